@@ -1,0 +1,47 @@
+import type { z } from 'zod';
+import type { FailureDetails } from '../workflows/label.js';
+
+export interface ActionContext {
+  /** The same on each attempt of this call. Hand it to whatever must not do the work twice. */
+  readonly idempotencyKey: string;
+  /** Aborted on cancellation, on the step's timeout, and when the worker stops. */
+  readonly signal: AbortSignal;
+  readonly executionId: string;
+  /** The value of STEPTRAIL_SECRET_NAME. It is scrubbed from what the action returns or throws. */
+  readonly secret: (name: string) => string;
+}
+
+export interface Action<Schema extends z.ZodType = z.ZodType, Output = unknown, Context = ActionContext> {
+  /** Shown to a model that has the action as a tool. */
+  readonly description?: string;
+  /** Input that misses it fails the step, with no retry. */
+  readonly input: Schema;
+  /** What it throws is retried, unless it is an `ActionError` that says otherwise. */
+  run(input: z.output<Schema>, context: Context): Output | Promise<Output>;
+  /** For `step<typeof action>()`. Never set. */
+  readonly types?: { readonly input: z.input<Schema>; readonly output: Output };
+}
+
+/** Makes an action. Export it from a file in `actions/`, whose name becomes the action's. */
+export function defineAction<Schema extends z.ZodType, Output>(action: Omit<Action<Schema, Output>, 'types'>): Action<Schema, Output> {
+  return action;
+}
+
+export interface ActionErrorOptions extends Pick<FailureDetails, 'status' | 'body' | 'retryAfterMs'> {
+  /** What a definition sees as `error.type`. Default `FAILED`. */
+  readonly type?: string;
+  /** Whether another attempt could pass. Default false. */
+  readonly retryable?: boolean;
+}
+
+/** A failure that says whether to try again, and what a definition's `error` holds. */
+export class ActionError extends Error {
+  override readonly name = 'ActionError';
+
+  constructor(
+    message: string,
+    readonly options: ActionErrorOptions = {},
+  ) {
+    super(message);
+  }
+}

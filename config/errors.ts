@@ -1,0 +1,29 @@
+export const ERROR_CODES = [
+  'NOT_FOUND',
+  'ALREADY_STARTED',
+  'NOT_RUNNING',
+  'INVALID_INPUT',
+  'INVALID_DEFINITION',
+  'TOO_LARGE',
+  'FORBIDDEN',
+  'UNAVAILABLE',
+  'INTERNAL',
+] as const;
+
+export type ErrorCode = (typeof ERROR_CODES)[number];
+
+/** An error for a user or an agent to read. Its message gives the cause, and then what to do. */
+export class SteptrailError extends Error {
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}
+
+/** The `code` of a Node system error, such as ENOENT. */
+export function systemCode(error: unknown): string | undefined {
+  return typeof error === 'object' && error !== null && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
+}

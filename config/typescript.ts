@@ -1,0 +1,65 @@
+/** Finds and loads a project's TypeScript, with no build step. */
+import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
+import type { WorkflowDescription } from '../workflows/define-workflow.js';
+import { listFiles } from './files.js';
+import { packageFile } from './package.js';
+import type { Project } from './project.js';
+
+const SOURCE = /^(?!.*\.(?:d|test|spec)\.ts$).*\.ts$/;
+
+export interface SourceFile {
+  /** The file's name without `.ts`. */
+  readonly name: string;
+  /** From the project's folder. */
+  readonly file: string;
+  readonly path: string;
+}
+
+export function sourceFiles(project: Project, folder: 'flows' | 'actions'): SourceFile[] {
+  return listFiles(join(project.dir, folder), SOURCE).map((base) => ({
+    name: base.slice(0, -'.ts'.length),
+    file: `${folder}/${base}`,
+    path: join(project.dir, folder, base),
+  }));
+}
+
+/**
+ * Where a project's imports lead. Steptrail and Temporal are always this installation's, since a
+ * second copy would not share its state. zod is the project's own if it has one.
+ */
+export function importAliases(project: Project): Record<string, string> {
+  const ours = createRequire(import.meta.url);
+  const aliases: Record<string, string> = {
+    'steptrail/workflow': packageFile('dist/workflows/index.js'),
+    'steptrail/action': packageFile('dist/activities/index.js'),
+    ...Object.fromEntries(['workflow', 'activity', 'common'].map((name) => [`@temporalio/${name}`, ours.resolve(`@temporalio/${name}`)])),
+  };
+  try {
+    createRequire(join(project.dir, 'flows/')).resolve('zod');
+  } catch {
+    aliases.zod = join(dirname(ours.resolve('zod/package.json')), 'index.js');
+  }
+  return aliases;
+}
+
+/** Evaluates a file afresh, and gives its exports. */
+export async function importSource(project: Project, path: string): Promise<Record<string, unknown>> {
+  const { createJiti } = await import('jiti');
+  return createJiti(import.meta.url, { alias: importAliases(project), moduleCache: false, fsCache: false, interopDefault: false }).import(path);
+}
+
+export interface CodeFlow extends WorkflowDescription {
+  readonly name: string;
+  readonly exportName: string;
+  readonly source: SourceFile;
+}
+
+/** As in any Temporal project, each function that a file exports is a workflow. */
+export async function loadCodeFlows(project: Project, source: SourceFile): Promise<CodeFlow[]> {
+  return Object.entries(await importSource(project, source.path)).flatMap(([exportName, value]) =>
+    typeof value === 'function'
+      ? { ...(value as { steptrail?: WorkflowDescription }).steptrail, name: exportName === 'default' ? source.name : exportName, exportName, source }
+      : [],
+  );
+}

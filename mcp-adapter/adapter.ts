@@ -1,0 +1,45 @@
+import type { DevAddresses } from '../config/dev-state.js';
+import type { Project } from '../config/project.js';
+import type { Target } from '../config/target.js';
+import type { Temporal } from './temporal/temporal.js';
+
+export interface AdapterOptions {
+  /** Gives the addresses of the project's `dev`, starting it if need be. Used when nothing names a server. */
+  readonly dev?: (project: Project) => Promise<DevAddresses | undefined>;
+}
+
+/** What the tools of one process share: the project, and the connection to Temporal with its caches. */
+export class Adapter {
+  #target: Promise<Target> | undefined;
+  #temporal: Temporal | undefined;
+
+  constructor(
+    readonly project: Project,
+    private readonly options: AdapterOptions = {},
+  ) {}
+
+  target(): Promise<Target> {
+    return (this.#target ??= import('../config/target.js').then(({ resolveTarget }) => resolveTarget(this.project)));
+  }
+
+  /** Temporal's client is slow to load, so the first tool that needs it loads it. */
+  async temporal(): Promise<Temporal> {
+    const target = await this.target();
+    if (this.#temporal && target.connection) return this.#temporal;
+    const [{ endpointOf }, { Temporal }, dev] = await Promise.all([
+      import('../config/target.js'),
+      import('./temporal/temporal.js'),
+      target.connection ? undefined : this.options.dev?.(this.project),
+    ]);
+    // `dev` may come back on other ports.
+    const endpoint = endpointOf(this.project, target, dev);
+    const known = this.#temporal;
+    if (known?.endpoint.connection.address === endpoint.connection.address && known.endpoint.uiUrl === endpoint.uiUrl) return known;
+    void known?.close();
+    return (this.#temporal = new Temporal(this.project, endpoint));
+  }
+
+  async close(): Promise<void> {
+    await this.#temporal?.close();
+  }
+}

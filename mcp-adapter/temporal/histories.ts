@@ -1,0 +1,148 @@
+import { LRUCache } from 'lru-cache';
+import type { Env } from '../../config/project.js';
+import { MODEL_ACTIVITY } from '../../workflows/names.js';
+import type { RunEvent } from '../trail/events.js';
+import { parseEvent } from '../trail/parse-event.js';
+import { integer, type Raw } from '../trail/raw.js';
+import { Run } from '../trail/run.js';
+import type { Value } from '../trail/value.js';
+import { abortable, theExecution, within } from './common.js';
+import { Decoder } from './decode.js';
+import { unreachable } from './errors.js';
+import type { Temporal } from './temporal.js';
+
+const DEFAULT_CACHE_MB = 256;
+/** What an event costs in memory beside its payloads, with the page buffer that they point into. */
+const EVENT_BYTES = 600;
+const FLAWED_MS = 5000;
+/** Temporal ends a long poll after 20 s. */
+const LONG_POLL_MS = 30_000;
+const PAGE_MS = 9000;
+
+/** One run's history, read as far as anyone has needed it. All who want more share one request. */
+class History {
+  readonly run: Run;
+  bytes = 0;
+  users = 0;
+  isFlawed = false;
+  #token: Uint8Array | undefined;
+  #request: { readonly done: Promise<void>; readonly controller: AbortController; waiters: number } | undefined;
+  readonly #modelTurns = new Set<string>();
+
+  constructor(
+    private readonly temporal: Temporal,
+    private readonly workflowId: string,
+    private readonly runId: string,
+  ) {
+    this.run = new Run(runId);
+  }
+
+  /** Reads the next page, which at the end of an open run is a long poll. Gives false if `signal` ends the wait. */
+  async advance(signal: AbortSignal): Promise<boolean> {
+    if (!this.#request) {
+      const controller = new AbortController();
+      const done = this.#fetch(controller.signal).finally(() => {
+        if (this.#request?.done === done) this.#request = undefined;
+      });
+      this.#request = { done, controller, waiters: 0 };
+    }
+    const request = this.#request;
+    request.waiters++;
+    try {
+      return await abortable(request.done, signal);
+    } finally {
+      if (--request.waiters === 0 && this.#request === request) {
+        this.#request = undefined;
+        request.controller.abort();
+      }
+    }
+  }
+
+  async #fetch(signal: AbortSignal): Promise<void> {
+    const { temporal, workflowId, runId } = this;
+    // Only with `waitNewEvent` does the last page of an open run give a token to go on from.
+    const request = { namespace: temporal.namespace, execution: { workflowId, runId }, waitNewEvent: true, nextPageToken: this.#token };
+    const page = await temporal.call(theExecution(workflowId), () => temporal.service.getWorkflowExecutionHistory(request), { timeoutMs: LONG_POLL_MS, signal });
+
+    const decoder = new Decoder(temporal.payloads);
+    const events = (page.history?.events ?? []).flatMap((raw) => {
+      const event = parseEvent(raw as Raw, decoder.read);
+      // A workflow task's events are sent before they are stored, and others may yet take their ids. Stored ones have a task id.
+      const isUnstored = event.kind === 'task' && (event.state === 'scheduled' || event.state === 'started') && integer(raw.taskId) === 0;
+      return isUnstored ? [] : event;
+    });
+    await decoder.decode();
+    await decoder.fetch(events.flatMap((event) => this.#essentials(event)));
+    if (signal.aborted) return;
+
+    for (const event of events) if (event.id > this.run.last.id) this.run.add(event);
+    this.#token = page.nextPageToken.length > 0 ? page.nextPageToken : undefined;
+    this.bytes += decoder.bytes + events.length * EVENT_BYTES;
+    this.isFlawed ||= decoder.isFlawed;
+  }
+
+  /** The values that hold a part of the trail: notes, labels and token counts. */
+  #essentials(event: RunEvent): readonly Value[] {
+    if (event.kind === 'localActivity') return event.details.data?.[0]?.mentions('"steptrail.') ? (event.details.result ?? []) : [];
+    if (event.kind === 'ended') return this.#modelTurns.has(event.key) ? (event.output ?? []) : [];
+    if (event.kind !== 'opened') return [];
+    if (event.name === MODEL_ACTIVITY) this.#modelTurns.add(event.key);
+    return event.label ? [event.label] : [];
+  }
+}
+
+/** The histories that have been read, bounded in bytes. A closed run is read once, and an open one from where the last read ended. */
+export class Histories {
+  readonly #cache: LRUCache<string, History>;
+  /** Those being read or waited on, which must not be evicted meanwhile. */
+  readonly #inUse = new Map<string, History>();
+
+  constructor(
+    private readonly temporal: Temporal,
+    env: Env,
+  ) {
+    const megabytes = Number(env.STEPTRAIL_HISTORY_CACHE_MB);
+    this.#cache = new LRUCache({ maxSize: Math.ceil((megabytes > 0 ? megabytes : DEFAULT_CACHE_MB) * 1e6), sizeCalculation: ({ bytes }) => bytes + 1 });
+  }
+
+  /** A run with at least `length` events, or all of them once it has closed. */
+  read(workflowId: string, runId: string, length = Infinity): Promise<Run> {
+    return this.#using(workflowId, runId, async (history) => {
+      while (!history.run.close && history.run.last.id < length) {
+        if (!(await within(PAGE_MS, undefined, (signal) => history.advance(signal)))) throw unreachable(this.temporal.endpoint, 'did not send a history in time');
+      }
+      return history.run;
+    });
+  }
+
+  /** Waits until a run closes or `isEnough` holds after new events, or until `signal` ends the wait. */
+  follow(workflowId: string, runId: string, signal: AbortSignal, isEnough: (run: Run) => boolean): Promise<Run> {
+    return this.#using(workflowId, runId, async (history) => {
+      while (!history.run.close && !isEnough(history.run) && !signal.aborted) await history.advance(signal);
+      return history.run;
+    });
+  }
+
+  async #using<T>(workflowId: string, runId: string, work: (history: History) => Promise<T>): Promise<T> {
+    const key = `${runId} ${workflowId}`;
+    const history = this.#inUse.get(key) ?? this.#cache.get(key) ?? new History(this.temporal, workflowId, runId);
+    const { bytes } = history;
+    this.#inUse.set(key, history);
+    history.users++;
+    try {
+      return await work(history);
+    } catch (error) {
+      // After a failover or a reset, Temporal may refuse the token for good.
+      history.isFlawed = true;
+      this.#cache.delete(key);
+      throw error;
+    } finally {
+      if (--history.users === 0) this.#inUse.delete(key);
+      if (history.bytes !== bytes) {
+        // The cache measures an entry only when it is new.
+        this.#cache.delete(key);
+        this.#cache.set(key, history, { ttl: history.isFlawed ? FLAWED_MS : 0 });
+      }
+    }
+  }
+}

@@ -1,0 +1,69 @@
+import { Client, Connection, defaultGrpcRetryOptions, makeGrpcRetryInterceptor, type WorkflowService } from '@temporalio/client';
+import { LRUCache } from 'lru-cache';
+import { Payloads } from '../../config/payloads/index.js';
+import type { Project } from '../../config/project.js';
+import type { Endpoint } from '../../config/target.js';
+import { webUrl } from '../../workflows/web-url.js';
+import type { Execution } from '../trail/execution.js';
+import { translate } from './errors.js';
+import { Histories } from './histories.js';
+
+/** Leaves a tool time to answer UNAVAILABLE within 10 s. */
+const CALL_TIMEOUT_MS = 7000;
+
+export interface CallOptions {
+  readonly timeoutMs?: number;
+  readonly signal?: AbortSignal;
+}
+
+/** One namespace of one Temporal server, with what has been read from it. */
+export class Temporal {
+  readonly payloads: Payloads;
+  readonly client: Client;
+  /** Never offloads, since another team's worker could not fetch the value. */
+  readonly foreignClient: Client;
+  readonly histories: Histories;
+  /** When each chain's first run started, which never changes. */
+  readonly chainStarts = new LRUCache<string, number>({ max: 5000 });
+  readonly namespace: string;
+  readonly service: WorkflowService;
+  readonly #connection: Connection;
+
+  constructor(
+    project: Project,
+    readonly endpoint: Endpoint,
+  ) {
+    this.namespace = endpoint.namespace;
+    this.payloads = new Payloads(project, endpoint);
+    const connection = Connection.lazy({
+      ...endpoint.connection,
+      // By default a channel waits up to two minutes before it notices that the server is back.
+      channelArgs: { 'grpc.initial_reconnect_backoff_ms': 100, 'grpc.max_reconnect_backoff_ms': 500 },
+      interceptors: [makeGrpcRetryInterceptor(defaultGrpcRetryOptions({ maxAttempts: 7, maxIntervalMs: () => 600 }))],
+    });
+    const options = { connection, namespace: this.namespace, dataConverter: this.payloads.dataConverter };
+    this.#connection = connection;
+    this.service = connection.workflowService;
+    this.client = new Client(options);
+    this.foreignClient = new Client({ ...options, dataConverter: { ...options.dataConverter, externalStorage: undefined } });
+    this.histories = new Histories(this, project.env());
+  }
+
+  /** Makes calls under a deadline, and translates their errors. `subject` names what is asked for, as in `The execution "x"`. */
+  async call<T>(subject: string, work: () => Promise<T>, { timeoutMs = CALL_TIMEOUT_MS, signal }: CallOptions = {}): Promise<T> {
+    const connection = this.#connection;
+    try {
+      return await connection.withDeadline(Date.now() + timeoutMs, signal ? () => connection.withAbortSignal(signal, work) : work);
+    } catch (error) {
+      throw translate(error, this.endpoint, subject);
+    }
+  }
+
+  webUrl({ id, run }: Pick<Execution, 'id'> & { readonly run: { readonly runId: string | null } }): string | null {
+    return webUrl(this.endpoint.uiUrl, this.namespace, id, run.runId ?? '');
+  }
+
+  close(): Promise<void> {
+    return this.#connection.close();
+  }
+}

@@ -1,0 +1,111 @@
+/** The few kinds of event that a trail is made from. Nothing past `parse-event.ts` sees Temporal's own. */
+import type { Failure } from './failure.js';
+import type { Value } from './value.js';
+
+export type ClosedStatus = 'COMPLETED' | 'FAILED' | 'CANCELED' | 'TERMINATED' | 'TIMED_OUT' | 'CONTINUED_AS_NEW';
+
+export type OperationType = 'activity' | 'local_activity' | 'child_workflow' | 'timer' | 'signal' | 'signal_sent' | 'update' | 'nexus';
+
+export type EndStatus = 'COMPLETED' | 'FAILED' | 'TIMED_OUT' | 'CANCELED';
+
+export interface Started {
+  readonly kind: 'started';
+  readonly workflowType: string;
+  readonly workflowId?: string;
+  readonly taskQueue: string;
+  readonly input: readonly Value[];
+  readonly memo?: Value;
+  readonly attempt: number;
+  readonly maxAttempts?: number;
+  readonly previousRunId?: string;
+  readonly firstRunId?: string;
+  /** A reset run has that of the run that it was made from. */
+  readonly originalRunId?: string;
+  readonly previousFailure?: Failure;
+  readonly delayMs?: number;
+  readonly isCron: boolean;
+  /** Set when a cron schedule, and not a retry or continue-as-new, began the run. */
+  readonly isCronTick: boolean;
+  readonly parentId?: string;
+  readonly rootId?: string;
+}
+
+export interface Closed {
+  readonly kind: 'closed';
+  readonly status: ClosedStatus;
+  readonly result?: readonly Value[];
+  readonly failure?: Failure;
+  readonly nextRunId?: string;
+  readonly reason?: string;
+  readonly identity?: string;
+}
+
+export type TaskFault = 'code' | 'nondeterminism' | 'tooLarge' | 'timeout';
+
+export type Task = { readonly kind: 'task' } & (
+  | { readonly state: 'scheduled'; readonly isSticky: boolean }
+  | { readonly state: 'started' | 'completed'; readonly identity?: string }
+  /** Without `fault`, Temporal dropped the task for a reason of its own. */
+  | { readonly state: 'ended'; readonly fault?: TaskFault; readonly failure?: Failure; readonly resetRunId?: string }
+);
+
+/** An operation begins. `key` ties its later events to it. */
+export interface Opened {
+  readonly kind: 'opened';
+  readonly key: string;
+  readonly type: OperationType;
+  readonly name: string;
+  readonly input: readonly Value[];
+  readonly summary?: Value;
+  /** Where Steptrail's label would be. */
+  readonly label?: Value;
+  readonly activityId?: string;
+  readonly taskQueue?: string;
+  readonly heartbeatTimeoutMs?: number;
+  readonly childId?: string;
+  readonly durationMs?: number;
+}
+
+export interface Began {
+  readonly kind: 'began';
+  readonly key: string;
+  readonly attempt?: number;
+  readonly lastFailure?: Failure;
+  readonly childRunId?: string;
+}
+
+export interface Ended {
+  readonly kind: 'ended';
+  readonly key: string;
+  readonly status: EndStatus;
+  readonly output?: readonly Value[];
+  readonly failure?: Failure;
+  readonly childRunId?: string;
+}
+
+export interface LocalActivity {
+  readonly kind: 'localActivity';
+  readonly details: Readonly<Record<string, readonly Value[]>>;
+  readonly failure?: Failure;
+  readonly summary?: Value;
+}
+
+export type EventBody =
+  | Started
+  | Closed
+  | Task
+  | Opened
+  | Began
+  | Ended
+  | LocalActivity
+  | { readonly kind: 'cancelRequested'; readonly reason?: string; readonly identity?: string }
+  | { readonly kind: 'paused'; readonly isPaused: boolean }
+  | { readonly kind: 'admitted'; readonly key: string; readonly name?: string; readonly input: readonly Value[] }
+  | { readonly kind: 'other' };
+
+export interface Stamp {
+  readonly id: number;
+  readonly time: number;
+}
+
+export type RunEvent = EventBody & Stamp;

@@ -1,0 +1,161 @@
+import type { Wait } from '../../workflows/label.js';
+import { addUsage, type TokenUsage } from '../../workflows/usage.js';
+import type { Closed } from './events.js';
+import { plainFailure, type Failure } from './failure.js';
+import type { Pending } from './pending.js';
+import type { Run } from './run.js';
+import { hasFailed, isOpen, sumUsage, type Step, type Substep } from './step.js';
+import { buildTrail, type Trail } from './steps.js';
+
+export const STATUSES = ['RUNNING', 'RETRYING_AFTER_ERROR', 'COMPLETED', 'FAILED', 'CANCELED', 'TERMINATED', 'TIMED_OUT', 'CONTINUED_AS_NEW'] as const;
+export type Status = (typeof STATUSES)[number];
+
+export interface ExecutionSource {
+  readonly executionId: string;
+  /** The run that is asked about. */
+  readonly run: Run;
+  /** As many of the runs before it as were read, oldest first. */
+  readonly earlier?: readonly Run[];
+  /** What Describe said. A file has none. */
+  readonly pending?: Pending;
+  /** When the chain's first run started, if that run was not read. */
+  readonly startedAt?: number;
+  readonly rootId?: string;
+}
+
+export interface Retry {
+  readonly step: Step;
+  readonly attempt: number;
+  readonly maxAttempts?: number;
+  readonly failure?: Failure;
+  readonly nextAt?: number;
+}
+
+export type InputWait = Extract<Wait, { for: 'approval' | 'signal' }>;
+
+/** The run before this one in its chain. Each tick of a cron schedule is a chain of its own. */
+export function previousRunId({ start, memo }: Run): string | undefined {
+  return start?.isCronTick ? undefined : (start?.previousRunId ?? memo?.resumedFrom);
+}
+
+export function closingFailure({ status, reason, failure }: Closed): Failure | undefined {
+  if (status === 'TIMED_OUT') return plainFailure('The execution reached its timeout', 'TIMEOUT');
+  return status === 'TERMINATED' ? plainFailure(reason ?? 'The execution was terminated', 'TERMINATED') : failure;
+}
+
+/** An execution, as its history and its pending work show it. */
+export class Execution {
+  readonly id: string;
+  readonly run: Run;
+  /** The runs that were read, oldest first. */
+  readonly runs: readonly Run[];
+  readonly trail: Trail;
+  /** The substeps that are open, undos included, each with its step. */
+  readonly openWork: readonly { readonly step: Step; readonly substep?: Substep }[];
+  // A cached run goes on folding events, so what may change is copied here.
+  readonly close: Run['close'];
+  readonly taskFault: Run['taskFault'];
+  readonly task: Pending['task'];
+  readonly operationCount: number;
+
+  constructor(readonly source: ExecutionSource) {
+    const { run, pending } = source;
+    this.id = source.executionId;
+    this.run = run;
+    this.runs = [...(source.earlier ?? []), run];
+    this.trail = buildTrail(this.runs, pending);
+    this.close = run.close;
+    this.operationCount = run.operations.length;
+    this.taskFault = run.close ? undefined : run.taskFault;
+    this.task = run.close ? undefined : (pending?.task ?? (run.task && { ...run.task, attempt: 1 }));
+    const openWork: { step: Step; substep?: Substep }[] = [];
+    for (const step of run.close ? [] : this.trail.steps) {
+      const before = openWork.length;
+      for (const substep of step.substeps) if (isOpen(substep)) openWork.push({ step, substep });
+      if (openWork.length === before && isOpen(step)) openWork.push({ step });
+    }
+    this.openWork = openWork;
+  }
+
+  get name(): string {
+    return this.run.start?.workflowType ?? 'unknown';
+  }
+
+  get startedAt(): number {
+    return this.source.startedAt ?? this.run.memo?.before?.startedAt ?? this.runs[0]?.start?.time ?? 0;
+  }
+
+  get rootId(): string {
+    return this.source.rootId ?? this.run.start?.rootId ?? this.run.start?.parentId ?? this.id;
+  }
+
+  /** Whether the chain has runs before those that were read. */
+  get hasUnreadRuns(): boolean {
+    return this.runs[0] !== undefined && previousRunId(this.runs[0]) !== undefined;
+  }
+
+  get status(): Status {
+    if (this.close) return this.close.status;
+    const isRetrying = this.taskFault !== undefined || (this.run.start?.attempt ?? 1) > 1 || this.retries.length > 0;
+    return isRetrying ? 'RETRYING_AFTER_ERROR' : 'RUNNING';
+  }
+
+  /** Open, and only queued, delayed or in backoff. */
+  get isPending(): boolean {
+    if (this.close || this.task?.state === 'started') return false;
+    if (this.openWork.length === 0) return this.task !== undefined || this.run.resetPoints.length === 0;
+    return this.openWork.every(({ step, substep }) => (substep ?? step).status === 'PENDING' || step.operation?.retries !== undefined);
+  }
+
+  /** The steps that failed and are in backoff or on a later attempt. */
+  get retries(): Retry[] {
+    const found = new Map<Step, Retry>();
+    for (const { step, substep } of this.openWork) {
+      const retry = this.#retryOf(step, substep);
+      if (retry && !found.has(step)) found.set(step, retry);
+    }
+    return [...found.values()];
+  }
+
+  get waits(): { readonly step: Step; readonly wait: InputWait }[] {
+    return this.openWork.flatMap(({ step, substep }) => {
+      const wait = substep?.wait;
+      return wait?.for === 'approval' || wait?.for === 'signal' ? { step, wait } : [];
+    });
+  }
+
+  get usage(): TokenUsage | null {
+    return addUsage(this.runs[0]?.memo?.before?.tokenUsage, sumUsage(this.trail.steps));
+  }
+
+  /** Why it closed as it did, or why it is retrying. */
+  get failure(): Failure | undefined {
+    const { close } = this;
+    if (!close) return this.taskFault?.failure ?? this.retries[0]?.failure ?? (this.status === 'RUNNING' ? undefined : this.run.start?.previousFailure);
+    return closingFailure(close);
+  }
+
+  step(ordinal: number): Step | undefined {
+    return this.trail.steps.find((step) => step.ordinal === ordinal);
+  }
+
+  #retryOf(step: Step, substep: Substep | undefined): Retry | undefined {
+    const { operation } = step;
+    if (operation?.retries) {
+      const failed = this.trail.steps.findLast((other) => other.operation === operation.retries) ?? step;
+      return { step: failed, attempt: failed.attempt + 1, failure: failed.failure, nextAt: operation.openedAt + (operation.durationMs ?? 0) };
+    }
+    if (operation) {
+      const { lastFailure: failure, maxAttempts } = substep?.pending ?? {};
+      return failure && { step, attempt: step.attempt, maxAttempts, failure, nextAt: step.nextAttemptAt };
+    }
+    const nextAt = substep?.wait?.for === 'backoff' ? substep.wait.until : undefined;
+    const inPlace = substep?.label?.try;
+    if (inPlace !== undefined) return { step, attempt: inPlace, failure: step.substeps.findLast(hasFailed)?.failure, nextAt };
+    if (step.attempt === 1 || !isOpen(step)) return undefined;
+    // The backoff that opens an attempt repeats the message, for when the failed one is in an earlier run.
+    const { after } = (step.substeps[0]?.input?.[0]?.read() ?? {}) as { after?: string };
+    const previous = this.trail.steps.findLast((other) => other.path === step.path && other.ordinal < step.ordinal);
+    return { step, attempt: step.attempt, failure: previous?.failure ?? (after === undefined ? undefined : plainFailure(after, 'FAILED')), nextAt };
+  }
+}

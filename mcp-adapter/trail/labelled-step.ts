@@ -1,0 +1,101 @@
+import type { Label, Outcome, StepLabel, Wait } from '../../workflows/label.js';
+import { MODEL_ACTIVITY } from '../../workflows/names.js';
+import { UNREPORTED_USAGE } from '../../workflows/usage.js';
+import { failureOfStepError } from './failure.js';
+import type { PendingWork } from './pending.js';
+import type { Operation } from './run.js';
+import { hasFailed, isOpen, sumUsage, workOf, type Step, type StepStatus, type Substep, type Work } from './step.js';
+import { Value } from './value.js';
+
+/** Where an event is. */
+export type Origin = Pick<Work, 'startedAt' | 'runId' | 'eventId'>;
+
+const valuesOf = (value: unknown): Value[] | undefined => (value === undefined ? undefined : [Value.of(value)]);
+
+function endWith(work: Work, outcome: Outcome, at: number): void {
+  work.status = outcome.status;
+  work.completedAt = at;
+  work.failure = 'error' in outcome ? failureOfStepError(outcome.error) : undefined;
+  if (outcome.status === 'COMPLETED' && outcome.output !== undefined) work.output = valuesOf(outcome.output);
+}
+
+/** Builds one main step from the labels and notes that Steptrail wrote for it. */
+export class LabelledStep {
+  readonly step: Step;
+  readonly #substeps = new Map<number, Substep>();
+  #hasEnded = false;
+
+  constructor(label: StepLabel, ordinal: number, origin: Origin, isPartial: boolean) {
+    const { name, id, path, type, attempt, asset } = label;
+    this.step = { ordinal, stepName: name, nodeId: id, path, type, attempt, asset, isPartial, status: 'RUNNING', ...origin, usage: null, substeps: [] };
+  }
+
+  addOperation(label: Label, operation: Operation, runId: string | null, pending: PendingWork | undefined): void {
+    const substep = this.#add(label, Object.assign(workOf(operation, runId, pending), { operation, pending }));
+    // An action that stops itself at its timeout reports a failure, a moment before Temporal would.
+    if (substep.status === 'FAILED' && substep.failure?.[0]?.type === 'TIMEOUT') substep.status = 'TIMED_OUT';
+    if (operation.name === MODEL_ACTIVITY && substep.status === 'COMPLETED') substep.usage ??= UNREPORTED_USAGE;
+    this.#settle(substep);
+  }
+
+  addWait(label: Label, wait: Wait, input: unknown, origin: Origin): void {
+    if (this.#substeps.has(label.n)) return;
+    this.#add(label, { ...origin, status: wait.for === 'backoff' ? 'PENDING' : 'WAITING', input: valuesOf(input), usage: null, wait });
+  }
+
+  addInstant(label: Label, input: unknown, outcome: Outcome, origin: Origin): void {
+    const substep = this.#substeps.get(label.n) ?? this.#add(label, { ...origin, status: 'RUNNING', input: valuesOf(input), usage: null });
+    endWith(substep, outcome, origin.startedAt);
+    this.#settle(substep);
+  }
+
+  timerFired(n: number, at: number): void {
+    const substep = this.#substeps.get(n);
+    if (!substep) return;
+    endWith(substep, { status: 'COMPLETED' }, at);
+    this.#settle(substep);
+  }
+
+  end(outcome: Outcome, at: number): void {
+    const { step } = this;
+    // Where a substep ended with the same error, its account is fuller: it has the stack.
+    const last = step.substeps.findLast(hasFailed)?.failure;
+    endWith(step, outcome, at);
+    if (last && last.at(-1)?.message === step.failure?.[0]?.message && last.at(-1)?.type === step.failure?.[0]?.type) step.failure = last;
+    this.#hasEnded = true;
+    for (const substep of step.substeps.filter(isOpen)) endWith(substep, outcome.status === 'COMPLETED' ? { status: 'CANCELED' } : outcome, at);
+  }
+
+  /** Gives an unfinished step its status, once all its events are in. */
+  finish(): void {
+    const { step } = this;
+    step.usage = sumUsage(step.substeps);
+    if (this.#hasEnded) return;
+    const open = step.substeps.filter(isOpen);
+    const statuses: StepStatus[] = ['RUNNING', 'WAITING', 'PENDING'];
+    step.status = statuses.find((status) => open.some((substep) => substep.status === status)) ?? (step.isPartial ? 'COMPLETED' : 'RUNNING');
+    step.nextAttemptAt = open.find(({ wait }) => wait?.for === 'backoff')?.wait?.until;
+    step.output = undefined;
+  }
+
+  #add(label: Label, work: Omit<Substep, 'kind' | 'name'>): Substep {
+    const { step } = this;
+    const substep: Substep = Object.assign(work, { kind: label.kind, name: label.name, label });
+    this.#substeps.set(label.n, substep);
+    step.substeps.push(substep);
+    if (label.main) step.input = substep.input;
+    // A `recover` takes up a failed step again.
+    if (label.kind === 'recovery' && hasFailed(step)) {
+      this.#hasEnded = false;
+      Object.assign(step, { status: 'RUNNING', completedAt: undefined, failure: undefined });
+    }
+    return substep;
+  }
+
+  #settle({ label, status, output, failure, completedAt }: Substep): void {
+    if (label?.main && status === 'COMPLETED') this.step.output = output;
+    if (!(status === 'COMPLETED' ? label?.last : !isOpen({ status }) && label?.fatal)) return;
+    Object.assign(this.step, { status, failure, completedAt });
+    this.#hasEnded = true;
+  }
+}

@@ -1,0 +1,95 @@
+/** How far a run is through the top-level nodes of its definition. */
+import type { Body, Definition, Step as Node } from '../../workflows/definition/schema.js';
+import { childrenOf } from '../../workflows/definition/walk.js';
+import { BACKOFF_TYPE, enclosingPaths } from '../../workflows/label.js';
+import type { Execution } from './execution.js';
+import { isOpen, lastAttempts, latestByPath, type Step } from './step.js';
+
+export const NODE_STATES = ['not_started', 'running', 'waiting', 'complete', 'skipped', 'error'] as const;
+
+export interface Progress {
+  readonly done: number;
+  readonly total: number;
+}
+
+export interface PipelineNode {
+  readonly id: string;
+  readonly name: string;
+  readonly state: (typeof NODE_STATES)[number];
+  /** Items for a `forEach` that has begun, and otherwise the node itself. */
+  readonly progress: Progress;
+}
+
+function groupBy<Key>(steps: Iterable<Step>, keyOf: (step: Step) => Key): Map<Key, Step[]> {
+  const groups = new Map<Key, Step[]>();
+  for (const step of steps) {
+    const group = groups.get(keyOf(step));
+    if (group) group.push(step);
+    else groups.set(keyOf(step), [step]);
+  }
+  return groups;
+}
+
+/** The ids that a node's work can end with. */
+function lastIds(node: Body & Partial<Node>): string[] {
+  return [node.id ?? '', ...(node.parallel ?? childrenOf(node).slice(-1)).flatMap(lastIds)];
+}
+
+const succeeded = ({ status }: Step): boolean => status === 'COMPLETED' || status === 'SKIPPED';
+const topId = (path: string): string => /^[^/[]*/.exec(path)?.[0] ?? '';
+
+function itemsDone(node: Node, steps: readonly Step[], isSettled: (step: Step) => boolean): number {
+  const last = new Set([...lastIds(node), 'recover']);
+  const items = groupBy(steps, ({ path }) => /^\w+\[(\d+)\]/.exec(path)?.[1]);
+  items.delete(undefined);
+  const isFine = (step: Step): boolean => succeeded(step) || isSettled(step);
+  return [...items.values()].filter((item) => item.every(isFine) && item.some(({ nodeId }) => last.has(nodeId))).length;
+}
+
+function nodesOf(execution: Execution, definition: Definition): PipelineNode[] {
+  const { trail, close } = execution;
+  const byNode = groupBy(latestByPath(trail.steps.filter(({ type }) => type !== BACKOFF_TYPE)).values(), ({ path }) => topId(path));
+  const totals = new Map(trail.notes.flatMap((note) => (note.note === 'items' ? [[note.path, note.total] as const] : [])));
+  const settled = new Set(trail.notes.flatMap((note) => (note.note === 'settled' ? note.path : [])));
+  const isSettled = ({ path }: Step): boolean => enclosingPaths(path).some((enclosing) => settled.has(enclosing));
+  const waiting = new Set(execution.waits.map(({ step }) => topId(step.path)));
+  const hasBegun = ({ id }: Node): boolean => byNode.has(id) || totals.has(id);
+  const current = definition.steps.findLastIndex(hasBegun);
+
+  function stateOf(node: Node, index: number, steps: readonly Step[]): PipelineNode['state'] {
+    if (!hasBegun(node)) return 'not_started';
+    if (waiting.has(node.id)) return 'waiting';
+    if (steps.length === 1 && steps[0]?.path === node.id && steps[0].status === 'SKIPPED') return 'skipped';
+    const isBehind = index < current || close?.status === 'COMPLETED';
+    if (steps.some(isOpen) || (!close && !isBehind && childrenOf(node).length > 0)) return 'running';
+    const hasFailure = steps.some((step) => !succeeded(step) && !isSettled(step));
+    if (hasFailure) return close || isBehind ? 'error' : 'running';
+    return isBehind || steps.some(({ nodeId }) => lastIds(node).includes(nodeId)) ? 'complete' : 'error';
+  }
+
+  return definition.steps.map((node, index) => {
+    const steps = byNode.get(node.id) ?? [];
+    const state = stateOf(node, index, steps);
+    const total = totals.get(node.id) ?? 1;
+    const done = state === 'complete' || state === 'skipped' ? total : totals.has(node.id) ? itemsDone(node, steps, isSettled) : 0;
+    return { id: node.id, name: node.name ?? node.id, state, progress: { done, total } };
+  });
+}
+
+/** Code has no list of its steps ahead of time, so its nodes are those that it has reached. */
+function nodesReached({ trail }: Execution): PipelineNode[] {
+  const steps = lastAttempts(trail.steps);
+  return [...groupBy(steps, ({ nodeId }) => nodeId)].map(([id, group]) => {
+    const done = group.filter(succeeded).length;
+    const state = group.some(({ status }) => status === 'WAITING') ? 'waiting' : group.some(isOpen) ? 'running' : done === group.length ? 'complete' : 'error';
+    return { id, name: group[0]?.stepName ?? id, state, progress: { done, total: group.length } };
+  });
+}
+
+export function pipelineOf(execution: Execution, definition: Definition | undefined): PipelineNode[] {
+  return definition ? nodesOf(execution, definition) : nodesReached(execution);
+}
+
+export function totalProgress(nodes: readonly PipelineNode[]): Progress {
+  return nodes.reduce((sum, { progress }) => ({ done: sum.done + progress.done, total: sum.total + progress.total }), { done: 0, total: 0 });
+}

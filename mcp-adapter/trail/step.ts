@@ -1,0 +1,102 @@
+import type { Label, StepIdentity, SubstepKind, Wait } from '../../workflows/label.js';
+import { addUsage, type TokenUsage } from '../../workflows/usage.js';
+import type { Failure } from './failure.js';
+import type { Pending, PendingWork } from './pending.js';
+import type { Operation } from './run.js';
+import type { Value } from './value.js';
+
+export const STEP_STATUSES = ['PENDING', 'RUNNING', 'WAITING', 'COMPLETED', 'FAILED', 'TIMED_OUT', 'CANCELED', 'SKIPPED', 'UNFINISHED'] as const;
+export type StepStatus = (typeof STEP_STATUSES)[number];
+
+/** What a main step and a substep have in common. Times are in milliseconds. */
+export interface Work {
+  status: StepStatus;
+  readonly startedAt: number;
+  completedAt?: number;
+  input?: readonly Value[];
+  output?: readonly Value[];
+  failure?: Failure;
+  usage: TokenUsage | null;
+  readonly runId: string | null;
+  readonly eventId: number;
+}
+
+export interface Substep extends Work {
+  readonly kind: SubstepKind;
+  readonly name: string;
+  readonly label?: Label;
+  readonly wait?: Wait;
+  readonly operation?: Operation;
+  readonly pending?: PendingWork;
+}
+
+/** One attempt at one node. */
+export interface Step extends Work {
+  readonly ordinal: number;
+  readonly stepName: string;
+  readonly nodeId: string;
+  readonly path: string;
+  readonly type: string;
+  readonly attempt: number;
+  readonly substeps: Substep[];
+  /** For a step that Steptrail did not write: the operation that it is. */
+  readonly operation?: Operation;
+  readonly asset?: StepIdentity['asset'];
+  /** It began in a run that was not read, so its earlier substeps are missing. */
+  readonly isPartial?: boolean;
+  nextAttemptAt?: number;
+  gapBeforeMs?: number;
+}
+
+export function isOpen({ status }: Pick<Work, 'status'>): boolean {
+  return status === 'PENDING' || status === 'RUNNING' || status === 'WAITING';
+}
+
+export function hasFailed({ status }: Pick<Work, 'status'>): boolean {
+  return status === 'FAILED' || status === 'TIMED_OUT';
+}
+
+export function sumUsage(works: readonly Pick<Work, 'usage'>[]): TokenUsage | null {
+  return works.reduce<TokenUsage | null>((sum, { usage }) => addUsage(sum, usage), null);
+}
+
+export function pendingOf(operation: Operation, pending: Pending | undefined): PendingWork | undefined {
+  if (operation.end) return undefined;
+  return operation.type === 'activity' ? pending?.activities.get(operation.activityId ?? '') : pending?.nexus.get(operation.eventId);
+}
+
+function openStatus(operation: Operation, pending: PendingWork | undefined): StepStatus {
+  if (operation.type === 'timer') return 'WAITING';
+  return operation.type === 'update' || operation.beganAt !== undefined || pending?.isRunning ? 'RUNNING' : 'PENDING';
+}
+
+export function workOf(operation: Operation, runId: string | null, pending: PendingWork | undefined): Work {
+  const { end } = operation;
+  return {
+    status: end?.status ?? openStatus(operation, pending),
+    startedAt: operation.openedAt,
+    completedAt: end?.at,
+    input: operation.input,
+    output: end?.output,
+    failure: end?.failure,
+    usage: end?.usage ?? null,
+    runId,
+    eventId: operation.eventId,
+  };
+}
+
+/** The children that a step started, in order. */
+export function childrenOf(step: Step): Operation[] {
+  return [step, ...step.substeps].flatMap(({ operation }) => (operation?.type === 'child_workflow' ? operation : []));
+}
+
+/** The last attempt at each path, in the order of the first. */
+export function latestByPath(steps: readonly Step[]): Map<string, Step> {
+  return new Map(steps.map((step) => [step.path, step]));
+}
+
+/** The steps that no later attempt replaces. Temporal's own retries are one step already. */
+export function lastAttempts(steps: readonly Step[]): Step[] {
+  const latest = latestByPath(steps);
+  return steps.filter((step) => step.operation !== undefined || latest.get(step.path) === step);
+}

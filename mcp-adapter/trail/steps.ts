@@ -1,0 +1,117 @@
+/** Turns the runs of a chain into main steps. */
+import { readTimerSummary, type Note, type StepLabel } from '../../workflows/label.js';
+import { LabelledStep, type Origin } from './labelled-step.js';
+import type { Pending } from './pending.js';
+import { plainStep } from './plain-steps.js';
+import type { Operation, Run } from './run.js';
+import { isOpen, pendingOf, type Step } from './step.js';
+
+/** A note about a node, and not about a step. `after` is the ordinal of the last step before it. */
+export type NodeNote = Extract<Note, { path: string }> & { readonly at: number; readonly after: number };
+
+export interface Trail {
+  /** By ordinal. Where earlier runs were not read, it begins later than 1, or with partial steps. */
+  readonly steps: readonly Step[];
+  readonly notes: readonly NodeNote[];
+  readonly totalSteps: number;
+}
+
+class TrailBuilder {
+  readonly steps: Step[] = [];
+  readonly notes: NodeNote[] = [];
+  count: number;
+  readonly #unread: number;
+  /** The labelled steps that later events may still add to, by their label's number. */
+  #labelled = new Map<number, LabelledStep>();
+  readonly #unfinished: LabelledStep[] = [];
+
+  constructor(first: Run | undefined) {
+    this.count = this.#unread = first?.isInterpreted ? (first.memo?.before?.steps ?? 0) : 0;
+  }
+
+  addRun(run: Run, pending: Pending | undefined, isLast: boolean): void {
+    const { runId } = run;
+    for (const operation of run.operations) this.#addOperation(run, operation, { startedAt: operation.openedAt, runId, eventId: operation.eventId }, pending);
+    const handsOver = run.isInterpreted && run.close?.status === 'CONTINUED_AS_NEW';
+    if (handsOver && !isLast) return;
+    for (const labelled of this.#unfinished.splice(0)) labelled.finish();
+    if (run.close) this.#abandon();
+    // A resumed run may undo a step of the run before it. Code, though, numbers its steps afresh in each run.
+    if (!run.isInterpreted) this.#labelled = new Map();
+  }
+
+  /** What was open when its run closed stays unfinished. */
+  #abandon(): void {
+    for (const step of this.steps) {
+      for (const substep of step.substeps) if (isOpen(substep)) substep.status = 'UNFINISHED';
+      if (isOpen(step)) Object.assign(step, { status: 'UNFINISHED', nextAttemptAt: undefined });
+    }
+  }
+
+  #addOperation(run: Run, operation: Operation, origin: Origin, pending: Pending | undefined): void {
+    const { label, note, end } = operation;
+    const timer = operation.type === 'timer' && operation.summary !== undefined ? readTimerSummary(operation.summary) : undefined;
+    if (label) {
+      this.#stepOf(run, label.step, origin).addOperation(label, operation, origin.runId, pendingOf(operation, pending));
+    } else if (note) {
+      this.#addNote(run, note, origin);
+    } else if (timer) {
+      if (timer !== 'internal' && end?.status === 'COMPLETED') this.#labelled.get(timer.step)?.timerFired(timer.substep, end.at);
+    } else if (!run.isInterpreted) {
+      this.steps.push(plainStep(operation, ++this.count, origin.runId, pendingOf(operation, pending)));
+    }
+  }
+
+  #addNote(run: Run, note: Note, origin: Origin): void {
+    switch (note.note) {
+      case 'substep':
+        this.#stepOf(run, note.label.step, origin).addInstant(note.label, note.input, note.outcome, origin);
+        return;
+      case 'wait':
+        this.#stepOf(run, note.label.step, origin).addWait(note.label, note.wait, note.input, origin);
+        return;
+      case 'end':
+        this.#stepOf(run, note.step, origin).end(note.outcome, origin.startedAt);
+        return;
+      case 'items':
+      case 'settled':
+      case 'undone':
+        this.notes.push({ ...note, at: origin.startedAt, after: this.count });
+    }
+  }
+
+  #stepOf(run: Run, label: StepLabel, origin: Origin): LabelledStep {
+    let labelled = this.#labelled.get(label.n);
+    if (!labelled) {
+      const ordinal = run.isInterpreted ? label.n : this.count + 1;
+      this.count = Math.max(this.count, ordinal);
+      labelled = new LabelledStep(label, ordinal, origin, ordinal <= this.#unread);
+      this.#labelled.set(label.n, labelled);
+      this.#unfinished.push(labelled);
+      this.steps.push(labelled.step);
+    }
+    return labelled;
+  }
+}
+
+/** Sets each step's idle time: how long before it nothing of the execution was open. */
+function addGaps(steps: readonly Step[], startedAt: number | undefined): void {
+  let busyUntil = startedAt;
+  for (const step of steps) {
+    if (step.isPartial) continue;
+    if (busyUntil !== undefined) step.gapBeforeMs = Math.max(0, step.startedAt - busyUntil);
+    busyUntil = Math.max(busyUntil ?? 0, step.completedAt ?? (step.status === 'UNFINISHED' ? step.startedAt : Infinity));
+  }
+}
+
+/** @param runs Consecutive runs of one chain, oldest first. `pending` belongs to the last. */
+export function buildTrail(runs: readonly Run[], pending?: Pending): Trail {
+  const builder = new TrailBuilder(runs[0]);
+  for (const run of runs) {
+    const isLast = run === runs.at(-1);
+    builder.addRun(run, isLast ? pending : undefined, isLast);
+  }
+  const steps = builder.steps.sort((a, b) => a.ordinal - b.ordinal);
+  addGaps(steps, runs[0]?.start?.time);
+  return { steps, notes: builder.notes, totalSteps: builder.count };
+}

@@ -1,0 +1,45 @@
+import { ApplicationFailure, Context } from '@temporalio/activity';
+import type { Host } from '../activities/built-in.js';
+import { toActivity } from '../activities/to-activity.js';
+import { SteptrailError } from '../config/errors.js';
+import { checkInput } from '../config/flow-input.js';
+import { loadFlows } from '../config/flows.js';
+import type { Loaded } from '../workflows/interpreter/start.js';
+import { CANCEL_ACTIVITY, isReservedName, LOAD_ACTIVITY, NOTE_ACTIVITY } from '../workflows/names.js';
+import { suggest } from '../workflows/suggest.js';
+
+function lasting(message: string, type: string): ApplicationFailure {
+  return Object.assign(ApplicationFailure.nonRetryable(message, type), { stack: '' });
+}
+
+async function load({ project, payloads }: Host, uiUrl: string | null, name: string, given: unknown): Promise<Loaded> {
+  try {
+    const flows = await loadFlows(project);
+    const flow = flows.get(name);
+    if (flow.kind !== 'yaml') throw new SteptrailError('NOT_FOUND', `${flow.file} is newer than this worker. Restart the worker to load it.`);
+    return { plan: flows.plan(name, uiUrl), input: checkInput(flow, given), offloadAbove: payloads.offloadAbove };
+  } catch (error) {
+    throw error instanceof SteptrailError ? lasting(error.message, error.code) : error;
+  }
+}
+
+/** All that a worker runs as an activity: the actions, and the recorder's and the interpreter's own. */
+export function activitiesOf(host: Host, uiUrl: string | null): Record<string, (...args: never[]) => Promise<unknown>> {
+  return {
+    ...Object.fromEntries([...host.actions].map(([name, action]) => [name, toActivity(name, action, host)])),
+    // A local activity's marker keeps its result and not its input.
+    [NOTE_ACTIVITY]: (note: unknown) => Promise.resolve(note),
+    [LOAD_ACTIVITY]: (name: string, given: unknown) => load(host, uiUrl, name, given),
+    [CANCEL_ACTIVITY]: async () => {
+      const { client, info } = Context.current();
+      await client.workflow.getHandle(info.workflowExecution?.workflowId ?? '', info.workflowExecution?.runId).cancel();
+    },
+    default: () => {
+      const name = Context.current().info.activityType;
+      const known = [...host.actions.keys()].filter((action) => !isReservedName(action));
+      // Retried, since during a deployment another worker may have it.
+      const message = `This worker has no action "${name}". ${suggest(name, known)} Restart the worker if the action is new.`;
+      return Promise.reject(Object.assign(ApplicationFailure.retryable(message, 'FAILED'), { stack: '' }));
+    },
+  };
+}

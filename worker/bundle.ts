@@ -1,0 +1,102 @@
+/** Bundles the interpreter with a project's TypeScript flows. A bundle is kept until one of its files changes. */
+import { statSync } from 'node:fs';
+import { mkdtemp, realpath, rm, writeFile } from 'node:fs/promises';
+import { createRequire } from 'node:module';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { stripVTControlCharacters } from 'node:util';
+import { bundleWorkflowCode, DefaultLogger, type BundleOptions } from '@temporalio/worker';
+import { SteptrailError } from '../config/errors.js';
+import { readIfPresent, writeAtomically } from '../config/files.js';
+import { sha256 } from '../config/hash.js';
+import { cacheDir, packageFile } from '../config/package.js';
+import type { Project } from '../config/project.js';
+import { importAliases, type CodeFlow } from '../config/typescript.js';
+import { messageOf } from '../workflows/json.js';
+
+type WebpackConfig = Parameters<NonNullable<BundleOptions['webpackConfigHook']>>[0];
+
+interface Cached {
+  readonly files: readonly string[];
+  readonly stamp: string;
+  readonly code: string;
+}
+
+/** Temporal evaluates every module again for each run. These are large and keep no run's state, so runs share them. */
+const SHARED = [packageFile('dist/workflows/expressions/parse.js'), fileURLToPath(import.meta.resolve('re2js'))];
+
+/** Each flow is a getter, so a run evaluates only its own. Without a prototype, no type such as `toString` is found by accident. */
+function entryOf(flows: readonly CodeFlow[]): string {
+  const exported = [
+    { name: 'default', exportName: 'default', path: packageFile('dist/workflows/interpreter/index.js') },
+    ...flows.map(({ name, exportName, source }) => ({ name, exportName, path: source.path })),
+  ].map(({ name, exportName, path }) => `get ${JSON.stringify(name)}() { return require(${JSON.stringify(path)})[${JSON.stringify(exportName)}]; }`);
+  return `module.exports = { __proto__: null, ${exported.join(',\n')} };\n`;
+}
+
+function stampOf(files: readonly string[]): string {
+  const stats = files.map((file) => statSync(file, { throwIfNoEntry: false }));
+  return sha256(JSON.stringify(stats.map((stat) => [stat?.size, stat?.mtimeMs, stat?.ctimeMs])));
+}
+
+async function build(entry: string, aliases: Record<string, string>, failureConverterPath: string | undefined): Promise<Cached> {
+  const folder = await realpath(await mkdtemp(join(tmpdir(), 'steptrail-')));
+  const files: string[] = [];
+  const errors: string[] = [];
+  const configure = (config: WebpackConfig): WebpackConfig => ({
+    ...config,
+    resolve: {
+      ...config.resolve,
+      alias: { ...Object.fromEntries(Object.entries(aliases).map(([name, path]) => [`${name}$`, path])), ...config.resolve?.alias },
+      // The entry lies outside the package, and a project may have no node_modules of its own.
+      modules: [...(config.resolve?.modules ?? []), ...(createRequire(import.meta.url).resolve.paths('@temporalio/workflow') ?? [])],
+    },
+    plugins: [
+      ...(config.plugins ?? []),
+      (compiler) => {
+        compiler.hooks.done.tap('steptrail', ({ compilation }) => {
+          files.push(...[...compilation.fileDependencies].filter((file) => !file.startsWith(folder) && statSync(file, { throwIfNoEntry: false })?.isFile()));
+          errors.push(...compilation.errors.map(({ message }) => stripVTControlCharacters(message)));
+        });
+      },
+    ],
+  });
+  try {
+    const workflowsPath = join(folder, 'workflows.cjs');
+    await writeFile(workflowsPath, entry);
+    const logger = new DefaultLogger('ERROR', () => undefined);
+    const { code } = await bundleWorkflowCode({ workflowsPath, failureConverterPath, preloadModules: SHARED, logger, webpackConfigHook: configure });
+    return { files, stamp: stampOf(files), code };
+  } catch (error) {
+    throw new SteptrailError('INVALID_DEFINITION', `The TypeScript in flows/ cannot be bundled: ${[messageOf(error), ...errors].join('\n')}`, { cause: error });
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
+function readCached(path: string): Cached | undefined {
+  try {
+    const cached = JSON.parse(readIfPresent(path)?.toString() ?? '') as Cached;
+    return cached.stamp === stampOf(cached.files) ? cached : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export async function workflowBundle(project: Project, flows: readonly CodeFlow[], failureConverterPath?: string): Promise<{ code: string }> {
+  const entry = entryOf(flows);
+  const name = `${sha256(`${entry}${failureConverterPath ?? ''}`, 24)}.json`;
+  // The interpreter alone is the same for every project.
+  const path = flows.length === 0 ? join(cacheDir(), 'bundles', name) : project.statePath('bundles', name);
+  const cached = readCached(path);
+  if (cached) return { code: cached.code };
+  const built = await build(entry, importAliases(project), failureConverterPath);
+  try {
+    if (flows.length > 0) project.makeStateDir();
+    await writeAtomically(path, JSON.stringify(built));
+  } catch {
+    // On a read-only disk, a worker bundles at each start.
+  }
+  return { code: built.code };
+}

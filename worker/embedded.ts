@@ -1,0 +1,110 @@
+/** The real `temporal server start-dev`, on loopback, with its state under .steptrail/. */
+import { spawn } from 'node:child_process';
+import { closeSync, openSync, readFileSync } from 'node:fs';
+import { setTimeout as delay } from 'node:timers/promises';
+import { Connection } from '@temporalio/client';
+import { SteptrailError } from '../config/errors.js';
+import { endProcess, markOf, type ProcessMark } from '../config/processes.js';
+import type { Project } from '../config/project.js';
+import { PROJECT_ATTRIBUTE, STYLE_ATTRIBUTE } from '../workflows/names.js';
+import { LOOPBACK } from './ports.js';
+
+const RETENTION_SECONDS = 90 * 86_400;
+const START_TIMEOUT_MS = 90_000;
+const STOP_GRACE_MS = 5000;
+
+/** The stock settings suit a cluster, and make each step of a lone run wait on polling limits. docs/performance.md has the gain. */
+const TUNING = {
+  'system.enableActivityEagerExecution': true,
+  'history.transferProcessorMaxPollRPS': 2000,
+  'history.timerProcessorMaxPollRPS': 2000,
+  'matching.numTaskqueueReadPartitions': 1,
+  'matching.numTaskqueueWritePartitions': 1,
+};
+
+export interface EmbeddedOptions {
+  readonly binary: string;
+  readonly namespace: string;
+  readonly port: number;
+  readonly uiPort: number;
+  /** Where the Web UI sends encrypted and offloaded payloads. */
+  readonly codecUrl?: string;
+}
+
+export interface Embedded {
+  readonly process: ProcessMark;
+  readonly address: string;
+  readonly uiUrl: string;
+  /** Rejects when the server ends, with the last that it logged. */
+  readonly ended: Promise<never>;
+  /** Resolves once the server answers. */
+  ready(): Promise<void>;
+  stop(): Promise<void>;
+}
+
+function argumentsOf(project: Project, { namespace, port, uiPort, codecUrl }: EmbeddedOptions): string[] {
+  return [
+    ...['server', 'start-dev', '--ip', LOOPBACK, '--port', String(port), '--ui-port', String(uiPort), '--log-level', 'error'],
+    ...['--db-filename', project.statePath('temporal.db'), '--sqlite-pragma', 'journal_mode=WAL', '--namespace', namespace],
+    ...[PROJECT_ATTRIBUTE, STYLE_ATTRIBUTE].flatMap((name) => ['--search-attribute', `${name}=Keyword`]),
+    ...Object.entries(TUNING).flatMap(([key, value]) => ['--dynamic-config-value', `${key}=${String(value)}`]),
+    ...(codecUrl === undefined ? [] : ['--ui-codec-endpoint', codecUrl]),
+  ];
+}
+
+async function prepare(address: string, namespace: string, hasEnded: () => boolean): Promise<void> {
+  for (const until = Date.now() + START_TIMEOUT_MS; !hasEnded(); await delay(40)) {
+    // A new connection each time, since gRPC backs off for seconds after a refusal.
+    const connection = Connection.lazy({ address, interceptors: [] });
+    try {
+      await connection.withDeadline(Date.now() + 5000, async () => {
+        const { config } = await connection.workflowService.describeNamespace({ namespace });
+        const current = config?.workflowExecutionRetentionTtl;
+        if (current && Number(current.seconds) >= RETENTION_SECONDS) return;
+        await connection.workflowService.updateNamespace({ namespace, config: { workflowExecutionRetentionTtl: { seconds: RETENTION_SECONDS as never } } });
+      });
+      return;
+    } catch (cause) {
+      if (Date.now() > until) throw new SteptrailError('UNAVAILABLE', `Temporal did not start within ${START_TIMEOUT_MS / 1000} s. See .steptrail/temporal.log.`, { cause });
+    } finally {
+      await connection.close();
+    }
+  }
+}
+
+export function startEmbedded(project: Project, options: EmbeddedOptions): Embedded {
+  const logPath = project.statePath('temporal.log');
+  const log = openSync(logPath, 'w');
+  // The CLI reads TEMPORAL_* variables as flags, and has no use for our secrets.
+  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^(TEMPORAL|STEPTRAIL)_/.test(name)));
+  // In its own process group, Ctrl-C does not reach it before the worker has stopped.
+  const child = spawn(options.binary, argumentsOf(project, options), { stdio: ['ignore', log, log], env, detached: true, windowsHide: true });
+  closeSync(log);
+
+  let hasEnded = false;
+  const ended = new Promise<never>((_, reject) => {
+    const end = (why: string): void => {
+      hasEnded = true;
+      const said = readFileSync(logPath, 'utf8').trim().split('\n').slice(-3).join('\n');
+      reject(new SteptrailError('UNAVAILABLE', `Temporal ${why}. Its log is .steptrail/temporal.log, which ends:\n${said}`));
+    };
+    child.once('error', ({ message }) => {
+      end(`cannot be run (${message})`);
+    });
+    child.once('exit', (code, signal) => {
+      end(`stopped (${signal ?? `exit code ${String(code)}`})`);
+    });
+  });
+  ended.catch(() => undefined);
+
+  const mark = child.pid === undefined ? { pid: process.pid, started: 'never' } : markOf(child.pid);
+  const address = `${LOOPBACK}:${options.port}`;
+  return {
+    process: mark,
+    address,
+    uiUrl: `http://${LOOPBACK}:${options.uiPort}`,
+    ended,
+    ready: () => Promise.race([ended, prepare(address, options.namespace, () => hasEnded)]),
+    stop: () => endProcess(mark, STOP_GRACE_MS),
+  };
+}

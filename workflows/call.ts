@@ -1,0 +1,31 @@
+/** What a workflow sends to an action, beside the action's input. Runs in flight store it. */
+import type { Label } from './label.js';
+
+export type ValuePath = readonly (string | number)[];
+
+/** A stretch of a string, by where it came from. A secret's stretch holds a placeholder. */
+export type Span =
+  | { readonly from: 'definition' | 'data'; readonly length: number }
+  | { readonly from: 'secret'; readonly length: number; readonly name: string };
+
+/** A place in the input that the definition did not simply spell out. Without `spans`, all of it is data. */
+export interface Slot {
+  readonly at: ValuePath;
+  readonly spans?: readonly Span[];
+}
+
+export interface CallInput {
+  readonly value: unknown;
+  readonly slots: readonly Slot[];
+}
+
+export interface CallContext {
+  readonly label: Label;
+  /** What the idempotency key is derived from. */
+  readonly key: string;
+  readonly slots: readonly Slot[];
+}
+
+export function asData(value: unknown): CallInput {
+  return { value, slots: [{ at: [] }] };
+}

@@ -1,0 +1,37 @@
+import { ApplicationFailure } from '@temporalio/workflow';
+import type { z } from 'zod';
+
+export interface WorkflowOptions<Schema extends z.ZodType, Output> {
+  /** Shown by `workflow_list`. */
+  readonly description?: string;
+  /** `workflow_execute` refuses input that misses this schema, before any run starts. */
+  readonly input?: Schema;
+  readonly run: (input: z.output<Schema>) => Promise<Output>;
+}
+
+export interface WorkflowDescription {
+  readonly description?: string;
+  readonly input?: z.ZodType;
+}
+
+export function describeIssues(issues: readonly z.core.$ZodIssue[], root: string): string {
+  return issues.map(({ path, message }) => `${[root, ...path.map(String)].join('.')}: ${message}`).join('; ');
+}
+
+/**
+ * Makes a Temporal workflow with a description and a checked input. Export it from a file in
+ * `flows/`. Its name is the export's, or the file's for a default export.
+ */
+export function defineWorkflow<Output, Schema extends z.ZodType = z.ZodUnknown>({
+  run,
+  description,
+  input,
+}: WorkflowOptions<Schema, Output>): (input: z.input<Schema>) => Promise<Output> {
+  async function workflow(given: z.input<Schema>): Promise<Output> {
+    if (!input) return run(given as z.output<Schema>);
+    const parsed = input.safeParse(given ?? {});
+    if (!parsed.success) throw ApplicationFailure.nonRetryable(describeIssues(parsed.error.issues, 'input'), 'INVALID_INPUT');
+    return run(parsed.data);
+  }
+  return Object.assign(workflow, { steptrail: { description, input } satisfies WorkflowDescription });
+}

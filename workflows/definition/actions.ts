@@ -1,0 +1,25 @@
+/** What the built-in actions take. Here, and not beside them, so that a definition is checked without loading them. */
+import { z } from 'zod';
+
+const scalar = z.union([z.string(), z.number(), z.boolean()]);
+const encoding = z.enum(['utf8', 'base64']).optional();
+
+export const ACTION_INPUTS = {
+  http: z.strictObject({
+    url: z.string(),
+    method: z.string().regex(/^[A-Za-z]+$/, 'must be an HTTP method, such as GET').optional(),
+    headers: z.record(z.string(), scalar.nullable()).optional(),
+    query: z.record(z.string(), z.union([scalar.nullable(), z.array(scalar.nullable())])).optional(),
+    body: z.unknown().optional(),
+    encoding,
+  }),
+  'file.read': z.strictObject({ path: z.string().min(1), encoding }),
+  'file.write': z.strictObject({ path: z.string().min(1), content: z.unknown(), encoding }),
+  command: z.strictObject({
+    argv: z.array(scalar).min(1),
+    stdin: z.unknown().optional(),
+    env: z.record(z.string(), scalar).optional(),
+    cwd: z.string().optional(),
+  }),
+  mcp: z.strictObject({ server: z.string(), tool: z.string(), arguments: z.record(z.string(), z.unknown()).optional() }),
+};

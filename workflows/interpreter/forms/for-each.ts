@@ -1,0 +1,91 @@
+import type { Body } from '../../definition/schema.js';
+import { childrenOf } from '../../definition/walk.js';
+import { conditionSource } from '../../expressions/parse.js';
+import { typeOf } from '../../expressions/values.js';
+import { clip, isList } from '../../json.js';
+import { joinPath } from '../../label.js';
+import { LIMITS } from '../../limits.js';
+import { StepFailure } from '../../recorder/failure.js';
+import { enter, Evaluator } from '../place.js';
+import { settleAll } from '../settle.js';
+import { newFrame, remove, type Items } from '../state.js';
+import type { Container, VisitOf } from './form.js';
+import { runSequence } from './sequence.js';
+
+const DEFAULT_CONCURRENCY = 10;
+
+function listOf({ node, place, path }: VisitOf<'forEach'>): readonly unknown[] {
+  const list = new Evaluator(node, place).value(node.forEach);
+  if (!isList(list)) {
+    throw new StepFailure('EXPRESSION', `The forEach of ${path} needs a list, but got a value of type ${typeOf(list)}: ${clip(JSON.stringify(list), 100)}`);
+  }
+  if (list.length > LIMITS.items) {
+    throw new StepFailure('TOO_LARGE', `The forEach of ${path} has ${list.length} items, over the limit of ${LIMITS.items}. Group them with chunk().`);
+  }
+  return list;
+}
+
+function localsOf({ node }: VisitOf<'forEach'>, list: readonly unknown[], index: number): Record<string, unknown> {
+  return { [node.as ?? 'item']: list[index], index };
+}
+
+function segmentOf(visit: VisitOf<'forEach'>, list: readonly unknown[], index: number): number {
+  const { node, place, path } = visit;
+  if (typeof node.segment !== 'string') return node.segment ?? index + 1;
+  const segment = new Evaluator(node, place, localsOf(visit, list, index)).value(`\${{ ${conditionSource(node.segment)} }}`);
+  if (typeof segment !== 'number') throw new StepFailure('EXPRESSION', `The segment of ${path}[${index}] must be a number, not a ${typeOf(segment)}.`);
+  return segment;
+}
+
+/** The assets of each item, by their path inside it. Those of an inner `forEach` are its own. */
+function assetsOf(node: Body, prefix = ''): { name: string; path: string }[] {
+  return childrenOf(node).flatMap((child) => {
+    const path = joinPath(prefix, child.id);
+    if (child.asset !== undefined) return { name: child.asset, path };
+    return child.forEach === undefined ? assetsOf(child, child.loop ? `${path}[0]` : path) : [];
+  });
+}
+
+async function begin(visit: VisitOf<'forEach'>, list: readonly unknown[]): Promise<Items> {
+  const { node, place, path } = visit;
+  const segments = node.segment === undefined ? undefined : list.map((_, index) => segmentOf(visit, list, index));
+  if (!place.within && !place.replaying) {
+    const note = { note: 'items', path, total: list.length, assets: assetsOf(node), segments } as const;
+    await place.run.journal.note(place.run.journal.weigh('The list of segments', segments), () => [note, `${node.name ?? path}: ${list.length} items`]);
+  }
+  return { next: 0, again: [], active: {}, outputs: [], failed: [] };
+}
+
+export const forEach: Container<'forEach'> = {
+  async run(visit, runNode) {
+    const { node, place, path, open } = visit;
+    const list = listOf(visit);
+    const items = (open.items ??= await begin(visit, list));
+    const interrupted = Object.keys(items.active).map(Number);
+    const take = (): number | undefined => interrupted.shift() ?? items.again.shift() ?? (items.next < list.length ? items.next++ : undefined);
+
+    async function lane(): Promise<void> {
+      for (let index = take(); index !== undefined; index = take()) {
+        const item = enter(place, `${path}[${index}]`, (items.active[index] ??= newFrame()), localsOf(visit, list, index));
+        try {
+          items.outputs[index] = await runSequence(childrenOf(node), { ...item, segment: segmentOf(visit, list, index) }, runNode);
+        } catch (error) {
+          if (!(error instanceof StepFailure)) throw error;
+          if (items.failed.every((other) => other > index)) items.firstFailure = error.store();
+          items.failed.push(index);
+        }
+        remove(items.active, index);
+      }
+    }
+
+    await settleAll(Array.from({ length: Math.min(node.concurrency ?? DEFAULT_CONCURRENCY, list.length) }, lane));
+    if (!items.firstFailure) return list.map((_, index) => items.outputs[index] ?? null);
+    const { error } = items.firstFailure;
+    const message = `${items.failed.length} of ${list.length} items of ${path} failed. ${error.step}: ${error.message}`;
+    throw StepFailure.restore({ ...items.firstFailure, error: { ...error, message } });
+  },
+
+  reset({ open: { items } }) {
+    if (items) Object.assign(items, { again: items.failed.sort((a, b) => a - b), failed: [], firstFailure: undefined });
+  },
+};

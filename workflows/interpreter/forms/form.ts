@@ -1,0 +1,33 @@
+import type { Step } from '../../definition/schema.js';
+import type { Label, Wait } from '../../label.js';
+import type { Role, StepTrail } from '../../recorder/step-trail.js';
+import type { Place, Visit } from '../place.js';
+
+/** A visit to a node that is known to have the key `Key`. */
+export type VisitOf<Key extends keyof Step> = Visit & { readonly node: Required<Pick<Step, Key>> };
+
+/** A form that is a main step. It records its work as substeps, and gives the step's output. */
+export type Leaf<Key extends keyof Step> = (visit: VisitOf<Key>, trail: StepTrail, role: Role) => Promise<unknown>;
+
+/** Runs one node to its end, and gives its output. Undefined means that it was skipped. */
+export type RunNode = (node: Step, place: Place) => Promise<{ readonly output: unknown } | undefined>;
+
+/** A form that holds steps. */
+export interface Container<Key extends keyof Step> {
+  /** Called again in each run of the chain until it ends. It goes on from the state that it left. */
+  run(visit: VisitOf<Key>, runNode: RunNode): Promise<unknown>;
+  /** Forgets what another attempt is to do again. */
+  reset(visit: VisitOf<Key>): void;
+}
+
+/** Opens the step's wait, or takes it up again after a handover with the time that it had then. */
+export async function openWait({ open }: Visit, trail: StepTrail, role: Role, wait: Wait, input: unknown): Promise<{ label: Label; until?: number }> {
+  const until = open.waiting?.until ?? wait.until;
+  const label = await trail.wait(open.waiting?.label ?? role, until === undefined ? wait : { ...wait, until }, input);
+  return (open.waiting = { label, until });
+}
+
+/** A wait inside another step's `recover` or `undo` is part of that step, so it cannot hand over. */
+export function pause({ place }: Visit, wait: () => Promise<void>): Promise<void> {
+  return place.within ? wait() : place.run.pause(wait);
+}

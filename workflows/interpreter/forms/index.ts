@@ -1,0 +1,14 @@
+import type { ContainerForm, LeafForm } from '../../definition/walk.js';
+import { agent } from './agent.js';
+import { approval } from './approval.js';
+import { forEach } from './for-each.js';
+import type { Container, Leaf } from './form.js';
+import { loop } from './loop.js';
+import { parallel } from './parallel.js';
+import { steps } from './sequence.js';
+import { fail, set, sleep, uses } from './simple.js';
+import { wait } from './wait.js';
+import { workflow } from './workflow.js';
+
+export const LEAVES: { readonly [Form in LeafForm]: Leaf<Form> } = { uses, set, fail, sleep, approval, wait, workflow, agent };
+export const CONTAINERS: { readonly [Form in ContainerForm]: Container<Form> } = { steps, parallel, forEach, loop };

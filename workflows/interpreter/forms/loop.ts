@@ -1,0 +1,30 @@
+import { childrenOf, visibleInside } from '../../definition/walk.js';
+import { StepFailure } from '../../recorder/failure.js';
+import { Evaluator, stepsValue } from '../place.js';
+import type { Container } from './form.js';
+import { forget, runSequence } from './sequence.js';
+
+const DEFAULT_PASSES = 100;
+
+export const loop: Container<'loop'> = {
+  async run(visit, runNode) {
+    const { node, place, path, open } = visit;
+    const { until, max = DEFAULT_PASSES } = node.loop;
+    const inside = visibleInside(node);
+    const ids = new Set(inside.map(({ id }) => id));
+    const state = (open.loop ??= { pass: 0, previous: null });
+    for (;;) {
+      const pass = { ...place, path: `${path}[${state.pass}]`, locals: { ...place.locals, previous: state.previous && stepsValue(state.previous) } };
+      const output = await runSequence(childrenOf(node), pass, runNode);
+      if (new Evaluator(node, pass).holds(until)) return output;
+      if (state.pass + 1 >= max) throw new StepFailure('FAILED', `The loop ${path} reached its max of ${max} passes, and \`${String(until)}\` is still false.`);
+      state.pass++;
+      state.previous = Object.fromEntries(Object.entries(place.frame.results).filter(([id]) => ids.has(id)));
+      forget(visit, inside);
+    }
+  },
+  reset(visit) {
+    visit.open.loop = undefined;
+    forget(visit, visibleInside(visit.node));
+  },
+};

@@ -1,0 +1,16 @@
+import { visibleInside } from '../../definition/walk.js';
+import { own } from '../../json.js';
+import { settleAll } from '../settle.js';
+import type { Container } from './form.js';
+import { forget } from './sequence.js';
+
+export const parallel: Container<'parallel'> = {
+  async run({ node, place, path }, runNode) {
+    const ran = await settleAll(node.parallel.map((branch) => runNode(branch, { ...place, path })));
+    return Object.fromEntries(node.parallel.map(({ id }, index) => [id, ran[index]?.output ?? null]));
+  },
+  reset(visit) {
+    const failed = visit.node.parallel.filter((branch) => !branch.continueOnError && own(visit.place.frame.results, branch.id)?.status === 'FAILED');
+    forget(visit, [...failed, ...failed.flatMap(visibleInside)]);
+  },
+};

@@ -1,0 +1,35 @@
+import { workflowInfo } from '@temporalio/workflow';
+import { inputSchemaOf, withDefaults } from '../../definition/walk.js';
+import { parseDuration } from '../../duration.js';
+import { own } from '../../json.js';
+import { childId, MEMO_KEY, type RunMemo } from '../../names.js';
+import { mismatch } from '../../recorder/checks.js';
+import { StepFailure } from '../../recorder/failure.js';
+import { Evaluator } from '../place.js';
+import { newState, remove } from '../state.js';
+import type { Leaf } from './form.js';
+
+export const workflow: Leaf<'workflow'> = async ({ node, place, path, open }, trail, role) => {
+  const { state, journal } = place.run;
+  const given = new Evaluator(node, place).value(node.with);
+  const workflowId = childId(workflowInfo().workflowId, path);
+  const flow = own(state.plan.flows, node.workflow);
+  const base: RunMemo = { format: 1, offloadAbove: journal.offloadAbove };
+  if (!flow) return trail.child(role, node.workflow, { workflowId, args: given === undefined ? [] : [given], memo: { [MEMO_KEY]: base } });
+
+  const input = withDefaults(flow.definition.inputs, given);
+  const reason = await mismatch(inputSchemaOf(flow.definition.inputs), input, 'with');
+  if (reason !== undefined) throw new StepFailure('FAILED', `The input of ${node.workflow} is invalid: ${reason}.`);
+
+  const earlier = own(state.resume?.children, path);
+  if (state.resume) remove(state.resume.children, path);
+  // A child that failed has undone its work, so another attempt must not reuse its keys.
+  const seed = earlier?.seed ?? place.run.key(path, `child${open.current?.attempt ?? 1}`);
+  const child = newState({ plan: state.plan, seed, projectId: state.projectId, scheduledAt: state.scheduledAt, resume: earlier?.resume });
+  return trail.child(role, node.workflow, {
+    workflowId,
+    args: [input, child],
+    memo: { [MEMO_KEY]: { ...earlier?.memo, ...base, interpreted: true, version: flow.version } satisfies RunMemo },
+    workflowExecutionTimeout: parseDuration(flow.definition.timeout),
+  });
+};

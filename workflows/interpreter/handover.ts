@@ -1,0 +1,49 @@
+import { makeContinueAsNewFunc, workflowInfo } from '@temporalio/workflow';
+import { neededOutputs } from '../definition/needed.js';
+import { mapValues } from '../json.js';
+import { MEMO_KEY, type RunMemo } from '../names.js';
+import { StepFailure } from '../recorder/failure.js';
+import type { Run } from './run.js';
+import { oversize } from './size.js';
+import type { Frame, Result, State } from './state.js';
+
+/** Short of the 51,200 events and 50 MiB at which Temporal terminates a run. */
+const LAST_CHANCE = { events: 32_000, bytes: 32_000_000 };
+
+/** A frame without the outputs that nothing will read. */
+function pruned(frame: Frame, isNeeded: (id: string) => boolean): Frame {
+  const slim = (result: Result, id: string): Result => (result.status === 'FAILED' || isNeeded(id) ? result : { status: result.status });
+  return {
+    results: mapValues(frame.results, slim),
+    open: mapValues(frame.open, ({ items, loop, ...open }, id) => ({
+      ...open,
+      loop: loop && { ...loop, previous: loop.previous && mapValues(loop.previous, slim) },
+      items: items && {
+        ...items,
+        active: mapValues(items.active, (item) => pruned(item, isNeeded)),
+        outputs: isNeeded(id) || id === 'recover' ? items.outputs : [],
+      },
+    })),
+  };
+}
+
+/**
+ * Continues as new. When the state is too large to carry, it returns and lets the run go on, since
+ * the state may shrink or the run end. Near Temporal's limits it returns the failure to end with.
+ */
+export async function handOver(run: Run): Promise<StepFailure | undefined> {
+  const { state, journal, inputs } = run;
+  const isNeeded = neededOutputs(run.definition, (id) => Object.hasOwn(state.root.results, id));
+  const carried: State = { ...state, root: pruned(state.root, isNeeded) };
+  const reason = oversize(inputs, carried, journal.valueLimit);
+  if (reason !== undefined) {
+    const { historyLength, historySize } = workflowInfo();
+    run.postponeHandover();
+    return historyLength > LAST_CHANCE.events || historySize > LAST_CHANCE.bytes ? new StepFailure('TOO_LARGE', reason) : undefined;
+  }
+  const before = { startedAt: run.startedAt, steps: journal.steps, tokenUsage: journal.usage };
+  return makeContinueAsNewFunc({
+    memo: { ...workflowInfo().memo, [MEMO_KEY]: { ...run.memo, resumedFrom: undefined, before } satisfies RunMemo },
+    workflowRunTimeout: state.deadline === undefined ? undefined : Math.max(1000, state.deadline - Date.now()),
+  })(inputs, carried);
+}

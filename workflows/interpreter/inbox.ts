@@ -1,0 +1,48 @@
+import { ApplicationFailure, defineSignal, defineUpdate, setDefaultSignalHandler, setHandler } from '@temporalio/workflow';
+import { allNodes } from '../definition/walk.js';
+import { isRecord, own } from '../json.js';
+import { APPROVE_UPDATE } from '../names.js';
+import type { Run } from './run.js';
+import type { Decision } from './state.js';
+
+export interface ApprovalRequest extends Decision {
+  readonly path: string;
+}
+
+function listenForSignals(run: Run, names: readonly string[]): void {
+  const receive = (name: string, payload?: unknown): void => {
+    run.state.signals.push({ name, payload });
+    run.progressed = true;
+  };
+  for (const name of new Set(names)) {
+    if (name.includes('${{')) setDefaultSignalHandler(receive);
+    else setHandler(defineSignal<[unknown]>(name), receive.bind(undefined, name));
+  }
+}
+
+function listenForApprovals({ state: { approvals } }: Run): void {
+  function validator(request: ApprovalRequest): void {
+    if (!isRecord(request) || typeof request.approved !== 'boolean' || typeof request.by !== 'string' || typeof request.path !== 'string') {
+      throw ApplicationFailure.nonRetryable('An approval is {path, approved, by, comment}.', 'INVALID_INPUT');
+    }
+    const entry = own(approvals, request.path);
+    if (!entry || entry.decision) throw ApplicationFailure.nonRetryable(`"${request.path}" is not waiting for approval.`, 'INVALID_INPUT');
+    if (entry.approvers && !entry.approvers.includes(request.by)) {
+      throw ApplicationFailure.nonRetryable(`${request.by} may not decide "${request.path}". Ask one of: ${entry.approvers.join(', ')}.`, 'FORBIDDEN');
+    }
+  }
+  function decide({ path, approved, by, comment }: ApprovalRequest): Decision {
+    const decision = { approved, by, comment: comment ?? null };
+    const entry = own(approvals, path);
+    if (entry) entry.decision ??= decision;
+    return entry?.decision ?? decision;
+  }
+  setHandler(defineUpdate<Decision, [ApprovalRequest]>(APPROVE_UPDATE), decide, { validator });
+}
+
+/** Puts signals and decisions into the state as they come, so that none is lost at a handover. */
+export function listen(run: Run): void {
+  const nodes = allNodes(run.definition);
+  listenForSignals(run, nodes.flatMap(({ wait }) => wait?.signal ?? []));
+  if (nodes.some(({ approval }) => approval)) listenForApprovals(run);
+}

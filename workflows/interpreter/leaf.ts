@@ -1,0 +1,31 @@
+import type { LeafForm } from '../definition/walk.js';
+import { runStep, type Life } from '../recorder/lifecycle.js';
+import { ACTION_ATTEMPTS, retryPolicy } from '../recorder/retry.js';
+import type { RunNode } from './forms/form.js';
+import { LEAVES } from './forms/index.js';
+import { hostOf, identityOf } from './own-step.js';
+import { checksOf, timeoutOf, writesOf } from './parts.js';
+import { enter, type Visit } from './place.js';
+import { newFrame } from './state.js';
+
+/** Runs a node that is a main step. */
+export function runLeaf(visit: Visit, form: LeafForm, runNode: RunNode): Promise<unknown> {
+  const { node, place, path, open } = visit;
+  const { recover } = node;
+  // An agent applies `retry`, `timeout` and `verify` to its turns, inside one attempt.
+  const isAgent = form === 'agent';
+  const life: Life = {
+    identity: identityOf(visit),
+    retry: isAgent ? retryPolicy(undefined, 1) : retryPolicy(node.retry, form === 'uses' ? ACTION_ATTEMPTS : 1),
+    writeRetry: retryPolicy(node.retry, ACTION_ATTEMPTS),
+    timeoutMs: isAgent || form === 'uses' ? undefined : () => timeoutOf(visit),
+    call: async (trail, role) => LEAVES[form](visit as never, trail, role),
+    composite: isAgent,
+    verify: isAgent ? [] : checksOf(visit),
+    write: writesOf(visit),
+    recover: recover && ((trail, error) => runNode({ ...recover, id: 'recover' }, { ...enter(place, path, newFrame(), { error }), within: trail })),
+    within: hostOf(visit),
+    pause: place.within ? undefined : place.run.pause,
+  };
+  return runStep(place.run.journal, life, open);
+}

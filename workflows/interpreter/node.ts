@@ -1,0 +1,111 @@
+import type { Step } from '../definition/schema.js';
+import { formOf, isContainerForm } from '../definition/walk.js';
+import { canonicalJson, own } from '../json.js';
+import { joinPath, type Outcome } from '../label.js';
+import { throwIfCancelled } from '../recorder/deadline.js';
+import { StepFailure } from '../recorder/failure.js';
+import { runContainer, skipRest } from './container.js';
+import { runLeaf } from './leaf.js';
+import { ownStep } from './own-step.js';
+import { Evaluator, type Place, type Visit } from './place.js';
+import { remove, type Result, type Resume } from './state.js';
+import { registerUndo } from './undo.js';
+
+type Finished = Resume['finished'][string];
+
+function ignoreFailure(error: unknown): void {
+  if (!(error instanceof StepFailure)) throw error;
+}
+
+/** A `set` is cheap to work out again, and its value is stale if it read a step that has run again. */
+function isStale({ node, place }: Visit, result: Result): boolean {
+  if (node.set === undefined || place.replaying || result.status !== 'COMPLETED' || result.output === undefined) return false;
+  try {
+    return canonicalJson(new Evaluator(node, place).value(node.set)) !== canonicalJson(result.output);
+  } catch (error) {
+    ignoreFailure(error);
+    return false;
+  }
+}
+
+/** The result that the node had in the run that this one resumes, if it still stands. */
+async function reuse(visit: Visit, earlier: Finished): Promise<Result | undefined> {
+  const form = formOf(visit.node);
+  if (earlier.result.status === 'SKIPPED' || isStale(visit, earlier.result)) return undefined;
+  if (isContainerForm(form)) {
+    if (!earlier.settled) return undefined;
+    // Passing through it restores the results and the undos of the steps inside.
+    await runContainer({ ...visit, place: { ...visit.place, replaying: true } }, form, runNode).catch(ignoreFailure);
+  }
+  visit.open.current = earlier.attempt;
+  return earlier.result;
+}
+
+async function isSkipped(visit: Visit, earlier: Finished | undefined): Promise<boolean> {
+  const { node, place } = visit;
+  try {
+    if (node.if === undefined || new Evaluator(node, place).holds(node.if)) return false;
+  } catch (error) {
+    if (error instanceof StepFailure && !place.replaying) await ownStep(visit).fail(error);
+    throw error;
+  }
+  if (!place.within && !place.replaying && earlier?.result.status !== 'SKIPPED') await ownStep(visit).end({ status: 'SKIPPED' });
+  return true;
+}
+
+/** Records that the run goes on despite a failure, which a later resume must not take for the cause. */
+async function noteSettled({ node, place, path }: Visit, outcome: Outcome): Promise<void> {
+  if (place.within || place.replaying) return;
+  const { journal } = place.run;
+  const bytes = journal.weigh(`The output of ${path}`, outcome);
+  await journal.note(bytes, () => [{ note: 'settled', path, outcome }, `${node.name ?? path}: going on after a failure`]);
+}
+
+async function execute(visit: Visit, isNew: boolean): Promise<Result> {
+  const { node, place, path, open } = visit;
+  const { resume } = place.run.state;
+  const form = formOf(node);
+  const earlier = isNew && !place.within ? own(resume?.finished, path) : undefined;
+  const reused = earlier && (await reuse(visit, earlier));
+  // A container's own entry is for its checks, which come after its steps.
+  if (resume && earlier && (reused ?? !isContainerForm(form))) remove(resume.finished, path);
+  if (reused) return reused;
+
+  try {
+    if (isNew && (await isSkipped(visit, earlier))) return { status: 'SKIPPED' };
+    if (isContainerForm(form)) {
+      const output = await runContainer(visit, form, runNode);
+      if (open.recovery) await noteSettled(visit, { status: 'COMPLETED', output });
+      return { status: 'COMPLETED', output };
+    }
+    if (place.replaying) throw Object.assign(new StepFailure('FAILED', `${path} failed before the run was resumed.`).at(path), { recorded: true });
+    return { status: 'COMPLETED', output: await runLeaf(visit, form, runNode) };
+  } catch (error) {
+    if (!(error instanceof StepFailure)) throw error;
+    await throwIfCancelled();
+    if (node.continueOnError) await noteSettled(visit, error.outcome);
+    return { status: 'FAILED', failure: error.store() };
+  }
+}
+
+/** Runs a node, or takes it up where an earlier run of the chain left it. */
+export async function runNode(node: Step, place: Place): Promise<{ output: unknown } | undefined> {
+  const { frame, run } = place;
+  let result = own(frame.results, node.id);
+  if (!result) {
+    const begun = own(frame.open, node.id);
+    if (!begun) {
+      await throwIfCancelled();
+      if (!place.within && !place.replaying) run.handOverIfDue();
+    }
+    const visit = { node, place, path: joinPath(place.path, node.id), open: begun ?? (frame.open[node.id] = {}) };
+    result = frame.results[node.id] = await execute(visit, !begun);
+    remove(frame.open, node.id);
+    skipRest(visit);
+    if (result.status === 'COMPLETED') registerUndo(visit, result.output ?? null);
+    run.progressed = true;
+  }
+  if (result.status !== 'FAILED') return result.status === 'SKIPPED' ? undefined : { output: result.output ?? null };
+  if (node.continueOnError) return { output: null };
+  throw StepFailure.restore(result.failure);
+}

@@ -1,0 +1,48 @@
+import { ApplicationFailure, scheduleLocalActivity, upsertMemo, workflowInfo } from '@temporalio/workflow';
+import { defineSearchAttributeKey } from '@temporalio/common';
+import { parseDuration } from '../duration.js';
+import { own } from '../json.js';
+import { LOAD_ACTIVITY, MEMO_KEY, type RunMemo } from '../names.js';
+import { toStepFailure } from '../recorder/failure.js';
+import { runMemo } from '../recorder/journal.js';
+import { Run } from './run.js';
+import { newState, type Flow, type Plan, type State } from './state.js';
+
+/** What a worker answers when asked for a flow by name. */
+export interface Loaded {
+  readonly plan: Plan;
+  /** The input, checked and with its defaults. */
+  readonly input: unknown;
+  readonly offloadAbove?: number;
+}
+
+function flowOf(plan: Plan): Flow {
+  const { workflowType } = workflowInfo();
+  const flow = own(plan.flows, workflowType);
+  if (!flow) throw ApplicationFailure.nonRetryable(`The run was given no definition of ${workflowType}.`, 'INVALID_DEFINITION');
+  return flow;
+}
+
+/** A run from a schedule, from Temporal's own tools or from a TypeScript workflow has only a name and an input. */
+async function startByName(given: unknown): Promise<Run> {
+  const { workflowType, originalExecutionRunId, typedSearchAttributes, startTime, executionTimeoutMs } = workflowInfo();
+  const { plan, input, offloadAbove } = await scheduleLocalActivity<Loaded>(LOAD_ACTIVITY, [workflowType, given ?? null], {
+    startToCloseTimeout: '1m',
+    summary: 'Load the definition',
+  }).catch((error: unknown) => {
+    throw toStepFailure(error);
+  });
+  const { definition, version } = flowOf(plan);
+  const memo: RunMemo = { ...runMemo(), format: 1, interpreted: true, version, offloadAbove };
+  upsertMemo({ [MEMO_KEY]: memo });
+  const timeout = executionTimeoutMs ? undefined : parseDuration(definition.timeout);
+  const scheduledAt = typedSearchAttributes.get(defineSearchAttributeKey('TemporalScheduledStartTime', 'DATETIME'))?.toISOString() ?? null;
+  const deadline = timeout === undefined ? undefined : startTime.getTime() + timeout;
+  return new Run(definition, input, newState({ plan, seed: originalExecutionRunId, scheduledAt, deadline }), memo);
+}
+
+/** Only the memo vouches for a state: a caller can choose a workflow's arguments, but no tool lets it set a memo. */
+export async function startRun(input: unknown, state: State | undefined): Promise<Run> {
+  const memo = runMemo();
+  return memo?.interpreted && state ? new Run(flowOf(state.plan).definition, input, state, memo) : startByName(input);
+}

@@ -1,0 +1,56 @@
+import type { Body } from '../definition/schema.js';
+import { allNodes, fieldsOf, formOf, isContainerForm, nodesIn, referencesOf } from '../definition/walk.js';
+import { StepFailure } from '../recorder/failure.js';
+import { StepTrail } from '../recorder/step-trail.js';
+import type { RunNode } from './forms/form.js';
+import { visibleResults, type Visit } from './place.js';
+import type { Run } from './run.js';
+import { newFrame, remove } from './state.js';
+
+const references = new WeakMap<Body, string[][]>();
+
+function referencesIn(undo: Body): string[][] {
+  const found = references.get(undo) ?? referencesOf(nodesIn(undo).flatMap(fieldsOf));
+  references.set(undo, found);
+  return found;
+}
+
+function pick<T>(record: Readonly<Record<string, T>>, keep: (key: string) => boolean): Record<string, T> {
+  return Object.fromEntries(Object.entries(record).filter(([key]) => keep(key)));
+}
+
+/** Notes a finished step's `undo`, with only the values that it reads: its item's frame will be gone by then. */
+export function registerUndo({ node, place, path, open }: Visit, output: unknown): void {
+  if (!node.undo) return;
+  const read = referencesIn(node.undo);
+  const results = pick(visibleResults(place), (id) => read.some(([name, key = id]) => name === 'steps' && key === id));
+  const { undos } = place.run.state;
+  // A step that a retried container ran again is undone once, in its new turn.
+  remove(undos, path);
+  undos[path] = {
+    id: node.id,
+    frame: newFrame(),
+    results,
+    locals: pick({ ...place.locals, output }, (local) => read.some(([name]) => name === local)),
+    attempt: isContainerForm(formOf(node)) ? undefined : open.current,
+  };
+}
+
+/** Runs the undos that are due, latest first. A failed one is reported, and the rest go on. */
+export async function runUndos(run: Run, runNode: RunNode, report: (failure: StepFailure) => void): Promise<void> {
+  const { journal, state } = run;
+  const nodes = new Map(allNodes(run.definition).map((node) => [node.id, node]));
+  for (const [path, { id, frame, results, locals, attempt }] of Object.entries(state.undos).reverse()) {
+    run.handOverIfDue();
+    const node = nodes.get(id);
+    const within = attempt && new StepTrail(journal, attempt);
+    try {
+      const ran = await runNode({ ...node?.undo, id: 'undo' }, { run, path, frame, outer: [newFrame(results)], locals, within });
+      if (ran) await journal.note(0, () => [{ note: 'undone', path }, `${node?.name ?? path}: undone`]);
+    } catch (error) {
+      if (!(error instanceof StepFailure)) throw error;
+      report(error);
+    }
+    remove(state.undos, path);
+  }
+}

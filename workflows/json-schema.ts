@@ -1,0 +1,55 @@
+import { Ajv, type ErrorObject, type Options, type ValidateFunction } from 'ajv';
+import { Ajv2020 } from 'ajv/dist/2020.js';
+import formats from 'ajv-formats';
+import { RE2JS } from 're2js';
+import { clip, type JsonObject } from './json.js';
+
+/** Patterns run on data that is not trusted, so they must not backtrack. */
+const regExp = Object.assign(
+  (pattern: string) => {
+    const compiled = RE2JS.compile(RE2JS.translateRegExp(pattern));
+    // Ajv tells patterns apart by their string form.
+    return { test: (text: string) => compiled.test(text), toString: () => pattern };
+  },
+  { code: 'RE2' },
+);
+
+const compiled = new WeakMap<JsonObject, ValidateFunction>();
+
+function createAjv(schema: JsonObject, validateSchema: boolean): Ajv {
+  const options: Options = { strict: false, allErrors: true, logger: false, ownProperties: true, code: { regExp }, validateSchema, meta: validateSchema };
+  const isOlderDraft = typeof schema.$schema === 'string' && schema.$schema.includes('draft-0');
+  return formats.default(isOlderDraft ? new Ajv(options) : new Ajv2020(options));
+}
+
+function describe({ instancePath, message = 'is invalid', params, keyword }: ErrorObject, root: string): string {
+  const where = root + instancePath.replaceAll('/', '.');
+  if (keyword === 'additionalProperties') return `${where} has the unknown key "${String(params.additionalProperty)}"`;
+  if (keyword === 'enum') return `${where} must be one of ${JSON.stringify(params.allowedValues)}`;
+  return `${where} ${message}`;
+}
+
+const MOST_REPORTED = 8;
+
+/** Why a value misses a schema, or undefined when it fits. `root` names the value in the message. */
+export function schemaMismatch(schema: JsonObject, value: unknown, root: string): string | undefined {
+  const validate = compiled.get(schema) ?? createAjv(schema, false).compile(schema);
+  compiled.set(schema, validate);
+  if (validate(value)) return undefined;
+  const errors = validate.errors ?? [];
+  const more = errors.length > MOST_REPORTED ? `; and ${errors.length - MOST_REPORTED} more` : '';
+  return errors.slice(0, MOST_REPORTED).map((error) => clip(describe(error, root), 300)).join('; ') + more;
+}
+
+let metaValidator: Ajv | undefined;
+
+/** Throws when a schema is itself invalid. */
+export function assertSchema(schema: JsonObject): void {
+  // Compiling the meta-schema is the slow part, so the usual draft shares one.
+  const ajv = schema.$schema === undefined ? (metaValidator ??= createAjv(schema, true)) : createAjv(schema, true);
+  if (!ajv.validateSchema(schema)) {
+    const [first] = ajv.errors ?? [];
+    throw new Error(first ? describe(first, 'schema') : 'it does not fit the meta-schema');
+  }
+  schemaMismatch(schema, null, 'value');
+}

@@ -1,0 +1,196 @@
+/**
+ * The trail's stored format, for its writer (recorder/) and its reader (mcp-adapter/trail/).
+ * Histories keep it for good: add optional fields or new notes, and never change what one means.
+ */
+import { clip, isRecord } from './json.js';
+import type { TokenUsage } from './usage.js';
+
+export const LABEL_FORMAT = 1;
+
+export type SubstepKind = 'tool' | 'verification' | 'write' | 'recovery';
+
+/** What a definition sees as `error`. */
+export interface StepError {
+  readonly type: string;
+  readonly message: string;
+  readonly step: string;
+  readonly status: number | null;
+  readonly body: unknown;
+}
+
+export interface StepIdentity {
+  readonly id: string;
+  readonly path: string;
+  readonly name: string;
+  readonly type: string;
+  readonly asset?: { readonly name: string; readonly segment: number };
+}
+
+/** The `type` of the main step that shows a container's wait between attempts. */
+export const BACKOFF_TYPE = 'backoff';
+
+/** The key of a definition's `onFailure` steps, and the first part of their paths. */
+export const ON_FAILURE = 'onFailure';
+
+/** One main step. Every label repeats it, so a run can be read without the run where the step began. */
+export interface StepLabel extends StepIdentity {
+  /** Counts main steps from 1. In an interpreted run it spans the chain, and is the ordinal. */
+  readonly n: number;
+  readonly attempt: number;
+}
+
+/** One substep: an activity, a child workflow or a note. */
+export interface Label {
+  readonly steptrail: typeof LABEL_FORMAT;
+  readonly step: StepLabel;
+  /** Counts the step's substeps from 1. */
+  readonly n: number;
+  readonly kind: SubstepKind;
+  readonly name: string;
+  /** From 2, when the substep is tried again where it stands. */
+  readonly try?: number;
+  /** Its input and output are the step's. */
+  readonly main?: true;
+  /** Its failure ends the step. */
+  readonly fatal?: true;
+  /** Its success ends the step. */
+  readonly last?: true;
+}
+
+/** `until` is a time in milliseconds: when a timer fires, or when a wait for input gives up. */
+export type Wait =
+  | { readonly for: 'sleep' | 'backoff'; readonly until: number }
+  | { readonly for: 'signal'; readonly signal: string; readonly until?: number }
+  | { readonly for: 'approval'; readonly path: string; readonly message: string; readonly approvers?: readonly string[]; readonly until?: number };
+
+export type Outcome =
+  | { readonly status: 'COMPLETED'; readonly output?: unknown }
+  | { readonly status: 'FAILED' | 'TIMED_OUT'; readonly error: StepError }
+  | { readonly status: 'CANCELED' | 'SKIPPED' };
+
+/** What the trail needs and no other event would say. Each is the result of one marker. */
+export type Note =
+  /** A substep that takes no time, or the end of one that waited. */
+  | { readonly note: 'substep'; readonly label: Label; readonly input?: unknown; readonly outcome: Outcome }
+  /** A substep that waits. A later run of the chain repeats the note while the wait lasts. */
+  | { readonly note: 'wait'; readonly label: Label; readonly wait: Wait; readonly input?: unknown }
+  /** The end of a step, when its substeps do not tell it. */
+  | { readonly note: 'end'; readonly step: StepLabel; readonly outcome: Outcome }
+  /** The start of a `forEach`. Without `segments`, the items are numbered from 1. */
+  | {
+      readonly note: 'items';
+      readonly path: string;
+      readonly total: number;
+      readonly assets: readonly { readonly name: string; readonly path: string }[];
+      readonly segments?: readonly number[];
+    }
+  /** A node went on despite a failure, by `continueOnError` or a container's `recover`. */
+  | { readonly note: 'settled'; readonly path: string; readonly outcome: Outcome }
+  | { readonly note: 'undone'; readonly path: string };
+
+/** The first detail of a failure that an action or a run ends with. */
+export interface FailureDetails {
+  readonly status?: number | null;
+  readonly body?: unknown;
+  readonly retryAfterMs?: number;
+  readonly usage?: TokenUsage;
+  /** On a run's failure: the path and the ordinal of the step at fault. */
+  readonly step?: string;
+  readonly ordinal?: number;
+  readonly cleanupFailures?: readonly string[];
+}
+
+function isStamped(value: unknown): value is Record<string, unknown> {
+  return isRecord(value) && value.steptrail === LABEL_FORMAT;
+}
+
+function isStepLabel(value: unknown): boolean {
+  return (
+    isRecord(value) &&
+    [value.n, value.attempt].every(Number.isInteger) &&
+    [value.id, value.path, value.name, value.type].every((field) => typeof field === 'string')
+  );
+}
+
+function isOutcome(value: unknown): boolean {
+  if (!isRecord(value)) return false;
+  if (value.status === 'FAILED' || value.status === 'TIMED_OUT') return isRecord(value.error) && typeof value.error.message === 'string';
+  return value.status === 'COMPLETED' || value.status === 'CANCELED' || value.status === 'SKIPPED';
+}
+
+const KINDS: readonly unknown[] = ['tool', 'verification', 'write', 'recovery'] satisfies SubstepKind[];
+
+/** Undefined for anything but a whole label in a format that this release knows. */
+export function readLabel(value: unknown): Label | undefined {
+  const isWhole =
+    isStamped(value) && isStepLabel(value.step) && Number.isInteger(value.n) && KINDS.includes(value.kind) && typeof value.name === 'string';
+  return isWhole ? (value as unknown as Label) : undefined;
+}
+
+export function writeNote(note: Note): unknown {
+  return { steptrail: LABEL_FORMAT, ...note };
+}
+
+export function readNote(value: unknown): Note | undefined {
+  return isStamped(value) && isWholeNote(value) ? (value as unknown as Note) : undefined;
+}
+
+function isWholeNote(value: Record<string, unknown>): boolean {
+  switch (value.note) {
+    case 'substep':
+      return readLabel(value.label) !== undefined && isOutcome(value.outcome);
+    case 'wait':
+      return readLabel(value.label) !== undefined && isRecord(value.wait);
+    case 'end':
+      return isStepLabel(value.step) && isOutcome(value.outcome);
+    case 'items':
+      return typeof value.path === 'string' && Number.isInteger(value.total) && Array.isArray(value.assets);
+    case 'settled':
+      return typeof value.path === 'string' && isOutcome(value.outcome);
+    case 'undone':
+      return typeof value.path === 'string';
+    default:
+      return false;
+  }
+}
+
+/** Temporal allows a summary 400 bytes, which must also hold the payload's metadata and its encryption. */
+const SUMMARY_BYTES = 180;
+
+/** The text of a step's row in the Web UI. */
+export function stepSummary(step: StepLabel, detail?: string): string {
+  const place = step.path.includes('[') && step.name !== step.path ? ` ${step.path.match(/\[\d+\]/g)?.join('') ?? ''}` : '';
+  const attempt = step.attempt > 1 ? ` (attempt ${step.attempt})` : '';
+  return summary(`${clip(step.name, 100)}${place}${attempt}${detail === undefined ? '' : `: ${detail}`}`);
+}
+
+export function summary(text: string): string {
+  return clip(text.replace(/\s+/g, ' '), SUMMARY_BYTES);
+}
+
+export function labelSummary(label: Label): string {
+  return stepSummary(label.step, label.main ? undefined : label.name);
+}
+
+/**
+ * A timer can carry nothing but its summary, so that ends with the numbers of the substep whose
+ * wait it ends. A timer that ends no substep, such as a timeout, ends with `[steptrail]` alone.
+ */
+export function timerSummary(text: string, label?: Label): string {
+  return `${summary(text)} [steptrail${label ? ` ${label.step.n}.${label.n}` : ''}]`;
+}
+
+export function readTimerSummary(text: string): { readonly step: number; readonly substep: number } | 'internal' | undefined {
+  const match = / \[steptrail(?: (\d+)\.(\d+))?\]$/.exec(text);
+  if (!match) return undefined;
+  return match[1] === undefined ? 'internal' : { step: Number(match[1]), substep: Number(match[2]) };
+}
+
+export function joinPath(parent: string, id: string): string {
+  return parent === '' ? id : `${parent}/${id}`;
+}
+
+/** A path and each that encloses it: `a`, `a[1]` and `a[1]/b` for `a[1]/b`. */
+export function enclosingPaths(path: string): string[] {
+  return [...path.matchAll(/[/[]|$/g)].map(({ index }) => path.slice(0, index));
+}

@@ -1,0 +1,32 @@
+/** The limits that docs/language.md states. */
+export const LIMITS = {
+  definitionBytes: 512 * 1024,
+  steps: 1000,
+  stepLevels: 20,
+  /** Nesting of any one value. Deeper ones overflow the stack of whoever walks them. */
+  valueLevels: 100,
+  items: 20_000,
+  concurrency: 500,
+  turns: 1000,
+  valueBytes: 1_500_000,
+  offloadedValueBytes: 64_000_000,
+  /** Temporal fails a workflow task for ever when the arguments of one command pass 2 MiB in sum. */
+  argumentBytes: 2_000_000,
+  /** Temporal terminates a run whose commands in one workflow task pass 4 MiB. */
+  taskBytes: 3_000_000,
+  expressionOperations: 5_000_000,
+} as const;
+
+export function valueLimit(offloading: boolean): number {
+  return offloading ? LIMITS.offloadedValueBytes : LIMITS.valueBytes;
+}
+
+export function formatBytes(bytes: number): string {
+  if (bytes < 1000) return `${bytes} B`;
+  return bytes < 1e6 ? `${Number((bytes / 1e3).toFixed(1))} KB` : `${Number((bytes / 1e6).toFixed(2))} MB`;
+}
+
+export function tooLargeMessage(what: string, bytes: number, limit: number): string {
+  const advice = limit < LIMITS.offloadedValueBytes ? ', or turn on offloading (STEPTRAIL_PAYLOAD_STORE)' : '';
+  return `${what} is ${formatBytes(bytes)}, over the limit of ${formatBytes(limit)}. Pass a file path or a URL instead${advice}.`;
+}

@@ -1,0 +1,57 @@
+/** Names that Temporal stores, so they are permanent. docs/formats.md lists them. */
+import { isRecord } from './json.js';
+import type { TokenUsage } from './usage.js';
+
+const RESERVED_PREFIX = 'steptrail.';
+
+/** The local activity whose marker holds a note of the trail. */
+export const NOTE_ACTIVITY = 'steptrail.note';
+/** The local activity that loads a definition for a run that was started by name alone. */
+export const LOAD_ACTIVITY = 'steptrail.load';
+/** The activity by which a run asks for its own cancellation. */
+export const CANCEL_ACTIVITY = 'steptrail.cancel';
+export const MODEL_ACTIVITY = 'steptrail.model';
+export const APPROVE_UPDATE = 'steptrail.approve';
+
+export const PROJECT_ATTRIBUTE = 'SteptrailProjectId';
+export const STYLE_ATTRIBUTE = 'SteptrailStyleId';
+
+export const MEMO_KEY = 'steptrail';
+/** On a child workflow: the label of the step that started it. */
+export const LABEL_MEMO_KEY = 'steptrailLabel';
+
+export function isReservedName(name: string): boolean {
+  return name.startsWith(RESERVED_PREFIX);
+}
+
+export function childId(parentId: string, path: string): string {
+  return `${parentId}/${path}`;
+}
+
+/** What Steptrail keeps in a run's memo. No tool lets a caller write it. */
+export interface RunMemo {
+  readonly format: 1;
+  /** The run's second argument is the interpreter's own, and may be trusted. */
+  readonly interpreted?: true;
+  readonly version?: string;
+  /** Tells a repeated start from a different one under the same id. */
+  readonly inputHash?: string;
+  /** Payloads of this many bytes are offloaded. Absent when none are. */
+  readonly offloadAbove?: number;
+  /** The closed run that this one resumes. */
+  readonly resumedFrom?: string;
+  /** What the earlier runs of the chain amount to, so that a reader need not open them. */
+  readonly before?: { readonly startedAt: number; readonly steps: number; readonly tokenUsage: TokenUsage | null };
+  /** The whole execution's usage, written as it ends. */
+  readonly tokenUsage?: TokenUsage;
+}
+
+export function asRunMemo(value: unknown): RunMemo | undefined {
+  return isRecord(value) && value.format === 1 ? (value as unknown as RunMemo) : undefined;
+}
+
+/** What an operator runs where a worker may not register the search attributes. */
+export function registerCommand(namespace: string): string {
+  const space = /^[\w.-]+$/.test(namespace) ? namespace : `'${namespace.replaceAll("'", "'\\''")}'`;
+  return `temporal operator search-attribute create --namespace ${space} --name ${PROJECT_ATTRIBUTE} --type Keyword --name ${STYLE_ATTRIBUTE} --type Keyword`;
+}

@@ -1,0 +1,55 @@
+import type { JsonObject } from '../json.js';
+import { StepFailure } from './failure.js';
+import type { Part } from './lifecycle.js';
+
+export function rejection(message: string): StepFailure {
+  return new StepFailure('VERIFICATION', message, { retryable: true });
+}
+
+/** Why a value misses a JSON Schema. The validator is evaluated only in the runs that need it. */
+export async function mismatch(schema: JsonObject, value: unknown, root: string): Promise<string | undefined> {
+  const { schemaMismatch } = await import(/* webpackMode: "eager" */ '../json-schema.js');
+  return schemaMismatch(schema, value, root);
+}
+
+/** A check made in workflow code. `reject` gives the reason why an output will not do, if there is one. */
+export function inlineCheck(
+  name: string,
+  shown: unknown,
+  reject: (output: unknown) => string | undefined | Promise<string | undefined>,
+): Part {
+  return {
+    name,
+    run: (trail, role, output) =>
+      trail.instant(role, shown, async () => {
+        const reason = await reject(output);
+        if (reason !== undefined) throw rejection(reason);
+        return true;
+      }),
+  };
+}
+
+export function schemaCheck(schema: JsonObject, message: (output: unknown) => string | undefined): Part {
+  return inlineCheck('schema', { schema }, async (output) => {
+    const reason = await mismatch(schema, output, 'output');
+    return reason && `${message(output) ?? 'The output does not fit its schema:'} ${reason}`;
+  });
+}
+
+/** A check made by an action. It passes unless the action fails or returns false. */
+export function actionCheck(call: Part, message: (output: unknown) => string | undefined): Part {
+  return {
+    name: call.name,
+    async run(trail, { last, ...role }, output) {
+      let verdict: unknown;
+      try {
+        verdict = await call.run(trail, role, output);
+      } catch (error) {
+        if (!(error instanceof StepFailure)) throw error;
+        throw Object.assign(rejection([message(output), error.message].filter(Boolean).join(' ')), { recorded: true });
+      }
+      if (verdict === false) throw rejection(message(output) ?? `${call.name} rejected the output.`);
+      if (last && !trail.isNested) await trail.end({ status: 'COMPLETED' });
+    },
+  };
+}

@@ -1,0 +1,84 @@
+import { ApplicationFailure, ChildWorkflowFailure, isCancellation, TimeoutFailure } from '@temporalio/workflow';
+import { clip, isRecord, jsonBytes, messageOf } from '../json.js';
+import type { FailureDetails, Outcome, StepError } from '../label.js';
+
+const MESSAGE_BYTES = 4000;
+const BODY_BYTES = 32_000;
+
+interface FailureOptions extends FailureDetails {
+  readonly retryable?: boolean;
+  readonly cause?: Error;
+}
+
+/** A recorded failure as plain data, to be thrown again later or in another run. */
+export interface StoredFailure {
+  readonly error: StepError;
+  readonly ordinal?: number;
+  readonly retryable?: boolean;
+}
+
+/** A step's failure. Left uncaught, it fails the run and not the workflow task. */
+export class StepFailure extends ApplicationFailure {
+  /** Whether the trail already shows it. */
+  recorded = false;
+  /** Set when a substep has used up its own attempts, so that its step does not begin again. */
+  spent = false;
+  readonly info: { -readonly [Key in keyof FailureDetails]: FailureDetails[Key] };
+
+  constructor(type: string, message: string, { retryable = false, cause, ...details }: FailureOptions = {}) {
+    const info = jsonBytes(details.body) > BODY_BYTES ? { ...details, body: clip(JSON.stringify(details.body), BODY_BYTES) } : details;
+    super(clip(message, MESSAGE_BYTES), type, !retryable, [info], cause);
+    this.info = info;
+  }
+
+  /** Says where it happened, unless that is known. */
+  at(step: string, ordinal?: number): this {
+    this.info.step ??= step;
+    if (this.info.step === step) this.info.ordinal ??= ordinal;
+    return this;
+  }
+
+  get error(): StepError {
+    const { step = '', status = null, body = null } = this.info;
+    return { type: this.type ?? 'FAILED', message: this.message, step, status, body };
+  }
+
+  get outcome(): Outcome {
+    return { status: this.type === 'TIMEOUT' ? 'TIMED_OUT' : 'FAILED', error: this.error };
+  }
+
+  store(): StoredFailure {
+    return { error: this.error, ordinal: this.info.ordinal, retryable: !this.nonRetryable };
+  }
+
+  static restore({ error: { type, message, ...details }, ...rest }: StoredFailure, more?: FailureDetails): StepFailure {
+    return Object.assign(new StepFailure(type, message, { ...details, ...rest, ...more }), { recorded: true });
+  }
+}
+
+export const WORKER_LOST_MESSAGE = 'The worker stopped sending heartbeats, so it died or was cut off. The action may have had its effect.';
+
+/** Turns what an activity or a child workflow threw into a step's failure. A cancellation passes through. */
+export function toStepFailure(thrown: unknown): unknown {
+  if (thrown instanceof StepFailure || isCancellation(thrown) || !(thrown instanceof Error)) return thrown;
+  const isChild = thrown instanceof ChildWorkflowFailure;
+  let reason: Error = thrown;
+  while (!(reason instanceof ApplicationFailure || reason instanceof TimeoutFailure) && reason.cause instanceof Error) {
+    reason = reason.cause;
+  }
+  if (reason instanceof TimeoutFailure) {
+    const message = reason.timeoutType === 'HEARTBEAT' ? WORKER_LOST_MESSAGE : `The ${isChild ? 'child workflow' : 'attempt'} timed out.`;
+    return new StepFailure('TIMEOUT', message, { retryable: true, cause: thrown });
+  }
+  if (!(reason instanceof ApplicationFailure)) return new StepFailure('FAILED', messageOf(reason), { cause: thrown });
+  const [details] = reason.details ?? [];
+  const { status, body, retryAfterMs, usage } = (isRecord(details) ? details : {}) as FailureDetails;
+  return new StepFailure(reason.type ?? 'FAILED', reason.message, {
+    status,
+    body,
+    retryAfterMs,
+    usage,
+    retryable: !reason.nonRetryable,
+    cause: thrown,
+  });
+}

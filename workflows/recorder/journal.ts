@@ -1,0 +1,86 @@
+import { CancellationScope, scheduleLocalActivity, sleep, workflowInfo } from '@temporalio/workflow';
+import { jsonBytes } from '../json.js';
+import { summary, timerSummary, writeNote, type Note } from '../label.js';
+import { LIMITS, tooLargeMessage, valueLimit } from '../limits.js';
+import { asRunMemo, MEMO_KEY, NOTE_ACTIVITY, type RunMemo } from '../names.js';
+import { addUsage, type TokenUsage } from '../usage.js';
+import { StepFailure } from './failure.js';
+
+/** What a command costs beside its payloads. */
+const COMMAND_BYTES = 1000;
+/** Weighs a marker so that a long row of them yields, and signals and other branches get through. */
+const MARKER_BYTES = 6000;
+
+export function runMemo(): RunMemo | undefined {
+  return asRunMemo(workflowInfo().memo?.[MEMO_KEY]);
+}
+
+/**
+ * The queue through which a run issues all that the trail shows, one command at a time. That keeps
+ * steps numbered in the order of their events, and keeps a workflow task under Temporal's size limit.
+ * It also keeps to one local activity at a time: several can resolve in other batches on replay.
+ */
+export class Journal {
+  /** Main steps so far. */
+  steps: number;
+  usage: TokenUsage | null;
+  readonly offloadAbove: number | undefined;
+  #queue: Promise<unknown> = Promise.resolve();
+  #task = 0;
+  #taskBytes = 0;
+
+  constructor(memo = runMemo()) {
+    this.steps = memo?.before?.steps ?? 0;
+    this.usage = memo?.before?.tokenUsage ?? null;
+    this.offloadAbove = memo?.offloadAbove;
+  }
+
+  get valueLimit(): number {
+    return valueLimit(this.offloadAbove !== undefined);
+  }
+
+  addUsage(usage: TokenUsage | undefined): void {
+    this.usage = addUsage(this.usage, usage);
+  }
+
+  /** The bytes that a value adds to history. Throws TOO_LARGE past the limit for one value. */
+  weigh(what: string, value: unknown): number {
+    const bytes = jsonBytes(value);
+    if (bytes > this.valueLimit) throw new StepFailure('TOO_LARGE', tooLargeMessage(what, bytes, this.valueLimit));
+    return bytes >= (this.offloadAbove ?? Infinity) ? 0 : bytes;
+  }
+
+  /** Calls `issue` when its turn comes, and gives its result without holding up the queue. */
+  async command<T>(bytes: number, issue: () => Promise<T>): Promise<T> {
+    const { result } = await this.#enqueue(bytes + COMMAND_BYTES, () => ({ result: issue() }));
+    return result;
+  }
+
+  /** Writes a marker, cancelled or not. `make` is called when its turn comes. */
+  async note(bytes: number, make: () => readonly [note: Note, text: string]): Promise<void> {
+    await this.#enqueue(bytes + MARKER_BYTES, () => {
+      const [note, text] = make();
+      return CancellationScope.nonCancellable(() =>
+        scheduleLocalActivity(NOTE_ACTIVITY, [writeNote(note)], { startToCloseTimeout: '2m', summary: summary(text) }),
+      );
+    });
+  }
+
+  #enqueue<T>(bytes: number, issue: () => T | Promise<T>): Promise<T> {
+    const turn = this.#queue.then(async () => {
+      await this.#makeRoom(bytes);
+      return issue();
+    });
+    this.#queue = turn.catch(() => undefined);
+    return turn;
+  }
+
+  async #makeRoom(bytes: number): Promise<void> {
+    if (this.#task === workflowInfo().historyLength && this.#taskBytes + bytes > LIMITS.taskBytes) {
+      await CancellationScope.nonCancellable(() => sleep(1, { summary: timerSummary('Start a new workflow task') }));
+    }
+    const task = workflowInfo().historyLength;
+    this.#taskBytes = (task === this.#task ? this.#taskBytes : 0) + bytes;
+    this.#task = task;
+  }
+}

@@ -1,0 +1,64 @@
+import { badDurationMessage, parseDuration } from '../duration.js';
+import { StepFailure } from './failure.js';
+import type { Role, StepTrail } from './step-trail.js';
+
+export interface RetryOptions {
+  /** Attempts in all. 1 means at most once, even if a worker dies. */
+  readonly attempts?: number;
+  /** The wait before the second attempt. Default `1s`. */
+  readonly delay?: string;
+  /** What each wait is multiplied by. Default 2. */
+  readonly backoff?: number;
+  /** The longest wait, unless a server's Retry-After asks for more. Default `1m`, or `delay` if that is longer. */
+  readonly maxDelay?: string;
+}
+
+export interface RetryPolicy {
+  readonly attempts: number;
+  readonly delayMs: number;
+  readonly backoff: number;
+  readonly maxDelayMs: number;
+}
+
+export const ACTION_ATTEMPTS = 3;
+export const ACTION_TIMEOUT = '5m';
+
+export function durationMs(value: unknown): number {
+  const ms = parseDuration(value);
+  if (ms === undefined) throw new StepFailure('EXPRESSION', badDurationMessage(value));
+  return ms;
+}
+
+export function retryPolicy(options: RetryOptions | undefined, defaultAttempts: number): RetryPolicy {
+  const delayMs = durationMs(options?.delay ?? '1s');
+  return {
+    attempts: options?.attempts ?? defaultAttempts,
+    delayMs,
+    backoff: options?.backoff ?? 2,
+    maxDelayMs: options?.maxDelay === undefined ? Math.max(delayMs, 60_000) : durationMs(options.maxDelay),
+  };
+}
+
+/** When to make the next attempt after one that failed, or undefined when there is to be none. */
+export function nextAttemptAt(policy: RetryPolicy, attempt: number, failure: StepFailure): number | undefined {
+  if (attempt >= policy.attempts || failure.nonRetryable) return undefined;
+  const grown = policy.delayMs === 0 ? 0 : policy.delayMs * policy.backoff ** (attempt - 1);
+  return Date.now() + Math.round(Math.max(Math.min(grown, policy.maxDelayMs), failure.info.retryAfterMs ?? 0));
+}
+
+export const BACKOFF: Role = { kind: 'recovery', name: 'backoff' };
+
+/** Tries a substep again where it stands, inside one attempt of its step. */
+export async function retryInPlace<T>(trail: StepTrail, policy: RetryPolicy, role: Role, work: (role: Role) => Promise<T>): Promise<T> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await work(attempt > 1 ? { ...role, try: attempt } : role);
+    } catch (error) {
+      if (!(error instanceof StepFailure)) throw error;
+      const until = nextAttemptAt(policy, attempt, error);
+      if (until === undefined) throw Object.assign(error, { spent: true });
+      const label = await trail.wait({ ...BACKOFF, try: attempt + 1 }, { for: 'backoff', until }, { after: error.message });
+      await trail.timer(label, until);
+    }
+  }
+}

@@ -1,0 +1,198 @@
+import {
+  ActivityCancellationType,
+  CancellationScope,
+  executeChild,
+  isCancellation,
+  scheduleActivity,
+  sleep,
+  type ChildWorkflowOptions,
+} from '@temporalio/workflow';
+import type { CallContext, CallInput } from '../call.js';
+import { formatDuration } from '../duration.js';
+import {
+  LABEL_FORMAT,
+  labelSummary,
+  stepSummary,
+  timerSummary,
+  type Label,
+  type Outcome,
+  type StepIdentity,
+  type StepLabel,
+  type Wait,
+} from '../label.js';
+import { LABEL_MEMO_KEY } from '../names.js';
+import { StepFailure, toStepFailure } from './failure.js';
+import type { Journal } from './journal.js';
+
+/** How soon a dead worker is noticed. Workers beat several times as often. */
+const HEARTBEAT_TIMEOUT = '10s';
+
+/** What a substep is to its step. */
+export type Role = Omit<Label, 'steptrail' | 'step' | 'n'>;
+
+/** One attempt as it is being written. Plain data, so that it can cross continue-as-new. */
+export interface Attempt {
+  readonly identity: StepIdentity;
+  readonly attempt: number;
+  /** Given with its first event. */
+  n?: number;
+  substeps: number;
+  /** Whether history says how it ended. */
+  ended?: boolean;
+}
+
+export interface ActionCall {
+  readonly action: string;
+  readonly input: CallInput;
+  readonly key: string;
+  readonly timeoutMs: number;
+  readonly activityId?: string;
+}
+
+/** Writes the substeps of one main step into history. */
+export class StepTrail {
+  /** @param inner Set when these are the substeps of a `recover` or an `undo`, which never end the step. */
+  constructor(
+    readonly journal: Journal,
+    readonly state: Attempt,
+    private readonly inner?: string,
+  ) {}
+
+  /** A view in which all work shows as recovery substeps called `name`. */
+  nested(name: string): StepTrail {
+    return new StepTrail(this.journal, this.state, name);
+  }
+
+  get isNested(): boolean {
+    return this.inner !== undefined;
+  }
+
+  /** Calls an action once. Retries belong to the workflow, since history keeps only an activity's last attempt. */
+  async action(role: Role, { action, input, key, timeoutMs, activityId }: ActionCall): Promise<unknown> {
+    const bytes = this.journal.weigh(`The input of ${action}`, input);
+    try {
+      return await this.#remote(role, bytes, (label) =>
+        scheduleActivity(action, [input.value, { label, key, slots: input.slots } satisfies CallContext], {
+          activityId,
+          summary: labelSummary(label),
+          startToCloseTimeout: Math.max(1, timeoutMs),
+          heartbeatTimeout: HEARTBEAT_TIMEOUT,
+          retry: { maximumAttempts: 1 },
+          // An undo must not overtake an action that is still running.
+          cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+        }),
+      );
+    } catch (error) {
+      if (error instanceof StepFailure) this.journal.addUsage(error.info.usage);
+      throw error;
+    }
+  }
+
+  async child(role: Role, type: string, options: ChildWorkflowOptions & { args: unknown[] }): Promise<unknown> {
+    const bytes = options.args.reduce<number>((sum, arg) => sum + this.journal.weigh(`The input of ${type}`, arg), 0);
+    try {
+      return await this.#remote(role, bytes, (label) =>
+        executeChild(type, { ...options, staticSummary: labelSummary(label), memo: { ...options.memo, [LABEL_MEMO_KEY]: label } }),
+      );
+    } catch (error) {
+      // Someone cancelled the child alone. For this run that is a failure like any other.
+      if (!isCancellation(error) || CancellationScope.current().consideredCancelled) throw error;
+      throw new StepFailure('FAILED', `The child workflow ${options.workflowId ?? type} was cancelled.`);
+    }
+  }
+
+  /** Records a substep that takes no time. `work` gives its output, or throws a StepFailure. */
+  async instant<T>(role: Role | Label, input: unknown, work: () => T | Promise<T>): Promise<T> {
+    const record = (outcome: Outcome, bytes: number): Promise<void> =>
+      this.journal.note(bytes, () => {
+        const label = 'step' in role ? role : this.#label(role);
+        this.#settle(label, outcome.status === 'COMPLETED');
+        return [{ note: 'substep', label, input, outcome }, labelSummary(label)];
+      });
+    let output: T;
+    let bytes: number;
+    try {
+      output = await work();
+      bytes = this.journal.weigh('The value', [input, output]);
+    } catch (error) {
+      if (!(error instanceof StepFailure)) throw error;
+      await record(error.at(this.state.identity.path).outcome, 0);
+      throw this.#blame(error);
+    }
+    await record({ status: 'COMPLETED', output }, bytes);
+    return output;
+  }
+
+  /** Opens a substep that waits. Given the label from an earlier run, says that it still does. */
+  async wait(role: Role | Label, wait: Wait, input?: unknown): Promise<Label> {
+    let label!: Label;
+    await this.journal.note(this.journal.weigh('The input', [wait, input]), () => {
+      label = 'step' in role ? role : this.#label(role);
+      return [{ note: 'wait', label, wait, input }, stepSummary(label.step, label.main ? `waiting for ${wait.for}` : label.name)];
+    });
+    return label;
+  }
+
+  /** The timer that ends a wait. */
+  async timer(label: Label, until: number): Promise<void> {
+    const ms = Math.max(1, until - Date.now());
+    const text = stepSummary(label.step, `${label.main ? 'sleep' : label.name} ${formatDuration(ms)}`);
+    await sleep(ms, { summary: timerSummary(text, label) });
+    this.#settle(label, true);
+  }
+
+  /** Says how the step ended. */
+  async end(outcome: Outcome): Promise<void> {
+    const bytes = outcome.status === 'COMPLETED' ? this.journal.weigh('The output', outcome.output) : 0;
+    await this.journal.note(bytes, () => {
+      const step = this.#step();
+      this.state.ended = true;
+      return [{ note: 'end', step, outcome }, stepSummary(step, outcome.status.toLowerCase().replace('_', ' '))];
+    });
+  }
+
+  /** Makes sure that history shows a failure, and that it ended the attempt. */
+  async fail(failure: StepFailure): Promise<void> {
+    failure.at(this.state.identity.path);
+    if (this.isNested) {
+      if (failure.recorded) return;
+      await this.instant({ kind: 'recovery', name: 'failure' }, undefined, () => Promise.reject(failure)).catch(() => undefined);
+    } else if (!this.state.ended) {
+      await this.end(failure.outcome);
+    }
+    this.#blame(failure);
+  }
+
+  async #remote(role: Role, bytes: number, issue: (label: Label) => Promise<unknown>): Promise<unknown> {
+    let label: Label | undefined;
+    try {
+      const output = await this.journal.command(bytes, () => issue((label = this.#label(role))));
+      if (label) this.#settle(label, true);
+      return output ?? null;
+    } catch (thrown) {
+      const error = toStepFailure(thrown);
+      if (!(error instanceof StepFailure)) throw error;
+      if (label) this.#settle(label, false);
+      throw this.#blame(error);
+    }
+  }
+
+  #blame(failure: StepFailure): StepFailure {
+    failure.recorded = true;
+    return failure.at(this.state.identity.path, this.state.n);
+  }
+
+  #settle(label: Label, succeeded: boolean): void {
+    if (succeeded ? label.last : label.fatal) this.state.ended = true;
+  }
+
+  #step(): StepLabel {
+    this.state.n ??= ++this.journal.steps;
+    return { n: this.state.n, ...this.state.identity, attempt: this.state.attempt };
+  }
+
+  #label(role: Role): Label {
+    const shown: Role = this.inner === undefined ? role : { kind: 'recovery', name: `${this.inner}: ${role.name}`, try: role.try };
+    return { steptrail: LABEL_FORMAT, step: this.#step(), n: ++this.state.substeps, ...shown };
+  }
+}

@@ -1,0 +1,112 @@
+import { workflowInfo } from '@temporalio/workflow';
+import { asData } from './call.js';
+import { messageOf, type JsonObject } from './json.js';
+import type { StepError } from './label.js';
+import { actionCheck, inlineCheck, schemaCheck } from './recorder/checks.js';
+import { StepFailure } from './recorder/failure.js';
+import { Journal } from './recorder/journal.js';
+import { runStep, type Part } from './recorder/lifecycle.js';
+import { ACTION_ATTEMPTS, ACTION_TIMEOUT, durationMs, retryPolicy, type RetryOptions } from './recorder/retry.js';
+
+/** The types of an action. `typeof` an action made by `defineAction` is one. */
+export interface ActionTypes<Input = unknown, Output = unknown> {
+  readonly types?: { readonly input: Input; readonly output: Output };
+}
+
+type InputOf<Action extends ActionTypes> = NonNullable<Action['types']>['input'];
+type OutputOf<Action extends ActionTypes> = NonNullable<Action['types']>['output'];
+
+/** A further action, whose input is made from `From`. */
+interface FollowUp<From> {
+  readonly uses: string;
+  readonly with?: (from: From) => unknown;
+}
+
+type Check<Output> = { readonly message?: string } & (
+  | { readonly that: (output: Output) => boolean }
+  | { readonly schema: JsonObject }
+  | FollowUp<Output>
+);
+
+/** The keys of a YAML `uses` step, with functions where YAML has expressions. */
+export interface StepOptions<Input, Output> {
+  readonly name?: string;
+  /** A built-in action, or one in `actions/`. */
+  readonly uses: string;
+  readonly with?: Input;
+  /** For each attempt. Default `5m`. */
+  readonly timeout?: string;
+  /** Default: 3 attempts, 1 s apart and doubling up to 1 m. */
+  readonly retry?: RetryOptions;
+  readonly verify?: readonly Check<Output>[];
+  readonly write?: readonly FollowUp<Output>[];
+  /** What stands in when attempts run out: another action's output, or a value. */
+  readonly recover?: FollowUp<StepError> | { readonly set: (error: StepError) => Output };
+}
+
+// Temporal evaluates this module anew for each run.
+let journal: Journal | undefined;
+const timesUsed = new Map<string, number>();
+
+/** User code that throws would fail the workflow task for ever, so it fails the step instead. */
+function guarded<T>(what: string, compute: () => T): T {
+  try {
+    return compute();
+  } catch (error) {
+    throw new StepFailure('EXPRESSION', `${what} threw: ${messageOf(error)}`);
+  }
+}
+
+/**
+ * Calls an action as a step of the run's tree, with the retries, checks and writes of a YAML step.
+ * An id that is used again gets the paths `id[1]`, `id[2]` and so on, each with its own idempotency key.
+ *
+ * @throws ApplicationFailure when the step fails for good. Left uncaught, it fails the run.
+ */
+export async function step<Action extends ActionTypes = ActionTypes>(
+  id: string,
+  options: StepOptions<InputOf<Action>, OutputOf<Action>>,
+): Promise<OutputOf<Action>> {
+  type Output = OutputOf<Action>;
+  const times = timesUsed.get(id) ?? 0;
+  timesUsed.set(id, times + 1);
+  const path = times === 0 ? id : `${id}[${times}]`;
+
+  // A reset keeps the original run id, and continue-as-new renews it.
+  const key = `${workflowInfo().originalExecutionRunId}/${path}`;
+  const retry = retryPolicy(options.retry, ACTION_ATTEMPTS);
+  const timeoutMs = durationMs(options.timeout ?? ACTION_TIMEOUT);
+
+  const part = <From>(call: FollowUp<From>, slot: string): Part => ({
+    name: call.uses,
+    run: (trail, role, from) => {
+      const input = asData(guarded('with', () => call.with?.(from as From)) ?? {});
+      return trail.action(role, { action: call.uses, input, key: `${key}#${slot}`, timeoutMs });
+    },
+  });
+
+  const check = (entry: Check<Output>, index: number): Part => {
+    if ('schema' in entry) return schemaCheck(entry.schema, () => entry.message);
+    if ('uses' in entry) return actionCheck(part(entry, `verify${index}`), () => entry.message);
+    return inlineCheck('check', undefined, (output) =>
+      guarded('that', () => entry.that(output)) ? undefined : (entry.message ?? 'The output failed its check.'),
+    );
+  };
+
+  const { recover } = options;
+  return runStep((journal ??= new Journal()), {
+    identity: { id, path, name: options.name ?? id, type: options.uses },
+    retry,
+    writeRetry: retry,
+    call: (trail, role) => part({ uses: options.uses, with: () => options.with }, 'call').run(trail, role, undefined),
+    verify: (options.verify ?? []).map(check),
+    write: (options.write ?? []).map((entry, index) => part(entry, `write${index}`)),
+    recover:
+      recover &&
+      (async (trail, error) => ({
+        output: await ('set' in recover
+          ? trail.instant({ kind: 'recovery', name: 'set' }, undefined, () => guarded('set', () => recover.set(error)))
+          : part(recover, 'recover').run(trail, { kind: 'recovery', name: recover.uses }, error)),
+      })),
+  });
+}
