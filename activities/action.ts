@@ -23,7 +23,9 @@ export interface Action<Schema extends z.ZodType = z.ZodType, Output = unknown, 
 }
 
 /** Makes an action. Export it from a file in `actions/`, whose name becomes the action's. */
-export function defineAction<Schema extends z.ZodType, Output>(action: Omit<Action<Schema, Output>, 'types'>): Action<Schema, Output> {
+export function defineAction<Schema extends z.ZodType, Output>(
+  action: Omit<Action<Schema, Output>, 'types'>,
+): Action<Schema, Output> {
   return action;
 }
 

@@ -46,6 +46,7 @@ export async function collect(stream: AsyncIterable<Buffer>, what: string, limit
 /** Node skips what is not base64, which would write a damaged file without a word. */
 export function fromBase64(text: unknown, what: string): Buffer {
   const compact = typeof text === 'string' ? text.replace(/\s/g, '').replace(/={1,2}$/, '') : '!';
-  if (/[^\w+/-]/.test(compact) || compact.length % 4 === 1) throw new ActionError(`With encoding base64, ${what} must be base64 text.`);
+  if (/[^\w+/-]/.test(compact) || compact.length % 4 === 1)
+    throw new ActionError(`With encoding base64, ${what} must be base64 text.`);
   return Buffer.from(compact, 'base64');
 }

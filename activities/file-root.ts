@@ -19,11 +19,14 @@ async function insideRoot(path: string, { host, settings }: BuiltInContext): Pro
   const folder = resolve(host.project.dir, settings.files.root);
   await mkdir(folder, { recursive: true });
   const root = await realpath(folder);
-  const isInside = (candidate: string): boolean => relative(root, candidate).split(sep)[0] !== '..' && !isAbsolute(relative(root, candidate));
+  const isInside = (candidate: string): boolean =>
+    relative(root, candidate).split(sep)[0] !== '..' && !isAbsolute(relative(root, candidate));
   const written = resolve(root, path);
   const real = !isAbsolute(path) && !path.includes('\0') && isInside(written) ? await realPrefix(written) : undefined;
   if (real !== undefined && isInside(real)) return real;
-  throw new ActionError(`The path "${path}" leads outside ${settings.files.root}/. Give one that is relative to that folder and stays inside it.`);
+  throw new ActionError(
+    `The path "${path}" leads outside ${settings.files.root}/. Give one that is relative to that folder and stays inside it.`,
+  );
 }
 
 const LASTING: Readonly<Record<string, string>> = {
@@ -37,7 +40,11 @@ const LASTING: Readonly<Record<string, string>> = {
 };
 
 /** Works on a file under `files.root`. A fault that another attempt would meet again is not retried. */
-export async function withFile<T>(path: string, context: BuiltInContext, work: (realPath: string) => Promise<T>): Promise<T> {
+export async function withFile<T>(
+  path: string,
+  context: BuiltInContext,
+  work: (realPath: string) => Promise<T>,
+): Promise<T> {
   try {
     return await work(await insideRoot(path, context));
   } catch (error) {

@@ -14,7 +14,10 @@ export const fileWrite: BuiltIn<typeof input> = {
     withFile(path, context, async (realPath) => {
       const existing = await stat(realPath).catch(() => undefined);
       if (existing?.isDirectory()) throw new ActionError(`"${path}" is a folder. Name a file inside it.`);
-      const bytes = encoding === 'base64' ? fromBase64(content, 'the content') : Buffer.from(typeof content === 'string' ? content : `${JSON.stringify(content, null, 2)}\n`);
+      const bytes =
+        encoding === 'base64'
+          ? fromBase64(content, 'the content')
+          : Buffer.from(typeof content === 'string' ? content : `${JSON.stringify(content, null, 2)}\n`);
       await writeAtomically(realPath, bytes, existing?.mode);
       return { path, bytes: bytes.length };
     }),

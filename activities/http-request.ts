@@ -25,31 +25,38 @@ export function joinUrl(stretches: readonly Stretch[]): string {
   let isInPath = false;
   for (const { from, text } of stretches) {
     const isValue = from === 'data' && isInPath;
-    if (isValue && /^\.\.?$/.test(text) && !url.includes('?') && /\/\.?$/.test(url)) throw new ActionError(`Data may not be "${text}" in the path of a URL.`);
+    if (isValue && /^\.\.?$/.test(text) && !url.includes('?') && /\/\.?$/.test(url))
+      throw new ActionError(`Data may not be "${text}" in the path of a URL.`);
     url += isValue ? encodeURIComponent(Buffer.from(text).toString()) : text;
     // A base URL from `vars` may be followed by a whole path, so what counts is a delimiter just before the data.
-    if (from !== 'data') isInPath = /^[^/]*\/\/[^/?#]+[/?#]/.test(url) && (/[?#]/.test(url) || /[^A-Za-z0-9]$/.test(url));
+    if (from !== 'data')
+      isInPath = /^[^/]*\/\/[^/?#]+[/?#]/.test(url) && (/[?#]/.test(url) || /[^A-Za-z0-9]$/.test(url));
   }
   return url;
 }
 
 function formEncode(fields: Readonly<Record<string, unknown>>): string {
   const pairs = Object.entries(fields).flatMap(([name, value]) =>
-    (isList(value) ? value : [value]).filter((item) => item !== null).map((item): [string, string] => [name, typeof item === 'string' ? item : JSON.stringify(item)]),
+    (isList(value) ? value : [value])
+      .filter((item) => item !== null)
+      .map((item): [string, string] => [name, typeof item === 'string' ? item : JSON.stringify(item)]),
   );
   return new URLSearchParams(pairs).toString();
 }
 
 export function parseUrl(text: string, base?: URL): URL {
   const url = URL.canParse(text, base?.href) ? new URL(text, base) : undefined;
-  if (url?.protocol !== 'http:' && url?.protocol !== 'https:') throw new ActionError(`"${text}" is not an http or https URL.`);
+  if (url?.protocol !== 'http:' && url?.protocol !== 'https:')
+    throw new ActionError(`"${text}" is not an http or https URL.`);
   return url;
 }
 
 function bodyOf({ body, encoding }: HttpInput, contentType = ''): { body?: Buffer; type?: string } {
   if (body === undefined || body === null) return {};
   if (typeof body === 'string') {
-    return encoding === 'base64' ? { body: fromBase64(body, 'the body'), type: 'application/octet-stream' } : { body: Buffer.from(body), type: 'text/plain; charset=utf-8' };
+    return encoding === 'base64'
+      ? { body: fromBase64(body, 'the body'), type: 'application/octet-stream' }
+      : { body: Buffer.from(body), type: 'text/plain; charset=utf-8' };
   }
   const isForm = contentType.includes('x-www-form-urlencoded') && isRecord(body);
   return { body: Buffer.from(isForm ? formEncode(body) : JSON.stringify(body)), type: 'application/json' };
@@ -58,12 +65,18 @@ function bodyOf({ body, encoding }: HttpInput, contentType = ''): { body?: Buffe
 export function buildRequest(input: HttpInput, { origins, idempotencyKey }: BuiltInContext): HttpRequest {
   const url = parseUrl(joinUrl(origins.stretches(['url'])));
   url.search = [url.search.slice(1), formEncode(input.query ?? {})].filter(Boolean).join('&');
-  const given = Object.fromEntries(Object.entries(input.headers ?? {}).flatMap(([name, value]) => (value === null ? [] : [[name.toLowerCase(), String(value)]])));
+  const given = Object.fromEntries(
+    Object.entries(input.headers ?? {}).flatMap(([name, value]) =>
+      value === null ? [] : [[name.toLowerCase(), String(value)]],
+    ),
+  );
   const unfit = Object.keys(given).find((name) => /[^\t -~\u00a0-\u00ff]/.test(given[name] ?? ''));
-  if (unfit !== undefined) throw new ActionError(`The header ${unfit} holds a line break or a character that HTTP headers cannot carry.`);
+  if (unfit !== undefined)
+    throw new ActionError(`The header ${unfit} holds a line break or a character that HTTP headers cannot carry.`);
   const { body, type } = bodyOf(input, given['content-type']);
   const method = input.method?.toUpperCase() ?? (body ? 'POST' : 'GET');
-  const credentials = url.username && Buffer.from(decodeURIComponent(`${url.username}:${url.password}`)).toString('base64');
+  const credentials =
+    url.username && Buffer.from(decodeURIComponent(`${url.username}:${url.password}`)).toString('base64');
   const headers = {
     'user-agent': `steptrail/${VERSION}`,
     ...(type && { 'content-type': type }),

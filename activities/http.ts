@@ -19,7 +19,12 @@ const patient = { headersTimeout: 0, bodyTimeout: 0 };
 const agents = { open: new Agent(patient), guarded: new Agent({ ...patient, connect: { lookup: publicLookup } }) };
 
 /** The request that a redirect asks for. Another server gets no credentials, unless `http.allow` lists it. */
-function redirected(request: HttpRequest, status: number, location: string, { secrets, settings }: BuiltInContext): HttpRequest {
+function redirected(
+  request: HttpRequest,
+  status: number,
+  location: string,
+  { secrets, settings }: BuiltInContext,
+): HttpRequest {
   const url = parseUrl(location, request.url);
   const keepsBody = status >= 307 || (status !== 303 && request.method !== 'POST');
   const isTrusted = isSameServer(request.url, url) || isAllowed(url, settings.http.allow);
@@ -39,21 +44,35 @@ async function follow(first: HttpRequest, context: BuiltInContext): Promise<Disp
     const { url, method, headers, body } = request;
     const isTrusted = (isWritten && isSameServer(first.url, url)) || isAllowed(url, settings.http.allow);
     if (!isTrusted) {
-      const hasSecret = redirects === 0 ? origins.has('secret') : secrets.appearsIn(url.href) || (body !== undefined && origins.has('secret', ['body']));
+      const hasSecret =
+        redirects === 0
+          ? origins.has('secret')
+          : secrets.appearsIn(url.href) || (body !== undefined && origins.has('secret', ['body']));
       if (hasSecret) throw refusal(url.host, 'would receive a secret');
       assertPublicLiteral(url);
     }
-    const response = await send(url, { method, headers, body, signal, dispatcher: isTrusted ? agents.open : agents.guarded });
+    const response = await send(url, {
+      method,
+      headers,
+      body,
+      signal,
+      dispatcher: isTrusted ? agents.open : agents.guarded,
+    });
     const { location } = response.headers;
     if (!REDIRECTS.includes(response.statusCode) || typeof location !== 'string') return response;
     await response.body.dump();
-    if (redirects === MOST_REDIRECTS) throw new ActionError(`${first.url.origin} redirected more than ${MOST_REDIRECTS} times.`, { type: 'HTTP' });
+    if (redirects === MOST_REDIRECTS)
+      throw new ActionError(`${first.url.origin} redirected more than ${MOST_REDIRECTS} times.`, { type: 'HTTP' });
     request = redirected(request, response.statusCode, location, context);
   }
 }
 
 function unpacked(body: Readable, encoding = ''): Readable {
-  const unpack = /gzip|deflate/.test(encoding) ? createUnzip({ finishFlush: 2 }) : encoding === 'br' ? createBrotliDecompress() : undefined;
+  const unpack = /gzip|deflate/.test(encoding)
+    ? createUnzip({ finishFlush: 2 })
+    : encoding === 'br'
+      ? createBrotliDecompress()
+      : undefined;
   return unpack ? pipeline(body, unpack, () => undefined) : body;
 }
 
@@ -85,11 +104,18 @@ async function exchange(input: HttpInput, context: BuiltInContext): Promise<unkn
     const response = await follow(request, context);
     const status = response.statusCode;
     const headers = mapValues(response.headers, (value) => [value].flat().join(', '));
-    const bytes = await collect(unpacked(response.body, headers['content-encoding']), `The answer to ${asked}`, context.limit);
+    const bytes = await collect(
+      unpacked(response.body, headers['content-encoding']),
+      `The answer to ${asked}`,
+      context.limit,
+    );
     const body = bodyOf(bytes, headers['content-type'] ?? '', input.encoding === 'base64' && status < 400);
     if (status < 400) return { status, headers, body };
     // Scrub before cutting, or half a secret would be left.
-    const said = body === null ? '.' : `: ${clip(context.secrets.scrubText(typeof body === 'string' ? body : JSON.stringify(body)).replace(/\s+/g, ' '), 200)}`;
+    const said =
+      body === null
+        ? '.'
+        : `: ${clip(context.secrets.scrubText(typeof body === 'string' ? body : JSON.stringify(body)).replace(/\s+/g, ' '), 200)}`;
     throw new ActionError(`${asked} answered ${status} ${STATUS_CODES[status] ?? ''}`.trim() + said, {
       type: 'HTTP',
       status,
@@ -100,8 +126,15 @@ async function exchange(input: HttpInput, context: BuiltInContext): Promise<unkn
   } catch (error) {
     if (error instanceof ActionError) throw error;
     const code = systemCode(error);
-    throw new ActionError(`${asked} failed: ${messageOf(error) || (code ?? 'no connection')}`, { type: 'HTTP', retryable: code !== 'UND_ERR_INVALID_ARG' });
+    throw new ActionError(`${asked} failed: ${messageOf(error) || (code ?? 'no connection')}`, {
+      type: 'HTTP',
+      retryable: code !== 'UND_ERR_INVALID_ARG',
+    });
   }
 }
 
-export const http: BuiltIn<typeof ACTION_INPUTS.http> = { description: 'Makes an HTTP request.', input: ACTION_INPUTS.http, run: exchange };
+export const http: BuiltIn<typeof ACTION_INPUTS.http> = {
+  description: 'Makes an HTTP request.',
+  input: ACTION_INPUTS.http,
+  run: exchange,
+};

@@ -29,7 +29,10 @@ function withSecrets(server: McpServerSettings, { secrets, host }: BuiltInContex
   };
 }
 
-async function transportTo({ url, headers, command = '', args, env }: McpServerSettings, cwd: string): Promise<Transport> {
+async function transportTo(
+  { url, headers, command = '', args, env }: McpServerSettings,
+  cwd: string,
+): Promise<Transport> {
   if (url !== undefined) {
     const { StreamableHTTPClientTransport } = await import('@modelcontextprotocol/sdk/client/streamableHttp.js');
     return new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } });
@@ -42,7 +45,10 @@ async function transportTo({ url, headers, command = '', args, env }: McpServerS
 async function closeClient(connecting: Promise<Client>): Promise<void> {
   const client = await connecting.catch(() => undefined);
   const transport = client?.transport as { terminateSession?: () => Promise<void> } | undefined;
-  await Promise.race([transport?.terminateSession?.().catch(() => undefined), new Promise((done) => setTimeout(done, 1000).unref())]);
+  await Promise.race([
+    transport?.terminateSession?.().catch(() => undefined),
+    new Promise((done) => setTimeout(done, 1000).unref()),
+  ]);
   await client?.close();
 }
 
@@ -53,7 +59,10 @@ export class McpConnections {
   async use<T>(name: string, context: BuiltInContext, work: (client: Client) => Promise<T>): Promise<T> {
     const { mcpServers } = context.settings;
     const settings = own(mcpServers, name);
-    if (!settings) throw new ActionError(`steptrail.yaml has no server "${name}" under mcpServers. ${suggest(name, Object.keys(mcpServers))}`);
+    if (!settings)
+      throw new ActionError(
+        `steptrail.yaml has no server "${name}" under mcpServers. ${suggest(name, Object.keys(mcpServers))}`,
+      );
     const server = withSecrets(settings, context);
     // Changed settings get a connection of their own, and the old one idles out.
     const key = JSON.stringify([name, server]);

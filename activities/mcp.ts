@@ -12,7 +12,10 @@ export const mcp: BuiltIn<typeof ACTION_INPUTS.mcp> = {
   run: ({ server, tool, arguments: args = {} }, context) =>
     context.host.mcp.use(server, context, async (client) => {
       const request = { name: tool, arguments: args, _meta: { 'steptrail/idempotencyKey': context.idempotencyKey } };
-      const { content, structuredContent, isError } = (await client.callTool(request, undefined, { signal: context.signal, timeout: NO_TIMEOUT_MS })) as CallToolResult;
+      const { content, structuredContent, isError } = (await client.callTool(request, undefined, {
+        signal: context.signal,
+        timeout: NO_TIMEOUT_MS,
+      })) as CallToolResult;
       if (!isError) return { content, structuredContent };
       const said = content.flatMap((part) => (part.type === 'text' ? part.text : [])).join('\n');
       throw new ActionError(`The tool ${tool} of "${server}" failed: ${said}`, { body: { content } });

@@ -9,7 +9,8 @@ import type { Stretch } from './origins.js';
 export function isPublicAddress(address: string): boolean {
   const parsed = ipaddr.process(address);
   // NAT64 carries an IPv4 address in its last four bytes.
-  if (parsed.kind() === 'ipv6' && parsed.range() === 'rfc6052') return isPublicAddress(parsed.toByteArray().slice(12).join('.'));
+  if (parsed.kind() === 'ipv6' && parsed.range() === 'rfc6052')
+    return isPublicAddress(parsed.toByteArray().slice(12).join('.'));
   return parsed.range() === 'unicast' && (parsed.kind() === 'ipv4' || parsed.match(ipaddr.parseCIDR('2000::/3')));
 }
 
@@ -18,24 +19,34 @@ export function isAllowed(url: URL, allow: readonly string[]): boolean {
   const port = url.port || (url.protocol === 'https:' ? '443' : '80');
   return allow.some((given) => {
     const entry = given.toLowerCase();
-    return [url.hostname, `${url.hostname}:${port}`].some((host) => (entry.startsWith('*.') ? host.endsWith(entry.slice(1)) : host === entry));
+    return [url.hostname, `${url.hostname}:${port}`].some((host) =>
+      entry.startsWith('*.') ? host.endsWith(entry.slice(1)) : host === entry,
+    );
   });
 }
 
 /** Whether the text before a URL's first data already names the host that the whole URL names. */
 export function isHostWritten(stretches: readonly Stretch[], url: URL): boolean {
   const firstData = stretches.findIndex(({ from }) => from === 'data');
-  const written = stretches.slice(0, firstData === -1 ? undefined : firstData).map(({ text }) => text).join('');
+  const written = stretches
+    .slice(0, firstData === -1 ? undefined : firstData)
+    .map(({ text }) => text)
+    .join('');
   return URL.canParse(written) && new URL(written).hostname === url.hostname;
 }
 
 /** Whether a redirect stays with the server that was asked: the same origin, or that host's https. */
 export function isSameServer(from: URL, to: URL): boolean {
-  return from.origin === to.origin || (to.protocol === 'https:' && from.hostname === to.hostname && from.port === '' && to.port === '');
+  return (
+    from.origin === to.origin ||
+    (to.protocol === 'https:' && from.hostname === to.hostname && from.port === '' && to.port === '')
+  );
 }
 
 export function refusal(host: string, why: string): ActionError {
-  return new ActionError(`The host ${host} comes from data or a redirect, and ${why}. To permit that, add it to http.allow in steptrail.yaml.`);
+  return new ActionError(
+    `The host ${host} comes from data or a redirect, and ${why}. To permit that, add it to http.allow in steptrail.yaml.`,
+  );
 }
 
 const NOT_PUBLIC = 'is a loopback, private or link-local address';

@@ -26,14 +26,19 @@ export class Origins {
     let offset = 0;
     return slot.spans.map((span) => {
       offset += span.length;
-      return { from: span.from, text: span.from === 'secret' ? this.secrets.get(span.name) : text.slice(offset - span.length, offset) };
+      return {
+        from: span.from,
+        text: span.from === 'secret' ? this.secrets.get(span.name) : text.slice(offset - span.length, offset),
+      };
     });
   }
 
   /** Whether anything at or under a path came from there. */
   has(from: 'data' | 'secret', at: ValuePath = []): boolean {
     return this.slots.some(
-      (slot) => (encloses(slot.at, at) || encloses(at, slot.at)) && (slot.spans?.some((span) => span.from === from) ?? from === 'data'),
+      (slot) =>
+        (encloses(slot.at, at) || encloses(at, slot.at)) &&
+        (slot.spans?.some((span) => span.from === from) ?? from === 'data'),
     );
   }
 
@@ -42,6 +47,8 @@ export class Origins {
     if (!this.has('secret', at)) return value;
     if (isList(value)) return value.map((item, index) => this.filled(item, [...at, index]));
     if (isRecord(value)) return mapValues(value, (item, key) => this.filled(item, [...at, key]));
-    return this.stretches(at).map(({ text }) => text).join('');
+    return this.stretches(at)
+      .map(({ text }) => text)
+      .join('');
   }
 }

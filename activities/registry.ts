@@ -36,7 +36,8 @@ export async function loadActions(project: Project): Promise<Map<string, BuiltIn
     const [action, second] = new Set(Object.values(exported).filter(isAction));
     if (!action) continue;
     if (second) throw invalid('exports two actions. An action is named after its file, so give each its own.');
-    if (actions.has(name) || isReservedName(name) || name === 'default') throw invalid('has a name that Steptrail uses. Rename the file.');
+    if (actions.has(name) || isReservedName(name) || name === 'default')
+      throw invalid('has a name that Steptrail uses. Rename the file.');
     actions.set(name, action);
   }
   return actions;

@@ -8,16 +8,28 @@ const MASK = '[secret]';
 /** A shorter secret, such as a PIN, is scrubbed only from the calls that use it: it would mangle all other output. */
 const SCRUB_ALWAYS_FROM = 6;
 
-const escapeRegExp = (text: string): string => text.replace(/[^\w]/g, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
+const escapeRegExp = (text: string): string =>
+  text.replace(/[^\w]/g, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
 const anyCase = (hex: string): string => hex.replace(/[a-f]/g, (digit) => `[${digit}${digit.toUpperCase()}]`);
 
 /** Matches a text in which any character may be percent-encoded, or escaped as JSON or HTML escape it. */
 function looseText(text: string): string {
-  const entities: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;', "'": '&#39;', ' ': '+', '/': '\\/' };
+  const entities: Record<string, string> = {
+    '&': '&amp;',
+    '<': '&lt;',
+    '>': '&gt;',
+    '"': '&quot;',
+    "'": '&#39;',
+    ' ': '+',
+    '/': '\\/',
+  };
   return Array.from(text, (character) => {
     if (/[A-Za-z0-9]/.test(character)) return character;
     const percent = anyCase(Buffer.from(character).toString('hex')).replace(/(?:\[\w\w\]|\d){2}/g, '%(?:25)?$&');
-    const unicode = character.split('').map((unit) => `\\\\u${anyCase(unit.charCodeAt(0).toString(16).padStart(4, '0'))}`).join('');
+    const unicode = character
+      .split('')
+      .map((unit) => `\\\\u${anyCase(unit.charCodeAt(0).toString(16).padStart(4, '0'))}`)
+      .join('');
     const plain = new Set([JSON.stringify(character).slice(1, -1), entities[character] ?? character, character]);
     return `(?:${[percent, unicode, ...[...plain].map(escapeRegExp)].join('|')})`;
   }).join('');
@@ -27,9 +39,14 @@ function looseText(text: string): string {
 function base64Forms(secret: string): string[] {
   const bytes = Buffer.from(secret);
   const inside = [0, 1, 2].map((shift) =>
-    Buffer.concat([Buffer.alloc(shift), bytes]).toString('base64').slice(Math.ceil((shift * 4) / 3), Math.floor(((shift + bytes.length) * 4) / 3)),
+    Buffer.concat([Buffer.alloc(shift), bytes])
+      .toString('base64')
+      .slice(Math.ceil((shift * 4) / 3), Math.floor(((shift + bytes.length) * 4) / 3)),
   );
-  return [bytes.toString('base64').replace(/=+$/, ''), ...inside.filter((form) => form.length >= 4)].flatMap((form) => [form, form.replaceAll('+', '-').replaceAll('/', '_')]);
+  return [bytes.toString('base64').replace(/=+$/, ''), ...inside.filter((form) => form.length >= 4)].flatMap((form) => [
+    form,
+    form.replaceAll('+', '-').replaceAll('/', '_'),
+  ]);
 }
 
 let compiled: { readonly key: string; readonly pattern: RegExp } | undefined;
@@ -38,7 +55,16 @@ function patternFor(secrets: readonly string[]): RegExp {
   const key = secrets.join('\0');
   if (compiled?.key !== key) {
     const forms = new Set(secrets.flatMap((secret) => [secret, ...base64Forms(secret)]));
-    compiled = { key, pattern: new RegExp([...forms].sort((a, b) => b.length - a.length).map(looseText).join('|'), 'g') };
+    compiled = {
+      key,
+      pattern: new RegExp(
+        [...forms]
+          .sort((a, b) => b.length - a.length)
+          .map(looseText)
+          .join('|'),
+        'g',
+      ),
+    };
   }
   return compiled.pattern;
 }
@@ -53,7 +79,8 @@ export class Secrets {
   ) {
     const modelKeys = Object.values(settings.models).map(({ apiKeyEnv }) => apiKeyEnv);
     for (const [name, value = ''] of Object.entries(env)) {
-      if ((name.startsWith(PREFIX) || modelKeys.includes(name)) && value.length >= SCRUB_ALWAYS_FROM) this.#values.add(value);
+      if ((name.startsWith(PREFIX) || modelKeys.includes(name)) && value.length >= SCRUB_ALWAYS_FROM)
+        this.#values.add(value);
     }
   }
 
@@ -64,7 +91,8 @@ export class Secrets {
   /** An environment variable that holds a secret. */
   variable(name: string, what: string): string {
     const value = this.env[name];
-    if (value === undefined) throw new ActionError(`${what} is not set. Set ${name} in the worker's environment or in .env.`);
+    if (value === undefined)
+      throw new ActionError(`${what} is not set. Set ${name} in the worker's environment or in .env.`);
     this.#values.add(value);
     return value;
   }
@@ -88,6 +116,8 @@ export class Secrets {
     if (typeof value === 'string') return this.scrubText(value);
     if (typeof value === 'number') return this.#values.has(String(value)) ? MASK : value;
     if (isList(value)) return value.map((item) => this.scrub(item));
-    return isRecord(value) ? Object.fromEntries(Object.entries(value).map(([key, item]) => [this.scrubText(key), this.scrub(item)])) : value;
+    return isRecord(value)
+      ? Object.fromEntries(Object.entries(value).map(([key, item]) => [this.scrubText(key), this.scrub(item)]))
+      : value;
   }
 }

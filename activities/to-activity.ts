@@ -19,9 +19,18 @@ function toFailure(error: unknown, secrets: Secrets | undefined): ApplicationFai
   const scrub = (text: string): string => secrets?.scrubText(text) ?? text;
   const isOurs = error instanceof ActionError;
   const temporal = error instanceof ApplicationFailure ? error : undefined;
-  const { type = temporal?.type ?? 'FAILED', retryable = !isOurs && !temporal?.nonRetryable, ...details } = isOurs ? error.options : {};
+  const {
+    type = temporal?.type ?? 'FAILED',
+    retryable = !isOurs && !temporal?.nonRetryable,
+    ...details
+  } = isOurs ? error.options : {};
   const cause = error instanceof Error && error.cause instanceof Error ? `: ${error.cause.message}` : '';
-  const failure = ApplicationFailure.create({ message: scrub(messageOf(error) + cause), type, nonRetryable: !retryable, details: [secrets?.scrub(details)] });
+  const failure = ApplicationFailure.create({
+    message: scrub(messageOf(error) + cause),
+    type,
+    nonRetryable: !retryable,
+    details: [secrets?.scrub(details)],
+  });
   // A team's own stack helps them. Ours does not.
   failure.stack = isOurs || !(error instanceof Error) ? '' : scrub(error.stack ?? '');
   return failure;
@@ -29,7 +38,10 @@ function toFailure(error: unknown, secrets: Secrets | undefined): ApplicationFai
 
 function checkOutput(name: string, output: unknown, limit: number): unknown {
   if (isDeeperThan(output, LIMITS.valueLevels)) {
-    throw new ActionError(`The output of ${name} is circular, or nests deeper than the limit of ${LIMITS.valueLevels} levels.`, { type: 'TOO_LARGE' });
+    throw new ActionError(
+      `The output of ${name} is circular, or nests deeper than the limit of ${LIMITS.valueLevels} levels.`,
+      { type: 'TOO_LARGE' },
+    );
   }
   let json: string;
   try {
@@ -42,7 +54,11 @@ function checkOutput(name: string, output: unknown, limit: number): unknown {
 }
 
 /** Makes an action a Temporal activity. Plain `proxyActivities` can call it too, with the input alone. */
-export function toActivity(name: string, action: BuiltIn, host: Host): (input: unknown, call?: CallContext) => Promise<unknown> {
+export function toActivity(
+  name: string,
+  action: BuiltIn,
+  host: Host,
+): (input: unknown, call?: CallContext) => Promise<unknown> {
   const limit = valueLimit(host.payloads.offloadAbove !== undefined);
   return async (input, call) => {
     const activity = Context.current();
@@ -63,7 +79,8 @@ export function toActivity(name: string, action: BuiltIn, host: Host): (input: u
       const secrets = (known = new Secrets(host.project.env(), settings));
       const origins = new Origins(input, call?.slots ?? [{ at: [] }], secrets);
       const parsed = await action.input.safeParseAsync(origins.filled());
-      if (!parsed.success) throw new ActionError(`The input of ${name} is invalid: ${describeIssues(parsed.error.issues, 'with')}.`);
+      if (!parsed.success)
+        throw new ActionError(`The input of ${name} is invalid: ${describeIssues(parsed.error.issues, 'with')}.`);
       const output = await action.run(parsed.data, {
         idempotencyKey: sha256(call?.key ?? `${workflowExecution?.runId ?? ''}/${activityId}`, 32),
         signal: controller.signal,
@@ -76,7 +93,9 @@ export function toActivity(name: string, action: BuiltIn, host: Host): (input: u
       if (!controller.signal.aborted) throw toFailure(error, known);
       if (activity.cancellationDetails?.cancelRequested) throw new CancelledFailure('Cancelled');
       const stopped = activity.cancellationSignal.aborted && !activity.cancellationDetails?.timedOut;
-      const message = stopped ? `The worker stopped while ${name} ran.` : `${name} did not finish within its timeout of ${formatDuration(startToCloseTimeoutMs)}.`;
+      const message = stopped
+        ? `The worker stopped while ${name} ran.`
+        : `${name} did not finish within its timeout of ${formatDuration(startToCloseTimeoutMs)}.`;
       throw toFailure(new ActionError(message, { type: stopped ? 'FAILED' : 'TIMEOUT', retryable: true }), known);
     } finally {
       clearTimeout(timeout);

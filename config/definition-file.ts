@@ -29,17 +29,29 @@ function* listAt(steps: readonly Step[] | undefined, at: ValuePath): Generator<[
 }
 
 /** Checks a parsed file, and notes the line of each expression for the errors of its runs. */
-export function readDefinition(yaml: ParsedYaml, known: Known): ValidDefinition | { readonly problems: readonly FileProblem[] } {
+export function readDefinition(
+  yaml: ParsedYaml,
+  known: Known,
+): ValidDefinition | { readonly problems: readonly FileProblem[] } {
   if (yaml.problems) return { problems: yaml.problems.slice(0, MOST_PROBLEMS) };
   if (yaml.value === null) return { problems: [atStart('The file is empty. A definition needs `name` and `steps`.')] };
   const { definition, problems } = checkDefinition(yaml.value, known);
   if (!definition || problems.length > 0) {
-    return { problems: problems.slice(0, MOST_PROBLEMS).map(yaml.locate).sort((a, b) => a.line - b.line || a.column - b.column) };
+    return {
+      problems: problems
+        .slice(0, MOST_PROBLEMS)
+        .map(yaml.locate)
+        .sort((a, b) => a.line - b.line || a.column - b.column),
+    };
   }
 
   const hash = sha256(canonicalJson(definition));
   const addLines = (node: Pick<Body, 'lines'>, at: ValuePath, fields: readonly Field[]): void => {
-    const lines = fields.flatMap((field) => expressionsOf(field).map((text) => [text, yaml.locate({ at: [...at, ...field.at], text, message: '' }).line] as const));
+    const lines = fields.flatMap((field) =>
+      expressionsOf(field).map(
+        (text) => [text, yaml.locate({ at: [...at, ...field.at], text, message: '' }).line] as const,
+      ),
+    );
     if (lines.length > 0) node.lines = Object.fromEntries(lines.reverse());
   };
   const nodes = [...listAt(definition.steps, ['steps']), ...listAt(definition.onFailure, [ON_FAILURE])];

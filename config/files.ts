@@ -23,7 +23,10 @@ export function decodeText(bytes: Uint8Array): string {
     if (systemCode(error) !== 'ERR_ENCODING_INVALID_ENCODED_DATA') throw error;
     const loose = new TextDecoder(encoding).decode(bytes);
     const line = loose.slice(0, loose.indexOf('\ufffd')).split('\n').length;
-    throw new SteptrailError('INVALID_INPUT', `Line ${line} is not valid ${encoding.toUpperCase()}. Save the file as UTF-8.`);
+    throw new SteptrailError(
+      'INVALID_INPUT',
+      `Line ${line} is not valid ${encoding.toUpperCase()}. Save the file as UTF-8.`,
+    );
   }
 }
 
@@ -38,7 +41,11 @@ export function readLimited(path: string, limit: number): Buffer {
     if (bytes.length > limit) throw refuse(bytes.length);
     return bytes;
   } catch (error) {
-    const reasons: Record<string, string> = { ENOENT: 'does not exist', EISDIR: 'is a folder, not a file', EACCES: 'may not be read' };
+    const reasons: Record<string, string> = {
+      ENOENT: 'does not exist',
+      EISDIR: 'is a folder, not a file',
+      EACCES: 'may not be read',
+    };
     const reason = reasons[systemCode(error) ?? ''];
     throw reason ? new SteptrailError('INVALID_INPUT', `${path} ${reason}.`, { cause: error }) : error;
   }
@@ -51,7 +58,9 @@ export function readIfPresent(path: string): Buffer | undefined {
 /** The names in a folder that match, in order, without hidden files and editors' lock files. */
 export function listFiles(folder: string, pattern: RegExp): string[] {
   if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return [];
-  return readdirSync(folder).filter((name) => pattern.test(name) && !/^[.#~]/.test(name)).sort();
+  return readdirSync(folder)
+    .filter((name) => pattern.test(name) && !/^[.#~]/.test(name))
+    .sort();
 }
 
 /** A reader sees the old content or the new, even after a crash. */

@@ -12,7 +12,11 @@ const schemas = new WeakMap<ProjectFlow, JsonObject>();
 export function inputSchema(flow: ProjectFlow): JsonObject {
   const schema =
     schemas.get(flow) ??
-    (flow.kind === 'yaml' ? inputSchemaOf(flow.definition.inputs) : flow.input ? (z.toJSONSchema(flow.input, { io: 'input', unrepresentable: 'any' }) as JsonObject) : {});
+    (flow.kind === 'yaml'
+      ? inputSchemaOf(flow.definition.inputs)
+      : flow.input
+        ? (z.toJSONSchema(flow.input, { io: 'input', unrepresentable: 'any' }) as JsonObject)
+        : {});
   schemas.set(flow, schema);
   return schema;
 }
@@ -21,7 +25,13 @@ export function inputSchema(flow: ProjectFlow): JsonObject {
 export function checkInput(flow: ProjectFlow, given: unknown): unknown {
   const input = flow.kind === 'yaml' ? withDefaults(flow.definition.inputs, given) : given;
   const issues = flow.kind === 'typescript' ? flow.input?.safeParse(given ?? {}).error?.issues : undefined;
-  const reason = flow.kind === 'yaml' ? schemaMismatch(inputSchema(flow), input, 'input') : issues && describeIssues(issues, 'input');
+  const reason =
+    flow.kind === 'yaml'
+      ? schemaMismatch(inputSchema(flow), input, 'input')
+      : issues && describeIssues(issues, 'input');
   if (reason === undefined) return input;
-  throw new SteptrailError('INVALID_INPUT', `${reason}. No run was started. workflow_list gives the input schema of ${flow.name}.`);
+  throw new SteptrailError(
+    'INVALID_INPUT',
+    `${reason}. No run was started. workflow_list gives the input schema of ${flow.name}.`,
+  );
 }

@@ -18,7 +18,10 @@ function startOf(pid: number): string | undefined {
       const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
       return fields[0] === 'Z' ? undefined : fields[19];
     }
-    const listed = execFileSync('ps', ['-o', 'stat=,lstart=', '-p', String(pid)], { encoding: 'utf8', env: { ...process.env, LC_ALL: 'C', TZ: 'UTC' } }).trim();
+    const listed = execFileSync('ps', ['-o', 'stat=,lstart=', '-p', String(pid)], {
+      encoding: 'utf8',
+      env: { ...process.env, LC_ALL: 'C', TZ: 'UTC' },
+    }).trim();
     return listed.startsWith('Z') ? undefined : listed.replace(/^\S+\s+/, '');
   } catch {
     return undefined;
@@ -35,12 +38,15 @@ export function isAlive({ pid, started }: ProcessMark): boolean {
 
 /** Asks a process to stop, kills it after `graceMs`, and returns once it is gone. */
 export async function endProcess(mark: ProcessMark, graceMs: number): Promise<void> {
-  for (const [signal, patience] of [['SIGTERM', graceMs], ['SIGKILL', 5000]] as const) {
+  for (const [signal, patience] of [
+    ['SIGTERM', graceMs],
+    ['SIGKILL', 5000],
+  ] as const) {
     try {
       if (isAlive(mark)) process.kill(mark.pid, signal);
     } catch {
       return;
     }
-    for (const until = Date.now() + patience; isAlive(mark) && Date.now() < until; ) await delay(25);
+    for (const until = Date.now() + patience; isAlive(mark) && Date.now() < until;) await delay(25);
   }
 }

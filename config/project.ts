@@ -39,15 +39,10 @@ export class Project {
     this.dir = resolve(dir);
   }
 
-  assertExists(): void {
-    if (!statSync(this.dir, { throwIfNoEntry: false })?.isDirectory()) {
-      throw new SteptrailError('INVALID_INPUT', `${this.dir} is not a folder. Check --dir, or run \`steptrail init\`.`);
-    }
-  }
-
   settings(): Settings {
     const [file = 'steptrail.yaml', second] = listFiles(this.dir, /^steptrail\.ya?ml$/i);
-    if (second !== undefined) throw new SteptrailError('INVALID_DEFINITION', `Both ${file} and ${second} exist. Keep one.`);
+    if (second !== undefined)
+      throw new SteptrailError('INVALID_DEFINITION', `Both ${file} and ${second} exist. Keep one.`);
     return this.#settings(this.dir, file);
   }
 
@@ -66,6 +61,11 @@ export class Project {
     mkdirSync(this.statePath(), { recursive: true, mode: 0o700 });
     if (!existsSync(this.statePath('.gitignore'))) writeFileSync(this.statePath('.gitignore'), '*\n');
   }
+}
+
+export function openProject(dir: string): Project {
+  if (statSync(dir, { throwIfNoEntry: false })?.isDirectory()) return new Project(dir);
+  throw new SteptrailError('INVALID_INPUT', `${resolve(dir)} is not a folder. Check --dir, or run \`steptrail init\`.`);
 }
 
 /** A variable's value, or the content of the file that NAME_FILE names, as containers supply secrets. */

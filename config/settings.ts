@@ -12,7 +12,10 @@ const model = z
     provider: z.enum(['openai-compatible', 'anthropic']),
     model: z.string(),
     baseUrl: url.optional(),
-    apiKeyEnv: z.string().regex(/^[A-Za-z_]\w*$/, 'must be the name of an environment variable, not the key itself.').optional(),
+    apiKeyEnv: z
+      .string()
+      .regex(/^[A-Za-z_]\w*$/, 'must be the name of an environment variable, not the key itself.')
+      .optional(),
     maxOutputTokens: z.int().min(1).optional(),
     temperature: z.number().min(0).optional(),
   })
@@ -27,7 +30,10 @@ const mcpServer = z
     url: url.optional(),
     headers: texts.optional(),
   })
-  .refine((server) => (server.command === undefined) !== (server.url === undefined), 'needs either `command` or `url`.');
+  .refine(
+    (server) => (server.command === undefined) !== (server.url === undefined),
+    'needs either `command` or `url`.',
+  );
 
 const settingsSchema = z.strictObject({
   vars: z.record(z.string(), z.unknown()).default({}),
@@ -49,8 +55,14 @@ export function parseSettings(file: string, text: string): Settings {
   if (yaml.problems) throw new SteptrailError('INVALID_DEFINITION', formatProblems(file, yaml.problems));
   // A section whose entries are all commented out is null.
   const value = yaml.value ?? {};
-  const given = typeof value === 'object' && !Array.isArray(value) ? Object.fromEntries(Object.entries(value).filter(([, section]) => section !== null)) : value;
+  const given =
+    typeof value === 'object' && !Array.isArray(value)
+      ? Object.fromEntries(Object.entries(value).filter(([, section]) => section !== null))
+      : value;
   const parsed = settingsSchema.safeParse(given, { error: fileErrors });
   if (parsed.success) return parsed.data;
-  throw new SteptrailError('INVALID_DEFINITION', formatProblems(file, problemsOf(given, parsed.error.issues).map(yaml.locate)));
+  throw new SteptrailError(
+    'INVALID_DEFINITION',
+    formatProblems(file, problemsOf(given, parsed.error.issues).map(yaml.locate)),
+  );
 }

@@ -7,7 +7,9 @@ import type { Project } from './project.js';
 
 export interface Target {
   /** Undefined when nothing names a server, so that the project's `dev` is meant. */
-  readonly connection?: Pick<ClientConnectConfig['connectionOptions'], 'tls' | 'apiKey' | 'metadata'> & { readonly address: string };
+  readonly connection?: Pick<ClientConnectConfig['connectionOptions'], 'tls' | 'apiKey' | 'metadata'> & {
+    readonly address: string;
+  };
   readonly namespace: string;
   readonly taskQueue: string;
 }
@@ -25,16 +27,26 @@ export function resolveTarget(project: Project): Target {
     const profile = loadClientConfigProfile({ overrideEnvVars: env });
     const { address, namespace = 'default' } = profile;
     const { tls, apiKey, metadata } = toClientOptions(profile).connectionOptions;
-    return { connection: address ? { address, tls, apiKey, metadata } : undefined, namespace, taskQueue: env.TEMPORAL_TASK_QUEUE ?? 'steptrail' };
+    return {
+      connection: address ? { address, tls, apiKey, metadata } : undefined,
+      namespace,
+      taskQueue: env.TEMPORAL_TASK_QUEUE ?? 'steptrail',
+    };
   } catch (error) {
-    throw new SteptrailError('INVALID_INPUT', `Temporal's settings cannot be read: ${messageOf(error)}. Check the TEMPORAL_* variables and the profile.`);
+    throw new SteptrailError(
+      'INVALID_INPUT',
+      `Temporal's settings cannot be read: ${messageOf(error)}. Check the TEMPORAL_* variables and the profile.`,
+    );
   }
 }
 
 export function endpointOf(project: Project, target: Target, dev = readDevState(project)?.ready): Endpoint {
   const connection = target.connection ?? (dev && { address: dev.address });
   if (!connection) {
-    throw new SteptrailError('UNAVAILABLE', `No Temporal is running for ${project.dir}. Start it with \`steptrail dev\`, or set TEMPORAL_ADDRESS.`);
+    throw new SteptrailError(
+      'UNAVAILABLE',
+      `No Temporal is running for ${project.dir}. Start it with \`steptrail dev\`, or set TEMPORAL_ADDRESS.`,
+    );
   }
   const isEmbedded = connection.address.replace(/^localhost:/, '127.0.0.1:') === dev?.address;
   const isCloud = /\.(tmprl\.cloud|api\.temporal\.io)(:\d+)?$/.test(connection.address);

@@ -33,7 +33,9 @@ export function importAliases(project: Project): Record<string, string> {
   const aliases: Record<string, string> = {
     'steptrail/workflow': packageFile('dist/workflows/index.js'),
     'steptrail/action': packageFile('dist/activities/index.js'),
-    ...Object.fromEntries(['workflow', 'activity', 'common'].map((name) => [`@temporalio/${name}`, ours.resolve(`@temporalio/${name}`)])),
+    ...Object.fromEntries(
+      ['workflow', 'activity', 'common'].map((name) => [`@temporalio/${name}`, ours.resolve(`@temporalio/${name}`)]),
+    ),
   };
   try {
     createRequire(join(project.dir, 'flows/')).resolve('zod');
@@ -46,7 +48,12 @@ export function importAliases(project: Project): Record<string, string> {
 /** Evaluates a file afresh, and gives its exports. */
 export async function importSource(project: Project, path: string): Promise<Record<string, unknown>> {
   const { createJiti } = await import('jiti');
-  return createJiti(import.meta.url, { alias: importAliases(project), moduleCache: false, fsCache: false, interopDefault: false }).import(path);
+  return createJiti(import.meta.url, {
+    alias: importAliases(project),
+    moduleCache: false,
+    fsCache: false,
+    interopDefault: false,
+  }).import(path);
 }
 
 export interface CodeFlow extends WorkflowDescription {
@@ -59,7 +66,12 @@ export interface CodeFlow extends WorkflowDescription {
 export async function loadCodeFlows(project: Project, source: SourceFile): Promise<CodeFlow[]> {
   return Object.entries(await importSource(project, source.path)).flatMap(([exportName, value]) =>
     typeof value === 'function'
-      ? { ...(value as { steptrail?: WorkflowDescription }).steptrail, name: exportName === 'default' ? source.name : exportName, exportName, source }
+      ? {
+          ...(value as { steptrail?: WorkflowDescription }).steptrail,
+          name: exportName === 'default' ? source.name : exportName,
+          exportName,
+          source,
+        }
       : [],
   );
 }

@@ -1,5 +1,19 @@
 /** Reads YAML or JSON into a value that remembers where each of its parts stands. */
-import { isAlias, isMap, isNode, isScalar, isSeq, Lexer, LineCounter, parseDocument, Parser, visit, type Document, type Node, type YAMLError } from 'yaml';
+import {
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  Lexer,
+  LineCounter,
+  parseDocument,
+  Parser,
+  visit,
+  type Document,
+  type Node,
+  type YAMLError,
+} from 'yaml';
 import { UNQUOTED_HINT } from '../workflows/definition/hints.js';
 import type { Problem } from '../workflows/definition/problems.js';
 import { isDeeperThan, messageOf, textBytes } from '../workflows/json.js';
@@ -38,7 +52,8 @@ function nestsTooDeep(text: string): boolean {
 
 /** Stops counting once aliases have spent the allowance. */
 function allowanceLeft(value: unknown, allowance: number): number {
-  if (typeof value !== 'object' || value === null) return allowance - (typeof value === 'string' ? value.length : 0) - 1;
+  if (typeof value !== 'object' || value === null)
+    return allowance - (typeof value === 'string' ? value.length : 0) - 1;
   let left = allowance - 1;
   for (const [key, item] of Object.entries(value)) {
     left = allowanceLeft(item, left - (Array.isArray(value) ? 0 : key.length));
@@ -49,7 +64,9 @@ function allowanceLeft(value: unknown, allowance: number): number {
 
 function syntaxMessage({ code, message }: YAMLError, line: string): string {
   if (/^[^"']*(?:(?:"[^"]*"|'[^']*')[^"']*)*\$\{\{/.test(line.slice(0, 500))) {
-    return /[[{].*\$\{\{/.test(line.slice(0, 500)) ? UNQUOTED_HINT : 'YAML reads ": " and " #" inside ${{ }} as its own. Put the whole value in quotes.';
+    return /[[{].*\$\{\{/.test(line.slice(0, 500))
+      ? UNQUOTED_HINT
+      : 'YAML reads ": " and " #" inside ${{ }} as its own. Put the whole value in quotes.';
   }
   if (code === 'MULTIPLE_DOCS') return 'A file holds one document. Move what follows --- into a file of its own.';
   if (code === 'TAG_RESOLVE_FAILED') return 'YAML reads a leading ! as a tag. Put the value in quotes.';
@@ -74,7 +91,11 @@ function lossyParts(document: Document): { offset: number; message: string }[] {
     },
     Scalar(_, scalar) {
       const { value, source = '' } = scalar;
-      if (typeof value !== 'number' || (Number.isFinite(value) && (!/^[-+]?\d+$/.test(source) || Number.isSafeInteger(value)))) return;
+      if (
+        typeof value !== 'number' ||
+        (Number.isFinite(value) && (!/^[-+]?\d+$/.test(source) || Number.isSafeInteger(value)))
+      )
+        return;
       report(scalar, `The number ${source} cannot be held exactly. Put it in quotes.`);
     },
   });
@@ -86,8 +107,14 @@ function offsetOf(document: Document, text: string, { at, isKey, text: wanted }:
   let found = node as Node | null;
   for (const [index, key] of at.entries()) {
     if (isAlias(node)) node = node.resolve(document);
-    const pair = isMap(node) ? node.items.find((item) => isScalar(item.key) && String(item.key.value) === String(key)) : undefined;
-    node = isSeq(node) ? node.items[Number(key)] : isKey && index === at.length - 1 ? pair?.key : (pair?.value ?? pair?.key);
+    const pair = isMap(node)
+      ? node.items.find((item) => isScalar(item.key) && String(item.key.value) === String(key))
+      : undefined;
+    node = isSeq(node)
+      ? node.items[Number(key)]
+      : isKey && index === at.length - 1
+        ? pair?.key
+        : (pair?.value ?? pair?.key);
     if (!isNode(node)) break;
     found = node;
   }
@@ -103,14 +130,23 @@ export function parseYaml(source: string): ParsedYaml {
 
   const lineCounter = new LineCounter();
   // The library's own test for repeated keys is quadratic.
-  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, uniqueKeys: false, schema: 'core' });
+  const document = parseDocument(text, {
+    lineCounter,
+    merge: true,
+    prettyErrors: false,
+    uniqueKeys: false,
+    schema: 'core',
+  });
   const at = (offset: number, message: string): FileProblem => {
     const { line, col } = lineCounter.linePos(offset);
     return { line, column: col, message };
   };
   // One slip makes many errors, and only the first is worth reading.
   const [error] = [...document.errors, ...document.warnings];
-  if (error) return { problems: [at(error.pos[0], syntaxMessage(error, text.split('\n')[at(error.pos[0], '').line - 1] ?? ''))] };
+  if (error)
+    return {
+      problems: [at(error.pos[0], syntaxMessage(error, text.split('\n')[at(error.pos[0], '').line - 1] ?? ''))],
+    };
   const lossy = lossyParts(document);
   if (lossy.length > 0) return { problems: lossy.map(({ offset, message }) => at(offset, message)) };
 
@@ -119,9 +155,18 @@ export function parseYaml(source: string): ParsedYaml {
     value = document.toJS({ maxAliasCount: 2000 });
   } catch (thrown) {
     const message = messageOf(thrown);
-    return { problems: [atStart(message.includes('alias count') ? `The file's aliases expand it ${TOO_LARGE}.` : `This is not valid YAML: ${message}.`)] };
+    return {
+      problems: [
+        atStart(
+          message.includes('alias count')
+            ? `The file's aliases expand it ${TOO_LARGE}.`
+            : `This is not valid YAML: ${message}.`,
+        ),
+      ],
+    };
   }
   if (isDeeperThan(value, LIMITS.valueLevels)) return { problems: [atStart(TOO_DEEP)] };
-  if (allowanceLeft(value, LIMITS.definitionBytes) < 0) return { problems: [atStart(`The file's aliases expand it ${TOO_LARGE}.`)] };
+  if (allowanceLeft(value, LIMITS.definitionBytes) < 0)
+    return { problems: [atStart(`The file's aliases expand it ${TOO_LARGE}.`)] };
   return { value, locate: (problem) => at(offsetOf(document, text, problem), problem.message) };
 }

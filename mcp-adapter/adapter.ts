@@ -4,6 +4,8 @@ import type { Target } from '../config/target.js';
 import type { Temporal } from './temporal/temporal.js';
 
 export interface AdapterOptions {
+  /** In place of what the environment says. */
+  readonly target?: Target;
   /** Gives the addresses of the project's `dev`, starting it if need be. Used when nothing names a server. */
   readonly dev?: (project: Project) => Promise<DevAddresses | undefined>;
 }
@@ -19,7 +21,9 @@ export class Adapter {
   ) {}
 
   target(): Promise<Target> {
-    return (this.#target ??= import('../config/target.js').then(({ resolveTarget }) => resolveTarget(this.project)));
+    return (this.#target ??= import('../config/target.js').then(
+      ({ resolveTarget }) => this.options.target ?? resolveTarget(this.project),
+    ));
   }
 
   /** Temporal's client is slow to load, so the first tool that needs it loads it. */
@@ -34,9 +38,14 @@ export class Adapter {
     // `dev` may come back on other ports.
     const endpoint = endpointOf(this.project, target, dev);
     const known = this.#temporal;
-    if (known?.endpoint.connection.address === endpoint.connection.address && known.endpoint.uiUrl === endpoint.uiUrl) return known;
+    if (known?.endpoint.connection.address === endpoint.connection.address && known.endpoint.uiUrl === endpoint.uiUrl)
+      return known;
     void known?.close();
     return (this.#temporal = new Temporal(this.project, endpoint));
+  }
+
+  get openHistoryRequests(): number {
+    return this.#temporal?.histories.openRequests ?? 0;
   }
 
   async close(): Promise<void> {

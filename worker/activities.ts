@@ -16,7 +16,8 @@ async function load({ project, payloads }: Host, uiUrl: string | null, name: str
   try {
     const flows = await loadFlows(project);
     const flow = flows.get(name);
-    if (flow.kind !== 'yaml') throw new SteptrailError('NOT_FOUND', `${flow.file} is newer than this worker. Restart the worker to load it.`);
+    if (flow.kind !== 'yaml')
+      throw new SteptrailError('NOT_FOUND', `${flow.file} is newer than this worker. Restart the worker to load it.`);
     return { plan: flows.plan(name, uiUrl), input: checkInput(flow, given), offloadAbove: payloads.offloadAbove };
   } catch (error) {
     throw error instanceof SteptrailError ? lasting(error.message, error.code) : error;

@@ -31,7 +31,10 @@ function entryOf(flows: readonly CodeFlow[]): string {
   const exported = [
     { name: 'default', exportName: 'default', path: packageFile('dist/workflows/interpreter/index.js') },
     ...flows.map(({ name, exportName, source }) => ({ name, exportName, path: source.path })),
-  ].map(({ name, exportName, path }) => `get ${JSON.stringify(name)}() { return require(${JSON.stringify(path)})[${JSON.stringify(exportName)}]; }`);
+  ].map(
+    ({ name, exportName, path }) =>
+      `get ${JSON.stringify(name)}() { return require(${JSON.stringify(path)})[${JSON.stringify(exportName)}]; }`,
+  );
   return `module.exports = { __proto__: null, ${exported.join(',\n')} };\n`;
 }
 
@@ -40,7 +43,11 @@ function stampOf(files: readonly string[]): string {
   return sha256(JSON.stringify(stats.map((stat) => [stat?.size, stat?.mtimeMs, stat?.ctimeMs])));
 }
 
-async function build(entry: string, aliases: Record<string, string>, failureConverterPath: string | undefined): Promise<Cached> {
+async function build(
+  entry: string,
+  aliases: Record<string, string>,
+  failureConverterPath: string | undefined,
+): Promise<Cached> {
   const folder = await realpath(await mkdtemp(join(tmpdir(), 'steptrail-')));
   const files: string[] = [];
   const errors: string[] = [];
@@ -48,15 +55,25 @@ async function build(entry: string, aliases: Record<string, string>, failureConv
     ...config,
     resolve: {
       ...config.resolve,
-      alias: { ...Object.fromEntries(Object.entries(aliases).map(([name, path]) => [`${name}$`, path])), ...config.resolve?.alias },
+      alias: {
+        ...Object.fromEntries(Object.entries(aliases).map(([name, path]) => [`${name}$`, path])),
+        ...(config.resolve?.alias as Record<string, string | false>),
+      },
       // The entry lies outside the package, and a project may have no node_modules of its own.
-      modules: [...(config.resolve?.modules ?? []), ...(createRequire(import.meta.url).resolve.paths('@temporalio/workflow') ?? [])],
+      modules: [
+        ...(config.resolve?.modules ?? []),
+        ...(createRequire(import.meta.url).resolve.paths('@temporalio/workflow') ?? []),
+      ],
     },
     plugins: [
       ...(config.plugins ?? []),
       (compiler) => {
         compiler.hooks.done.tap('steptrail', ({ compilation }) => {
-          files.push(...[...compilation.fileDependencies].filter((file) => !file.startsWith(folder) && statSync(file, { throwIfNoEntry: false })?.isFile()));
+          files.push(
+            ...[...compilation.fileDependencies].filter(
+              (file) => !file.startsWith(folder) && statSync(file, { throwIfNoEntry: false })?.isFile(),
+            ),
+          );
           errors.push(...compilation.errors.map(({ message }) => stripVTControlCharacters(message)));
         });
       },
@@ -66,10 +83,20 @@ async function build(entry: string, aliases: Record<string, string>, failureConv
     const workflowsPath = join(folder, 'workflows.cjs');
     await writeFile(workflowsPath, entry);
     const logger = new DefaultLogger('ERROR', () => undefined);
-    const { code } = await bundleWorkflowCode({ workflowsPath, failureConverterPath, preloadModules: SHARED, logger, webpackConfigHook: configure });
+    const { code } = await bundleWorkflowCode({
+      workflowsPath,
+      failureConverterPath,
+      preloadModules: SHARED,
+      logger,
+      webpackConfigHook: configure,
+    });
     return { files, stamp: stampOf(files), code };
   } catch (error) {
-    throw new SteptrailError('INVALID_DEFINITION', `The TypeScript in flows/ cannot be bundled: ${[messageOf(error), ...errors].join('\n')}`, { cause: error });
+    throw new SteptrailError(
+      'INVALID_DEFINITION',
+      `The TypeScript in flows/ cannot be bundled: ${[messageOf(error), ...errors].join('\n')}`,
+      { cause: error },
+    );
   } finally {
     await rm(folder, { recursive: true, force: true });
   }
@@ -84,7 +111,11 @@ function readCached(path: string): Cached | undefined {
   }
 }
 
-export async function workflowBundle(project: Project, flows: readonly CodeFlow[], failureConverterPath?: string): Promise<{ code: string }> {
+export async function workflowBundle(
+  project: Project,
+  flows: readonly CodeFlow[],
+  failureConverterPath?: string,
+): Promise<{ code: string }> {
   const entry = entryOf(flows);
   const name = `${sha256(`${entry}${failureConverterPath ?? ''}`, 24)}.json`;
   // The interpreter alone is the same for every project.

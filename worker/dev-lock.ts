@@ -59,9 +59,13 @@ export async function lockDev(project: Project, tell: (message: string) => void)
     const holder = readDevState(project);
     if (holder && isAlive(holder.dev)) {
       const where = holder.ready ? `, Web UI ${holder.ready.uiUrl}` : '';
-      throw new SteptrailError('ALREADY_STARTED', `steptrail dev is already running for this project (process ${holder.dev.pid}${where}). Use that one, or end it with \`steptrail dev --stop\`.`);
+      throw new SteptrailError(
+        'ALREADY_STARTED',
+        `steptrail dev is already running for this project (process ${holder.dev.pid}${where}). Use that one, or end it with \`steptrail dev --stop\`.`,
+      );
     }
-    if (tries === 0) tell('The last `steptrail dev` did not stop cleanly. Clearing its stale lock; its runs will go on.');
+    if (tries === 0)
+      tell('The last `steptrail dev` did not stop cleanly. Clearing its stale lock; its runs will go on.');
     await clearStale(project);
   }
   return {

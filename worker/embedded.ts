@@ -1,9 +1,10 @@
 /** The real `temporal server start-dev`, on loopback, with its state under .steptrail/. */
 import { spawn } from 'node:child_process';
-import { closeSync, openSync, readFileSync } from 'node:fs';
+import { closeSync, openSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { Connection } from '@temporalio/client';
 import { SteptrailError } from '../config/errors.js';
+import { readIfPresent } from '../config/files.js';
 import { endProcess, markOf, type ProcessMark } from '../config/processes.js';
 import type { Project } from '../config/project.js';
 import { PROJECT_ATTRIBUTE, STYLE_ATTRIBUTE } from '../workflows/names.js';
@@ -44,8 +45,26 @@ export interface Embedded {
 
 function argumentsOf(project: Project, { namespace, port, uiPort, codecUrl }: EmbeddedOptions): string[] {
   return [
-    ...['server', 'start-dev', '--ip', LOOPBACK, '--port', String(port), '--ui-port', String(uiPort), '--log-level', 'error'],
-    ...['--db-filename', project.statePath('temporal.db'), '--sqlite-pragma', 'journal_mode=WAL', '--namespace', namespace],
+    ...[
+      'server',
+      'start-dev',
+      '--ip',
+      LOOPBACK,
+      '--port',
+      String(port),
+      '--ui-port',
+      String(uiPort),
+      '--log-level',
+      'error',
+    ],
+    ...[
+      '--db-filename',
+      project.statePath('temporal.db'),
+      '--sqlite-pragma',
+      'journal_mode=WAL',
+      '--namespace',
+      namespace,
+    ],
     ...[PROJECT_ATTRIBUTE, STYLE_ATTRIBUTE].flatMap((name) => ['--search-attribute', `${name}=Keyword`]),
     ...Object.entries(TUNING).flatMap(([key, value]) => ['--dynamic-config-value', `${key}=${String(value)}`]),
     ...(codecUrl === undefined ? [] : ['--ui-codec-endpoint', codecUrl]),
@@ -53,7 +72,8 @@ function argumentsOf(project: Project, { namespace, port, uiPort, codecUrl }: Em
 }
 
 async function prepare(address: string, namespace: string, hasEnded: () => boolean): Promise<void> {
-  for (const until = Date.now() + START_TIMEOUT_MS; !hasEnded(); await delay(40)) {
+  for (const until = Date.now() + START_TIMEOUT_MS; !hasEnded();) {
+    await delay(40);
     // A new connection each time, since gRPC backs off for seconds after a refusal.
     const connection = Connection.lazy({ address, interceptors: [] });
     try {
@@ -61,11 +81,19 @@ async function prepare(address: string, namespace: string, hasEnded: () => boole
         const { config } = await connection.workflowService.describeNamespace({ namespace });
         const current = config?.workflowExecutionRetentionTtl;
         if (current && Number(current.seconds) >= RETENTION_SECONDS) return;
-        await connection.workflowService.updateNamespace({ namespace, config: { workflowExecutionRetentionTtl: { seconds: RETENTION_SECONDS as never } } });
+        await connection.workflowService.updateNamespace({
+          namespace,
+          config: { workflowExecutionRetentionTtl: { seconds: RETENTION_SECONDS as never } },
+        });
       });
       return;
     } catch (cause) {
-      if (Date.now() > until) throw new SteptrailError('UNAVAILABLE', `Temporal did not start within ${START_TIMEOUT_MS / 1000} s. See .steptrail/temporal.log.`, { cause });
+      if (Date.now() > until)
+        throw new SteptrailError(
+          'UNAVAILABLE',
+          `Temporal did not start within ${START_TIMEOUT_MS / 1000} s. See .steptrail/temporal.log.`,
+          { cause },
+        );
     } finally {
       await connection.close();
     }
@@ -78,15 +106,22 @@ export function startEmbedded(project: Project, options: EmbeddedOptions): Embed
   // The CLI reads TEMPORAL_* variables as flags, and has no use for our secrets.
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^(TEMPORAL|STEPTRAIL)_/.test(name)));
   // In its own process group, Ctrl-C does not reach it before the worker has stopped.
-  const child = spawn(options.binary, argumentsOf(project, options), { stdio: ['ignore', log, log], env, detached: true, windowsHide: true });
+  const child = spawn(options.binary, argumentsOf(project, options), {
+    stdio: ['ignore', log, log],
+    env,
+    detached: true,
+    windowsHide: true,
+  });
   closeSync(log);
 
   let hasEnded = false;
   const ended = new Promise<never>((_, reject) => {
     const end = (why: string): void => {
       hasEnded = true;
-      const said = readFileSync(logPath, 'utf8').trim().split('\n').slice(-3).join('\n');
-      reject(new SteptrailError('UNAVAILABLE', `Temporal ${why}. Its log is .steptrail/temporal.log, which ends:\n${said}`));
+      const said = (readIfPresent(logPath)?.toString() ?? '').trim().split('\n').slice(-3).join('\n');
+      reject(
+        new SteptrailError('UNAVAILABLE', `Temporal ${why}. Its log is .steptrail/temporal.log, which ends:\n${said}`),
+      );
     };
     child.once('error', ({ message }) => {
       end(`cannot be run (${message})`);

@@ -30,7 +30,11 @@ export async function choosePort({ flag, asked, usual }: PortChoice, tell: (mess
   const wanted = await probe(asked ?? usual);
   if (wanted !== undefined) return wanted;
   const other = asked === undefined ? await probe(0) : undefined;
-  if (other === undefined) throw new SteptrailError('UNAVAILABLE', `Port ${asked ?? usual} is taken. Stop what uses it, or choose another with ${flag}.`);
+  if (other === undefined)
+    throw new SteptrailError(
+      'UNAVAILABLE',
+      `Port ${asked ?? usual} is taken. Stop what uses it, or choose another with ${flag}.`,
+    );
   tell(`Port ${usual} is taken, so ${flag} is ${other}.`);
   return other;
 }

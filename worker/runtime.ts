@@ -10,8 +10,13 @@ export function installRuntime(log: Logger, metricsAddress: string | undefined):
   const logger = new DefaultLogger('INFO', ({ level, message, meta = {} }) => {
     const { workflowId, runId, workflowType, activityType, error, sdkComponent } = meta as Record<string, unknown>;
     const where = { workflowId, runId, workflowType, activityType };
-    if (ROUTINE.test(message) || (level === 'INFO' && sdkComponent !== 'workflow' && sdkComponent !== 'activity')) log.debug(where, message);
-    else log[level === 'ERROR' ? 'error' : level === 'WARN' ? 'warn' : 'info']({ ...where, error: error === undefined ? undefined : messageOf(error) }, message);
+    if (ROUTINE.test(message) || (level === 'INFO' && sdkComponent !== 'workflow' && sdkComponent !== 'activity'))
+      log.debug(where, message);
+    else
+      log[level === 'ERROR' ? 'error' : level === 'WARN' ? 'warn' : 'info'](
+        { ...where, error: error === undefined ? undefined : messageOf(error) },
+        message,
+      );
   });
   Runtime.install({
     logger,

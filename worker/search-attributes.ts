@@ -17,10 +17,12 @@ export async function registerSearchAttributes(connection: Connection, namespace
       const names = await missing();
       if (names.length === 0) return;
       const searchAttributes = Object.fromEntries(names.map((name) => [name, KEYWORD]));
-      await connection.operatorService.addSearchAttributes({ namespace, searchAttributes }).catch(async (error: unknown) => {
-        // Another worker may have been quicker.
-        if ((await missing()).length > 0) throw error;
-      });
+      await connection.operatorService
+        .addSearchAttributes({ namespace, searchAttributes })
+        .catch(async (error: unknown) => {
+          // Another worker may have been quicker.
+          if ((await missing()).length > 0) throw error;
+        });
     });
   } catch (error) {
     log.warn(

@@ -21,7 +21,11 @@ function isProgram(path: string): boolean {
 }
 
 function onPath(name: string, env: Env): string | undefined {
-  return (env.PATH ?? '').split(delimiter).filter(Boolean).map((folder) => join(folder, name + SUFFIX)).find(isProgram);
+  return (env.PATH ?? '')
+    .split(delimiter)
+    .filter(Boolean)
+    .map((folder) => join(folder, name + SUFFIX))
+    .find(isProgram);
 }
 
 /** Each source puts the binary somewhere in a scratch folder, and says where. */
@@ -32,7 +36,21 @@ function condaSource(manager: string): Source {
     'conda-forge',
     async (scratch) => {
       const prefix = join(scratch, 'env');
-      await promisify(execFile)(manager, ['create', '--yes', '--quiet', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge', 'temporalio-cli'], { timeout: INSTALL_TIMEOUT_MS });
+      await promisify(execFile)(
+        manager,
+        [
+          'create',
+          '--yes',
+          '--quiet',
+          '--prefix',
+          prefix,
+          '--override-channels',
+          '--channel',
+          'conda-forge',
+          'temporalio-cli',
+        ],
+        { timeout: INSTALL_TIMEOUT_MS },
+      );
       return ['bin', 'Library/bin'].map((folder) => join(prefix, folder, `temporal${SUFFIX}`)).find(isProgram);
     },
   ];
@@ -43,7 +61,9 @@ const sdkSource: Source = [
   async (scratch) => {
     // The SDK downloads only as a part of starting a server.
     const { TestWorkflowEnvironment } = await import('@temporalio/testing');
-    const server = await TestWorkflowEnvironment.createLocal({ server: { executable: { type: 'cached-download', downloadDir: scratch } } });
+    const server = await TestWorkflowEnvironment.createLocal({
+      server: { executable: { type: 'cached-download', downloadDir: scratch } },
+    });
     await server.teardown();
     return (await readdir(scratch)).map((name) => join(scratch, name)).find(isProgram);
   },
@@ -52,7 +72,11 @@ const sdkSource: Source = [
 /** The `temporal` binary: STEPTRAIL_TEMPORAL_CLI, then PATH, then our cache, then conda-forge, then the SDK's download. */
 export async function findTemporal(env: Env, tell: (message: string) => void): Promise<string> {
   const chosen = env.STEPTRAIL_TEMPORAL_CLI;
-  if (chosen !== undefined && !isProgram(chosen)) throw new SteptrailError('INVALID_INPUT', `STEPTRAIL_TEMPORAL_CLI names ${chosen}, which is not a program. Correct it, or unset it.`);
+  if (chosen !== undefined && !isProgram(chosen))
+    throw new SteptrailError(
+      'INVALID_INPUT',
+      `STEPTRAIL_TEMPORAL_CLI names ${chosen}, which is not a program. Correct it, or unset it.`,
+    );
   const cached = join(cacheDir(), `temporal${SUFFIX}`);
   const found = chosen ?? onPath('temporal', env) ?? (isProgram(cached) ? cached : undefined);
   if (found !== undefined) return found;

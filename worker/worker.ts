@@ -37,7 +37,10 @@ async function connect({ connection, namespace }: Endpoint, log: Logger): Promis
     native = await NativeConnection.connect(connection);
   } catch (error) {
     const reason = /message: "([^"]+)"[^"]*$/.exec(messageOf(error))?.[1] ?? messageOf(error);
-    throw new SteptrailError('UNAVAILABLE', `Temporal at ${connection.address} cannot be reached (${reason}). Check that it runs, and the TEMPORAL_* settings.`);
+    throw new SteptrailError(
+      'UNAVAILABLE',
+      `Temporal at ${connection.address} cannot be reached (${reason}). Check that it runs, and the TEMPORAL_* settings.`,
+    );
   }
   const operator = Connection.lazy(connection);
   await registerSearchAttributes(operator, namespace, log);
@@ -46,7 +49,12 @@ async function connect({ connection, namespace }: Endpoint, log: Logger): Promis
 }
 
 /** @param endpoint May still be starting: the project is loaded and bundled meanwhile. */
-export async function startWorker(project: Project, target: Pick<Endpoint, 'namespace' | 'isEmbedded'>, endpoint: Promise<Endpoint>, { log, graceMs, metricsAddress }: WorkerOptions): Promise<RunningWorker> {
+export async function startWorker(
+  project: Project,
+  target: Pick<Endpoint, 'namespace' | 'isEmbedded'>,
+  endpoint: Promise<Endpoint>,
+  { log, graceMs, metricsAddress }: WorkerOptions,
+): Promise<RunningWorker> {
   installRuntime(log, metricsAddress);
   const payloads = new Payloads(project, target);
   const [flows, actions] = await Promise.all([loadFlows(project), loadActions(project)]);

@@ -30,7 +30,8 @@ export function defineWorkflow<Output, Schema extends z.ZodType = z.ZodUnknown>(
   async function workflow(given: z.input<Schema>): Promise<Output> {
     if (!input) return run(given as z.output<Schema>);
     const parsed = input.safeParse(given ?? {});
-    if (!parsed.success) throw ApplicationFailure.nonRetryable(describeIssues(parsed.error.issues, 'input'), 'INVALID_INPUT');
+    if (!parsed.success)
+      throw ApplicationFailure.nonRetryable(describeIssues(parsed.error.issues, 'input'), 'INVALID_INPUT');
     return run(parsed.data);
   }
   return Object.assign(workflow, { steptrail: { description, input } satisfies WorkflowDescription });

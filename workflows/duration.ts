@@ -22,7 +22,8 @@ export function badDurationMessage(value: unknown): string {
 export function formatDuration(ms: number): string {
   if (ms < UNITS.s) return `${Math.round(ms)}ms`;
   if (ms < UNITS.m) return `${Number((ms / UNITS.s).toFixed(1))}s`;
-  const [large, small] = ms < UNITS.h ? (['m', 's'] as const) : ms < UNITS.d ? (['h', 'm'] as const) : (['d', 'h'] as const);
+  const [large, small] =
+    ms < UNITS.h ? (['m', 's'] as const) : ms < UNITS.d ? (['h', 'm'] as const) : (['d', 'h'] as const);
   const rest = Math.floor((ms % UNITS[large]) / UNITS[small]);
   return `${Math.floor(ms / UNITS[large])}${large}${rest > 0 ? `${rest}${small}` : ''}`;
 }

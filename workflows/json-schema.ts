@@ -16,10 +16,20 @@ const regExp = Object.assign(
 
 const compiled = new WeakMap<JsonObject, ValidateFunction>();
 
-function createAjv(schema: JsonObject, validateSchema: boolean): Ajv {
-  const options: Options = { strict: false, allErrors: true, logger: false, ownProperties: true, code: { regExp }, validateSchema, meta: validateSchema };
+function createAjv(schema: JsonObject, validateSchema: boolean): Ajv | Ajv2020 {
+  const options: Options = {
+    strict: false,
+    allErrors: true,
+    logger: false,
+    ownProperties: true,
+    code: { regExp },
+    validateSchema,
+    meta: validateSchema,
+  };
   const isOlderDraft = typeof schema.$schema === 'string' && schema.$schema.includes('draft-0');
-  return formats.default(isOlderDraft ? new Ajv(options) : new Ajv2020(options));
+  const ajv = isOlderDraft ? new Ajv(options) : new Ajv2020(options);
+  formats.default(ajv);
+  return ajv;
 }
 
 function describe({ instancePath, message = 'is invalid', params, keyword }: ErrorObject, root: string): string {
@@ -38,10 +48,15 @@ export function schemaMismatch(schema: JsonObject, value: unknown, root: string)
   if (validate(value)) return undefined;
   const errors = validate.errors ?? [];
   const more = errors.length > MOST_REPORTED ? `; and ${errors.length - MOST_REPORTED} more` : '';
-  return errors.slice(0, MOST_REPORTED).map((error) => clip(describe(error, root), 300)).join('; ') + more;
+  return (
+    errors
+      .slice(0, MOST_REPORTED)
+      .map((error) => clip(describe(error, root), 300))
+      .join('; ') + more
+  );
 }
 
-let metaValidator: Ajv | undefined;
+let metaValidator: Ajv | Ajv2020 | undefined;
 
 /** Throws when a schema is itself invalid. */
 export function assertSchema(schema: JsonObject): void {

@@ -61,7 +61,13 @@ export interface Label {
 export type Wait =
   | { readonly for: 'sleep' | 'backoff'; readonly until: number }
   | { readonly for: 'signal'; readonly signal: string; readonly until?: number }
-  | { readonly for: 'approval'; readonly path: string; readonly message: string; readonly approvers?: readonly string[]; readonly until?: number };
+  | {
+      readonly for: 'approval';
+      readonly path: string;
+      readonly message: string;
+      readonly approvers?: readonly string[];
+      readonly until?: number;
+    };
 
 export type Outcome =
   | { readonly status: 'COMPLETED'; readonly output?: unknown }
@@ -114,7 +120,8 @@ function isStepLabel(value: unknown): boolean {
 
 function isOutcome(value: unknown): boolean {
   if (!isRecord(value)) return false;
-  if (value.status === 'FAILED' || value.status === 'TIMED_OUT') return isRecord(value.error) && typeof value.error.message === 'string';
+  if (value.status === 'FAILED' || value.status === 'TIMED_OUT')
+    return isRecord(value.error) && typeof value.error.message === 'string';
   return value.status === 'COMPLETED' || value.status === 'CANCELED' || value.status === 'SKIPPED';
 }
 
@@ -123,7 +130,11 @@ const KINDS: readonly unknown[] = ['tool', 'verification', 'write', 'recovery'] 
 /** Undefined for anything but a whole label in a format that this release knows. */
 export function readLabel(value: unknown): Label | undefined {
   const isWhole =
-    isStamped(value) && isStepLabel(value.step) && Number.isInteger(value.n) && KINDS.includes(value.kind) && typeof value.name === 'string';
+    isStamped(value) &&
+    isStepLabel(value.step) &&
+    Number.isInteger(value.n) &&
+    KINDS.includes(value.kind) &&
+    typeof value.name === 'string';
   return isWhole ? (value as unknown as Label) : undefined;
 }
 
@@ -159,7 +170,8 @@ const SUMMARY_BYTES = 180;
 
 /** The text of a step's row in the Web UI. */
 export function stepSummary(step: StepLabel, detail?: string): string {
-  const place = step.path.includes('[') && step.name !== step.path ? ` ${step.path.match(/\[\d+\]/g)?.join('') ?? ''}` : '';
+  const place =
+    step.path.includes('[') && step.name !== step.path ? ` ${step.path.match(/\[\d+\]/g)?.join('') ?? ''}` : '';
   const attempt = step.attempt > 1 ? ` (attempt ${step.attempt})` : '';
   return summary(`${clip(step.name, 100)}${place}${attempt}${detail === undefined ? '' : `: ${detail}`}`);
 }
@@ -180,7 +192,9 @@ export function timerSummary(text: string, label?: Label): string {
   return `${summary(text)} [steptrail${label ? ` ${label.step.n}.${label.n}` : ''}]`;
 }
 
-export function readTimerSummary(text: string): { readonly step: number; readonly substep: number } | 'internal' | undefined {
+export function readTimerSummary(
+  text: string,
+): { readonly step: number; readonly substep: number } | 'internal' | undefined {
   const match = / \[steptrail(?: (\d+)\.(\d+))?\]$/.exec(text);
   if (!match) return undefined;
   return match[1] === undefined ? 'internal' : { step: Number(match[1]), substep: Number(match[2]) };

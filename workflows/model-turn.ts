@@ -19,7 +19,13 @@ export type Message =
   | { readonly role: 'user'; readonly text: string }
   /** `content` is the provider's own, since some demand their reasoning back unchanged. */
   | { readonly role: 'assistant'; readonly content: unknown }
-  | { readonly role: 'tool'; readonly callId: string; readonly name: string; readonly output: unknown; readonly isError?: true };
+  | {
+      readonly role: 'tool';
+      readonly callId: string;
+      readonly name: string;
+      readonly output: unknown;
+      readonly isError?: true;
+    };
 
 /** A turn holds only what is new. The conversation is the inputs of its turns, joined. */
 export interface TurnInput {

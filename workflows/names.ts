@@ -40,6 +40,7 @@ export interface RunMemo {
   readonly offloadAbove?: number;
   /** The closed run that this one resumes. */
   readonly resumedFrom?: string;
+  readonly resumeReason?: string;
   /** What the earlier runs of the chain amount to, so that a reader need not open them. */
   readonly before?: { readonly startedAt: number; readonly steps: number; readonly tokenUsage: TokenUsage | null };
   /** The whole execution's usage, written as it ends. */

@@ -23,9 +23,7 @@ interface FollowUp<From> {
 }
 
 type Check<Output> = { readonly message?: string } & (
-  | { readonly that: (output: Output) => boolean }
-  | { readonly schema: JsonObject }
-  | FollowUp<Output>
+  { readonly that: (output: Output) => boolean } | { readonly schema: JsonObject } | FollowUp<Output>
 );
 
 /** The keys of a YAML `uses` step, with functions where YAML has expressions. */

@@ -43,7 +43,9 @@ export const UNREPORTED_USAGE = tokenUsage({});
 export function readUsage(usage: unknown): TokenUsage | null {
   const count = (...paths: string[]): number | undefined =>
     paths
-      .map((path) => path.split('.').reduce((at, key) => (at as Record<string, unknown> | null | undefined)?.[key], usage))
+      .map((path) =>
+        path.split('.').reduce((at, key) => (at as Record<string, unknown> | null | undefined)?.[key], usage),
+      )
       .find((value) => typeof value === 'number');
 
   // Anthropic counts cached input beside `input_tokens`; the others count it inside.

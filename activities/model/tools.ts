@@ -8,7 +8,11 @@ import type { BuiltInContext } from '../built-in.js';
 
 const MOST_PAGES = 100;
 
-async function serverTools(server: string, only: readonly string[] | undefined, context: BuiltInContext): Promise<ToolDescription[]> {
+async function serverTools(
+  server: string,
+  only: readonly string[] | undefined,
+  context: BuiltInContext,
+): Promise<ToolDescription[]> {
   const listed = await context.host.mcp.use(server, context, async (client) => {
     const tools: Tool[] = [];
     let cursor: string | undefined;
@@ -21,7 +25,8 @@ async function serverTools(server: string, only: readonly string[] | undefined, 
   });
   const names = listed.map(({ name }) => name);
   const missing = only?.find((name) => !names.includes(name));
-  if (missing !== undefined) throw new ActionError(`The MCP server "${server}" has no tool "${missing}". ${suggest(missing, names)}`);
+  if (missing !== undefined)
+    throw new ActionError(`The MCP server "${server}" has no tool "${missing}". ${suggest(missing, names)}`);
   return listed
     .filter(({ name }) => only?.includes(name) ?? true)
     .map(({ name, description, inputSchema }) => ({
@@ -37,14 +42,21 @@ async function describe(request: ToolRequest, context: BuiltInContext): Promise<
   if ('mcp' in request) return serverTools(request.mcp, request.only, context);
   const action = context.host.actions.get(request.uses);
   if (!action) throw new ActionError(`This worker has no action "${request.uses}". Restart it if the action is new.`);
-  const inputSchema = request.inputSchema ?? (z.toJSONSchema(action.input, { io: 'input', unrepresentable: 'any' }) as JsonObject);
+  const inputSchema =
+    request.inputSchema ?? (z.toJSONSchema(action.input, { io: 'input', unrepresentable: 'any' }) as JsonObject);
   return [{ name: request.name, description: request.description ?? action.description, inputSchema }];
 }
 
 /** The tools that a step lists, as a model is shown them. */
-export async function describeTools(requests: readonly ToolRequest[], context: BuiltInContext): Promise<ToolDescription[]> {
+export async function describeTools(
+  requests: readonly ToolRequest[],
+  context: BuiltInContext,
+): Promise<ToolDescription[]> {
   const tools = (await Promise.all(requests.map((request) => describe(request, context)))).flat();
   const twice = tools.find((tool, index) => tools.findIndex(({ name }) => name === tool.name) !== index);
-  if (twice) throw new ActionError(`Two of the step's tools are named "${twice.name}". Rename one, or leave one out with \`only\`.`);
+  if (twice)
+    throw new ActionError(
+      `Two of the step's tools are named "${twice.name}". Rename one, or leave one out with \`only\`.`,
+    );
   return tools;
 }

@@ -21,7 +21,11 @@ async function readTurns({ conversation, turn }: TurnInput, payloads: Payloads):
   const inputs = new Map<number, TurnInput>();
   let nextPageToken: Uint8Array | undefined;
   while (inputs.size < turn - 1) {
-    const page = await client.workflowService.getWorkflowExecutionHistory({ namespace: info.namespace, execution: info.workflowExecution, nextPageToken });
+    const page = await client.workflowService.getWorkflowExecutionHistory({
+      namespace: info.namespace,
+      execution: info.workflowExecution,
+      nextPageToken,
+    });
     for (const { activityTaskScheduledEventAttributes: scheduled } of page.history?.events ?? []) {
       const [payload] = scheduled?.input?.payloads ?? [];
       if (!payload || !scheduled?.activityId?.startsWith(turnIdPrefix(conversation))) continue;

@@ -1,6 +1,14 @@
 import { createAnthropic } from '@ai-sdk/anthropic';
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
-import { generateText, jsonSchema, type AssistantContent, type JSONValue, type LanguageModel, type ModelMessage, type ToolSet } from 'ai';
+import {
+  generateText,
+  jsonSchema,
+  type AssistantContent,
+  type JSONValue,
+  type LanguageModel,
+  type ModelMessage,
+  type ToolSet,
+} from 'ai';
 import { Agent, fetch as undiciFetch } from 'undici';
 import type { ModelSettings } from '../../config/settings.js';
 import { own } from '../../workflows/json.js';
@@ -17,12 +25,18 @@ globalThis.AI_SDK_LOG_WARNINGS = false;
 
 /** Node's own fetch gives up after five minutes, whatever the step's timeout. */
 const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
-const fetch = ((url: string, init: object) => undiciFetch(url, { ...init, dispatcher })) as unknown as typeof globalThis.fetch;
+const fetch = ((url: string, init: object) =>
+  undiciFetch(url, { ...init, dispatcher })) as unknown as typeof globalThis.fetch;
 
-function connect(name: string, { provider, model, baseUrl, apiKeyEnv }: ModelSettings, { secrets }: BuiltInContext): LanguageModel {
+function connect(
+  name: string,
+  { provider, model, baseUrl, apiKeyEnv }: ModelSettings,
+  { secrets }: BuiltInContext,
+): LanguageModel {
   const variable = apiKeyEnv ?? (provider === 'anthropic' ? 'ANTHROPIC_API_KEY' : undefined);
   const apiKey = variable && secrets.variable(variable, `The key of the model "${name}"`);
-  if (provider === 'anthropic') return createAnthropic({ apiKey, baseURL: baseUrl ?? 'https://api.anthropic.com/v1', fetch })(model);
+  if (provider === 'anthropic')
+    return createAnthropic({ apiKey, baseURL: baseUrl ?? 'https://api.anthropic.com/v1', fetch })(model);
   return createOpenAICompatible({ name: provider, apiKey, baseURL: baseUrl ?? '', fetch })(model);
 }
 
@@ -35,7 +49,10 @@ function toModelMessage(message: Message): ModelMessage[] {
       return message.content === null ? [] : [{ role: 'assistant', content: message.content as AssistantContent }];
     case 'tool': {
       const { callId, name, output, isError } = message;
-      const result = typeof output === 'string' ? ({ type: isError ? 'error-text' : 'text', value: output } as const) : ({ type: 'json', value: output as JSONValue } as const);
+      const result =
+        typeof output === 'string'
+          ? ({ type: isError ? 'error-text' : 'text', value: output } as const)
+          : ({ type: 'json', value: output as JSONValue } as const);
       return [{ role: 'tool', content: [{ type: 'tool-result', toolCallId: callId, toolName: name, output: result }] }];
     }
   }
@@ -44,13 +61,18 @@ function toModelMessage(message: Message): ModelMessage[] {
 /** With no `execute`, the library only reports calls. The workflow makes them. */
 function toToolSet(tools: readonly ToolDescription[]): ToolSet | undefined {
   if (tools.length === 0) return undefined;
-  return Object.fromEntries(tools.map(({ name, description, inputSchema }) => [name, { description, inputSchema: jsonSchema(inputSchema) }]));
+  return Object.fromEntries(
+    tools.map(({ name, description, inputSchema }) => [name, { description, inputSchema: jsonSchema(inputSchema) }]),
+  );
 }
 
 export async function takeTurn(input: TurnInput, context: BuiltInContext): Promise<TurnOutput> {
   const name = input.model;
   const settings = own(context.settings.models, name);
-  if (!settings) throw new ActionError(`steptrail.yaml has no model "${name}". Add models.${name} with its provider, model and baseUrl.`);
+  if (!settings)
+    throw new ActionError(
+      `steptrail.yaml has no model "${name}". Add models.${name} with its provider, model and baseUrl.`,
+    );
   const model = connect(name, settings, context);
   const turns = await turnsUpTo(input, context.host.payloads);
   const tools = turns[1]?.tools ?? (await describeTools(input.toolRequests ?? [], context));
@@ -83,7 +105,11 @@ export async function takeTurn(input: TurnInput, context: BuiltInContext): Promi
   }
   return {
     text: result.text,
-    toolCalls: result.toolCalls.map((call) => ({ callId: call.toolCallId, name: call.toolName, arguments: call.input as unknown })),
+    toolCalls: result.toolCalls.map((call) => ({
+      callId: call.toolCallId,
+      name: call.toolName,
+      arguments: call.input as unknown,
+    })),
     content: result.response.messages.find(({ role }) => role === 'assistant')?.content ?? null,
     usage,
     ...(input.turn === 1 && { tools }),

@@ -16,7 +16,8 @@ function storeOf(project: Project, isEmbedded: boolean): BlobStore | undefined {
   const location = project.env().STEPTRAIL_PAYLOAD_STORE ?? (isEmbedded ? project.statePath('payloads') : 'off');
   if (location === 'off') return undefined;
   if (location.startsWith('s3://')) return s3Store(location, project.env());
-  if (location.includes('://')) throw new SteptrailError('INVALID_INPUT', 'STEPTRAIL_PAYLOAD_STORE must be a folder, s3://BUCKET/PREFIX or off.');
+  if (location.includes('://'))
+    throw new SteptrailError('INVALID_INPUT', 'STEPTRAIL_PAYLOAD_STORE must be a folder, s3://BUCKET/PREFIX or off.');
   return folderStore(resolve(project.dir, location));
 }
 
@@ -24,7 +25,10 @@ function thresholdOf(project: Project): number {
   const threshold = Number(project.env().STEPTRAIL_PAYLOAD_THRESHOLD ?? DEFAULT_THRESHOLD);
   const [least, most] = THRESHOLD_RANGE;
   if (Number.isInteger(threshold) && threshold >= least && threshold <= most) return threshold;
-  throw new SteptrailError('INVALID_INPUT', `STEPTRAIL_PAYLOAD_THRESHOLD must be a number of bytes from ${least} to ${most}.`);
+  throw new SteptrailError(
+    'INVALID_INPUT',
+    `STEPTRAIL_PAYLOAD_THRESHOLD must be a number of bytes from ${least} to ${most}.`,
+  );
 }
 
 /** How payloads are encrypted and offloaded. A team's workers and adapters must agree on it. */
@@ -47,7 +51,9 @@ export class Payloads {
     this.dataConverter = {
       payloadCodecs: [...this.codecs],
       failureConverterPath: this.codecs.length > 0 ? packageFile('dist/workflows/private-failures.js') : undefined,
-      externalStorage: this.#store && new ExternalStorage({ drivers: [storageDriver(this.#store)], payloadSizeThreshold: this.offloadAbove }),
+      externalStorage:
+        this.#store &&
+        new ExternalStorage({ drivers: [storageDriver(this.#store)], payloadSizeThreshold: this.offloadAbove }),
     };
   }
 

@@ -29,8 +29,12 @@ export function storageDriver(store: BlobStore): StorageDriver {
   return {
     name: DRIVER_NAME,
     type: DRIVER_NAME,
-    store: ({ limiter }, payloads) => Promise.all(payloads.map((payload) => limiter.permit(payload, () => put(payload)))),
-    retrieve: ({ limiter }, claims) => Promise.all(claims.map((claim) => limiter.permit(claim, () => fetchOffloaded(store, claim.claimData.sha256 ?? '')))),
+    store: ({ limiter }, payloads) =>
+      Promise.all(payloads.map((payload) => limiter.permit(payload, () => put(payload)))),
+    retrieve: ({ limiter }, claims) =>
+      Promise.all(
+        claims.map((claim) => limiter.permit(claim, () => fetchOffloaded(store, claim.claimData.sha256 ?? ''))),
+      ),
   };
 }
 
@@ -38,5 +42,7 @@ export function storageDriver(store: BlobStore): StorageDriver {
 export function offloadedHash(payload: Payload): string | undefined {
   if (metadataText(payload, 'messageType') !== 'temporal.api.sdk.v1.ExternalStorageReference') return undefined;
   const reference: unknown = JSON.parse(Buffer.from(payload.data ?? []).toString());
-  return isRecord(reference) && reference.driverName === DRIVER_NAME && isRecord(reference.claimData) ? String(reference.claimData.sha256) : undefined;
+  return isRecord(reference) && reference.driverName === DRIVER_NAME && isRecord(reference.claimData)
+    ? String(reference.claimData.sha256)
+    : undefined;
 }

@@ -18,13 +18,20 @@ export function metadataText(payload: Payload, key: string): string | undefined 
   return bytes && Buffer.from(bytes).toString();
 }
 
-const wireBody = z.object({ payloads: z.array(z.object({ metadata: z.record(z.string(), z.string()).nullish(), data: z.string().nullish() })) });
+const wireBody = z.object({
+  payloads: z.array(z.object({ metadata: z.record(z.string(), z.string()).nullish(), data: z.string().nullish() })),
+});
 
 const toBase64 = (bytes: Uint8Array): string => Buffer.from(bytes).toString('base64');
 
 /** The body of Temporal's codec server protocol. */
 export function toCodecBody(payloads: readonly Payload[]): z.infer<typeof wireBody> {
-  return { payloads: payloads.map(({ metadata, data }) => ({ metadata: mapValues(metadata ?? {}, toBase64), data: toBase64(data ?? new Uint8Array()) })) };
+  return {
+    payloads: payloads.map(({ metadata, data }) => ({
+      metadata: mapValues(metadata ?? {}, toBase64),
+      data: toBase64(data ?? new Uint8Array()),
+    })),
+  };
 }
 
 /** Undefined when a body is not that of the codec server protocol. */

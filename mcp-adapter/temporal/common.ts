@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { clip } from '../../workflows/json.js';
 
 /** How many executions are read at a time, where a tool reads many. */
@@ -26,12 +27,18 @@ export function abortable(work: Promise<unknown>, signal: AbortSignal): Promise<
 }
 
 /** Runs `work` with a signal that aborts after `ms`, or with `outer`, or when the work is done. */
-export async function within<T>(ms: number, outer: AbortSignal | undefined, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+export async function within<T>(
+  ms: number,
+  outer: AbortSignal | undefined,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
   const controller = new AbortController();
   const abort = (): void => {
     controller.abort();
   };
-  const timer = setTimeout(abort, ms);
+  const timer = ms === Infinity ? undefined : setTimeout(abort, Math.max(0, ms));
+  // Any number of waits may share one signal, and each removes its own listener.
+  if (outer) setMaxListeners(0, outer);
   outer?.addEventListener('abort', abort);
   if (ms <= 0 || outer?.aborted) abort();
   try {

@@ -14,7 +14,9 @@ function isReference({ metadata }: Payload): boolean {
 }
 
 function contentOf(payload: Payload, stored: Payload): Value['content'] {
-  return isReference(payload) ? { kind: 'offloaded', payload, bytes: integer(stored.externalPayloads?.[0]?.sizeBytes) } : { kind: 'payload', payload };
+  return isReference(payload)
+    ? { kind: 'offloaded', payload, bytes: integer(stored.externalPayloads?.[0]?.sizeBytes) }
+    : { kind: 'payload', payload };
 }
 
 /** Collects the payloads of one response, so that those behind a codec are decoded together. */
@@ -38,7 +40,10 @@ export class Decoder {
   async decode(): Promise<void> {
     while (this.#sealed.length > 0) {
       let bytes = 0;
-      const end = this.#sealed.findIndex(({ payload }, index) => index > 0 && (index >= BATCH.payloads || (bytes += payload.data?.length ?? 0) > BATCH.bytes));
+      const end = this.#sealed.findIndex(
+        ({ payload }, index) =>
+          index > 0 && (index >= BATCH.payloads || (bytes += payload.data?.length ?? 0) > BATCH.bytes),
+      );
       const batch = this.#sealed.splice(0, end === -1 ? this.#sealed.length : end);
       // One payload under a retired key must not hide the others. A codec server that is down is not asked again.
       const error = await this.#decode(batch);
@@ -62,7 +67,8 @@ export class Decoder {
   async #decode(batch: readonly { readonly value: Value; readonly payload: Payload }[]): Promise<unknown> {
     try {
       const decoded = await this.payloads.decode(batch.map(({ payload }) => payload));
-      for (const [index, { value, payload }] of batch.entries()) value.content = contentOf(decoded[index] ?? payload, payload);
+      for (const [index, { value, payload }] of batch.entries())
+        value.content = contentOf(decoded[index] ?? payload, payload);
       return undefined;
     } catch (error) {
       this.isFlawed ||= error instanceof SteptrailError;
@@ -77,6 +83,10 @@ export async function fetchValue(payloads: Payloads, value: Value): Promise<Valu
   try {
     return new Value({ kind: 'payload', payload: await payloads.fetch(value.content.payload) });
   } catch (cause) {
-    throw new SteptrailError('UNAVAILABLE', `An offloaded value cannot be read: ${messageOf(cause)} Check that STEPTRAIL_PAYLOAD_STORE is the workers' store.`, { cause });
+    throw new SteptrailError(
+      'UNAVAILABLE',
+      `An offloaded value cannot be read: ${messageOf(cause)} Check that STEPTRAIL_PAYLOAD_STORE is the workers' store.`,
+      { cause },
+    );
   }
 }

@@ -1,4 +1,5 @@
 /** Gathers what the rules need, and follows children down to the cause. */
+import type { temporal as proto } from '@temporalio/proto';
 import { isList } from '../../workflows/json.js';
 import { isReservedName } from '../../workflows/names.js';
 import { CODES, named, type Finding, type Poller, type Queue } from '../trail/diagnosis/diagnosis.js';
@@ -40,7 +41,8 @@ export class Diagnoser {
   async explain(execution: Execution): Promise<Verdict> {
     const verdict = await this.find(execution);
     const { code } = verdict.finding;
-    const mayTakeInput = (code === 'WAITING_FOR_INPUT' || code === 'WAITING_FOR_TIMER') && !verdict.execution.run.isInterpreted;
+    const mayTakeInput =
+      (code === 'WAITING_FOR_INPUT' || code === 'WAITING_FOR_TIMER') && !verdict.execution.run.isInterpreted;
     return mayTakeInput ? { ...verdict, finding: await this.#withHandlers(verdict) } : verdict;
   }
 
@@ -49,14 +51,18 @@ export class Diagnoser {
     const verdict = await this.#descend(execution, 0, { children: MOST_CHILDREN });
     if (verdict.execution.id === execution.id || !execution.close) return verdict;
     // Retrying the child alone would leave its parent failed.
-    const nextActions = (verdict.finding.nextActions ?? []).filter(({ tool }) => tool === 'workflow_execution_get_step');
+    const nextActions = (verdict.finding.nextActions ?? []).filter(
+      ({ tool }) => tool === 'workflow_execution_get_step',
+    );
     return { ...verdict, finding: { ...verdict.finding, nextActions: [...nextActions, retry(execution)] } };
   }
 
   async #descend(given: Execution, level: number, budget: { children: number }): Promise<Verdict> {
     const execution = await this.#withItsSteps(given);
     const now = Date.now();
-    const described = await Promise.all(queuesToDescribe(execution, now).map(async (name) => [name, await this.#queue(name)] as const));
+    const described = await Promise.all(
+      queuesToDescribe(execution, now).map(async (name) => [name, await this.#queue(name)] as const),
+    );
     const queues = new Map(described.flatMap(([name, queue]) => (queue ? [[name, queue] as const] : [])));
     const own: Verdict = { execution, finding: examine({ execution, now, queues }) };
 
@@ -68,22 +74,43 @@ export class Diagnoser {
       const child = operation && (await loadChild(this.temporal, operation));
       if (!child || (child.close && !execution.close)) return [];
       const { execution: atFault, finding } = await this.#descend(child, level + 1, budget);
-      return [{ execution: atFault, finding: { ...finding, evidence: [`Reached from ${named(step)} of ${execution.id}.`, ...(finding.evidence ?? [])] } }];
+      return [
+        {
+          execution: atFault,
+          finding: {
+            ...finding,
+            evidence: [`Reached from ${named(step)} of ${execution.id}.`, ...(finding.evidence ?? [])],
+          },
+        },
+      ];
     });
 
     // A parent that only waits for its children is as far along as they are.
-    const speaksForItself = !execution.close && !(own.finding.code === 'PROGRESSING' && execution.openWork.every(({ step }) => suspects.includes(step)));
+    const speaksForItself =
+      !execution.close &&
+      !(own.finding.code === 'PROGRESSING' && execution.openWork.every(({ step }) => suspects.includes(step)));
     const [best = own] = [...(speaksForItself ? [own] : []), ...found.flat()].sort((a, b) => urgency(b) - urgency(a));
     const chosen = own.finding.code === 'CANCEL_PENDING' && !CODES[best.finding.code] ? own : best;
     const unread = suspects.length - examined.length;
-    return unread === 0 ? chosen : { ...chosen, finding: { ...chosen.finding, evidence: [`${unread} open children were not examined.`, ...(chosen.finding.evidence ?? [])] } };
+    return unread === 0
+      ? chosen
+      : {
+          ...chosen,
+          finding: {
+            ...chosen.finding,
+            evidence: [`${unread} open children were not examined.`, ...(chosen.finding.evidence ?? [])],
+          },
+        };
   }
 
   /** The steps whose children may hold the cause. */
   #suspects({ execution, finding: { code, step } }: Verdict): Step[] {
-    if (execution.close) return step && hasFailed(step) && code !== 'COMPLETED' && childrenOf(step).at(-1)?.end?.failure ? [step] : [];
+    if (execution.close)
+      return step && hasFailed(step) && code !== 'COMPLETED' && childrenOf(step).at(-1)?.end?.failure ? [step] : [];
     if (CODES[code]) return [];
-    return [...new Set(execution.openWork.map((work) => work.step))].filter((open) => childrenOf(open).some(({ end }) => !end));
+    return [...new Set(execution.openWork.map((work) => work.step))].filter((open) =>
+      childrenOf(open).some(({ end }) => !end),
+    );
   }
 
   /** Ordinals must be those of `get_steps`, and the step at fault may be in an earlier run. */
@@ -94,18 +121,32 @@ export class Diagnoser {
 
   #queue(name: string): Promise<Queue | undefined> {
     const { temporal } = this;
-    const ask = async (taskQueueType: 1 | 2): Promise<{ pollers: Poller[]; backlog: number }> => {
+    const { TASK_QUEUE_TYPE_WORKFLOW, TASK_QUEUE_TYPE_ACTIVITY } = temporal.enums.TaskQueueType;
+    const ask = async (
+      taskQueueType: proto.api.enums.v1.TaskQueueType,
+    ): Promise<{ pollers: Poller[]; backlog: number }> => {
       const request = { namespace: temporal.namespace, taskQueue: { name }, taskQueueType, reportStats: true };
-      const { pollers, stats } = await temporal.call('The task queue', () => temporal.service.describeTaskQueue(request), { timeoutMs: SIDE_CALL_MS });
+      const { pollers, stats } = await temporal.call(
+        'The task queue',
+        () => temporal.service.describeTaskQueue(request),
+        { timeoutMs: SIDE_CALL_MS },
+      );
       return {
-        pollers: pollers.map(({ identity, lastAccessTime }) => ({ identity: identity ?? '', lastSeenAt: millis(lastAccessTime) ?? 0 })),
+        pollers: pollers.map(({ identity, lastAccessTime }) => ({
+          identity: identity ?? '',
+          lastSeenAt: millis(lastAccessTime) ?? 0,
+        })),
         backlog: integer(stats?.approximateBacklogCount),
       };
     };
     const queue =
       this.#queues.get(name) ??
-      Promise.all([ask(1), ask(2)]).then(
-        ([workflow, activity]) => ({ workflowPollers: workflow.pollers, activityPollers: activity.pollers, backlog: { workflow: workflow.backlog, activity: activity.backlog } }),
+      Promise.all([ask(TASK_QUEUE_TYPE_WORKFLOW), ask(TASK_QUEUE_TYPE_ACTIVITY)]).then(
+        ([workflow, activity]) => ({
+          workflowPollers: workflow.pollers,
+          activityPollers: activity.pollers,
+          backlog: { workflow: workflow.backlog, activity: activity.backlog },
+        }),
         // Without it the rules say that they do not know.
         () => undefined,
       );
@@ -118,23 +159,57 @@ export class Diagnoser {
     const evidence = finding.evidence ?? [];
     if (!handlers) {
       const unknown = 'No worker said in time which signals and updates it accepts.';
-      return finding.code === 'WAITING_FOR_INPUT' ? { ...finding, evidence: [unknown, ...evidence], nextActions: [waitAgain(execution, 'Wait, once its input has been sent.')] } : finding;
+      return finding.code === 'WAITING_FOR_INPUT'
+        ? {
+            ...finding,
+            evidence: [unknown, ...evidence],
+            nextActions: [waitAgain(execution, 'Wait, once its input has been sent.')],
+          }
+        : finding;
     }
     const { signal, update } = handlers;
-    const accepted = [signal.length > 0 && `the signals ${signal.join(', ')}`, update.length > 0 && `the updates ${update.join(', ')}`].filter(Boolean).join(' and ');
-    if (accepted === '') return { ...finding, evidence: [...evidence, 'Its worker lists no handler for a signal or an update.'] };
-    const sends = [...signal.map((name) => send(execution, 'signal', name)), ...update.map((name) => send(execution, 'update', name))];
-    return { ...finding, summary: `${finding.summary} It accepts ${accepted}.`, nextActions: [...(finding.nextActions ?? []), ...sends.slice(0, 4)] };
+    const accepted = [
+      signal.length > 0 && `the signals ${signal.join(', ')}`,
+      update.length > 0 && `the updates ${update.join(', ')}`,
+    ]
+      .filter(Boolean)
+      .join(' and ');
+    if (accepted === '')
+      return { ...finding, evidence: [...evidence, 'Its worker lists no handler for a signal or an update.'] };
+    const sends = [
+      ...signal.map((name) => send(execution, 'signal', name)),
+      ...update.map((name) => send(execution, 'update', name)),
+    ];
+    return {
+      ...finding,
+      summary: `${finding.summary} It accepts ${accepted}.`,
+      nextActions: [...(finding.nextActions ?? []), ...sends.slice(0, 4)],
+    };
   }
 
   /** Every current SDK answers this query. */
   async #handlers({ id, run }: Execution): Promise<Record<'signal' | 'update', string[]>> {
     const { temporal } = this;
-    const request = { namespace: temporal.namespace, execution: { workflowId: id, runId: run.runId }, query: { queryType: '__temporal_workflow_metadata' } };
-    const { queryResult } = await temporal.call('The query', () => temporal.service.queryWorkflow(request), { timeoutMs: SIDE_CALL_MS });
-    const metadata = new Value({ kind: 'payload', payload: await temporal.payloads.open(queryResult?.payloads?.[0] ?? {}) }).read();
+    const request = {
+      namespace: temporal.namespace,
+      execution: { workflowId: id, runId: run.runId },
+      query: { queryType: '__temporal_workflow_metadata' },
+    };
+    const { queryResult } = await temporal.call('The query', () => temporal.service.queryWorkflow(request), {
+      timeoutMs: SIDE_CALL_MS,
+    });
+    const metadata = new Value({
+      kind: 'payload',
+      payload: await temporal.payloads.open(queryResult?.payloads?.[0] ?? {}),
+    }).read();
     const definition = record(record(metadata).definition);
-    const names = (list: unknown): string[] => (isList(list) ? list : []).flatMap((entry) => text(record(entry).name) ?? []).filter((name) => !name.startsWith('__') && !isReservedName(name));
-    return { signal: names(definition.signalDefinitions ?? definition.signal_definitions), update: names(definition.updateDefinitions ?? definition.update_definitions) };
+    const names = (list: unknown): string[] =>
+      (isList(list) ? list : [])
+        .flatMap((entry) => text(record(entry).name) ?? [])
+        .filter((name) => !name.startsWith('__') && !isReservedName(name));
+    return {
+      signal: names(definition.signalDefinitions ?? definition.signal_definitions),
+      update: names(definition.updateDefinitions ?? definition.update_definitions),
+    };
   }
 }

@@ -4,7 +4,19 @@ import { clip, isRecord, messageOf } from '../../workflows/json.js';
 import { registerCommand } from '../../workflows/names.js';
 
 /** gRPC's status codes. */
-const STATUS = { cancelled: 1, invalid: 3, deadline: 4, notFound: 5, exists: 6, denied: 7, exhausted: 8, precondition: 9, unimplemented: 12, unavailable: 14, unauthenticated: 16 };
+const STATUS = {
+  cancelled: 1,
+  invalid: 3,
+  deadline: 4,
+  notFound: 5,
+  exists: 6,
+  denied: 7,
+  exhausted: 8,
+  precondition: 9,
+  unimplemented: 12,
+  unavailable: 14,
+  unauthenticated: 16,
+};
 
 /** The SDK wraps some gRPC errors in its own, and replaces others. */
 const BY_NAME: Readonly<Record<string, number>> = {
@@ -26,7 +38,9 @@ function statusOf(error: unknown): { code: number; details: string } | undefined
 }
 
 export function unreachable({ connection, isEmbedded }: Endpoint, why: string): SteptrailError {
-  const remedy = isEmbedded ? 'Start it with `steptrail dev`' : 'Check that it runs and that the TEMPORAL_* settings are right';
+  const remedy = isEmbedded
+    ? 'Start it with `steptrail dev`'
+    : 'Check that it runs and that the TEMPORAL_* settings are right';
   return new SteptrailError('UNAVAILABLE', `Temporal at ${connection.address} ${why}. ${remedy}, then try again.`);
 }
 
@@ -37,26 +51,42 @@ export function translate(error: unknown, endpoint: Endpoint, subject: string): 
   if (!status) return error;
   const { namespace } = endpoint;
   const details = clip(status.details.replace(/\.\s*$/, ''), 500);
-  const make = (code: SteptrailError['code'], message: string): SteptrailError => new SteptrailError(code, message, { cause: error });
+  const make = (code: SteptrailError['code'], message: string): SteptrailError =>
+    new SteptrailError(code, message, { cause: error });
   switch (status.code) {
     case STATUS.notFound:
-      if (/^namespace.*not found/i.test(details)) return make('NOT_FOUND', `Temporal has no namespace "${namespace}". Check TEMPORAL_NAMESPACE.`);
-      if (/already completed/i.test(details)) return make('NOT_RUNNING', `${subject} has already closed. workflow_status tells how.`);
-      return make('NOT_FOUND', `${subject} was not found in the namespace "${namespace}". Check the id by listing. Temporal forgets a closed run after its retention.`);
+      if (/^namespace.*not found/i.test(details))
+        return make('NOT_FOUND', `Temporal has no namespace "${namespace}". Check TEMPORAL_NAMESPACE.`);
+      if (/already completed/i.test(details))
+        return make('NOT_RUNNING', `${subject} has already closed. workflow_status tells how.`);
+      return make(
+        'NOT_FOUND',
+        `${subject} was not found in the namespace "${namespace}". Check the id by listing. Temporal forgets a closed run after its retention.`,
+      );
     case STATUS.exists:
       return make('ALREADY_STARTED', `${subject} is already running. Wait for it, or stop it first.`);
     case STATUS.denied:
     case STATUS.unauthenticated:
-      return make('FORBIDDEN', `Temporal refused the call: ${details}. Check its API key or certificate, and its rights in "${namespace}".`);
+      return make(
+        'FORBIDDEN',
+        `Temporal refused the call: ${details}. Check its API key or certificate, and its rights in "${namespace}".`,
+      );
     case STATUS.invalid:
     case STATUS.precondition:
     case STATUS.unimplemented:
       if (/search attribute.*Steptrail(Project|Style)Id|Steptrail(Project|Style)Id.*search attribute/i.test(details)) {
-        return make('UNAVAILABLE', `Jobs need search attributes that the namespace "${namespace}" lacks. Start a worker, or run: ${registerCommand(namespace)}`);
+        return make(
+          'UNAVAILABLE',
+          `Jobs need search attributes that the namespace "${namespace}" lacks. Start a worker, or run: ${registerCommand(namespace)}`,
+        );
       }
-      return make(/exceeds (size )?limit/i.test(details) ? 'TOO_LARGE' : 'INVALID_INPUT', `Temporal refused the call: ${details}. Correct it, and try again.`);
+      return make(
+        /exceeds (size )?limit/i.test(details) ? 'TOO_LARGE' : 'INVALID_INPUT',
+        `Temporal refused the call: ${details}. Correct it, and try again.`,
+      );
     case STATUS.exhausted:
-      if (/larger than max/i.test(details)) return make('TOO_LARGE', `The request is larger than Temporal accepts: ${details}. Send less.`);
+      if (/larger than max/i.test(details))
+        return make('TOO_LARGE', `The request is larger than Temporal accepts: ${details}. Send less.`);
       return make('UNAVAILABLE', `Temporal is too busy: ${details}. Try again shortly.`);
     case STATUS.cancelled:
     case STATUS.deadline:

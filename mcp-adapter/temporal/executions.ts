@@ -23,7 +23,14 @@ export interface Scope {
 }
 
 /** Temporal's names for how a run closed, by their numbers. */
-export const CLOSED_NAMES = { 2: 'Completed', 3: 'Failed', 4: 'Canceled', 5: 'Terminated', 6: 'ContinuedAsNew', 7: 'TimedOut' } as const;
+export const CLOSED_NAMES = {
+  2: 'Completed',
+  3: 'Failed',
+  4: 'Canceled',
+  5: 'Terminated',
+  6: 'ContinuedAsNew',
+  7: 'TimedOut',
+} as const;
 
 export const CLOSED_STATUSES = {
   Completed: 'COMPLETED',
@@ -50,7 +57,8 @@ export interface RunInfo extends Required<Ref> {
 }
 
 export function runInfoOf(raw: Raw, read: ValueReader): RunInfo {
-  const attribute = (name: string): string | undefined => text(payloadOf(record(record(raw.searchAttributes).indexedFields)[name], read)?.read());
+  const attribute = (name: string): string | undefined =>
+    text(payloadOf(record(record(raw.searchAttributes).indexedFields)[name], read)?.read());
   const closedName = enumOf(raw.status, CLOSED_NAMES);
   return {
     executionId: text(record(raw.execution).workflowId) ?? '',
@@ -76,11 +84,15 @@ export type Described = RunInfo & { readonly pending: Pending };
 
 /** What Temporal knows of a run now. Unlike a list, it never lags. */
 export async function describe(temporal: Temporal, { executionId, runId }: Ref): Promise<Described> {
-  const subject = runId === undefined ? theExecution(executionId) : `${theExecution(executionId)} with the run ${runId}`;
+  const subject =
+    runId === undefined ? theExecution(executionId) : `${theExecution(executionId)} with the run ${runId}`;
   const request = { namespace: temporal.namespace, execution: { workflowId: executionId, runId } };
   const response = record(await temporal.call(subject, () => temporal.service.describeWorkflowExecution(request)));
   const decoder = new Decoder(temporal.payloads);
-  const described = { ...runInfoOf(record(response.workflowExecutionInfo), decoder.read), pending: parsePending(response, decoder.read) };
+  const described = {
+    ...runInfoOf(record(response.workflowExecutionInfo), decoder.read),
+    pending: parsePending(response, decoder.read),
+  };
   await decoder.decode();
   return described;
 }
@@ -88,9 +100,12 @@ export async function describe(temporal: Temporal, { executionId, runId }: Ref):
 /** When an execution's first run started. */
 export async function chainStart(temporal: Temporal, info: RunInfo): Promise<number> {
   const carried = memoOf(info)?.before?.startedAt;
-  if (carried !== undefined || info.firstRunId === undefined || info.firstRunId === info.runId) return carried ?? info.startedAt;
+  if (carried !== undefined || info.firstRunId === undefined || info.firstRunId === info.runId)
+    return carried ?? info.startedAt;
   const key = `${info.firstRunId} ${info.executionId}`;
-  const known = temporal.chainStarts.get(key) ?? (await describe(temporal, { ...info, runId: info.firstRunId }).catch(unlessNotFound))?.startedAt;
+  const known =
+    temporal.chainStarts.get(key) ??
+    (await describe(temporal, { ...info, runId: info.firstRunId }).catch(unlessNotFound))?.startedAt;
   if (known !== undefined) temporal.chainStarts.set(key, known);
   return known ?? info.startedAt;
 }
@@ -107,11 +122,16 @@ export interface Reach {
 
 export const WHOLE: Reach = { from: 1 };
 
-async function earlierRuns(temporal: Temporal, executionId: string, run: Run, { from, isVital }: Reach): Promise<Run[]> {
+async function earlierRuns(
+  temporal: Temporal,
+  executionId: string,
+  run: Run,
+  { from, isVital }: Reach,
+): Promise<Run[]> {
   const earlier: Run[] = [];
   const until = Date.now() + MOST.ms;
   let events = run.last.id;
-  for (let oldest: Run | undefined = run; oldest && from !== undefined && Date.now() < until; ) {
+  for (let oldest: Run | undefined = run; oldest && from !== undefined && Date.now() < until;) {
     const runId = previousRunId(oldest);
     // A YAML run says how many steps came before it. Any other must be counted from its chain's start.
     const isCovered = oldest.isInterpreted && from > 1 && (oldest.memo?.before?.steps ?? Infinity) < from;
@@ -134,7 +154,14 @@ export async function loadDescribed(temporal: Temporal, described: Described, re
   const run = await temporal.histories.read(executionId, runId, historyLength);
   const earlier = await earlierRuns(temporal, executionId, run, reach);
   const hasUnreadRuns = previousRunId(earlier[0] ?? run) !== undefined && !run.start?.isCron;
-  return new Execution({ executionId, run, earlier, pending, rootId, startedAt: hasUnreadRuns ? await chainStart(temporal, described) : undefined });
+  return new Execution({
+    executionId,
+    run,
+    earlier,
+    pending,
+    rootId,
+    startedAt: hasUnreadRuns ? await chainStart(temporal, described) : undefined,
+  });
 }
 
 const MOST_HANDOVERS = 50;
@@ -143,6 +170,7 @@ export async function load(temporal: Temporal, ref: Ref, reach?: Reach): Promise
   // A run can hand over between Describe and the read of its history.
   for (let tries = 1; ; tries++) {
     const execution = await loadDescribed(temporal, await describe(temporal, ref), reach);
-    if (ref.runId !== undefined || execution.close?.nextRunId === undefined || tries === MOST_HANDOVERS) return execution;
+    if (ref.runId !== undefined || execution.close?.nextRunId === undefined || tries === MOST_HANDOVERS)
+      return execution;
   }
 }

@@ -32,34 +32,66 @@ export interface Health {
 
 /** Two errors have one cause when they differ only in ids and numbers. A status code is not such a number. */
 export function causeKey(message: string): string {
-  return clip(message, 300).replace(/\b[45]\d\d\b|[\w-]*\d[\w-]*/g, (word, at: number, whole: string) => (/^[45]\d\d$/.test(word) && /(answered|status|code|HTTP):? $/i.test(whole.slice(0, at)) ? word : '#'));
+  return clip(message, 300).replace(/\b[45]\d\d\b|[\w-]*\d[\w-]*/g, (word, at: number, whole: string) =>
+    /^[45]\d\d$/.test(word) && /(answered|status|code|HTTP):? $/i.test(whole.slice(0, at)) ? word : '#',
+  );
 }
 
-async function candidates(temporal: Temporal, ofType: string | undefined, recent: string | undefined): Promise<{ rows: RunInfo[]; isCut: boolean }> {
+async function candidates(
+  temporal: Temporal,
+  ofType: string | undefined,
+  recent: string | undefined,
+): Promise<{ rows: RunInfo[]; isCut: boolean }> {
   // Temporal flags runs whose workflow task keeps failing, so they are found among any number of healthy ones. Older servers refuse the name.
-  const flagged = listExecutions(temporal, allOf(ofType, IS_OPEN, 'TemporalReportedProblems IS NOT NULL'), MOST.flagged).catch((error: unknown) => {
+  const flagged = listExecutions(
+    temporal,
+    allOf(ofType, IS_OPEN, 'TemporalReportedProblems IS NOT NULL'),
+    MOST.flagged,
+  ).catch((error: unknown) => {
     if (!hasCode(error, 'INVALID_INPUT')) throw error;
     return { rows: [], isCut: false };
   });
   const failed = allOf(ofType, recent, (['FAILED', 'TIMED_OUT', 'TERMINATED'] as const).map(closedAs).join(' OR '));
-  const lists = await Promise.all([flagged, listExecutions(temporal, allOf(ofType, IS_OPEN), MOST.open), listExecutions(temporal, failed, MOST.closed)]);
+  const lists = await Promise.all([
+    flagged,
+    listExecutions(temporal, allOf(ofType, IS_OPEN), MOST.open),
+    listExecutions(temporal, failed, MOST.closed),
+  ]);
   // In turns, so that running out of time leaves out some of each kind and not all of one.
-  const rows = lists.flatMap(({ rows: list }) => list.map((row, index) => ({ row, index }))).sort((a, b) => a.index - b.index);
-  return { rows: [...new Map(rows.map(({ row }) => [row.executionId, row])).values()], isCut: lists.some(({ isCut }) => isCut) };
+  const rows = lists
+    .flatMap(({ rows: list }) => list.map((row, index) => ({ row, index })))
+    .sort((a, b) => a.index - b.index);
+  return {
+    rows: [...new Map(rows.map(({ row }) => [row.executionId, row])).values()],
+    isCut: lists.some(({ isCut }) => isCut),
+  };
 }
 
 function addTo(groups: Map<string, Group>, rootId: string, { execution, finding }: Verdict): void {
   const { code, summary, step, failure, since = Date.now() } = finding;
-  const cause = code === 'NO_WORKER' ? [step?.substeps.at(-1)?.operation?.taskQueue ?? execution.run.start?.taskQueue] : [execution.name, step?.nodeId, failure && causeKey(errorOf(failure).message)];
+  const cause =
+    code === 'NO_WORKER'
+      ? [step?.substeps.at(-1)?.operation?.taskQueue ?? execution.run.start?.taskQueue]
+      : [execution.name, step?.nodeId, failure && causeKey(errorOf(failure).message)];
   const key = JSON.stringify([code, ...cause]);
-  const group = groups.get(key) ?? { code, workflowName: execution.name, summary, firstSeen: since, rootIds: new Set<string>() };
+  const group = groups.get(key) ?? {
+    code,
+    workflowName: execution.name,
+    summary,
+    firstSeen: since,
+    rootIds: new Set<string>(),
+  };
   if (since < group.firstSeen) Object.assign(group, { summary, firstSeen: since });
   groups.set(key, group);
   group.rootIds.add(rootId);
 }
 
 /** Open executions count however old they are, since their faults show now. */
-export async function assessHealth(temporal: Temporal, workflowName: string | undefined, since: number): Promise<Health> {
+export async function assessHealth(
+  temporal: Temporal,
+  workflowName: string | undefined,
+  since: number,
+): Promise<Health> {
   const until = Date.now() + MOST.ms;
   const ofType = equals('WorkflowType', workflowName);
   const recent = timeBound('CloseTime', '>=', since);
@@ -83,7 +115,10 @@ export async function assessHealth(temporal: Temporal, workflowName: string | un
     if (CODES[verdict.finding.code]) addTo(groups, execution.rootId, verdict);
   });
 
-  const byStatus = Object.fromEntries(COUNTED.map((status, index) => [status, closed[index] ?? 0])) as Record<(typeof COUNTED)[number], number>;
+  const byStatus = Object.fromEntries(COUNTED.map((status, index) => [status, closed[index] ?? 0])) as Record<
+    (typeof COUNTED)[number],
+    number
+  >;
   return {
     counts: { RUNNING: Math.max(0, open - retrying), RETRYING_AFTER_ERROR: retrying, ...byStatus },
     groups: [...groups.values()].sort((a, b) => b.rootIds.size - a.rootIds.size || a.firstSeen - b.firstSeen),

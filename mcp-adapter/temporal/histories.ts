@@ -37,6 +37,10 @@ class History {
     this.run = new Run(runId);
   }
 
+  get isRequesting(): boolean {
+    return this.#request !== undefined;
+  }
+
   /** Reads the next page, which at the end of an open run is a long poll. Gives false if `signal` ends the wait. */
   async advance(signal: AbortSignal): Promise<boolean> {
     if (!this.#request) {
@@ -61,14 +65,26 @@ class History {
   async #fetch(signal: AbortSignal): Promise<void> {
     const { temporal, workflowId, runId } = this;
     // Only with `waitNewEvent` does the last page of an open run give a token to go on from.
-    const request = { namespace: temporal.namespace, execution: { workflowId, runId }, waitNewEvent: true, nextPageToken: this.#token };
-    const page = await temporal.call(theExecution(workflowId), () => temporal.service.getWorkflowExecutionHistory(request), { timeoutMs: LONG_POLL_MS, signal });
+    const request = {
+      namespace: temporal.namespace,
+      execution: { workflowId, runId },
+      waitNewEvent: true,
+      nextPageToken: this.#token,
+    };
+    const page = await temporal.call(
+      theExecution(workflowId),
+      () => temporal.service.getWorkflowExecutionHistory(request),
+      { timeoutMs: LONG_POLL_MS, signal },
+    );
 
     const decoder = new Decoder(temporal.payloads);
     const events = (page.history?.events ?? []).flatMap((raw) => {
       const event = parseEvent(raw as Raw, decoder.read);
       // A workflow task's events are sent before they are stored, and others may yet take their ids. Stored ones have a task id.
-      const isUnstored = event.kind === 'task' && (event.state === 'scheduled' || event.state === 'started') && integer(raw.taskId) === 0;
+      const isUnstored =
+        event.kind === 'task' &&
+        (event.state === 'scheduled' || event.state === 'started') &&
+        integer(raw.taskId) === 0;
       return isUnstored ? [] : event;
     });
     await decoder.decode();
@@ -83,7 +99,8 @@ class History {
 
   /** The values that hold a part of the trail: notes, labels and token counts. */
   #essentials(event: RunEvent): readonly Value[] {
-    if (event.kind === 'localActivity') return event.details.data?.[0]?.mentions('"steptrail.') ? (event.details.result ?? []) : [];
+    if (event.kind === 'localActivity')
+      return event.details.data?.[0]?.mentions('"steptrail.') ? (event.details.result ?? []) : [];
     if (event.kind === 'ended') return this.#modelTurns.has(event.key) ? (event.output ?? []) : [];
     if (event.kind !== 'opened') return [];
     if (event.name === MODEL_ACTIVITY) this.#modelTurns.add(event.key);
@@ -102,14 +119,22 @@ export class Histories {
     env: Env,
   ) {
     const megabytes = Number(env.STEPTRAIL_HISTORY_CACHE_MB);
-    this.#cache = new LRUCache({ maxSize: Math.ceil((megabytes > 0 ? megabytes : DEFAULT_CACHE_MB) * 1e6), sizeCalculation: ({ bytes }) => bytes + 1 });
+    this.#cache = new LRUCache({
+      maxSize: Math.ceil((megabytes > 0 ? megabytes : DEFAULT_CACHE_MB) * 1e6),
+      sizeCalculation: ({ bytes }) => bytes + 1,
+    });
+  }
+
+  get openRequests(): number {
+    return [...this.#inUse.values()].filter(({ isRequesting }) => isRequesting).length;
   }
 
   /** A run with at least `length` events, or all of them once it has closed. */
   read(workflowId: string, runId: string, length = Infinity): Promise<Run> {
     return this.#using(workflowId, runId, async (history) => {
       while (!history.run.close && history.run.last.id < length) {
-        if (!(await within(PAGE_MS, undefined, (signal) => history.advance(signal)))) throw unreachable(this.temporal.endpoint, 'did not send a history in time');
+        if (!(await within(PAGE_MS, undefined, (signal) => history.advance(signal))))
+          throw unreachable(this.temporal.endpoint, 'did not send a history in time');
       }
       return history.run;
     });

@@ -29,8 +29,14 @@ export interface Job {
 }
 
 /** The latest listed run of each job in a scope. */
-export function listJobs(temporal: Temporal, { projectId, styleId }: Scope): Promise<{ rows: RunInfo[]; isCut: boolean }> {
-  return listExecutions(temporal, allOf(equals(PROJECT_ATTRIBUTE, projectId), equals(STYLE_ATTRIBUTE, styleId)), MOST_JOBS);
+export function listJobs(
+  temporal: Temporal,
+  { projectId, styleId }: Scope,
+): Promise<{ rows: RunInfo[]; isCut: boolean }> {
+  const query = allOf(equals(PROJECT_ATTRIBUTE, projectId), equals(STYLE_ATTRIBUTE, styleId));
+  return listExecutions(temporal, query, MOST_JOBS, ({ scope }) =>
+    projectId === undefined ? scope.styleId === styleId : scope.projectId === projectId,
+  );
 }
 
 /** A list can show a run that has handed over before it shows the next. */
@@ -55,10 +61,20 @@ export async function loadJobs(temporal: Temporal, rows: readonly Pick<RunInfo, 
   return jobs.flat().sort((a, b) => b.execution.startedAt - a.execution.startedAt);
 }
 
-async function assetsWithChildren(temporal: Temporal, { execution, stored }: Omit<Job, 'nodes'>, jobId: string, budget: { children: number }): Promise<Asset[]> {
+async function assetsWithChildren(
+  temporal: Temporal,
+  { execution, stored }: Omit<Job, 'nodes'>,
+  jobId: string,
+  budget: { children: number },
+): Promise<Asset[]> {
   const flows = Object.entries(stored?.state.plan.flows ?? {});
-  const mayHaveAssets = flows.some(([name, { definition }]) => name !== execution.name && allNodes(definition).some(({ asset }) => asset !== undefined));
-  const children = mayHaveAssets ? lastAttempts(execution.trail.steps).flatMap(childrenOf).slice(0, Math.max(0, budget.children)) : [];
+  const mayHaveAssets = flows.some(
+    ([name, { definition }]) =>
+      name !== execution.name && allNodes(definition).some(({ asset }) => asset !== undefined),
+  );
+  const children = mayHaveAssets
+    ? lastAttempts(execution.trail.steps).flatMap(childrenOf).slice(0, Math.max(0, budget.children))
+    : [];
   budget.children -= children.length;
   const inside = await mapLimited(children, async (operation) => {
     const child = await loadChild(temporal, operation, WHOLE);
@@ -68,10 +84,17 @@ async function assetsWithChildren(temporal: Temporal, { execution, stored }: Omi
 }
 
 /** A closed run's assets never change, and they are far smaller than its history. By run id. */
-const closedAssets = new LRUCache<string, Asset[]>({ maxSize: 64_000_000, sizeCalculation: (assets) => assets.reduce((sum, { output }) => sum + 300 + bytesOf(output), 1) });
+const closedAssets = new LRUCache<string, Asset[]>({
+  maxSize: 64_000_000,
+  sizeCalculation: (assets) => assets.reduce((sum, { output }) => sum + 300 + bytesOf(output), 1),
+});
 
 /** The assets of all the listed jobs. `loaded` are those already read. */
-export async function assetsOfJobs(temporal: Temporal, rows: readonly RunInfo[], loaded: readonly Job[]): Promise<Asset[]> {
+export async function assetsOfJobs(
+  temporal: Temporal,
+  rows: readonly RunInfo[],
+  loaded: readonly Job[],
+): Promise<Asset[]> {
   const each = await mapLimited(rows, async (row) => {
     const known = loaded.find(({ execution }) => execution.id === row.executionId);
     const cached = closedAssets.get(known?.execution.run.runId ?? row.runId);

@@ -32,7 +32,10 @@ export function assertFits(what: string, value: unknown, limit: number): void {
 }
 
 /** Starts a run, and gives its id. Throws ALREADY_STARTED when the execution id is taken. */
-export async function launch(temporal: Temporal, { executionId, type, taskQueue, args, state, memo, scope, reusesId }: Launch): Promise<string> {
+export async function launch(
+  temporal: Temporal,
+  { executionId, type, taskQueue, args, state, memo, scope, reusesId }: Launch,
+): Promise<string> {
   const isOurs = taskQueue === temporal.endpoint.taskQueue;
   const offloadAbove = isOurs ? temporal.payloads.offloadAbove : undefined;
   const limit = valueLimit(offloadAbove !== undefined);
@@ -41,18 +44,32 @@ export async function launch(temporal: Temporal, { executionId, type, taskQueue,
   if (reason) throw new SteptrailError('TOO_LARGE', reason);
 
   const flow = own(state?.plan.flows, type);
-  const labels = [[PROJECT_ATTRIBUTE, scope.projectId], [STYLE_ATTRIBUTE, scope.styleId]] as const;
+  const labels = [
+    [PROJECT_ATTRIBUTE, scope.projectId],
+    [STYLE_ATTRIBUTE, scope.styleId],
+  ] as const;
   const start = (): Promise<{ firstExecutionRunId: string }> =>
     (isOurs ? temporal.client : temporal.foreignClient).workflow.start(type, {
       workflowId: executionId,
       taskQueue,
       args: state ? [...args, state] : [...args],
-      memo: { [MEMO_KEY]: { format: 1, ...memo, offloadAbove, ...(flow && { interpreted: true, version: flow.version }) } satisfies RunMemo },
-      typedSearchAttributes: labels.flatMap(([name, value]) => (value === undefined ? [] : { key: { name, type: 'KEYWORD' as const }, value })),
+      memo: {
+        [MEMO_KEY]: {
+          format: 1,
+          ...memo,
+          offloadAbove,
+          ...(flow && { interpreted: true, version: flow.version }),
+        } satisfies RunMemo,
+      },
+      typedSearchAttributes: labels.flatMap(([name, value]) =>
+        value === undefined ? [] : { key: { name, type: 'KEYWORD' as const }, value },
+      ),
       workflowIdReusePolicy: reusesId ? 'ALLOW_DUPLICATE' : 'REJECT_DUPLICATE',
       workflowExecutionTimeout: parseDuration(flow?.definition.timeout),
     });
-  const { firstExecutionRunId } = await temporal.call(theExecution(executionId), start, { timeoutMs: 7000 + Math.round((START_MS_PER_MB * jsonBytes(args)) / 1e6) });
+  const { firstExecutionRunId } = await temporal.call(theExecution(executionId), start, {
+    timeoutMs: 7000 + Math.round((START_MS_PER_MB * jsonBytes(args)) / 1e6),
+  });
   return firstExecutionRunId;
 }
 

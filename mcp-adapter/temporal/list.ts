@@ -10,7 +10,7 @@ import { Decoder } from './decode.js';
 import { unlessNotFound } from './errors.js';
 import { chainStart, describe, loadDescribed, memoOf, type Described, type RunInfo } from './executions.js';
 import type { Temporal } from './temporal.js';
-import { allOf, closedAs, equals, IS_OPEN, listRuns, literal, timeBound } from './visibility.js';
+import { allOf, closedAs, equals, IS_OPEN, listRuns, startsWith, timeBound } from './visibility.js';
 
 export type StatusFilter = Status | 'PENDING' | 'WAITING_FOR_INPUT';
 
@@ -37,12 +37,17 @@ export interface Row {
 /** What one call examines. Filters that Temporal cannot answer cost a read of each open run. */
 const MOST = { examined: 5000, ms: 40_000 };
 
-const OPEN_FILTERS: readonly unknown[] = ['RUNNING', 'RETRYING_AFTER_ERROR', 'PENDING', 'WAITING_FOR_INPUT'] satisfies StatusFilter[];
+const OPEN_FILTERS: readonly unknown[] = [
+  'RUNNING',
+  'RETRYING_AFTER_ERROR',
+  'PENDING',
+  'WAITING_FOR_INPUT',
+] satisfies StatusFilter[];
 
 function queryOf({ nameOrId, idPrefix, status, from, to, projectId, query }: Filter): string {
   return allOf(
-    nameOrId !== undefined && `WorkflowType = ${literal(nameOrId)} OR WorkflowId = ${literal(nameOrId)}`,
-    idPrefix !== undefined && `WorkflowId STARTS_WITH ${literal(idPrefix)}`,
+    nameOrId !== undefined && [equals('WorkflowType', nameOrId), equals('WorkflowId', nameOrId)].join(' OR '),
+    idPrefix !== undefined && startsWith('WorkflowId', idPrefix),
     status && (OPEN_FILTERS.includes(status) ? IS_OPEN : closedAs(status as ClosedStatus)),
     timeBound('StartTime', '>=', from),
     timeBound('StartTime', '<=', to),
@@ -51,11 +56,25 @@ function queryOf({ nameOrId, idPrefix, status, from, to, projectId, query }: Fil
   );
 }
 
+function isNamed(
+  { executionId, name, scope }: RunInfo,
+  { nameOrId = name, idPrefix = '', projectId = scope.projectId }: Filter,
+): boolean {
+  return (
+    (nameOrId === name || nameOrId === executionId) && executionId.startsWith(idPrefix) && projectId === scope.projectId
+  );
+}
+
 /** Why a closed run failed, from its last event alone. */
 async function failureOf(temporal: Temporal, { executionId, runId }: RunInfo): Promise<Failure | undefined> {
-  const CLOSE_EVENT_ONLY = 2;
-  const request = { namespace: temporal.namespace, execution: { workflowId: executionId, runId }, historyEventFilterType: CLOSE_EVENT_ONLY };
-  const { history } = await temporal.call(theExecution(executionId), () => temporal.service.getWorkflowExecutionHistory(request));
+  const request = {
+    namespace: temporal.namespace,
+    execution: { workflowId: executionId, runId },
+    historyEventFilterType: temporal.enums.HistoryEventFilterType.HISTORY_EVENT_FILTER_TYPE_CLOSE_EVENT,
+  };
+  const { history } = await temporal.call(theExecution(executionId), () =>
+    temporal.service.getWorkflowExecutionHistory(request),
+  );
   const decoder = new Decoder(temporal.payloads);
   const event = parseEvent((history?.events?.at(-1) ?? {}) as Raw, decoder.read);
   await decoder.decode();
@@ -65,12 +84,31 @@ async function failureOf(temporal: Temporal, { executionId, runId }: RunInfo): P
 async function rowOf(temporal: Temporal, info: Described): Promise<Row> {
   const { closedAs: status } = info;
   if (status) {
-    const failure = status === 'FAILED' || status === 'TIMED_OUT' || status === 'TERMINATED' ? await failureOf(temporal, info) : undefined;
-    return { info, status, isPending: false, startedAt: await chainStart(temporal, info), failure, usage: memoOf(info)?.tokenUsage ?? null, waits: [] };
+    const failure =
+      status === 'FAILED' || status === 'TIMED_OUT' || status === 'TERMINATED'
+        ? await failureOf(temporal, info)
+        : undefined;
+    return {
+      info,
+      status,
+      isPending: false,
+      startedAt: await chainStart(temporal, info),
+      failure,
+      usage: memoOf(info)?.tokenUsage ?? null,
+      waits: [],
+    };
   }
   const execution = await loadDescribed(temporal, info);
   const waits = execution.waits.map(({ step, wait }) => ({ path: step.path, ...wait }));
-  return { info, status: execution.status, isPending: execution.isPending, startedAt: execution.startedAt, failure: execution.failure, usage: execution.usage, waits };
+  return {
+    info,
+    status: execution.status,
+    isPending: execution.isPending,
+    startedAt: execution.startedAt,
+    failure: execution.failure,
+    usage: execution.usage,
+    waits,
+  };
 }
 
 function matches(row: Row, status: StatusFilter | undefined): boolean {
@@ -79,15 +117,26 @@ function matches(row: Row, status: StatusFilter | undefined): boolean {
 }
 
 /** The row of an execution as it is now, if it still matches. */
-async function examine(temporal: Temporal, listed: RunInfo, status: StatusFilter | undefined): Promise<Row | undefined> {
+async function examine(
+  temporal: Temporal,
+  listed: RunInfo,
+  status: StatusFilter | undefined,
+): Promise<Row | undefined> {
   if (status === 'WAITING_FOR_INPUT' && listed.memo === undefined) return undefined;
   const ref = { executionId: listed.executionId, runId: status === 'CONTINUED_AS_NEW' ? listed.runId : undefined };
-  const row = await describe(temporal, ref).then((info) => rowOf(temporal, info)).catch(unlessNotFound);
+  const row = await describe(temporal, ref)
+    .then((info) => rowOf(temporal, info))
+    .catch(unlessNotFound);
   return row && matches(row, status) ? row : undefined;
 }
 
 /** A page of executions, one row each however many runs it has. `isCut` says that the search stopped short. */
-export async function listRows(temporal: Temporal, filter: Filter, offset: number, limit: number): Promise<{ rows: Row[]; hasMore: boolean; examined: number; isCut: boolean }> {
+export async function listRows(
+  temporal: Temporal,
+  filter: Filter,
+  offset: number,
+  limit: number,
+): Promise<{ rows: Row[]; hasMore: boolean; examined: number; isCut: boolean }> {
   const until = Date.now() + MOST.ms;
   const seen = new Set<string>();
   const rows: Row[] = [];
@@ -96,11 +145,21 @@ export async function listRows(temporal: Temporal, filter: Filter, offset: numbe
   const wanted = offset - unread + limit + 1;
   let isCut = false;
 
-  pages: for await (const page of listRuns(temporal, queryOf(filter), Math.min(1000, Math.max(50, offset + limit + 1)))) {
-    const fresh = page.filter(({ executionId }) => executionId.startsWith(filter.idPrefix ?? '') && !seen.has(executionId) && seen.add(executionId).size > unread);
+  pages: for await (const page of listRuns(
+    temporal,
+    queryOf(filter),
+    Math.min(1000, Math.max(50, offset + limit + 1)),
+  )) {
+    const fresh = page
+      .filter((row) => isNamed(row, filter))
+      .filter(({ executionId }) => !seen.has(executionId) && seen.add(executionId).size > unread);
     while (fresh.length > 0) {
       const batch = fresh.splice(0, filter.status === undefined ? wanted - rows.length : 32);
-      rows.push(...(await mapLimited(batch, (listed) => examine(temporal, listed, filter.status))).filter((row) => row !== undefined));
+      rows.push(
+        ...(await mapLimited(batch, (listed) => examine(temporal, listed, filter.status))).filter(
+          (row) => row !== undefined,
+        ),
+      );
       if (rows.length >= wanted) break pages;
       if ((isCut = Date.now() > until)) break pages;
     }

@@ -23,41 +23,78 @@ import type { Temporal } from './temporal.js';
 const ALL_RUNS: Reach = { from: 1, isVital: true };
 
 function resultOf(outcome: Outcome): Result {
-  return 'error' in outcome ? { status: 'FAILED', failure: { error: outcome.error } } : { status: 'COMPLETED', output: 'output' in outcome ? outcome.output : null };
+  return 'error' in outcome
+    ? { status: 'FAILED', failure: { error: outcome.error } }
+    : { status: 'COMPLETED', output: 'output' in outcome ? outcome.output : null };
 }
 
 function assertFits(execution: Execution, before: Definition, after: Definition, { steps, settled }: Achieved): void {
   // Items differ only in their index, so one speaks for all.
-  const paths = new Set([...[...steps.values()].filter(({ status }) => status === 'COMPLETED').map(({ path }) => path), ...settled.keys()].map((path) => path.replace(/\[\d+\]/g, '[0]')));
+  const paths = new Set(
+    [
+      ...[...steps.values()].filter(({ status }) => status === 'COMPLETED').map(({ path }) => path),
+      ...settled.keys(),
+    ].map((path) => path.replace(/\[\d+\]/g, '[0]')),
+  );
   for (const path of paths) {
     const reason = misfit(before, after, path);
     if (reason === undefined) continue;
-    throw new SteptrailError('INVALID_DEFINITION', `The latest definition of ${execution.name} does not fit this execution: ${reason}. Restore that, go back with fromStep, or start a new execution.`);
+    throw new SteptrailError(
+      'INVALID_DEFINITION',
+      `The latest definition of ${execution.name} does not fit this execution: ${reason}. Restore that, go back with fromStep, or start a new execution.`,
+    );
   }
 }
 
-async function finishedOf(temporal: Temporal, definition: Definition, { steps, settled }: Achieved): Promise<Resume['finished']> {
+async function finishedOf(
+  temporal: Temporal,
+  definition: Definition,
+  { steps, settled }: Achieved,
+): Promise<Resume['finished']> {
   const isNeeded = neededOutputs(definition, () => false);
   const entry = async (step: Step): Promise<[string, Resume['finished'][string]]> => {
     if (step.status === 'SKIPPED') return [step.path, { result: { status: 'SKIPPED' } }];
     const { nodeId: id, path, stepName: name, type, asset, attempt, ordinal, substeps, output: [value] = [] } = step;
     const node = nodesAlong(definition, path)?.at(-1);
-    const output = node?.id === undefined || node.set !== undefined || isNeeded(id) ? ((value && (await fetchValue(temporal.payloads, value)).read()) ?? null) : undefined;
+    const output =
+      node?.id === undefined || node.set !== undefined || isNeeded(id)
+        ? ((value && (await fetchValue(temporal.payloads, value)).read()) ?? null)
+        : undefined;
     // A later undo adds its substeps to this very step.
-    const shown = node?.undo && { identity: { id, path, name, type, asset }, attempt, n: ordinal, substeps: Math.max(0, ...substeps.map(({ label }) => label?.n ?? 0)), ended: true };
+    const shown = node?.undo && {
+      identity: { id, path, name, type, asset },
+      attempt,
+      n: ordinal,
+      substeps: Math.max(0, ...substeps.map(({ label }) => label?.n ?? 0)),
+      ended: true,
+    };
     return [path, { result: { status: 'COMPLETED', output }, attempt: shown }];
   };
-  const ofSettled = [...settled].map(([path, outcome]) => [path, { result: resultOf(outcome), settled: true }] as const);
-  return Object.fromEntries([...(await mapLimited([...steps.values()], entry)), ...ofSettled]);
+  const ofSettled = [...settled].map(
+    ([path, outcome]) => [path, { result: resultOf(outcome), settled: true }] as const,
+  );
+  return Object.fromEntries<Resume['finished'][string]>([
+    ...(await mapLimited([...steps.values()], entry)),
+    ...ofSettled,
+  ]);
 }
 
 async function storedOf(temporal: Temporal, execution: Execution): Promise<Stored> {
   const stored = execution.hasUnreadRuns ? undefined : await storedState(temporal, execution);
   if (stored) return stored;
-  throw new SteptrailError('UNAVAILABLE', `${theExecution(execution.id)} cannot be resumed, since some of its runs are past retention, cannot be decoded or took too long to read. Try again, or start a new execution.`);
+  throw new SteptrailError(
+    'UNAVAILABLE',
+    `${theExecution(execution.id)} cannot be resumed, since some of its runs are past retention, cannot be decoded or took too long to read. Try again, or start a new execution.`,
+  );
 }
 
-async function rebuild(temporal: Temporal, execution: Execution, stored: Stored, plan: Plan, fromStep: number): Promise<Resume['children'][string]> {
+async function rebuild(
+  temporal: Temporal,
+  execution: Execution,
+  stored: Stored,
+  plan: Plan,
+  fromStep: number,
+): Promise<Resume['children'][string]> {
   const { trail, run, name, startedAt, usage } = execution;
   const definition = own(plan.flows, name)?.definition ?? stored.definition;
   const dropped = stored.state.resume?.renewed ?? {};
@@ -69,13 +106,28 @@ async function rebuild(temporal: Temporal, execution: Execution, stored: Stored,
     const child = operation && (await loadChild(temporal, { ...operation, end: undefined }, ALL_RUNS));
     const isSameFlow = nodesAlong(definition, step.path)?.at(-1)?.workflow === child?.name;
     if (!child?.run.isInterpreted || !isSameFlow) return [];
-    if (!child.close) throw new SteptrailError('ALREADY_STARTED', `The child "${child.id}" is still running. Wait for it, or stop it first.`);
+    if (!child.close)
+      throw new SteptrailError(
+        'ALREADY_STARTED',
+        `The child "${child.id}" is still running. Wait for it, or stop it first.`,
+      );
     return [[step.path, await rebuild(temporal, child, await storedOf(temporal, child), plan, Infinity)] as const];
   });
 
   const renewed = { ...dropped, ...Object.fromEntries([...achieved.renewed].map((path) => [path, trail.totalSteps])) };
-  const memo: Partial<RunMemo> = { resumedFrom: run.runId ?? undefined, before: { startedAt, steps: trail.totalSteps, tokenUsage: usage } };
-  return { seed: stored.state.seed, memo, resume: { finished: await finishedOf(temporal, definition, achieved), renewed, children: Object.fromEntries(children.flat()) } };
+  const memo: Partial<RunMemo> = {
+    resumedFrom: run.runId ?? undefined,
+    before: { startedAt, steps: trail.totalSteps, tokenUsage: usage },
+  };
+  return {
+    seed: stored.state.seed,
+    memo,
+    resume: {
+      finished: await finishedOf(temporal, definition, achieved),
+      renewed,
+      children: Object.fromEntries(children.flat()),
+    },
+  };
 }
 
 export interface ResumeOptions {
@@ -83,14 +135,20 @@ export interface ResumeOptions {
   /** The project's flows, to use their latest definitions. */
   readonly latest?: Flows;
   readonly scope: Scope;
+  readonly reason: string;
 }
 
 /** Gives the new run's id. */
-export async function resume(temporal: Temporal, closed: Execution, { fromStep = Infinity, latest, scope }: ResumeOptions): Promise<string> {
+export async function resume(
+  temporal: Temporal,
+  closed: Execution,
+  { fromStep = Infinity, latest, scope, reason }: ResumeOptions,
+): Promise<string> {
   const execution = await extend(temporal, closed, ALL_RUNS);
   const { id, name, run } = execution;
   const stored = await storedOf(temporal, execution);
-  if (latest && latest.get(name).kind !== 'yaml') throw new SteptrailError('INVALID_DEFINITION', `${name} is no longer a YAML flow. Start a new execution.`);
+  if (latest && latest.get(name).kind !== 'yaml')
+    throw new SteptrailError('INVALID_DEFINITION', `${name} is no longer a YAML flow. Start a new execution.`);
   const plan = latest?.plan(name, temporal.endpoint.uiUrl) ?? stored.state.plan;
   const input = latest ? checkInput(latest.get(name), stored.input) : stored.input;
   const { seed, memo, resume: rebuilt } = await rebuild(temporal, execution, stored, plan, fromStep);
@@ -99,8 +157,14 @@ export async function resume(temporal: Temporal, closed: Execution, { fromStep =
     type: name,
     taskQueue: run.start?.taskQueue ?? temporal.endpoint.taskQueue,
     args: [input],
-    state: newState({ plan, seed, projectId: stored.state.projectId, scheduledAt: stored.state.scheduledAt, resume: rebuilt }),
-    memo: { ...memo, inputHash: run.memo?.inputHash },
+    state: newState({
+      plan,
+      seed,
+      projectId: stored.state.projectId,
+      scheduledAt: stored.state.scheduledAt,
+      resume: rebuilt,
+    }),
+    memo: { ...memo, resumeReason: reason, inputHash: run.memo?.inputHash },
     scope,
     reusesId: true,
   });

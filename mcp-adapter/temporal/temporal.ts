@@ -1,4 +1,11 @@
-import { Client, Connection, defaultGrpcRetryOptions, makeGrpcRetryInterceptor, type WorkflowService } from '@temporalio/client';
+import {
+  Client,
+  Connection,
+  defaultGrpcRetryOptions,
+  makeGrpcRetryInterceptor,
+  type WorkflowService,
+} from '@temporalio/client';
+import proto from '@temporalio/proto';
 import { LRUCache } from 'lru-cache';
 import { Payloads } from '../../config/payloads/index.js';
 import type { Project } from '../../config/project.js';
@@ -18,6 +25,8 @@ export interface CallOptions {
 
 /** One namespace of one Temporal server, with what has been read from it. */
 export class Temporal {
+  /** Here, so that the tools need not load the protobuf package before their first call. */
+  readonly enums: typeof proto.temporal.api.enums.v1 = proto.temporal.api.enums.v1;
   readonly payloads: Payloads;
   readonly client: Client;
   /** Never offloads, since another team's worker could not fetch the value. */
@@ -25,6 +34,13 @@ export class Temporal {
   readonly histories: Histories;
   /** When each chain's first run started, which never changes. */
   readonly chainStarts = new LRUCache<string, number>({ max: 5000 });
+  /** The JSON text of the large values that are being read page by page. */
+  readonly pagedValues = new LRUCache<string, string>({
+    maxSize: 150_000_000,
+    sizeCalculation: (json) => json.length + 1,
+    ttl: 300_000,
+    ttlAutopurge: true,
+  });
   readonly namespace: string;
   readonly service: WorkflowService;
   readonly #connection: Connection;
@@ -45,15 +61,25 @@ export class Temporal {
     this.#connection = connection;
     this.service = connection.workflowService;
     this.client = new Client(options);
-    this.foreignClient = new Client({ ...options, dataConverter: { ...options.dataConverter, externalStorage: undefined } });
+    this.foreignClient = new Client({
+      ...options,
+      dataConverter: { ...options.dataConverter, externalStorage: undefined },
+    });
     this.histories = new Histories(this, project.env());
   }
 
   /** Makes calls under a deadline, and translates their errors. `subject` names what is asked for, as in `The execution "x"`. */
-  async call<T>(subject: string, work: () => Promise<T>, { timeoutMs = CALL_TIMEOUT_MS, signal }: CallOptions = {}): Promise<T> {
+  async call<T>(
+    subject: string,
+    work: () => Promise<T>,
+    { timeoutMs = CALL_TIMEOUT_MS, signal }: CallOptions = {},
+  ): Promise<T> {
     const connection = this.#connection;
     try {
-      return await connection.withDeadline(Date.now() + timeoutMs, signal ? () => connection.withAbortSignal(signal, work) : work);
+      return await connection.withDeadline(
+        Date.now() + timeoutMs,
+        signal ? () => connection.withAbortSignal(signal, work) : work,
+      );
     } catch (error) {
       throw translate(error, this.endpoint, subject);
     }

@@ -7,12 +7,23 @@ import { CLOSED_STATUSES, runInfoOf, type RunInfo } from './executions.js';
 import type { Temporal } from './temporal.js';
 
 /** A value in a query. Whatever it holds, it stays one value. */
-export function literal(value: string): string {
+function literal(value: string): string {
   return `'${value.replace(/[\\']/g, '\\$&')}'`;
 }
 
+/** Temporal's query parser mangles these, however they are escaped, so a value that has one never matches. */
+const UNMATCHABLE = /[\\"\p{Cc}]/u;
+
+/** Matches at least the values that begin so. The caller checks each row, since it may match more. */
+export function startsWith(field: string, value: string): string {
+  const [prefix = ''] = value.split(UNMATCHABLE);
+  return prefix === '' ? `${field} IS NOT NULL` : `${field} STARTS_WITH ${literal(prefix)}`;
+}
+
+/** Matches at least this value. The caller checks each row, since it may match more. */
 export function equals(field: string, value: string | undefined): string | undefined {
-  return value === undefined ? undefined : `${field} = ${literal(value)}`;
+  if (value === undefined) return undefined;
+  return UNMATCHABLE.test(value) ? startsWith(field, value) : `${field} = ${literal(value)}`;
 }
 
 export function timeBound(field: string, operator: '>=' | '<=', ms: number | undefined): string | undefined {
@@ -45,11 +56,16 @@ export async function* listRuns(temporal: Temporal, query: string, pageSize: num
 }
 
 /** One row for each of the first `most` executions that match: that of its latest run among them. */
-export async function listExecutions(temporal: Temporal, query: string, most: number): Promise<{ rows: RunInfo[]; isCut: boolean }> {
+export async function listExecutions(
+  temporal: Temporal,
+  query: string,
+  most: number,
+  keep: (row: RunInfo) => boolean = () => true,
+): Promise<{ rows: RunInfo[]; isCut: boolean }> {
   const rows = new Map<string, RunInfo>();
   let read = 0;
   for await (const page of listRuns(temporal, query, Math.min(1000, most + 1))) {
-    for (const row of page) {
+    for (const row of page.filter(keep)) {
       const known = rows.get(row.executionId);
       if (!known && rows.size === most) return { rows: [...rows.values()], isCut: true };
       if (!known || row.startedAt > known.startedAt) rows.set(row.executionId, row);
@@ -61,6 +77,8 @@ export async function listExecutions(temporal: Temporal, query: string, most: nu
 }
 
 export async function countRuns(temporal: Temporal, query: string): Promise<number> {
-  const { count } = await temporal.call('The count', () => temporal.service.countWorkflowExecutions({ namespace: temporal.namespace, query }));
+  const { count } = await temporal.call('The count', () =>
+    temporal.service.countWorkflowExecutions({ namespace: temporal.namespace, query }),
+  );
   return integer(count);
 }

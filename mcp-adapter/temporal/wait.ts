@@ -26,7 +26,11 @@ export interface WaitOptions {
 const openChildren = ({ openWork }: Execution): ReturnType<typeof childrenOf> =>
   [...new Set(openWork.map(({ step }) => step))].flatMap(childrenOf).filter(({ end, label }) => !end && label);
 
-async function needsApproval(temporal: Temporal, execution: Execution, budget = { children: MOST_CHILDREN }): Promise<boolean> {
+async function needsApproval(
+  temporal: Temporal,
+  execution: Execution,
+  budget = { children: MOST_CHILDREN },
+): Promise<boolean> {
   if (execution.waits.some(({ wait }) => wait.for === 'approval')) return true;
   const children = openChildren(execution).slice(0, Math.max(0, budget.children));
   budget.children -= children.length;
@@ -38,7 +42,9 @@ async function needsApproval(temporal: Temporal, execution: Execution, budget = 
 }
 
 function fingerprint({ run, trail, openWork }: Execution): string {
-  const open = openWork.map(({ step, substep }) => `${step.ordinal} ${step.attempt} ${step.substeps.length} ${substep?.status ?? ''}`);
+  const open = openWork.map(
+    ({ step, substep }) => `${step.ordinal} ${step.attempt} ${step.substeps.length} ${substep?.status ?? ''}`,
+  );
   return [run.runId, trail.totalSteps, ...open].join();
 }
 
@@ -48,7 +54,10 @@ function mayNeedApproval(from: number): (run: Run) => boolean {
   return ({ operations }) => {
     const fresh = operations.slice(seen);
     seen = operations.length;
-    return fresh.some(({ note, type, label }) => (note?.note === 'wait' && note.wait.for === 'approval') || (type === 'child_workflow' && label !== undefined));
+    return fresh.some(
+      ({ note, type, label }) =>
+        (note?.note === 'wait' && note.wait.for === 'approval') || (type === 'child_workflow' && label !== undefined),
+    );
   };
 }
 
@@ -62,7 +71,9 @@ export function waitFor(temporal: Temporal, ref: Ref, { ms, signal, untilApprova
       if (untilApproval && (await needsApproval(temporal, execution))) break;
       const { id, run, source } = execution;
       const patience = untilApproval && openChildren(execution).length > 0 ? CHILD_CHECK_MS : ms;
-      const followed = await within(patience, deadline, (turn) => temporal.histories.follow(id, run.runId ?? '', turn, isEnough));
+      const followed = await within(patience, deadline, (turn) =>
+        temporal.histories.follow(id, run.runId ?? '', turn, isEnough),
+      );
       // Only a plain completion is sure to be the end: a reset terminates one run and starts another.
       const isOver = followed.close?.status === 'COMPLETED' && followed.close.nextRunId === undefined;
       execution = isOver ? new Execution({ ...source, run: followed }) : await load(temporal, ref);

@@ -30,7 +30,9 @@ function stateOf(step: Step, isUndone: boolean): Pick<Asset, 'status' | 'message
   switch (step.status) {
     case 'COMPLETED':
     case 'SKIPPED':
-      return isUndone ? { status: 'pending', message: 'It was made, and then undone.' } : { status: 'complete', message: null, output: step.output };
+      return isUndone
+        ? { status: 'pending', message: 'It was made, and then undone.' }
+        : { status: 'complete', message: null, output: step.output };
     case 'PENDING':
       return { status: 'pending', message: retrying };
     case 'RUNNING':
@@ -38,7 +40,13 @@ function stateOf(step: Step, isUndone: boolean): Pick<Asset, 'status' | 'message
       return { status: 'running', message: retrying };
     case 'FAILED':
     case 'TIMED_OUT':
-      return { status: 'error', message: failureSentence(step.stepName, step.failure ? errorOf(step.failure).message : 'no reason was recorded') };
+      return {
+        status: 'error',
+        message: failureSentence(
+          step.stepName,
+          step.failure ? errorOf(step.failure).message : 'no reason was recorded',
+        ),
+      };
     case 'CANCELED':
     case 'UNFINISHED':
       return { status: 'error', message: `${step.stepName} was stopped before it finished.` };
@@ -47,7 +55,9 @@ function stateOf(step: Step, isUndone: boolean): Pick<Asset, 'status' | 'message
 
 export function assetsOf({ trail, close }: Execution, jobId: string): Asset[] {
   const latest = latestByPath(trail.steps);
-  const undone = new Map(trail.notes.flatMap((note) => (note.note === 'undone' ? [[note.path, note.after] as const] : [])));
+  const undone = new Map(
+    trail.notes.flatMap((note) => (note.note === 'undone' ? [[note.path, note.after] as const] : [])),
+  );
   const skipped = new Set(trail.steps.flatMap(({ path }) => (latest.get(path)?.status === 'SKIPPED' ? path : [])));
   const assets: Asset[] = [];
 
@@ -58,15 +68,33 @@ export function assetsOf({ trail, close }: Execution, jobId: string): Asset[] {
     for (const { name, path } of note.assets) {
       for (let index = 0; index < note.total; index++) {
         const whole = `${note.path}[${index}]/${path}`;
-        if (latest.has(whole) || (skipped.size > 0 && enclosingPaths(whole).some((enclosing) => skipped.has(enclosing)))) continue;
-        assets.push({ segment: note.segments?.[index] ?? index + 1, asset: name, status: 'pending', message: close ? 'Its job ended before it began.' : null, jobId, at });
+        if (
+          latest.has(whole) ||
+          (skipped.size > 0 && enclosingPaths(whole).some((enclosing) => skipped.has(enclosing)))
+        )
+          continue;
+        assets.push({
+          segment: note.segments?.[index] ?? index + 1,
+          asset: name,
+          status: 'pending',
+          message: close ? 'Its job ended before it began.' : null,
+          jobId,
+          at,
+        });
       }
     }
   }
   for (const step of latest.values()) {
     if (!step.asset || step.status === 'SKIPPED') continue;
-    const isUndone = undone.size > 0 && enclosingPaths(step.path).some((path) => step.ordinal <= (undone.get(path) ?? 0));
-    assets.push({ segment: step.asset.segment, asset: step.asset.name, ...stateOf(step, isUndone), jobId, at: step.startedAt });
+    const isUndone =
+      undone.size > 0 && enclosingPaths(step.path).some((path) => step.ordinal <= (undone.get(path) ?? 0));
+    assets.push({
+      segment: step.asset.segment,
+      asset: step.asset.name,
+      ...stateOf(step, isUndone),
+      jobId,
+      at: step.startedAt,
+    });
   }
   return assets;
 }

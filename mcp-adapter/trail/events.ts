@@ -4,7 +4,8 @@ import type { Value } from './value.js';
 
 export type ClosedStatus = 'COMPLETED' | 'FAILED' | 'CANCELED' | 'TERMINATED' | 'TIMED_OUT' | 'CONTINUED_AS_NEW';
 
-export type OperationType = 'activity' | 'local_activity' | 'child_workflow' | 'timer' | 'signal' | 'signal_sent' | 'update' | 'nexus';
+export type OperationType =
+  'activity' | 'local_activity' | 'child_workflow' | 'timer' | 'signal' | 'signal_sent' | 'update' | 'nexus';
 
 export type EndStatus = 'COMPLETED' | 'FAILED' | 'TIMED_OUT' | 'CANCELED';
 

@@ -7,7 +7,16 @@ import type { Run } from './run.js';
 import { hasFailed, isOpen, sumUsage, type Step, type Substep } from './step.js';
 import { buildTrail, type Trail } from './steps.js';
 
-export const STATUSES = ['RUNNING', 'RETRYING_AFTER_ERROR', 'COMPLETED', 'FAILED', 'CANCELED', 'TERMINATED', 'TIMED_OUT', 'CONTINUED_AS_NEW'] as const;
+export const STATUSES = [
+  'RUNNING',
+  'RETRYING_AFTER_ERROR',
+  'COMPLETED',
+  'FAILED',
+  'CANCELED',
+  'TERMINATED',
+  'TIMED_OUT',
+  'CONTINUED_AS_NEW',
+] as const;
 export type Status = (typeof STATUSES)[number];
 
 export interface ExecutionSource {
@@ -104,7 +113,9 @@ export class Execution {
   get isPending(): boolean {
     if (this.close || this.task?.state === 'started') return false;
     if (this.openWork.length === 0) return this.task !== undefined || this.run.resetPoints.length === 0;
-    return this.openWork.every(({ step, substep }) => (substep ?? step).status === 'PENDING' || step.operation?.retries !== undefined);
+    return this.openWork.every(
+      ({ step, substep }) => (substep ?? step).status === 'PENDING' || step.operation?.retries !== undefined,
+    );
   }
 
   /** The steps that failed and are in backoff or on a later attempt. */
@@ -131,7 +142,12 @@ export class Execution {
   /** Why it closed as it did, or why it is retrying. */
   get failure(): Failure | undefined {
     const { close } = this;
-    if (!close) return this.taskFault?.failure ?? this.retries[0]?.failure ?? (this.status === 'RUNNING' ? undefined : this.run.start?.previousFailure);
+    if (!close)
+      return (
+        this.taskFault?.failure ??
+        this.retries[0]?.failure ??
+        (this.status === 'RUNNING' ? undefined : this.run.start?.previousFailure)
+      );
     return closingFailure(close);
   }
 
@@ -143,7 +159,12 @@ export class Execution {
     const { operation } = step;
     if (operation?.retries) {
       const failed = this.trail.steps.findLast((other) => other.operation === operation.retries) ?? step;
-      return { step: failed, attempt: failed.attempt + 1, failure: failed.failure, nextAt: operation.openedAt + (operation.durationMs ?? 0) };
+      return {
+        step: failed,
+        attempt: failed.attempt + 1,
+        failure: failed.failure,
+        nextAt: operation.openedAt + (operation.durationMs ?? 0),
+      };
     }
     if (operation) {
       const { lastFailure: failure, maxAttempts } = substep?.pending ?? {};
@@ -151,11 +172,17 @@ export class Execution {
     }
     const nextAt = substep?.wait?.for === 'backoff' ? substep.wait.until : undefined;
     const inPlace = substep?.label?.try;
-    if (inPlace !== undefined) return { step, attempt: inPlace, failure: step.substeps.findLast(hasFailed)?.failure, nextAt };
+    if (inPlace !== undefined)
+      return { step, attempt: inPlace, failure: step.substeps.findLast(hasFailed)?.failure, nextAt };
     if (step.attempt === 1 || !isOpen(step)) return undefined;
     // The backoff that opens an attempt repeats the message, for when the failed one is in an earlier run.
     const { after } = (step.substeps[0]?.input?.[0]?.read() ?? {}) as { after?: string };
     const previous = this.trail.steps.findLast((other) => other.path === step.path && other.ordinal < step.ordinal);
-    return { step, attempt: step.attempt, failure: previous?.failure ?? (after === undefined ? undefined : plainFailure(after, 'FAILED')), nextAt };
+    return {
+      step,
+      attempt: step.attempt,
+      failure: previous?.failure ?? (after === undefined ? undefined : plainFailure(after, 'FAILED')),
+      nextAt,
+    };
   }
 }

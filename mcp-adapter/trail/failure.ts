@@ -37,7 +37,9 @@ const TYPES = {
 
 function linkOf(raw: Raw, read: ValueReader): Link {
   const application = record(raw.applicationFailureInfo);
-  const source = record(raw.activityFailureInfo ?? raw.childWorkflowExecutionFailureInfo ?? raw.nexusOperationExecutionFailureInfo);
+  const source = record(
+    raw.activityFailureInfo ?? raw.childWorkflowExecutionFailureInfo ?? raw.nexusOperationExecutionFailureInfo,
+  );
   return {
     message: text(raw.message) ?? '',
     type: text(application.type) ?? Object.entries(TYPES).find(([key]) => raw[key])?.[1] ?? 'Error',
@@ -78,13 +80,18 @@ export interface ErrorInfo {
 function opened({ message, type, stack, encoded }: Link): { message: string; type: string; stack?: string } {
   if (!encoded) return { message, type, stack };
   const attributes = record(encoded.read());
-  const hidden = encoded.isSealed ? 'Encoded failure: its message is encrypted, and this process has no key for it' : message;
+  const hidden = encoded.isSealed
+    ? 'Encoded failure: its message is encrypted, and this process has no key for it'
+    : message;
   return { message: text(attributes.message) ?? hidden, type, stack: text(attributes.stack_trace) };
 }
 
 export function errorOf(failure: Failure): ErrorInfo {
   const links = failure.map(opened);
-  const root = links.findLast(({ message }) => message !== '') ?? { message: 'No message was given', type: links.at(-1)?.type ?? 'Error' };
+  const root = links.findLast(({ message }) => message !== '') ?? {
+    message: 'No message was given',
+    type: links.at(-1)?.type ?? 'Error',
+  };
   const causes = links.length > 1 ? links.map(({ message, type }) => ({ message, type })) : [];
   return { message: root.message, type: root.type, causes, stack: links.findLast(({ stack }) => stack)?.stack };
 }

@@ -18,7 +18,8 @@ export function nodesAlong(definition: Definition, path: string): (Body & Partia
 
 function difference(before: Body, after: Body): string | undefined {
   if (formOf(before) !== formOf(after)) return `was a \`${formOf(before)}\` and is now a \`${formOf(after)}\``;
-  if (before.uses !== after.uses || before.workflow !== after.workflow) return `used ${before.uses ?? before.workflow ?? ''} and now uses ${after.uses ?? after.workflow ?? ''}`;
+  if (before.uses !== after.uses || before.workflow !== after.workflow)
+    return `used ${before.uses ?? before.workflow ?? ''} and now uses ${after.uses ?? after.workflow ?? ''}`;
   // Finished items are known by their index alone.
   return canonicalJson(before.forEach) === canonicalJson(after.forEach) ? undefined : 'now goes over another list';
 }

@@ -9,7 +9,10 @@ import { foldRun } from './run.js';
 import { Value } from './value.js';
 
 function notHistory(reason: string): SteptrailError {
-  return new SteptrailError('INVALID_INPUT', `${reason} Export one with \`temporal workflow show --workflow-id ID --output json\`, or from the Web UI.`);
+  return new SteptrailError(
+    'INVALID_INPUT',
+    `${reason} Export one with \`temporal workflow show --workflow-id ID --output json\`, or from the Web UI.`,
+  );
 }
 
 function eventsIn(json: unknown): readonly unknown[] | undefined {
@@ -51,7 +54,8 @@ class PayloadReader {
     const bytes = mapValues(record(metadata), (field) => Buffer.from(text(field) ?? '', isDecoded ? 'utf8' : 'base64'));
     const encoding = bytes.encoding?.toString() ?? '';
     const value = Value.of(data);
-    if (!encoding.startsWith('json/')) value.content = { kind: 'payload', payload: { metadata: bytes, data: Buffer.from(text(data) ?? '', 'base64') } };
+    if (!encoding.startsWith('json/'))
+      value.content = { kind: 'payload', payload: { metadata: bytes, data: Buffer.from(text(data) ?? '', 'base64') } };
     else if (!isDecoded) this.#undecided.push({ value, metadata: bytes, data });
     return value;
   };
@@ -59,11 +63,14 @@ class PayloadReader {
   /** Decoded text can itself be valid base64, so one payload that is plainly decoded speaks for those in doubt. */
   settle(): void {
     const encoded = this.#undecided.filter(holdsBase64Json);
-    const isDecodedFile = this.#undecided.some(({ data }) => data !== undefined && typeof data !== 'string') || encoded.length * 2 < this.#undecided.length;
+    const isDecodedFile =
+      this.#undecided.some(({ data }) => data !== undefined && typeof data !== 'string') ||
+      encoded.length * 2 < this.#undecided.length;
     for (const { value, metadata, data } of encoded) {
       const bytes = Buffer.from(data as string, 'base64');
       // Tools that decode leave some payloads as they were. A string or an object in base64 is no coincidence.
-      if (!isDecodedFile || /^["[{]/.test(bytes.toString('latin1', 0, 1))) value.content = { kind: 'payload', payload: { metadata, data: bytes } };
+      if (!isDecodedFile || /^["[{]/.test(bytes.toString('latin1', 0, 1)))
+        value.content = { kind: 'payload', payload: { metadata, data: bytes } };
     }
   }
 }
@@ -74,15 +81,23 @@ function parseJson(source: string): unknown {
     return JSON.parse(source);
   } catch (error) {
     if (!/^\s*[[{]/.test(source)) throw notHistory('The file is not JSON, so it is no Temporal history.');
-    const at = Number(/position (\d+)/.exec(messageOf(error))?.[1] ?? (messageOf(error).includes('end of JSON') ? source.length : 0));
+    const at = Number(
+      /position (\d+)/.exec(messageOf(error))?.[1] ?? (messageOf(error).includes('end of JSON') ? source.length : 0),
+    );
     const isCut = at >= source.trimEnd().length || !/[\]}]$/.test(source.trimEnd());
-    throw notHistory(isCut ? 'The file is cut short: its JSON ends in the middle.' : `The file is not valid JSON: ${messageOf(error)}.`);
+    throw notHistory(
+      isCut
+        ? 'The file is cut short: its JSON ends in the middle.'
+        : `The file is not valid JSON: ${messageOf(error)}.`,
+    );
   }
 }
 
 function assertWhole(events: readonly RunEvent[], json: unknown): void {
-  if (events[0]?.kind !== 'started') throw notHistory('The history is cut short: it lacks the event that starts a run.');
-  if (events.some((event, index) => index > 0 && event.kind === 'started')) throw notHistory('The file holds more than one run. Give one run at a time.');
+  if (events[0]?.kind !== 'started')
+    throw notHistory('The history is cut short: it lacks the event that starts a run.');
+  if (events.some((event, index) => index > 0 && event.kind === 'started'))
+    throw notHistory('The file holds more than one run. Give one run at a time.');
   const hasMore = !isList(json) && text(record(json).nextPageToken) !== undefined && events.at(-1)?.kind !== 'closed';
   if (hasMore) throw notHistory('The history is cut short: the file is one page, and has a nextPageToken.');
 }
@@ -91,7 +106,8 @@ function assertWhole(events: readonly RunEvent[], json: unknown): void {
 export function parseHistory(source: string): RunEvent[] {
   const json = parseJson(source);
   const raw = eventsIn(json);
-  if (!raw?.every((event): event is Raw => integer(record(event).eventId) > 0)) throw notHistory('The file is JSON, but no Temporal history: it has no list of events.');
+  if (!raw?.every((event): event is Raw => integer(record(event).eventId) > 0))
+    throw notHistory('The file is JSON, but no Temporal history: it has no list of events.');
   if (raw.length === 0) throw notHistory('The history has no events.');
   const payloads = new PayloadReader();
   // Timestamps can go backwards, and some tools list the newest event first.

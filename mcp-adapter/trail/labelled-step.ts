@@ -27,7 +27,20 @@ export class LabelledStep {
 
   constructor(label: StepLabel, ordinal: number, origin: Origin, isPartial: boolean) {
     const { name, id, path, type, attempt, asset } = label;
-    this.step = { ordinal, stepName: name, nodeId: id, path, type, attempt, asset, isPartial, status: 'RUNNING', ...origin, usage: null, substeps: [] };
+    this.step = {
+      ordinal,
+      stepName: name,
+      nodeId: id,
+      path,
+      type,
+      attempt,
+      asset,
+      isPartial,
+      status: 'RUNNING',
+      ...origin,
+      usage: null,
+      substeps: [],
+    };
   }
 
   addOperation(label: Label, operation: Operation, runId: string | null, pending: PendingWork | undefined): void {
@@ -40,11 +53,19 @@ export class LabelledStep {
 
   addWait(label: Label, wait: Wait, input: unknown, origin: Origin): void {
     if (this.#substeps.has(label.n)) return;
-    this.#add(label, { ...origin, status: wait.for === 'backoff' ? 'PENDING' : 'WAITING', input: valuesOf(input), usage: null, wait });
+    this.#add(label, {
+      ...origin,
+      status: wait.for === 'backoff' ? 'PENDING' : 'WAITING',
+      input: valuesOf(input),
+      usage: null,
+      wait,
+    });
   }
 
   addInstant(label: Label, input: unknown, outcome: Outcome, origin: Origin): void {
-    const substep = this.#substeps.get(label.n) ?? this.#add(label, { ...origin, status: 'RUNNING', input: valuesOf(input), usage: null });
+    const substep =
+      this.#substeps.get(label.n) ??
+      this.#add(label, { ...origin, status: 'RUNNING', input: valuesOf(input), usage: null });
     endWith(substep, outcome, origin.startedAt);
     this.#settle(substep);
   }
@@ -61,9 +82,11 @@ export class LabelledStep {
     // Where a substep ended with the same error, its account is fuller: it has the stack.
     const last = step.substeps.findLast(hasFailed)?.failure;
     endWith(step, outcome, at);
-    if (last && last.at(-1)?.message === step.failure?.[0]?.message && last.at(-1)?.type === step.failure?.[0]?.type) step.failure = last;
+    if (last && last.at(-1)?.message === step.failure?.[0]?.message && last.at(-1)?.type === step.failure?.[0]?.type)
+      step.failure = last;
     this.#hasEnded = true;
-    for (const substep of step.substeps.filter(isOpen)) endWith(substep, outcome.status === 'COMPLETED' ? { status: 'CANCELED' } : outcome, at);
+    for (const substep of step.substeps.filter(isOpen))
+      endWith(substep, outcome.status === 'COMPLETED' ? { status: 'CANCELED' } : outcome, at);
   }
 
   /** Gives an unfinished step its status, once all its events are in. */
@@ -73,7 +96,9 @@ export class LabelledStep {
     if (this.#hasEnded) return;
     const open = step.substeps.filter(isOpen);
     const statuses: StepStatus[] = ['RUNNING', 'WAITING', 'PENDING'];
-    step.status = statuses.find((status) => open.some((substep) => substep.status === status)) ?? (step.isPartial ? 'COMPLETED' : 'RUNNING');
+    step.status =
+      statuses.find((status) => open.some((substep) => substep.status === status)) ??
+      (step.isPartial ? 'COMPLETED' : 'RUNNING');
     step.nextAttemptAt = open.find(({ wait }) => wait?.for === 'backoff')?.wait?.until;
     step.output = undefined;
   }

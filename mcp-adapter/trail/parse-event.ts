@@ -2,7 +2,18 @@ import { mapValues, own } from '../../workflows/json.js';
 import { LABEL_MEMO_KEY, MEMO_KEY } from '../../workflows/names.js';
 import type { ClosedStatus, EndStatus, EventBody, Opened, RunEvent, Started, Task, TaskFault } from './events.js';
 import { parseFailure, plainFailure, TIMEOUT_TYPES } from './failure.js';
-import { enumOf, integer, millis, nameOf, payloadOf, payloadsOf, record, text, type Raw, type ValueReader } from './raw.js';
+import {
+  enumOf,
+  integer,
+  millis,
+  nameOf,
+  payloadOf,
+  payloadsOf,
+  record,
+  text,
+  type Raw,
+  type ValueReader,
+} from './raw.js';
 import { Value } from './value.js';
 
 type Parser = (attributes: Raw, read: ValueReader, event: Raw) => EventBody;
@@ -30,7 +41,8 @@ function taskFault(cause: string | undefined): TaskFault | undefined {
   return /TooLarge|Size/.test(cause) ? 'tooLarge' : undefined;
 }
 
-const memoField = (memo: unknown, key: string, read: ValueReader): Value | undefined => payloadOf(record(record(memo).fields)[key], read);
+const memoField = (memo: unknown, key: string, read: ValueReader): Value | undefined =>
+  payloadOf(record(record(memo).fields)[key], read);
 
 function started(a: Raw, read: ValueReader): Started {
   return {
@@ -67,7 +79,12 @@ const closed =
   });
 
 function opened(event: Raw, read: ValueReader, fields: Omit<Opened, 'kind' | 'key'> & { key?: string }): Opened {
-  return { kind: 'opened', key: String(integer(event.eventId)), summary: payloadOf(record(event.userMetadata).summary, read), ...fields };
+  return {
+    kind: 'opened',
+    key: String(integer(event.eventId)),
+    summary: payloadOf(record(event.userMetadata).summary, read),
+    ...fields,
+  };
 }
 
 const keyOf = (a: Raw): string => String(integer(a.scheduledEventId) || integer(a.initiatedEventId));
@@ -94,8 +111,11 @@ const began: Parser = (a, read) => ({
 });
 
 const timerKey = (a: Raw): string => `timer ${text(a.timerId) ?? ''}`;
-const updateKey = (meta: unknown, fallback?: unknown): string => `update ${text(record(meta).updateId) ?? text(fallback) ?? ''}`;
-const task = (state: 'started' | 'completed'): Parser => (a): Task => ({ kind: 'task', state, identity: text(a.identity) });
+const updateKey = (meta: unknown, fallback?: unknown): string =>
+  `update ${text(record(meta).updateId) ?? text(fallback) ?? ''}`;
+const task =
+  (state: 'started' | 'completed'): Parser =>
+  (a): Task => ({ kind: 'task', state, identity: text(a.identity) });
 
 /** By the name of an event's attributes, which is the same in every dialect. */
 const PARSERS: Readonly<Record<string, Parser>> = {
@@ -106,14 +126,26 @@ const PARSERS: Readonly<Record<string, Parser>> = {
   workflowExecutionTerminated: closed('TERMINATED'),
   workflowExecutionTimedOut: closed('TIMED_OUT'),
   workflowExecutionContinuedAsNew: closed('CONTINUED_AS_NEW'),
-  workflowExecutionCancelRequested: (a) => ({ kind: 'cancelRequested', reason: text(a.cause), identity: text(a.identity) }),
+  workflowExecutionCancelRequested: (a) => ({
+    kind: 'cancelRequested',
+    reason: text(a.cause),
+    identity: text(a.identity),
+  }),
   workflowExecutionPaused: () => ({ kind: 'paused', isPaused: true }),
   workflowExecutionUnpaused: () => ({ kind: 'paused', isPaused: false }),
 
-  workflowTaskScheduled: (a) => ({ kind: 'task', state: 'scheduled', isSticky: enumOf(record(a.taskQueue).kind, { 2: 'Sticky' }) !== undefined }),
+  workflowTaskScheduled: (a) => ({
+    kind: 'task',
+    state: 'scheduled',
+    isSticky: enumOf(record(a.taskQueue).kind, { 2: 'Sticky' }) !== undefined,
+  }),
   workflowTaskStarted: task('started'),
   workflowTaskCompleted: task('completed'),
-  workflowTaskTimedOut: (a) => ({ kind: 'task', state: 'ended', fault: enumOf(a.timeoutType, TIMEOUT_TYPES) === 'ScheduleToStart' ? undefined : 'timeout' }),
+  workflowTaskTimedOut: (a) => ({
+    kind: 'task',
+    state: 'ended',
+    fault: enumOf(a.timeoutType, TIMEOUT_TYPES) === 'ScheduleToStart' ? undefined : 'timeout',
+  }),
   workflowTaskFailed: (a, read) => ({
     kind: 'task',
     state: 'ended',
@@ -143,12 +175,23 @@ const PARSERS: Readonly<Record<string, Parser>> = {
   markerRecorded(a, read, event) {
     if (a.markerName !== 'LocalActivity' && a.markerName !== 'core_local_activity') return { kind: 'other' };
     const details = mapValues(record(a.details), (payloads) => payloadsOf(payloads, read));
-    return { kind: 'localActivity', details, failure: parseFailure(a.failure, read), summary: payloadOf(record(event.userMetadata).summary, read) };
+    return {
+      kind: 'localActivity',
+      details,
+      failure: parseFailure(a.failure, read),
+      summary: payloadOf(record(event.userMetadata).summary, read),
+    };
   },
 
   timerStarted(a, read, event) {
     const durationMs = millis(a.startToFireTimeout) ?? 0;
-    return opened(event, read, { key: timerKey(a), type: 'timer', name: 'timer', input: [Value.of({ durationMs })], durationMs });
+    return opened(event, read, {
+      key: timerKey(a),
+      type: 'timer',
+      name: 'timer',
+      input: [Value.of({ durationMs })],
+      durationMs,
+    });
   },
   timerFired: (a) => ({ kind: 'ended', key: timerKey(a), status: 'COMPLETED' }),
   timerCanceled: (a) => ({ kind: 'ended', key: timerKey(a), status: 'CANCELED' }),
@@ -163,7 +206,11 @@ const PARSERS: Readonly<Record<string, Parser>> = {
     }),
   startChildWorkflowExecutionFailed: (a, read, event) => {
     const cause = enumOf(a.cause, { 1: 'WorkflowAlreadyExists', 2: 'NamespaceNotFound' }) ?? 'an unknown cause';
-    return ended('FAILED', [`The child workflow could not be started: ${cause}`, 'ChildWorkflowStartFailure'])(a, read, event);
+    return ended('FAILED', [`The child workflow could not be started: ${cause}`, 'ChildWorkflowStartFailure'])(
+      a,
+      read,
+      event,
+    );
   },
   childWorkflowExecutionStarted: began,
   childWorkflowExecutionCompleted: ended('COMPLETED'),
@@ -172,35 +219,68 @@ const PARSERS: Readonly<Record<string, Parser>> = {
   childWorkflowExecutionTerminated: ended('FAILED', ['The child workflow was terminated', 'TerminatedFailure']),
   childWorkflowExecutionCanceled: ended('CANCELED'),
 
-  workflowExecutionSignaled: (a, read, event) => opened(event, read, { type: 'signal', name: text(a.signalName) ?? 'signal', input: payloadsOf(a.input, read) }),
+  workflowExecutionSignaled: (a, read, event) =>
+    opened(event, read, { type: 'signal', name: text(a.signalName) ?? 'signal', input: payloadsOf(a.input, read) }),
   signalExternalWorkflowExecutionInitiated: (a, read, event) =>
-    opened(event, read, { type: 'signal_sent', name: text(a.signalName) ?? 'signal_sent', input: payloadsOf(a.input, read) }),
+    opened(event, read, {
+      type: 'signal_sent',
+      name: text(a.signalName) ?? 'signal_sent',
+      input: payloadsOf(a.input, read),
+    }),
   externalWorkflowExecutionSignaled: (a) => ({ kind: 'ended', key: keyOf(a), status: 'COMPLETED' }),
   signalExternalWorkflowExecutionFailed: (a) => ({
     kind: 'ended',
     key: keyOf(a),
     status: 'FAILED',
-    failure: plainFailure(`The signal could not be delivered to ${text(record(a.workflowExecution).workflowId) ?? 'its workflow'}`, 'SignalFailure'),
+    failure: plainFailure(
+      `The signal could not be delivered to ${text(record(a.workflowExecution).workflowId) ?? 'its workflow'}`,
+      'SignalFailure',
+    ),
   }),
 
   // After a reset, an update's request is in this event, and not in the one that accepts it.
   workflowExecutionUpdateAdmitted(a, read) {
     const { meta, input } = record(a.request);
-    return { kind: 'admitted', key: updateKey(meta), name: text(record(input).name), input: payloadsOf(record(input).args, read) };
+    return {
+      kind: 'admitted',
+      key: updateKey(meta),
+      name: text(record(input).name),
+      input: payloadsOf(record(input).args, read),
+    };
   },
   workflowExecutionUpdateAccepted(a, read, event) {
     const { meta, input } = record(a.acceptedRequest);
-    return opened(event, read, { key: updateKey(meta, a.protocolInstanceId), type: 'update', name: text(record(input).name) ?? 'update', input: payloadsOf(record(input).args, read) });
+    return opened(event, read, {
+      key: updateKey(meta, a.protocolInstanceId),
+      type: 'update',
+      name: text(record(input).name) ?? 'update',
+      input: payloadsOf(record(input).args, read),
+    });
   },
   workflowExecutionUpdateCompleted(a, read) {
     const failure = parseFailure(record(a.outcome).failure, read);
-    return { kind: 'ended', key: updateKey(a.meta), status: failure ? 'FAILED' : 'COMPLETED', output: payloadsOf(record(a.outcome).success, read), failure };
+    return {
+      kind: 'ended',
+      key: updateKey(a.meta),
+      status: failure ? 'FAILED' : 'COMPLETED',
+      output: payloadsOf(record(a.outcome).success, read),
+      failure,
+    };
   },
 
   nexusOperationScheduled: (a, read, event) =>
-    opened(event, read, { type: 'nexus', name: text(a.operation) ?? 'nexus', input: [payloadOf(a.input, read) ?? []].flat() }),
+    opened(event, read, {
+      type: 'nexus',
+      name: text(a.operation) ?? 'nexus',
+      input: [payloadOf(a.input, read) ?? []].flat(),
+    }),
   nexusOperationStarted: began,
-  nexusOperationCompleted: (a, read) => ({ kind: 'ended', key: keyOf(a), status: 'COMPLETED', output: [payloadOf(a.result, read) ?? []].flat() }),
+  nexusOperationCompleted: (a, read) => ({
+    kind: 'ended',
+    key: keyOf(a),
+    status: 'COMPLETED',
+    output: [payloadOf(a.result, read) ?? []].flat(),
+  }),
   nexusOperationFailed: ended('FAILED', ['The Nexus operation failed', 'NexusOperationFailure']),
   nexusOperationTimedOut: ended('TIMED_OUT', ['The Nexus operation timed out', 'TIMEOUT']),
   nexusOperationCanceled: ended('CANCELED'),
@@ -212,7 +292,14 @@ const BY_TYPE = new Map(Object.entries(PARSERS).map(([name, parser]) => [name.to
 /** An event of a type that is unknown, or that no trail needs, is `other`. */
 export function parseEvent(event: Raw, read: ValueReader): RunEvent {
   const key = Object.keys(event).find((name) => name.endsWith(SUFFIX) && event[name]);
-  const parser = key === undefined ? BY_TYPE.get(text(event.eventType)?.replace(/^EVENT_TYPE|_/g, '').toLowerCase() ?? '') : own(PARSERS, key.slice(0, -SUFFIX.length));
+  const parser =
+    key === undefined
+      ? BY_TYPE.get(
+          text(event.eventType)
+            ?.replace(/^EVENT_TYPE|_/g, '')
+            .toLowerCase() ?? '',
+        )
+      : own(PARSERS, key.slice(0, -SUFFIX.length));
   const body = parser?.(record(event[key ?? 'attributes']), read, event) ?? { kind: 'other' };
   return Object.assign(body, { id: integer(event.eventId), time: millis(event.eventTime) ?? 0 });
 }

@@ -24,7 +24,13 @@ export interface Pending {
   readonly task?: { readonly state: 'scheduled' | 'started'; readonly since: number; readonly attempt: number };
 }
 
-const ACTIVITY_STATES = { 1: 'Scheduled', 2: 'Started', 3: 'CancelRequested', 4: 'Paused', 5: 'PauseRequested' } as const;
+const ACTIVITY_STATES = {
+  1: 'Scheduled',
+  2: 'Started',
+  3: 'CancelRequested',
+  4: 'Paused',
+  5: 'PauseRequested',
+} as const;
 const NEXUS_STATES = { 1: 'Scheduled', 2: 'BackingOff', 3: 'Started', 4: 'Blocked' } as const;
 
 function activity(raw: Raw, read: ValueReader): PendingWork {
@@ -63,8 +69,16 @@ export function parsePending(response: Raw, read: ValueReader): Pending {
   const task = record(response.pendingWorkflowTask);
   const state = enumOf(task.state, { 1: 'scheduled', 2: 'started' } as const);
   return {
-    activities: new Map(each(response.pendingActivities).map((raw) => [text(raw.activityId) ?? '', activity(raw, read)])),
-    nexus: new Map(each(response.pendingNexusOperations).map((raw) => [integer(raw.scheduledEventId), nexus(raw, read)])),
-    task: state && { state, since: millis(state === 'started' ? task.startedTime : task.scheduledTime) ?? 0, attempt: integer(task.attempt) || 1 },
+    activities: new Map(
+      each(response.pendingActivities).map((raw) => [text(raw.activityId) ?? '', activity(raw, read)]),
+    ),
+    nexus: new Map(
+      each(response.pendingNexusOperations).map((raw) => [integer(raw.scheduledEventId), nexus(raw, read)]),
+    ),
+    task: state && {
+      state,
+      since: millis(state === 'started' ? task.startedTime : task.scheduledTime) ?? 0,
+      attempt: integer(task.attempt) || 1,
+    },
   };
 }

@@ -48,8 +48,12 @@ function itemsDone(node: Node, steps: readonly Step[], isSettled: (step: Step) =
 
 function nodesOf(execution: Execution, definition: Definition): PipelineNode[] {
   const { trail, close } = execution;
-  const byNode = groupBy(latestByPath(trail.steps.filter(({ type }) => type !== BACKOFF_TYPE)).values(), ({ path }) => topId(path));
-  const totals = new Map(trail.notes.flatMap((note) => (note.note === 'items' ? [[note.path, note.total] as const] : [])));
+  const byNode = groupBy(latestByPath(trail.steps.filter(({ type }) => type !== BACKOFF_TYPE)).values(), ({ path }) =>
+    topId(path),
+  );
+  const totals = new Map(
+    trail.notes.flatMap((note) => (note.note === 'items' ? [[note.path, note.total] as const] : [])),
+  );
   const settled = new Set(trail.notes.flatMap((note) => (note.note === 'settled' ? note.path : [])));
   const isSettled = ({ path }: Step): boolean => enclosingPaths(path).some((enclosing) => settled.has(enclosing));
   const waiting = new Set(execution.waits.map(({ step }) => topId(step.path)));
@@ -71,7 +75,8 @@ function nodesOf(execution: Execution, definition: Definition): PipelineNode[] {
     const steps = byNode.get(node.id) ?? [];
     const state = stateOf(node, index, steps);
     const total = totals.get(node.id) ?? 1;
-    const done = state === 'complete' || state === 'skipped' ? total : totals.has(node.id) ? itemsDone(node, steps, isSettled) : 0;
+    const done =
+      state === 'complete' || state === 'skipped' ? total : totals.has(node.id) ? itemsDone(node, steps, isSettled) : 0;
     return { id: node.id, name: node.name ?? node.id, state, progress: { done, total } };
   });
 }
@@ -81,7 +86,13 @@ function nodesReached({ trail }: Execution): PipelineNode[] {
   const steps = lastAttempts(trail.steps);
   return [...groupBy(steps, ({ nodeId }) => nodeId)].map(([id, group]) => {
     const done = group.filter(succeeded).length;
-    const state = group.some(({ status }) => status === 'WAITING') ? 'waiting' : group.some(isOpen) ? 'running' : done === group.length ? 'complete' : 'error';
+    const state = group.some(({ status }) => status === 'WAITING')
+      ? 'waiting'
+      : group.some(isOpen)
+        ? 'running'
+        : done === group.length
+          ? 'complete'
+          : 'error';
     return { id, name: group[0]?.stepName ?? id, state, progress: { done, total: group.length } };
   });
 }
@@ -91,5 +102,8 @@ export function pipelineOf(execution: Execution, definition: Definition | undefi
 }
 
 export function totalProgress(nodes: readonly PipelineNode[]): Progress {
-  return nodes.reduce((sum, { progress }) => ({ done: sum.done + progress.done, total: sum.total + progress.total }), { done: 0, total: 0 });
+  return nodes.reduce((sum, { progress }) => ({ done: sum.done + progress.done, total: sum.total + progress.total }), {
+    done: 0,
+    total: 0,
+  });
 }

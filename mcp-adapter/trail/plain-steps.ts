@@ -5,7 +5,12 @@ import { workOf, type Step, type Substep } from './step.js';
 const CALLS: readonly string[] = ['activity', 'local_activity', 'nexus'];
 
 /** The main step for an operation that carries no label of ours. */
-export function plainStep(operation: Operation, ordinal: number, runId: string | null, pending: PendingWork | undefined): Step {
+export function plainStep(
+  operation: Operation,
+  ordinal: number,
+  runId: string | null,
+  pending: PendingWork | undefined,
+): Step {
   const work = workOf(operation, runId, pending);
   const attempt = pending?.attempt ?? operation.attempt;
   const substeps: Substep[] = [];
@@ -15,7 +20,17 @@ export function plainStep(operation: Operation, ordinal: number, runId: string |
   if (lastFailure) {
     const failedAt = pending?.failedAt ?? operation.beganAt;
     const status = lastFailure[0]?.timeout ? 'TIMED_OUT' : 'FAILED';
-    substeps.push({ ...work, kind: 'recovery', name: `retry after attempt ${attempt - 1}`, status, completedAt: failedAt, input: undefined, output: undefined, failure: lastFailure, usage: null });
+    substeps.push({
+      ...work,
+      kind: 'recovery',
+      name: `retry after attempt ${attempt - 1}`,
+      status,
+      completedAt: failedAt,
+      input: undefined,
+      output: undefined,
+      failure: lastFailure,
+      usage: null,
+    });
   }
   if (CALLS.includes(operation.type)) {
     const startedAt = lastFailure ? (pending?.failedAt ?? operation.beganAt ?? work.startedAt) : work.startedAt;

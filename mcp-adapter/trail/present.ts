@@ -22,7 +22,11 @@ export type ShownError = Omit<ErrorInfo, 'stack'>;
 
 export function showError(failure: Failure, limit = 2000): ShownError {
   const { message, type, causes } = errorOf(failure);
-  return { message: clip(message, limit), type: clip(type, 200), causes: causes.slice(-5).map((cause) => ({ message: clip(cause.message, limit / 4), type: clip(cause.type, 200) })) };
+  return {
+    message: clip(message, limit),
+    type: clip(type, 200),
+    causes: causes.slice(-5).map((cause) => ({ message: clip(cause.message, limit / 4), type: clip(cause.type, 200) })),
+  };
 }
 
 interface ShownWork {
@@ -68,7 +72,9 @@ function showWork(work: Work, limit: number): ShownWork {
     startedAt: iso(work.startedAt),
     completedAt: iso(work.completedAt),
     processData: shrinkValues(work.input, limit),
-    stepOutput: work.failure ? { error: showError(work.failure, Math.max(limit, ERROR_FLOOR)) } : shrinkValues(work.output, limit),
+    stepOutput: work.failure
+      ? { error: showError(work.failure, Math.max(limit, ERROR_FLOOR)) }
+      : shrinkValues(work.output, limit),
     tokenUsage: work.usage,
     eventId: work.eventId,
   };
@@ -92,7 +98,12 @@ function showStep(step: Step, page: SubstepPage, limit: number): ShownStep {
     runId: step.runId,
     childExecutionId: childrenOf(step).at(-1)?.childId ?? null,
     totalSubsteps: step.substeps.length,
-    substeps: pageOf(step, page).map((substep, index) => ({ ordinal: page.offset + index + 1, kind: substep.kind, name: substep.name, ...showWork(substep, limit) })),
+    substeps: pageOf(step, page).map((substep, index) => ({
+      ordinal: page.offset + index + 1,
+      kind: substep.kind,
+      name: substep.name,
+      ...showWork(substep, limit),
+    })),
   };
 }
 

@@ -43,7 +43,9 @@ export function millis(value: unknown): number | undefined {
 export function enumOf<Name extends string>(value: unknown, names: Readonly<Record<number, Name>>): Name | undefined {
   if (typeof value === 'number') return names[value];
   const squashed = text(value)?.replaceAll('_', '').toLowerCase();
-  return squashed === undefined ? undefined : Object.values(names).find((name) => squashed.endsWith(name.toLowerCase()));
+  return squashed === undefined
+    ? undefined
+    : Object.values(names).find((name) => squashed.endsWith(name.toLowerCase()));
 }
 
 export function payloadsOf(value: unknown, read: ValueReader): Value[] {

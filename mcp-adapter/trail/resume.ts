@@ -25,7 +25,11 @@ function isVoid(voided: Voided, path: string, ordinal: number): boolean {
  * @param fromStep Work from this ordinal on is done again.
  * @param dropped What earlier resumes did again: by path, the number of steps that there were then.
  */
-export function achievedBy({ trail }: Execution, fromStep: number, dropped: Readonly<Record<string, number>>): Achieved {
+export function achievedBy(
+  { trail }: Execution,
+  fromStep: number,
+  dropped: Readonly<Record<string, number>>,
+): Achieved {
   const voided: Voided = new Map(Object.entries(dropped));
   const renewed = new Set([ON_FAILURE]);
   const drop = (path: string, upTo: number): void => {
@@ -41,9 +45,16 @@ export function achievedBy({ trail }: Execution, fromStep: number, dropped: Read
   for (const { path } of redone) drop(path, trail.totalSteps);
   const holdsRedone = new Set(redone.flatMap(({ path }) => enclosingPaths(path)));
   // A container that ran again may have come to another end, so a note stands only if no step inside is newer.
-  const newestInside = new Map(latest.toSorted((a, b) => a.ordinal - b.ordinal).flatMap(({ path, ordinal }) => enclosingPaths(path).map((enclosing) => [enclosing, ordinal] as const)));
+  const newestInside = new Map(
+    latest
+      .toSorted((a, b) => a.ordinal - b.ordinal)
+      .flatMap(({ path, ordinal }) => enclosingPaths(path).map((enclosing) => [enclosing, ordinal] as const)),
+  );
   const settled = trail.notes.flatMap((note) =>
-    note.note === 'settled' && !isVoid(voided, note.path, note.after) && !holdsRedone.has(note.path) && (newestInside.get(note.path) ?? 0) <= note.after
+    note.note === 'settled' &&
+    !isVoid(voided, note.path, note.after) &&
+    !holdsRedone.has(note.path) &&
+    (newestInside.get(note.path) ?? 0) <= note.after
       ? [[note.path, note.outcome] as const]
       : [],
   );

@@ -1,7 +1,19 @@
 import { readLabel, readNote, type Label, type Note } from '../../workflows/label.js';
 import { asRunMemo, LOAD_ACTIVITY, NOTE_ACTIVITY, type RunMemo } from '../../workflows/names.js';
 import { readUsage, type TokenUsage } from '../../workflows/usage.js';
-import type { Began, Closed, Ended, EndStatus, LocalActivity, Opened, RunEvent, Stamp, Started, Task, TaskFault } from './events.js';
+import type {
+  Began,
+  Closed,
+  Ended,
+  EndStatus,
+  LocalActivity,
+  Opened,
+  RunEvent,
+  Stamp,
+  Started,
+  Task,
+  TaskFault,
+} from './events.js';
 import { detailsOf, type Failure } from './failure.js';
 import { integer, record, text } from './raw.js';
 import type { Value } from './value.js';
@@ -19,7 +31,14 @@ export interface Operation extends Omit<Opened, 'kind' | 'key' | 'summary' | 'la
   beganAt?: number;
   lastFailure?: Failure;
   childRunId?: string;
-  end?: { readonly status: EndStatus; readonly at: number; readonly eventId: number; readonly output?: readonly Value[]; readonly failure?: Failure; readonly usage: TokenUsage | null };
+  end?: {
+    readonly status: EndStatus;
+    readonly at: number;
+    readonly eventId: number;
+    readonly output?: readonly Value[];
+    readonly failure?: Failure;
+    readonly usage: TokenUsage | null;
+  };
 }
 
 function usageIn(output: readonly Value[] | undefined, failure: Failure | undefined): TokenUsage | null {
@@ -176,7 +195,14 @@ export class Run {
       return;
     }
     const { status, output, failure } = event;
-    operation.end = { status, at: event.time, eventId: event.id, output, failure, usage: operation.type === 'child_workflow' ? null : usageIn(output, failure) };
+    operation.end = {
+      status,
+      at: event.time,
+      eventId: event.id,
+      output,
+      failure,
+      usage: operation.type === 'child_workflow' ? null : usageIn(output, failure),
+    };
     this.#open.delete(event.key);
   }
 
@@ -189,7 +215,13 @@ export class Run {
       this.isInterpreted = true;
       this.loaded = output[0];
     }
-    const status = !failure ? 'COMPLETED' : failure[0]?.type === 'CanceledFailure' ? 'CANCELED' : failure[0]?.timeout ? 'TIMED_OUT' : 'FAILED';
+    const status = !failure
+      ? 'COMPLETED'
+      : failure[0]?.type === 'CanceledFailure'
+        ? 'CANCELED'
+        : failure[0]?.timeout
+          ? 'TIMED_OUT'
+          : 'FAILED';
     const note = isNote ? readNote(output?.[0]?.read()) : undefined;
     const operation: Operation = {
       type: 'local_activity',
@@ -200,7 +232,14 @@ export class Run {
       summary: text(event.summary?.read()),
       note,
       attempt,
-      end: { status, at: time, eventId: event.id, output: note ? undefined : output, failure, usage: isNote ? null : usageIn(output, failure) },
+      end: {
+        status,
+        at: time,
+        eventId: event.id,
+        output: note ? undefined : output,
+        failure,
+        usage: isNote ? null : usageIn(output, failure),
+      },
     };
     this.#backingOff = failure && backsOff ? operation : undefined;
     this.operations.push(operation);

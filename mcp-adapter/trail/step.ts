@@ -5,7 +5,17 @@ import type { Pending, PendingWork } from './pending.js';
 import type { Operation } from './run.js';
 import type { Value } from './value.js';
 
-export const STEP_STATUSES = ['PENDING', 'RUNNING', 'WAITING', 'COMPLETED', 'FAILED', 'TIMED_OUT', 'CANCELED', 'SKIPPED', 'UNFINISHED'] as const;
+export const STEP_STATUSES = [
+  'PENDING',
+  'RUNNING',
+  'WAITING',
+  'COMPLETED',
+  'FAILED',
+  'TIMED_OUT',
+  'CANCELED',
+  'SKIPPED',
+  'UNFINISHED',
+] as const;
 export type StepStatus = (typeof STEP_STATUSES)[number];
 
 /** What a main step and a substep have in common. Times are in milliseconds. */
@@ -62,7 +72,9 @@ export function sumUsage(works: readonly Pick<Work, 'usage'>[]): TokenUsage | nu
 
 export function pendingOf(operation: Operation, pending: Pending | undefined): PendingWork | undefined {
   if (operation.end) return undefined;
-  return operation.type === 'activity' ? pending?.activities.get(operation.activityId ?? '') : pending?.nexus.get(operation.eventId);
+  return operation.type === 'activity'
+    ? pending?.activities.get(operation.activityId ?? '')
+    : pending?.nexus.get(operation.eventId);
 }
 
 function openStatus(operation: Operation, pending: PendingWork | undefined): StepStatus {

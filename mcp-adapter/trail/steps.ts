@@ -31,7 +31,8 @@ class TrailBuilder {
 
   addRun(run: Run, pending: Pending | undefined, isLast: boolean): void {
     const { runId } = run;
-    for (const operation of run.operations) this.#addOperation(run, operation, { startedAt: operation.openedAt, runId, eventId: operation.eventId }, pending);
+    for (const operation of run.operations)
+      this.#addOperation(run, operation, { startedAt: operation.openedAt, runId, eventId: operation.eventId }, pending);
     const handsOver = run.isInterpreted && run.close?.status === 'CONTINUED_AS_NEW';
     if (handsOver && !isLast) return;
     for (const labelled of this.#unfinished.splice(0)) labelled.finish();
@@ -50,13 +51,15 @@ class TrailBuilder {
 
   #addOperation(run: Run, operation: Operation, origin: Origin, pending: Pending | undefined): void {
     const { label, note, end } = operation;
-    const timer = operation.type === 'timer' && operation.summary !== undefined ? readTimerSummary(operation.summary) : undefined;
+    const timer =
+      operation.type === 'timer' && operation.summary !== undefined ? readTimerSummary(operation.summary) : undefined;
     if (label) {
       this.#stepOf(run, label.step, origin).addOperation(label, operation, origin.runId, pendingOf(operation, pending));
     } else if (note) {
       this.#addNote(run, note, origin);
     } else if (timer) {
-      if (timer !== 'internal' && end?.status === 'COMPLETED') this.#labelled.get(timer.step)?.timerFired(timer.substep, end.at);
+      if (timer !== 'internal' && end?.status === 'COMPLETED')
+        this.#labelled.get(timer.step)?.timerFired(timer.substep, end.at);
     } else if (!run.isInterpreted) {
       this.steps.push(plainStep(operation, ++this.count, origin.runId, pendingOf(operation, pending)));
     }
@@ -100,7 +103,10 @@ function addGaps(steps: readonly Step[], startedAt: number | undefined): void {
   for (const step of steps) {
     if (step.isPartial) continue;
     if (busyUntil !== undefined) step.gapBeforeMs = Math.max(0, step.startedAt - busyUntil);
-    busyUntil = Math.max(busyUntil ?? 0, step.completedAt ?? (step.status === 'UNFINISHED' ? step.startedAt : Infinity));
+    busyUntil = Math.max(
+      busyUntil ?? 0,
+      step.completedAt ?? (step.status === 'UNFINISHED' ? step.startedAt : Infinity),
+    );
   }
 }
 

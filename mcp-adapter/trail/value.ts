@@ -70,7 +70,10 @@ export class Value {
     const { content } = this;
     if (content.kind === 'offloaded') return '';
     const isJson = content.kind === 'payload' && encodingOf(content.payload).startsWith('json/');
-    return clip(isJson ? text(content.payload.data, bytes + 4) : JSON.stringify(this.read()).slice(0, bytes + 4), bytes);
+    return clip(
+      isJson ? text(content.payload.data, bytes + 4) : JSON.stringify(this.read()).slice(0, bytes + 4),
+      bytes,
+    );
   }
 
   /** Whether its JSON holds a word. Cheaper than parsing it. */
@@ -94,10 +97,18 @@ const STUB_BYTES = 48;
 export function shrinkValues(values: readonly Value[] | undefined, limit: number): unknown {
   const bytes = bytesOf(values);
   if (!values || bytes <= Math.max(limit, STUB_BYTES)) return readValues(values);
-  const isOpaque = values.every(({ content }) => content.kind === 'payload' && !encodingOf(content.payload).startsWith('json/'));
+  const isOpaque = values.every(
+    ({ content }) => content.kind === 'payload' && !encodingOf(content.payload).startsWith('json/'),
+  );
   if (isOpaque && values.length <= 10) return readValues(values);
   const room = Math.max(0, limit - STUB_BYTES);
-  const previews = room < 8 ? '' : values.slice(0, 20).map((value) => value.preview(room)).join(',');
+  const previews =
+    room < 8
+      ? ''
+      : values
+          .slice(0, 20)
+          .map((value) => value.preview(room))
+          .join(',');
   return truncated(bytes, previews === '' ? '' : clip(values.length > 1 ? `[${previews}]` : previews, room));
 }
 

@@ -7,7 +7,10 @@ const encoding = z.enum(['utf8', 'base64']).optional();
 export const ACTION_INPUTS = {
   http: z.strictObject({
     url: z.string(),
-    method: z.string().regex(/^[A-Za-z]+$/, 'must be an HTTP method, such as GET').optional(),
+    method: z
+      .string()
+      .regex(/^[A-Za-z]+$/, 'must be an HTTP method, such as GET')
+      .optional(),
     headers: z.record(z.string(), scalar.nullable()).optional(),
     query: z.record(z.string(), z.union([scalar.nullable(), z.array(scalar.nullable())])).optional(),
     body: z.unknown().optional(),
@@ -21,5 +24,9 @@ export const ACTION_INPUTS = {
     env: z.record(z.string(), scalar).optional(),
     cwd: z.string().optional(),
   }),
-  mcp: z.strictObject({ server: z.string(), tool: z.string(), arguments: z.record(z.string(), z.unknown()).optional() }),
+  mcp: z.strictObject({
+    server: z.string(),
+    tool: z.string(),
+    arguments: z.record(z.string(), z.unknown()).optional(),
+  }),
 };

@@ -24,35 +24,55 @@ const RESULT_KEYS = ['output', 'status', 'error'];
 const EXECUTION_KEYS = ['id', 'url', 'projectId', 'startedAt', 'scheduledAt'];
 const ERROR_KEYS = ['type', 'message', 'step', 'status', 'body'];
 
-export const RESERVED_VARIABLES = [...GLOBALS, 'secrets', 'index', 'previous', 'output', 'error', 'args', 'cel', 'optional'];
+export const RESERVED_VARIABLES = [
+  ...GLOBALS,
+  'secrets',
+  'index',
+  'previous',
+  'output',
+  'error',
+  'args',
+  'cel',
+  'optional',
+];
 
 function unknownKey(what: string, key: string | undefined, valid: readonly string[] | undefined): string | undefined {
-  return key === undefined || !valid || valid.includes(key) ? undefined : `there is no ${what} "${key}". ${suggest(key, valid)}`;
+  return key === undefined || !valid || valid.includes(key)
+    ? undefined
+    : `there is no ${what} "${key}". ${suggest(key, valid)}`;
 }
 
 function stepFault(id: string | undefined, key: string | undefined, scope: Scope): string | undefined {
   if (id === undefined) return undefined;
   if (!scope.steps.has(id)) return scope.whyHidden(id) ?? unknownKey('step', id, [...scope.steps]);
-  return key === 'outputs' ? `a step has one output. Write steps.${id}.output.` : unknownKey('field of a step', key, RESULT_KEYS);
+  return key === 'outputs'
+    ? `a step has one output. Write steps.${id}.output.`
+    : unknownKey('field of a step', key, RESULT_KEYS);
 }
 
 function referenceFault([name = '', key, subkey]: readonly string[], scope: Scope): string | undefined {
-  if (name === 'secrets') return "a secret stands alone in its braces, as ${{ secrets.NAME }}, within an action's `with`.";
+  if (name === 'secrets')
+    return "a secret stands alone in its braces, as ${{ secrets.NAME }}, within an action's `with`.";
   if (name === 'steps') return stepFault(key, subkey, scope);
   if (name === 'inputs') return unknownKey('input', key, scope.inputs);
   if (name === 'vars') return unknownKey('entry of `vars` in steptrail.yaml named', key, scope.vars);
   if (name === 'execution') return unknownKey('field of execution', key, EXECUTION_KEYS);
   if (scope.locals.includes(name)) return name === 'error' ? unknownKey('field of error', key, ERROR_KEYS) : undefined;
   if (TYPE_NAMES.includes(name)) return undefined;
-  const fix = scope.steps.has(name) ? `Write steps.${name}.output.` : (own(VARIABLE_HINTS, name) ?? suggest(name, [...GLOBALS, ...scope.locals]));
+  const fix = scope.steps.has(name)
+    ? `Write steps.${name}.output.`
+    : (own(VARIABLE_HINTS, name) ?? suggest(name, [...GLOBALS, ...scope.locals]));
   return `"${name}" is not in scope. ${fix}`;
 }
 
 function callFault({ name, arguments: given }: { name: string; arguments: number }): string | undefined {
   const builtin = own(FUNCTIONS, name);
-  if (!builtin) return `there is no function ${name}(). ${own(FUNCTION_HINTS, name) ?? suggest(name, Object.keys(FUNCTIONS))}`;
+  if (!builtin)
+    return `there is no function ${name}(). ${own(FUNCTION_HINTS, name) ?? suggest(name, Object.keys(FUNCTIONS))}`;
   const [least, most] = builtin.arity;
-  return given < least || given > most ? `${name}() takes ${least === most ? least : `${least} to ${most}`} values, not ${given}.` : undefined;
+  return given < least || given > most
+    ? `${name}() takes ${least === most ? least : `${least} to ${most}`} values, not ${given}.`
+    : undefined;
 }
 
 /** Finds `a || 'default'` at any depth. */
@@ -60,7 +80,8 @@ function hasOrDefault(node: unknown): boolean {
   if (isList(node)) return node.some(hasOrDefault);
   if (typeof node !== 'object' || node === null || !('op' in node)) return false;
   const ast = node as Ast;
-  const isValue = ({ op, args }: Ast): boolean => op === 'list' || op === 'map' || (op === 'value' && typeof args !== 'boolean');
+  const isValue = ({ op, args }: Ast): boolean =>
+    op === 'list' || op === 'map' || (op === 'value' && typeof args !== 'boolean');
   return (ast.op === '||' && ast.args.some(isValue)) || hasOrDefault(ast.args);
 }
 
@@ -87,6 +108,8 @@ export function checkField(field: Field, scope: Scope): Problem[] {
       const hyphenated = /steps\.\w+-\w/.test(source) ? ' Step ids have _ in place of a hyphen.' : '';
       fault = `${messageOf(error)}. Expressions are CEL, as in inputs.count > 0 ? 'some' : 'none'.${hyphenated}`;
     }
-    return fault === undefined ? [] : { at: field.at, text: source, message: `Bad expression \`${clip(source, 120)}\`: ${fault}` };
+    return fault === undefined
+      ? []
+      : { at: field.at, text: source, message: `Bad expression \`${clip(source, 120)}\`: ${fault}` };
   });
 }

@@ -7,7 +7,16 @@ import { nodeProblems, schemaProblems, type Known } from './check-step.js';
 import { keyHint } from './hints.js';
 import { fileErrors, problemsOf, type Problem } from './problems.js';
 import { definitionSchema, type Body, type Definition, type Step } from './schema.js';
-import { allNodes, childrenOf, fieldsOf, formOf, isContainerForm, nodesIn, templateFields, visibleInside } from './walk.js';
+import {
+  allNodes,
+  childrenOf,
+  fieldsOf,
+  formOf,
+  isContainerForm,
+  nodesIn,
+  templateFields,
+  visibleInside,
+} from './walk.js';
 
 /** Where in a definition a node stands. */
 interface Position {
@@ -40,17 +49,29 @@ class Checker {
     const nodes = allNodes(this.definition);
     const count = nodes.filter(({ id }) => id !== undefined).length;
     if (count > LIMITS.steps) {
-      this.#report(['steps'], `The definition has ${count} steps, over the limit of ${LIMITS.steps}. Use forEach or child workflows.`);
+      this.#report(
+        ['steps'],
+        `The definition has ${count} steps, over the limit of ${LIMITS.steps}. Use forEach or child workflows.`,
+      );
       return;
     }
     for (const [name, schema] of Object.entries(inputs)) {
       const invalid = schemaProblems(['inputs', name], schema);
       this.problems.push(...invalid);
-      const mismatch = invalid.length === 0 && (schema.default ?? null) !== null && schemaMismatch(schema, schema.default, 'the default');
+      const mismatch =
+        invalid.length === 0 &&
+        (schema.default ?? null) !== null &&
+        schemaMismatch(schema, schema.default, 'the default');
       if (mismatch) this.#report(['inputs', name, 'default'], `The default misses its own schema: ${mismatch}.`);
     }
 
-    const scope: Scope = { inputs: Object.keys(inputs), vars: this.known.vars, locals: [], steps: new Set(), whyHidden: (id) => this.#whyHidden(id, nodes) };
+    const scope: Scope = {
+      inputs: Object.keys(inputs),
+      vars: this.known.vars,
+      locals: [],
+      steps: new Set(),
+      whyHidden: (id) => this.#whyHidden(id, nodes),
+    };
     const top: Position = { scope, level: 1, inForEach: false, forbidsUndo: false };
     this.#sequence(steps, ['steps'], top);
     const after = widen(top, [], withInside(steps));
@@ -60,8 +81,13 @@ class Checker {
 
   #whyHidden(id: string, nodes: readonly (Body & Partial<Step>)[]): string | undefined {
     if (!nodes.some((node) => node.id === id)) return undefined;
-    const holder = nodes.find((node) => node.forEach !== undefined && node.id !== id && nodesIn(node).some((inner) => inner.id === id));
-    const outside = holder?.id === undefined ? '' : ` Outside the forEach "${holder.id}", read its items as steps.${holder.id}.output.`;
+    const holder = nodes.find(
+      (node) => node.forEach !== undefined && node.id !== id && nodesIn(node).some((inner) => inner.id === id),
+    );
+    const outside =
+      holder?.id === undefined
+        ? ''
+        : ` Outside the forEach "${holder.id}", read its items as steps.${holder.id}.output.`;
     return `step "${id}" has not finished at this point: it comes later, runs beside this step or encloses it. Move it before this step.${outside}`;
   }
 
@@ -78,7 +104,8 @@ class Checker {
   }
 
   #step(step: Step, at: ValuePath, position: Position): void {
-    if (this.#seen.has(step.id)) this.#report([...at, 'id'], `Duplicate id "${step.id}". Ids are unique in a file, so rename one.`);
+    if (this.#seen.has(step.id))
+      this.#report([...at, 'id'], `Duplicate id "${step.id}". Ids are unique in a file, so rename one.`);
     this.#seen.add(step.id);
     if (step.id === ON_FAILURE) this.#report([...at, 'id'], `"${ON_FAILURE}" is reserved. Choose another id.`);
     const isContainer = isContainerForm(formOf(step));
@@ -87,13 +114,24 @@ class Checker {
     }
     this.#body(step, at, position);
     if (!step.undo) return;
-    if (position.forbidsUndo) this.#report([...at, 'undo'], "Nothing undoes a step inside `undo`, `onFailure` or a single step's `recover`. Leave it out.");
-    this.#body(step.undo, [...at, 'undo'], { ...widen(position, ['output'], withInside([step])), forbidsUndo: true, level: position.level + 1 });
+    if (position.forbidsUndo)
+      this.#report(
+        [...at, 'undo'],
+        "Nothing undoes a step inside `undo`, `onFailure` or a single step's `recover`. Leave it out.",
+      );
+    this.#body(step.undo, [...at, 'undo'], {
+      ...widen(position, ['output'], withInside([step])),
+      forbidsUndo: true,
+      level: position.level + 1,
+    });
   }
 
   #body(node: Body & Partial<Step>, at: ValuePath, position: Position): void {
     if (position.level > LIMITS.stepLevels) {
-      this.#report(at, `Steps nest deeper than the limit of ${LIMITS.stepLevels} levels. Move some into a child workflow.`);
+      this.#report(
+        at,
+        `Steps nest deeper than the limit of ${LIMITS.stepLevels} levels. Move some into a child workflow.`,
+      );
       return;
     }
     this.problems.push(...nodeProblems(node, at, this.known));
@@ -101,17 +139,25 @@ class Checker {
     const locals = { output: ['output'], args: ['args'], item: [node.as ?? 'item', 'index'], pass: ['previous'] };
     for (const field of fieldsOf(node)) {
       const { sees } = field;
-      const { scope } = sees ? widen(position, locals[sees], sees === 'output' || sees === 'pass' ? inside : []) : position;
+      const { scope } = sees
+        ? widen(position, locals[sees], sees === 'output' || sees === 'pass' ? inside : [])
+        : position;
       this.problems.push(...checkField({ ...field, at: [...at, ...field.at] }, scope));
     }
     for (const handler of ['recover', 'undo'] as const) {
       if (node[handler] && childrenOf(node).some(({ id }) => id === handler)) {
-        this.#report([...at, handler], `A step inside has the id "${handler}", which is also this handler's path. Rename that step.`);
+        this.#report(
+          [...at, handler],
+          `A step inside has the id "${handler}", which is also this handler's path. Rename that step.`,
+        );
       }
     }
 
     const deeper = { ...position, level: position.level + 1 };
-    const inner = node.forEach === undefined ? widen(deeper, node.loop ? locals.pass : []) : { ...widen(deeper, locals.item), inForEach: true };
+    const inner =
+      node.forEach === undefined
+        ? widen(deeper, node.loop ? locals.pass : [])
+        : { ...widen(deeper, locals.item), inForEach: true };
     this.#sequence(node.steps ?? [], [...at, 'steps'], inner);
     node.parallel?.forEach((branch, index) => {
       this.#step(branch, [...at, 'parallel', index], inner);

@@ -17,12 +17,14 @@ const KEY_HINTS: Readonly<Record<string, string>> = {
 export function keyHint(key: string, at: ValuePath): string | undefined {
   if (at.length === 0 && key === 'on') return 'It is reserved. To run a flow at set times, use `steptrail schedule`.';
   if (at.length === 0 && key === 'concurrency') return 'It is reserved at the top. A `forEach` step takes it.';
-  if (key === 'id' && (at.at(-1) === 'recover' || at.at(-1) === 'undo')) return `A \`${String(at.at(-1))}\` has no id. Leave it out.`;
+  if (key === 'id' && (at.at(-1) === 'recover' || at.at(-1) === 'undo'))
+    return `A \`${String(at.at(-1))}\` has no id. Leave it out.`;
   return own(KEY_HINTS, key);
 }
 
 export const FUNCTION_HINTS: Readonly<Record<string, string>> = {
-  failure: "Put steps that follow a failure under the top-level `onFailure` or a step's `recover`, or set `continueOnError` and test steps.ID.status == 'FAILED'.",
+  failure:
+    "Put steps that follow a failure under the top-level `onFailure` or a step's `recover`, or set `continueOnError` and test steps.ID.status == 'FAILED'.",
   success: 'A step runs only when those before it succeeded, so leave it out.',
   always: 'Set `continueOnError: true` on the steps that may fail, or use `onFailure`.',
   cancelled: 'Give the steps that need cleaning up an `undo`, which runs on cancellation.',
@@ -47,4 +49,5 @@ export const VARIABLE_HINTS: Readonly<Record<string, string>> = {
 export const OR_DEFAULT_HINT =
   "|| takes only true and false. For a missing key write a.?b.orValue('default'), and for null write a != null ? a : 'default'.";
 
-export const UNQUOTED_HINT = 'Inside { } or [ ], YAML reads the braces of ${{ }} as its own. Put the value in quotes: "${{ … }}".';
+export const UNQUOTED_HINT =
+  'Inside { } or [ ], YAML reads the braces of ${{ }} as its own. Put the value in quotes: "${{ … }}".';

@@ -14,7 +14,10 @@ export interface Problem {
 }
 
 export function valueAt(root: unknown, at: readonly PropertyKey[]): unknown {
-  return at.reduce((value, key) => (isList(value) ? value[Number(key)] : isRecord(value) ? own(value, String(key)) : undefined), root);
+  return at.reduce(
+    (value, key) => (isList(value) ? value[Number(key)] : isRecord(value) ? own(value, String(key)) : undefined),
+    root,
+  );
 }
 
 const NOUNS: Readonly<Record<string, string>> = {
@@ -33,7 +36,10 @@ export function fileErrors(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.code === 'too_small' && issue.origin === 'number') return `must be at least ${issue.minimum}.`;
   if (issue.code === 'invalid_value') return `must be one of: ${issue.values.join(', ')}.`;
   if (issue.code !== 'invalid_type') return undefined;
-  const quote = issue.expected === 'string' && (typeof issue.input === 'number' || typeof issue.input === 'boolean') ? ' Put it in quotes.' : '';
+  const quote =
+    issue.expected === 'string' && (typeof issue.input === 'number' || typeof issue.input === 'boolean')
+      ? ' Put it in quotes.'
+      : '';
   return `must be ${NOUNS[issue.expected] ?? issue.expected}${issue.input === null ? ', but is empty' : ''}.${quote}`;
 }
 
@@ -47,11 +53,17 @@ export function problemsOf(
     const at = issue.path as ValuePath;
     if (issue.code === 'unrecognized_keys') {
       const valid = JSON.parse(issue.message) as string[];
-      return issue.keys.map((key) => ({ at: [...at, key], isKey: true, message: `Unknown key "${key}". ${hint(key, at) ?? suggest(key, valid)}` }));
+      return issue.keys.map((key) => ({
+        at: [...at, key],
+        isKey: true,
+        message: `Unknown key "${key}". ${hint(key, at) ?? suggest(key, valid)}`,
+      }));
     }
     const key = at.findLast((part) => typeof part === 'string');
-    if (key !== undefined && valueAt(root, at) === undefined) return [{ at: at.slice(0, -1), message: `"${key}" is missing. Add it.` }];
-    const subject = key === undefined ? 'The file' : typeof at.at(-1) === 'number' ? `An entry of "${key}"` : `"${key}"`;
+    if (key !== undefined && valueAt(root, at) === undefined)
+      return [{ at: at.slice(0, -1), message: `"${key}" is missing. Add it.` }];
+    const subject =
+      key === undefined ? 'The file' : typeof at.at(-1) === 'number' ? `An entry of "${key}"` : `"${key}"`;
     return [{ at, message: `${subject}${/^[a-z]/.test(issue.message) ? '' : ':'} ${issue.message}` }];
   });
 }

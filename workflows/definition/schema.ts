@@ -53,7 +53,10 @@ const check = z.strictObject({
 const write = z.strictObject({ uses, with: withInput.optional(), name: z.string().optional() });
 
 const tool = z.strictObject({
-  name: z.string().regex(/^[\w-]{1,64}$/, 'must be at most 64 letters, digits, _ and -, as model providers demand.').optional(),
+  name: z
+    .string()
+    .regex(/^[\w-]{1,64}$/, 'must be at most 64 letters, digits, _ and -, as model providers demand.')
+    .optional(),
   description: z.string().optional(),
   input: jsonSchema.optional().describe('A JSON Schema for the arguments, or one for each argument.'),
   uses: uses.optional(),
@@ -85,10 +88,16 @@ const leafKeys = {
     .strictObject({ message: z.string().optional(), approvers: z.union([z.array(z.string()), z.string()]).optional() })
     .optional()
     .describe('Waits for a person to approve. A rejection fails the step.'),
-  wait: z.strictObject({ signal: z.string().min(1) }).optional().describe('Waits for a signal, which may have come earlier.'),
+  wait: z
+    .strictObject({ signal: z.string().min(1) })
+    .optional()
+    .describe('Waits for a signal, which may have come earlier.'),
   workflow: z.string().optional().describe('Runs this flow as a child workflow.'),
   agent: agent.optional().describe('A model with tools, each turn durable.'),
-  forEach: z.union([z.string(), z.array(z.unknown())], { error: 'must be a list, or a ${{ }} that gives one.' }).optional().describe('Runs `steps` for each item of this list.'),
+  forEach: z
+    .union([z.string(), z.array(z.unknown())], { error: 'must be a list, or a ${{ }} that gives one.' })
+    .optional()
+    .describe('Runs `steps` for each item of this list.'),
   as: identifier.optional().describe("The item's name. Default `item`."),
   concurrency: count(LIMITS.concurrency).optional().describe('Items at a time. Default 10.'),
   segment: z.union([z.string(), z.number()]).optional().describe("The number of an item's segment. Default index + 1."),
@@ -97,7 +106,9 @@ const leafKeys = {
     .optional()
     .describe('Repeats `steps` until a condition holds after a pass.'),
 
-  timeout: computedDuration.optional().describe('For each attempt of an action or a model turn (default 5m). Else for the whole step.'),
+  timeout: computedDuration
+    .optional()
+    .describe('For each attempt of an action or a model turn (default 5m). Else for the whole step.'),
   retry: retry.optional(),
   verify: z.array(check).optional().describe('Checks of the output. A failed one fails the attempt.'),
   write: z.array(write).optional().describe('Actions that store the checked output.'),
@@ -125,7 +136,10 @@ const bodyKeys = {
   ...leafKeys,
   steps: steps.optional().describe('A sequence, or the body of a forEach or a loop.'),
   parallel: steps.optional().describe('Steps that run side by side.'),
-  recover: z.lazy((): z.ZodType<Body> => body).optional().describe("Runs when attempts run out, and sees `error`. Its output becomes the step's."),
+  recover: z
+    .lazy((): z.ZodType<Body> => body)
+    .optional()
+    .describe("Runs when attempts run out, and sees `error`. Its output becomes the step's."),
 };
 
 const body: z.ZodType<Body> = z.strictObject(bodyKeys).meta({ id: 'handler' });
@@ -145,14 +159,22 @@ export const definitionSchema = z.strictObject({
   name: z
     .string()
     .max(100)
-    .regex(/^(?!default$)[\p{L}\p{N}][\p{L}\p{M}\p{N}_.-]*$/u, 'must be letters, digits, _, . and -, and not "default".')
+    .regex(
+      /^(?!default$)[\p{L}\p{N}][\p{L}\p{M}\p{N}_.-]*$/u,
+      'must be letters, digits, _, . and -, and not "default".',
+    )
     .meta({ pattern: undefined })
     .describe("The workflow's type in Temporal."),
   description: z.string().optional(),
-  inputs: z.record(z.string(), jsonSchema).optional().describe('A JSON Schema for each input. An input is required unless it has a default.'),
+  inputs: z
+    .record(z.string(), jsonSchema)
+    .optional()
+    .describe('A JSON Schema for each input. An input is required unless it has a default.'),
   timeout: duration.optional().describe('Ends the execution TIMED_OUT, with no cleanup.'),
   steps,
-  onFailure: steps.optional().describe('Steps that run after the execution has failed and its undos have run. They see `error`.'),
+  onFailure: steps
+    .optional()
+    .describe('Steps that run after the execution has failed and its undos have run. They see `error`.'),
   output: z.unknown().optional().describe("The execution's result."),
 });
 

@@ -14,7 +14,9 @@ export type ContainerForm = (typeof CONTAINER_FORMS)[number];
 /** The forms that a node has. A valid one has exactly one. */
 export function formsOf(node: Body): (LeafForm | ContainerForm)[] {
   const repeats = node.forEach !== undefined || node.loop !== undefined;
-  return [...LEAF_FORMS, ...CONTAINER_FORMS].filter((form) => node[form] !== undefined && !(form === 'steps' && repeats));
+  return [...LEAF_FORMS, ...CONTAINER_FORMS].filter(
+    (form) => node[form] !== undefined && !(form === 'steps' && repeats),
+  );
 }
 
 export function formOf(node: Body): LeafForm | ContainerForm {
@@ -62,7 +64,9 @@ export interface Field {
 export function templateFields(value: unknown, at: ValuePath, more: Partial<Field> = {}): Field[] {
   if (typeof value === 'string') return [{ at, text: value, isCondition: false, ...more }];
   if (isList(value)) return value.flatMap((item, index) => templateFields(item, [...at, index], more));
-  return isRecord(value) ? Object.entries(value).flatMap(([key, item]) => templateFields(item, [...at, key], more)) : [];
+  return isRecord(value)
+    ? Object.entries(value).flatMap(([key, item]) => templateFields(item, [...at, key], more))
+    : [];
 }
 
 /** A node's own fields, without those of the steps inside it. */
@@ -74,7 +78,9 @@ export function fieldsOf(node: Body): Field[] {
     ...templateFields(node.with, ['with'], { allowsSecrets: node.uses !== undefined }),
     ...plain.flatMap((key) => templateFields(node[key], [key])),
     ...templateFields({ instructions, prompt }, ['agent']),
-    ...tools.flatMap((tool, index) => templateFields(tool.with, ['agent', 'tools', index, 'with'], { sees: 'args', allowsSecrets: true })),
+    ...tools.flatMap((tool, index) =>
+      templateFields(tool.with, ['agent', 'tools', index, 'with'], { sees: 'args', allowsSecrets: true }),
+    ),
     ...templateFields(node.segment, ['segment'], { sees: 'item', isCondition: true }),
     ...templateFields(node.loop?.until, ['loop', 'until'], { sees: 'pass', isCondition: true }),
     ...(node.verify ?? []).flatMap((check, index) => [
@@ -82,12 +88,16 @@ export function fieldsOf(node: Body): Field[] {
       ...templateFields(check.message, ['verify', index, 'message'], { sees: 'output' }),
       ...templateFields(check.with, ['verify', index, 'with'], { sees: 'output', allowsSecrets: true }),
     ]),
-    ...(node.write ?? []).flatMap((write, index) => templateFields(write.with, ['write', index, 'with'], { sees: 'output', allowsSecrets: true })),
+    ...(node.write ?? []).flatMap((write, index) =>
+      templateFields(write.with, ['write', index, 'with'], { sees: 'output', allowsSecrets: true }),
+    ),
   ];
 }
 
 export function expressionsOf({ text, isCondition }: Field): string[] {
-  return isCondition ? [conditionSource(text)] : splitTemplate(text).flatMap((piece) => ('expression' in piece ? piece.expression : []));
+  return isCondition
+    ? [conditionSource(text)]
+    : splitTemplate(text).flatMap((piece) => ('expression' in piece ? piece.expression : []));
 }
 
 export function referencesOf(fields: readonly Field[]): string[][] {
@@ -100,7 +110,8 @@ export function inputSchemaOf(inputs: Readonly<Record<string, JsonObject>> = {})
   const rooted = (schema: JsonObject, name: string): JsonObject =>
     JSON.stringify(schema).includes('"$ref":"#') ? { $id: `input:${encodeURIComponent(name)}`, ...schema } : schema;
   // A default of null is how an input is made optional, whatever its type.
-  const optional = (schema: JsonObject): JsonObject => (schema.default === null ? { default: null, anyOf: [schema, { type: 'null' }] } : schema);
+  const optional = (schema: JsonObject): JsonObject =>
+    schema.default === null ? { default: null, anyOf: [schema, { type: 'null' }] } : schema;
   return {
     type: 'object',
     properties: mapValues(inputs, (schema, name) => optional(rooted(schema, name))),
@@ -110,7 +121,9 @@ export function inputSchemaOf(inputs: Readonly<Record<string, JsonObject>> = {})
 }
 
 export function withDefaults(inputs: Readonly<Record<string, JsonObject>> = {}, given: unknown): unknown {
-  const defaults = Object.entries(inputs).flatMap(([name, schema]) => (schema.default === undefined ? [] : [[name, schema.default] as const]));
+  const defaults = Object.entries(inputs).flatMap(([name, schema]) =>
+    schema.default === undefined ? [] : [[name, schema.default] as const],
+  );
   const input = given ?? {};
   return isRecord(input) ? { ...Object.fromEntries(defaults), ...input } : input;
 }

@@ -2,7 +2,17 @@ import { isList, own } from '../json.js';
 import { COMPREHENSIONS, FUNCTIONS, TYPE_NAMES } from './functions.js';
 import { BINARY, lookUp, mapKey, select } from './operators.js';
 import type { Ast } from './parse.js';
-import { asBool, BudgetExceeded, Duration, ExpressionError, finite, isMap, mistyped, Optional, type Budget } from './values.js';
+import {
+  asBool,
+  BudgetExceeded,
+  Duration,
+  ExpressionError,
+  finite,
+  isMap,
+  mistyped,
+  Optional,
+  type Budget,
+} from './values.js';
 
 /** Gives a variable's value, or undefined when there is no such variable. */
 export type Variables = (name: string) => unknown;
@@ -36,11 +46,17 @@ function logical<T>(operands: readonly T[], decisive: boolean, test: (operand: T
 const ERROR_COST = 200;
 
 export function evaluate(root: Ast, variables: Variables, budget: Budget): unknown {
-  function comprehension(name: string, source: unknown, [variable, first, second]: readonly Ast[], scope: Variables): unknown {
+  function comprehension(
+    name: string,
+    source: unknown,
+    [variable, first, second]: readonly Ast[],
+    scope: Variables,
+  ): unknown {
     if (!isList(source) && !isMap(source)) throw mistyped('a list or a map', source);
     const items = isList(source) ? source : Object.keys(source);
     const apply = (body: Ast | undefined, item: unknown): unknown => body && run(body, bind(scope, variable, item));
-    if (name === 'all' || name === 'exists') return logical(items, name === 'exists', (item) => charged(() => apply(first, item)));
+    if (name === 'all' || name === 'exists')
+      return logical(items, name === 'exists', (item) => charged(() => apply(first, item)));
     if (name === 'map' && !second) return items.map((item) => apply(first, item));
     const kept = items.filter((item) => asBool(apply(first, item)));
     if (name === 'exists_one') return kept.length === 1;
@@ -66,7 +82,8 @@ export function evaluate(root: Ast, variables: Variables, budget: Budget): unkno
 
   function method(name: string, receiver: Ast, args: readonly Ast[], scope: Variables): unknown {
     const [first, second, third] = args;
-    if (receiver.op === 'id' && receiver.args === 'cel' && second && third) return run(third, bind(scope, first, run(second, scope)));
+    if (receiver.op === 'id' && receiver.args === 'cel' && second && third)
+      return run(third, bind(scope, first, run(second, scope)));
     if (receiver.op === 'id' && receiver.args === 'optional') return new Optional(first && run(first, scope));
     if (COMPREHENSIONS.includes(name)) return comprehension(name, run(receiver, scope), args, scope);
     return call(name, [receiver, ...args], scope);

@@ -25,8 +25,10 @@ interface Builtin {
 }
 
 const takes = (least: number, most: number, call: Builtin['call']): Builtin => ({ arity: [least, most], call });
-const unary = (call: (value: unknown, budget: Budget) => unknown): Builtin => takes(1, 1, ([value], budget) => call(value, budget));
-const ofTexts = (call: (a: string, b: string) => unknown): Builtin => takes(2, 2, ([a, b]) => call(asString(a), asString(b)));
+const unary = (call: (value: unknown, budget: Budget) => unknown): Builtin =>
+  takes(1, 1, ([value], budget) => call(value, budget));
+const ofTexts = (call: (a: string, b: string) => unknown): Builtin =>
+  takes(2, 2, ([a, b]) => call(asString(a), asString(b)));
 
 function size(value: unknown): number {
   if (typeof value === 'string') return value.replace(/[\ud800-\udbff][\udc00-\udfff]/g, '_').length;
@@ -39,7 +41,8 @@ function toNumber(value: unknown): number {
   if (typeof value === 'number') return value;
   if (value instanceof Timestamp) return Math.floor(value.ms / 1000);
   const text = asString(value);
-  if (!/^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i.test(text)) throw new ExpressionError(`"${clip(text, 40)}" is not a number`);
+  if (!/^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i.test(text))
+    throw new ExpressionError(`"${clip(text, 40)}" is not a number`);
   return finite(Number(text));
 }
 
@@ -72,7 +75,9 @@ function chunk([items, each]: readonly unknown[], budget: Budget): unknown[] {
   const [list, length] = [asList(items), asInt(each)];
   if (length < 1) throw new ExpressionError('chunk() needs a size of 1 or more');
   budget.spend(list.length);
-  return Array.from({ length: Math.ceil(list.length / length) }, (_, index) => list.slice(index * length, (index + 1) * length));
+  return Array.from({ length: Math.ceil(list.length / length) }, (_, index) =>
+    list.slice(index * length, (index + 1) * length),
+  );
 }
 
 function flatten(items: unknown, budget: Budget): unknown[] {
@@ -82,7 +87,9 @@ function flatten(items: unknown, budget: Budget): unknown[] {
 
 function join([items, separator = '']: readonly unknown[], budget: Budget): string {
   budget.spendText(asList(items).length * asString(separator).length);
-  return asList(items).map((item) => toText(toJson(item, budget))).join(asString(separator));
+  return asList(items)
+    .map((item) => toText(toJson(item, budget)))
+    .join(asString(separator));
 }
 
 function split([text, separator, limit = -1]: readonly unknown[], budget: Budget): string[] {
@@ -101,7 +108,8 @@ function replace([text, from, to]: readonly unknown[], budget: Budget): string {
 function substring([text, start, end]: readonly unknown[]): string {
   const whole = asString(text);
   const [from, to] = [asInt(start), asInt(end ?? whole.length)];
-  if (from < 0 || from > to || to > whole.length) throw new ExpressionError(`substring(${from}, ${to}) is outside a string of ${whole.length}`);
+  if (from < 0 || from > to || to > whole.length)
+    throw new ExpressionError(`substring(${from}, ${to}) is outside a string of ${whole.length}`);
   return whole.slice(from, to);
 }
 
@@ -128,7 +136,8 @@ function base64(value: unknown, budget: Budget): string {
   let text = '';
   for (let at = 0; at < bytes.length; at += 3) {
     const bits = ((bytes[at] ?? 0) << 16) | ((bytes[at + 1] ?? 0) << 8) | (bytes[at + 2] ?? 0);
-    for (let digit = 0; digit < 4; digit++) text += digit > bytes.length - at ? '=' : BASE64.charAt((bits >> (18 - 6 * digit)) & 63);
+    for (let digit = 0; digit < 4; digit++)
+      text += digit > bytes.length - at ? '=' : BASE64.charAt((bits >> (18 - 6 * digit)) & 63);
   }
   return text;
 }
@@ -152,7 +161,9 @@ export const FUNCTIONS: Readonly<Record<string, Builtin>> = {
   uint: unary((value) => finite(Math.trunc(toNumber(value)))),
   double: unary(toNumber),
   bool: unary(toBool),
-  string: unary((value, budget) => (value instanceof Uint8Array ? new TextDecoder().decode(value) : toText(toJson(value, budget)))),
+  string: unary((value, budget) =>
+    value instanceof Uint8Array ? new TextDecoder().decode(value) : toText(toJson(value, budget)),
+  ),
   bytes: unary(asBytes),
   base64: unary(base64),
   timestamp: unary(toTimestamp),
@@ -181,7 +192,9 @@ export const FUNCTIONS: Readonly<Record<string, Builtin>> = {
 
   hasValue: unary((optional) => asOptional(optional).value !== undefined),
   value: unary(presentValue),
-  orValue: takes(2, 2, ([optional, fallback]) => (asOptional(optional).value === undefined ? fallback : presentValue(optional))),
+  orValue: takes(2, 2, ([optional, fallback]) =>
+    asOptional(optional).value === undefined ? fallback : presentValue(optional),
+  ),
   or: takes(2, 2, ([optional, other]) => (asOptional(optional).value === undefined ? asOptional(other) : optional)),
 };
 

@@ -1,7 +1,19 @@
 import type { BinaryOperator } from '@marcbachmann/cel-js';
 import { clip, isList } from '../json.js';
 import { suggest } from '../suggest.js';
-import { asInt, Duration, equal, ExpressionError, finite, isMap, mistyped, Optional, Timestamp, typeOf, type Budget } from './values.js';
+import {
+  asInt,
+  Duration,
+  equal,
+  ExpressionError,
+  finite,
+  isMap,
+  mistyped,
+  Optional,
+  Timestamp,
+  typeOf,
+  type Budget,
+} from './values.js';
 
 function unsupported(operator: string, a: unknown, b: unknown): ExpressionError {
   const hint = operator === '+' && [a, b].some((value) => typeof value === 'string') ? '. Convert with string()' : '';
@@ -42,12 +54,14 @@ function compare(operator: string, a: unknown, b: unknown, budget: Budget): numb
     return a < b ? -1 : a > b ? 1 : 0;
   }
   if (typeof a === typeof b && (typeof a === 'number' || typeof a === 'boolean')) return Number(a) - Number(b);
-  if ((a instanceof Timestamp && b instanceof Timestamp) || (a instanceof Duration && b instanceof Duration)) return a.ms - b.ms;
+  if ((a instanceof Timestamp && b instanceof Timestamp) || (a instanceof Duration && b instanceof Duration))
+    return a.ms - b.ms;
   throw unsupported(operator, a, b);
 }
 
 export function mapKey(key: unknown): string {
-  if (typeof key !== 'string' && typeof key !== 'number' && typeof key !== 'boolean') throw mistyped('a string as the key', key);
+  if (typeof key !== 'string' && typeof key !== 'number' && typeof key !== 'boolean')
+    throw mistyped('a string as the key', key);
   return String(key);
 }
 
@@ -85,7 +99,11 @@ export function select(holder: unknown, key: unknown, isOptional: boolean): unkn
   if (isOptional) return new Optional(value);
   if (value !== undefined) return value;
   const name = clip(mapKey(key), 80);
-  if (isList(holder) && typeof key === 'number') throw new ExpressionError(`index ${name} is outside a list of ${holder.length}`);
-  if (!isMap(holder)) throw new ExpressionError(`cannot read "${name}" of ${holder === null ? 'null' : `a ${typeOf(holder)}`}`);
-  throw new ExpressionError(`there is no key "${name}". ${suggest(name, Object.keys(holder).slice(0, 50))} For a default, write .?${name}.orValue(…)`);
+  if (isList(holder) && typeof key === 'number')
+    throw new ExpressionError(`index ${name} is outside a list of ${holder.length}`);
+  if (!isMap(holder))
+    throw new ExpressionError(`cannot read "${name}" of ${holder === null ? 'null' : `a ${typeOf(holder)}`}`);
+  throw new ExpressionError(
+    `there is no key "${name}". ${suggest(name, Object.keys(holder).slice(0, 50))} For a default, write .?${name}.orValue(…)`,
+  );
 }

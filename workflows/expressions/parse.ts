@@ -6,7 +6,11 @@ export type Ast = ASTNode;
 
 // Only the parser is used. The library's evaluator divides whole numbers as integers, has no budget,
 // reads the host's time zone and matches with a backtracking RegExp.
-const parser = new Environment({ enableOptionalTypes: true, unlistedVariablesAreDyn: true, limits: { maxDepth: 100, maxAstNodes: 2000 } });
+const parser = new Environment({
+  enableOptionalTypes: true,
+  unlistedVariablesAreDyn: true,
+  limits: { maxDepth: 100, maxAstNodes: 2000 },
+});
 
 const MOST_CACHED = 5000;
 const cache = new Map<string, Ast>();
@@ -40,7 +44,9 @@ function closingBraces(text: string, from: number): number {
     else if (character === '}' && depth > 0) depth--;
     else if (text.startsWith('}}', at)) return at;
   }
-  throw new ExpressionError(quote === '' ? 'a ${{ is never closed with }}' : `a ${quote} inside \${{ }} is never closed`);
+  throw new ExpressionError(
+    quote === '' ? 'a ${{ is never closed with }}' : `a ${quote} inside \${{ }} is never closed`,
+  );
 }
 
 /** Splits a string into its text and its `${{ }}` expressions. */
@@ -69,7 +75,10 @@ export function conditionSource(text: string): string {
   const trimmed = text.trim();
   if (!trimmed.startsWith('${{')) return trimmed;
   const source = soleExpression(splitTemplate(trimmed));
-  if (source === undefined) throw new ExpressionError('a condition is one expression: put all of it inside one ${{ }}, or leave the braces out');
+  if (source === undefined)
+    throw new ExpressionError(
+      'a condition is one expression: put all of it inside one ${{ }}, or leave the braces out',
+    );
   return source;
 }
 

@@ -64,7 +64,10 @@ function fillString(text: string, variables: Variables): Filled {
     if ('text' in piece) return { text: piece.text, spans: [{ from: 'definition', length: piece.text.length }] };
     const { value, spans } = fill(piece.expression, variables);
     const shown = toText(value);
-    return { text: shown, spans: typeof value === 'object' ? spans.map((span) => ({ ...span, length: shown.length })) : spans };
+    return {
+      text: shown,
+      spans: typeof value === 'object' ? spans.map((span) => ({ ...span, length: shown.length })) : spans,
+    };
   });
   return { value: parts.map((part) => part.text).join(''), spans: parts.flatMap((part) => part.spans) };
 }

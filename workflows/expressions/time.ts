@@ -9,7 +9,8 @@ export function toTimestamp(value: unknown): Timestamp {
   if (value instanceof Timestamp) return value;
   if (typeof value === 'number') return new Timestamp(value * 1000);
   // Without an offset, `Date` would read the text in the host's time zone.
-  if (!RFC_3339.test(asString(value))) throw new ExpressionError('timestamp() needs a time with its offset, as in 2026-01-31T09:00:00Z');
+  if (!RFC_3339.test(asString(value)))
+    throw new ExpressionError('timestamp() needs a time with its offset, as in 2026-01-31T09:00:00Z');
   return new Timestamp(Date.parse(asString(value)));
 }
 
@@ -28,7 +29,8 @@ function offsetMs(ms: number, zone: string): number {
   if (!/^[+-]\d\d:\d\d$/.test(zone)) {
     const key = zone.toLowerCase();
     try {
-      const format = formats.get(key) ?? new Intl.DateTimeFormat('en-US', { timeZone: zone, timeZoneName: 'longOffset' });
+      const format =
+        formats.get(key) ?? new Intl.DateTimeFormat('en-US', { timeZone: zone, timeZoneName: 'longOffset' });
       formats.set(key, format);
       name = format.formatToParts(ms).find(({ type }) => type === 'timeZoneName')?.value ?? '';
     } catch {
@@ -54,8 +56,20 @@ export const TIME_ACCESSORS = {
   getDayOfMonth: accessor((date) => date.getUTCDate() - 1),
   getDayOfWeek: accessor((date) => date.getUTCDay()),
   getDayOfYear: accessor((date) => Math.round((date.getTime() - new Date(date.getTime()).setUTCMonth(0, 1)) / DAY)),
-  getHours: accessor((date) => date.getUTCHours(), (ms) => ms / 3_600_000),
-  getMinutes: accessor((date) => date.getUTCMinutes(), (ms) => ms / 60_000),
-  getSeconds: accessor((date) => date.getUTCSeconds(), (ms) => ms / 1000),
-  getMilliseconds: accessor((date) => date.getUTCMilliseconds(), (ms) => ms),
+  getHours: accessor(
+    (date) => date.getUTCHours(),
+    (ms) => ms / 3_600_000,
+  ),
+  getMinutes: accessor(
+    (date) => date.getUTCMinutes(),
+    (ms) => ms / 60_000,
+  ),
+  getSeconds: accessor(
+    (date) => date.getUTCSeconds(),
+    (ms) => ms / 1000,
+  ),
+  getMilliseconds: accessor(
+    (date) => date.getUTCMilliseconds(),
+    (ms) => ms,
+  ),
 };

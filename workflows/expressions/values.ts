@@ -9,7 +9,8 @@ export class BudgetExceeded extends ExpressionError {}
 
 export class Timestamp {
   constructor(readonly ms: number) {
-    if (!(ms >= -62_135_596_800_000 && ms <= 253_402_300_799_999)) throw new ExpressionError('the timestamp is out of range');
+    if (!(ms >= -62_135_596_800_000 && ms <= 253_402_300_799_999))
+      throw new ExpressionError('the timestamp is out of range');
   }
 }
 
@@ -28,7 +29,8 @@ export class Budget {
 
   spend(operations: number): void {
     this.#left -= operations;
-    if (this.#left < 0) throw new BudgetExceeded(`it takes more than the limit of ${LIMITS.expressionOperations} operations`);
+    if (this.#left < 0)
+      throw new BudgetExceeded(`it takes more than the limit of ${LIMITS.expressionOperations} operations`);
   }
 
   /** Text is handled natively, so many characters count as one operation. */
@@ -54,7 +56,9 @@ export function isMap(value: unknown): value is Record<string, unknown> {
 }
 
 export function mistyped(wanted: string, value: unknown): ExpressionError {
-  return new ExpressionError(`expected ${wanted} but found ${value === null ? 'null' : `a value of type ${typeOf(value)}`}`);
+  return new ExpressionError(
+    `expected ${wanted} but found ${value === null ? 'null' : `a value of type ${typeOf(value)}`}`,
+  );
 }
 
 export function asString(value: unknown): string {
@@ -86,7 +90,8 @@ export function equal(a: unknown, b: unknown, budget: Budget): boolean {
   budget.spend(1);
   if (typeof a === 'string') budget.spendText(a.length);
   if (a === b) return true;
-  if (typeOf(a) !== typeOf(b) || typeof a !== 'object' || typeof b !== 'object' || a === null || b === null) return false;
+  if (typeOf(a) !== typeOf(b) || typeof a !== 'object' || typeof b !== 'object' || a === null || b === null)
+    return false;
   const entries = Object.entries(a);
   budget.spend(entries.length);
   return (
@@ -98,14 +103,16 @@ export function equal(a: unknown, b: unknown, budget: Budget): boolean {
 /** The JSON form of a result. Walking it also charges for parts that it holds many times over. */
 export function toJson(value: unknown, budget: Budget, depth = 0): Json {
   budget.spend(0.25);
-  if (depth > LIMITS.valueLevels) throw new ExpressionError(`the value nests deeper than the limit of ${LIMITS.valueLevels} levels`);
+  if (depth > LIMITS.valueLevels)
+    throw new ExpressionError(`the value nests deeper than the limit of ${LIMITS.valueLevels} levels`);
   if (typeof value === 'string') budget.spendText(value.length);
   if (typeof value !== 'object' || value === null) return (value ?? null) as Json;
   if (isList(value)) return value.map((item) => toJson(item, budget, depth + 1));
   if (value instanceof Timestamp) return new Date(value.ms).toISOString();
   if (value instanceof Duration) return `${value.ms / 1000}s`;
   if (value instanceof Optional) return toJson(value.value, budget, depth);
-  if (value instanceof Uint8Array) throw new ExpressionError('bytes have no JSON form: call .base64() or string() on them');
+  if (value instanceof Uint8Array)
+    throw new ExpressionError('bytes have no JSON form: call .base64() or string() on them');
   return mapValues(value as Record<string, unknown>, (item) => toJson(item, budget, depth + 1));
 }
 

@@ -83,7 +83,10 @@ export async function runContainer(visit: Visit, form: ContainerForm, runNode: R
     }
   }
   const { failure, frame } = open.recovery;
-  const recovered = await runNode({ ...node.recover, id: 'recover' }, enter(place, path, frame, { error: failure.error }));
+  const recovered = await runNode(
+    { ...node.recover, id: 'recover' },
+    enter(place, path, frame, { error: failure.error }),
+  );
   if (!recovered) throw StepFailure.restore(failure);
   return recovered.output;
 }

@@ -12,7 +12,8 @@ const LAST_CHANCE = { events: 32_000, bytes: 32_000_000 };
 
 /** A frame without the outputs that nothing will read. */
 function pruned(frame: Frame, isNeeded: (id: string) => boolean): Frame {
-  const slim = (result: Result, id: string): Result => (result.status === 'FAILED' || isNeeded(id) ? result : { status: result.status });
+  const slim = (result: Result, id: string): Result =>
+    result.status === 'FAILED' || isNeeded(id) ? result : { status: result.status };
   return {
     results: mapValues(frame.results, slim),
     open: mapValues(frame.open, ({ items, loop, ...open }, id) => ({
@@ -39,11 +40,16 @@ export async function handOver(run: Run): Promise<StepFailure | undefined> {
   if (reason !== undefined) {
     const { historyLength, historySize } = workflowInfo();
     run.postponeHandover();
-    return historyLength > LAST_CHANCE.events || historySize > LAST_CHANCE.bytes ? new StepFailure('TOO_LARGE', reason) : undefined;
+    return historyLength > LAST_CHANCE.events || historySize > LAST_CHANCE.bytes
+      ? new StepFailure('TOO_LARGE', reason)
+      : undefined;
   }
   const before = { startedAt: run.startedAt, steps: journal.steps, tokenUsage: journal.usage };
   return makeContinueAsNewFunc({
-    memo: { ...workflowInfo().memo, [MEMO_KEY]: { ...run.memo, resumedFrom: undefined, before } satisfies RunMemo },
+    memo: {
+      ...workflowInfo().memo,
+      [MEMO_KEY]: { ...run.memo, resumedFrom: undefined, resumeReason: undefined, before } satisfies RunMemo,
+    },
     workflowRunTimeout: state.deadline === undefined ? undefined : Math.max(1000, state.deadline - Date.now()),
   })(inputs, carried);
 }

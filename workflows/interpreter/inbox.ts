@@ -1,4 +1,10 @@
-import { ApplicationFailure, defineSignal, defineUpdate, setDefaultSignalHandler, setHandler } from '@temporalio/workflow';
+import {
+  ApplicationFailure,
+  defineSignal,
+  defineUpdate,
+  setDefaultSignalHandler,
+  setHandler,
+} from '@temporalio/workflow';
 import { allNodes } from '../definition/walk.js';
 import { isRecord, own } from '../json.js';
 import { APPROVE_UPDATE } from '../names.js';
@@ -22,13 +28,22 @@ function listenForSignals(run: Run, names: readonly string[]): void {
 
 function listenForApprovals({ state: { approvals } }: Run): void {
   function validator(request: ApprovalRequest): void {
-    if (!isRecord(request) || typeof request.approved !== 'boolean' || typeof request.by !== 'string' || typeof request.path !== 'string') {
+    if (
+      !isRecord(request) ||
+      typeof request.approved !== 'boolean' ||
+      typeof request.by !== 'string' ||
+      typeof request.path !== 'string'
+    ) {
       throw ApplicationFailure.nonRetryable('An approval is {path, approved, by, comment}.', 'INVALID_INPUT');
     }
     const entry = own(approvals, request.path);
-    if (!entry || entry.decision) throw ApplicationFailure.nonRetryable(`"${request.path}" is not waiting for approval.`, 'INVALID_INPUT');
+    if (!entry || entry.decision)
+      throw ApplicationFailure.nonRetryable(`"${request.path}" is not waiting for approval.`, 'INVALID_INPUT');
     if (entry.approvers && !entry.approvers.includes(request.by)) {
-      throw ApplicationFailure.nonRetryable(`${request.by} may not decide "${request.path}". Ask one of: ${entry.approvers.join(', ')}.`, 'FORBIDDEN');
+      throw ApplicationFailure.nonRetryable(
+        `${request.by} may not decide "${request.path}". Ask one of: ${entry.approvers.join(', ')}.`,
+        'FORBIDDEN',
+      );
     }
   }
   function decide({ path, approved, by, comment }: ApprovalRequest): Decision {
@@ -43,6 +58,9 @@ function listenForApprovals({ state: { approvals } }: Run): void {
 /** Puts signals and decisions into the state as they come, so that none is lost at a handover. */
 export function listen(run: Run): void {
   const nodes = allNodes(run.definition);
-  listenForSignals(run, nodes.flatMap(({ wait }) => wait?.signal ?? []));
+  listenForSignals(
+    run,
+    nodes.flatMap(({ wait }) => wait?.signal ?? []),
+  );
   if (nodes.some(({ approval }) => approval)) listenForApprovals(run);
 }

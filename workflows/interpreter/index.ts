@@ -34,7 +34,8 @@ async function runToOutput(run: Run): Promise<unknown> {
 
 async function cleanUp(run: Run, { failure, cleanupFailures }: Ending): Promise<void> {
   const report = ({ error }: StepFailure): void => {
-    if (cleanupFailures.length < MOST_CLEANUP_FAILURES) cleanupFailures.push(clip(`${error.step}: ${error.message}`, 300));
+    if (cleanupFailures.length < MOST_CLEANUP_FAILURES)
+      cleanupFailures.push(clip(`${error.step}: ${error.message}`, 300));
   };
   await runUndos(run, runNode, report);
   if (!failure) return;
@@ -53,7 +54,9 @@ async function cleanUp(run: Run, { failure, cleanupFailures }: Ending): Promise<
 async function endCancelled(): Promise<never> {
   const scope = CancellationScope.current();
   if (!scope.consideredCancelled) {
-    await CancellationScope.nonCancellable(() => scheduleActivity(CANCEL_ACTIVITY, [], { startToCloseTimeout: '30s', summary: 'End as cancelled' }));
+    await CancellationScope.nonCancellable(() =>
+      scheduleActivity(CANCEL_ACTIVITY, [], { startToCloseTimeout: '30s', summary: 'End as cancelled' }),
+    );
   }
   return scope.cancelRequested;
 }
@@ -79,7 +82,10 @@ async function advance(run: Run): Promise<unknown> {
   await CancellationScope.nonCancellable(() => cleanUp(run, ending));
   recordUsage(run);
   if (!ending.failure) return endCancelled();
-  throw StepFailure.restore(ending.failure, ending.cleanupFailures.length > 0 ? { cleanupFailures: ending.cleanupFailures } : {});
+  throw StepFailure.restore(
+    ending.failure,
+    ending.cleanupFailures.length > 0 ? { cleanupFailures: ending.cleanupFailures } : {},
+  );
 }
 
 /** The workflow behind every YAML flow. It is the bundle's default export, so a run's type is its flow's name. */
@@ -88,7 +94,8 @@ export default async function interpret(input: unknown, state?: State): Promise<
   listen(run);
   const isCancelled = (): boolean => CancellationScope.current().consideredCancelled && !run.state.ending;
   // A run cannot give itself a timeout, but it can give one to the run that it hands over to.
-  if (run.state.deadline !== undefined && !workflowInfo().continuedFromExecutionRunId && !isCancelled()) await handOver(run);
+  if (run.state.deadline !== undefined && !workflowInfo().continuedFromExecutionRunId && !isCancelled())
+    await handOver(run);
   for (;;) {
     try {
       return await advance(run);

@@ -23,7 +23,10 @@ export function runLeaf(visit: Visit, form: LeafForm, runNode: RunNode): Promise
     composite: isAgent,
     verify: isAgent ? [] : checksOf(visit),
     write: writesOf(visit),
-    recover: recover && ((trail, error) => runNode({ ...recover, id: 'recover' }, { ...enter(place, path, newFrame(), { error }), within: trail })),
+    recover:
+      recover &&
+      ((trail, error) =>
+        runNode({ ...recover, id: 'recover' }, { ...enter(place, path, newFrame(), { error }), within: trail })),
     within: hostOf(visit),
     pause: place.within ? undefined : place.run.pause,
   };

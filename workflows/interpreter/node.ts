@@ -19,7 +19,8 @@ function ignoreFailure(error: unknown): void {
 
 /** A `set` is cheap to work out again, and its value is stale if it read a step that has run again. */
 function isStale({ node, place }: Visit, result: Result): boolean {
-  if (node.set === undefined || place.replaying || result.status !== 'COMPLETED' || result.output === undefined) return false;
+  if (node.set === undefined || place.replaying || result.status !== 'COMPLETED' || result.output === undefined)
+    return false;
   try {
     return canonicalJson(new Evaluator(node, place).value(node.set)) !== canonicalJson(result.output);
   } catch (error) {
@@ -49,7 +50,8 @@ async function isSkipped(visit: Visit, earlier: Finished | undefined): Promise<b
     if (error instanceof StepFailure && !place.replaying) await ownStep(visit).fail(error);
     throw error;
   }
-  if (!place.within && !place.replaying && earlier?.result.status !== 'SKIPPED') await ownStep(visit).end({ status: 'SKIPPED' });
+  if (!place.within && !place.replaying && earlier?.result.status !== 'SKIPPED')
+    await ownStep(visit).end({ status: 'SKIPPED' });
   return true;
 }
 
@@ -58,7 +60,10 @@ async function noteSettled({ node, place, path }: Visit, outcome: Outcome): Prom
   if (place.within || place.replaying) return;
   const { journal } = place.run;
   const bytes = journal.weigh(`The output of ${path}`, outcome);
-  await journal.note(bytes, () => [{ note: 'settled', path, outcome }, `${node.name ?? path}: going on after a failure`]);
+  await journal.note(bytes, () => [
+    { note: 'settled', path, outcome },
+    `${node.name ?? path}: going on after a failure`,
+  ]);
 }
 
 async function execute(visit: Visit, isNew: boolean): Promise<Result> {
@@ -78,7 +83,10 @@ async function execute(visit: Visit, isNew: boolean): Promise<Result> {
       if (open.recovery) await noteSettled(visit, { status: 'COMPLETED', output });
       return { status: 'COMPLETED', output };
     }
-    if (place.replaying) throw Object.assign(new StepFailure('FAILED', `${path} failed before the run was resumed.`).at(path), { recorded: true });
+    if (place.replaying)
+      throw Object.assign(new StepFailure('FAILED', `${path} failed before the run was resumed.`).at(path), {
+        recorded: true,
+      });
     return { status: 'COMPLETED', output: await runLeaf(visit, form, runNode) };
   } catch (error) {
     if (!(error instanceof StepFailure)) throw error;

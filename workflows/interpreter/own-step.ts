@@ -4,7 +4,8 @@ import { StepTrail } from '../recorder/step-trail.js';
 import type { Visit } from './place.js';
 
 export function identityOf({ node, path, place }: Visit): StepIdentity {
-  const asset = node.asset === undefined || place.segment === undefined ? undefined : { name: node.asset, segment: place.segment };
+  const asset =
+    node.asset === undefined || place.segment === undefined ? undefined : { name: node.asset, segment: place.segment };
   return { id: node.id, path, name: node.name ?? node.id, type: typeOfStep(node), asset };
 }
 
@@ -15,5 +16,12 @@ export function hostOf({ place, path }: Visit): StepTrail | undefined {
 
 /** A main step for what happens to a node outside any attempt: a skip, or a container's own failure. */
 export function ownStep(visit: Visit): StepTrail {
-  return hostOf(visit) ?? new StepTrail(visit.place.run.journal, { identity: identityOf(visit), attempt: visit.open.current?.attempt ?? 1, substeps: 0 });
+  return (
+    hostOf(visit) ??
+    new StepTrail(visit.place.run.journal, {
+      identity: identityOf(visit),
+      attempt: visit.open.current?.attempt ?? 1,
+      substeps: 0,
+    })
+  );
 }

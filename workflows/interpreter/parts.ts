@@ -17,7 +17,12 @@ export function attemptTimeout(visit: Visit): number {
 }
 
 /** A call of an action. `slot` tells its idempotency key from those of the step's other calls. */
-export function actionPart(visit: Visit, call: { uses: string; with?: unknown; name?: string }, slot: string, variable = 'output'): Part {
+export function actionPart(
+  visit: Visit,
+  call: { uses: string; with?: unknown; name?: string },
+  slot: string,
+  variable = 'output',
+): Part {
   const { node, place, path } = visit;
   return {
     name: call.name ?? call.uses,
@@ -43,7 +48,10 @@ function checkPart(visit: Visit, check: Check, index: number): Part {
 }
 
 export function checksOf(visit: Visit): Part[] {
-  return (visit.node.verify ?? []).map((check, index) => ({ ...checkPart(visit, check, index), ...(check.name && { name: check.name }) }));
+  return (visit.node.verify ?? []).map((check, index) => ({
+    ...checkPart(visit, check, index),
+    ...(check.name && { name: check.name }),
+  }));
 }
 
 export function writesOf(visit: Visit): Part[] {

@@ -85,7 +85,10 @@ export class Evaluator {
     } catch (error) {
       if (!(error instanceof TemplateError)) throw error;
       const line = own(this.node.lines, error.expression);
-      throw new StepFailure('EXPRESSION', `\`${clip(error.expression, 300)}\`${line === undefined ? '' : ` on line ${line}`} failed: ${error.message}`);
+      throw new StepFailure(
+        'EXPRESSION',
+        `\`${clip(error.expression, 300)}\`${line === undefined ? '' : ` on line ${line}`} failed: ${error.message}`,
+      );
     }
   }
 }

@@ -34,7 +34,13 @@ export class Run {
     this.startedAt = memo.before?.startedAt ?? startTime.getTime();
     this.#limit = { events: plan.maxEvents, bytes: HANDOVER_BYTES };
     const url = webUrl(plan.uiUrl, namespace, workflowId, runId);
-    const execution = { id: workflowId, url, projectId, startedAt: new Date(this.startedAt).toISOString(), scheduledAt };
+    const execution = {
+      id: workflowId,
+      url,
+      projectId,
+      startedAt: new Date(this.startedAt).toISOString(),
+      scheduledAt,
+    };
     this.globals = { inputs, vars: plan.vars, execution };
   }
 
@@ -50,7 +56,10 @@ export class Run {
   /** Lets history grow by a quarter before the next try at handing over. */
   postponeHandover(): void {
     const { historyLength, historySize } = workflowInfo();
-    this.#limit = { events: Math.max(this.#limit.events, historyLength * 1.25), bytes: Math.max(this.#limit.bytes, historySize * 1.25) };
+    this.#limit = {
+      events: Math.max(this.#limit.events, historyLength * 1.25),
+      bytes: Math.max(this.#limit.bytes, historySize * 1.25),
+    };
   }
 
   /** Runs a wait that can be taken up again in a new run, and gives it up when that is due. */

@@ -9,7 +9,9 @@ function rank(error: unknown): number {
 
 /** Like `Promise.all`, but lets every branch end before it throws. */
 export async function settleAll<T>(branches: readonly Promise<T>[]): Promise<T[]> {
-  const errors = (await Promise.allSettled(branches)).flatMap((settled) => (settled.status === 'rejected' ? [settled.reason as unknown] : []));
+  const errors = (await Promise.allSettled(branches)).flatMap((settled) =>
+    settled.status === 'rejected' ? [settled.reason as unknown] : [],
+  );
   if (errors.length > 0) throw errors.reduce((worst, error) => (rank(error) > rank(worst) ? error : worst));
   return Promise.all(branches);
 }

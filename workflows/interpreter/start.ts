@@ -19,24 +19,31 @@ export interface Loaded {
 function flowOf(plan: Plan): Flow {
   const { workflowType } = workflowInfo();
   const flow = own(plan.flows, workflowType);
-  if (!flow) throw ApplicationFailure.nonRetryable(`The run was given no definition of ${workflowType}.`, 'INVALID_DEFINITION');
+  if (!flow)
+    throw ApplicationFailure.nonRetryable(`The run was given no definition of ${workflowType}.`, 'INVALID_DEFINITION');
   return flow;
 }
 
 /** A run from a schedule, from Temporal's own tools or from a TypeScript workflow has only a name and an input. */
 async function startByName(given: unknown): Promise<Run> {
   const { workflowType, originalExecutionRunId, typedSearchAttributes, startTime, executionTimeoutMs } = workflowInfo();
-  const { plan, input, offloadAbove } = await scheduleLocalActivity<Loaded>(LOAD_ACTIVITY, [workflowType, given ?? null], {
-    startToCloseTimeout: '1m',
-    summary: 'Load the definition',
-  }).catch((error: unknown) => {
+  const { plan, input, offloadAbove } = await scheduleLocalActivity<Loaded>(
+    LOAD_ACTIVITY,
+    [workflowType, given ?? null],
+    {
+      startToCloseTimeout: '1m',
+      summary: 'Load the definition',
+    },
+  ).catch((error: unknown) => {
     throw toStepFailure(error);
   });
   const { definition, version } = flowOf(plan);
   const memo: RunMemo = { ...runMemo(), format: 1, interpreted: true, version, offloadAbove };
   upsertMemo({ [MEMO_KEY]: memo });
   const timeout = executionTimeoutMs ? undefined : parseDuration(definition.timeout);
-  const scheduledAt = typedSearchAttributes.get(defineSearchAttributeKey('TemporalScheduledStartTime', 'DATETIME'))?.toISOString() ?? null;
+  const scheduledAt =
+    typedSearchAttributes.get(defineSearchAttributeKey('TemporalScheduledStartTime', 'DATETIME'))?.toISOString() ??
+    null;
   const deadline = timeout === undefined ? undefined : startTime.getTime() + timeout;
   return new Run(definition, input, newState({ plan, seed: originalExecutionRunId, scheduledAt, deadline }), memo);
 }

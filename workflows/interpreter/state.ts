@@ -74,7 +74,10 @@ export interface Resume {
   /** The paths whose idempotency keys are renewed, each with a number that no earlier run used. */
   readonly renewed: Readonly<Record<string, number>>;
   /** The children that failed, by the path of their step. */
-  readonly children: Record<string, { readonly seed: string; readonly resume: Resume; readonly memo: Partial<RunMemo> }>;
+  readonly children: Record<
+    string,
+    { readonly seed: string; readonly resume: Resume; readonly memo: Partial<RunMemo> }
+  >;
 }
 
 export interface State {
@@ -102,7 +105,16 @@ export function newFrame(results: Frame['results'] = {}): Frame {
 }
 
 export function newState(start: Pick<State, 'plan' | 'seed'> & Partial<State>): State {
-  return { format: 1, projectId: null, scheduledAt: null, root: newFrame(), undos: {}, signals: [], approvals: {}, ...start };
+  return {
+    format: 1,
+    projectId: null,
+    scheduledAt: null,
+    root: newFrame(),
+    undos: {},
+    signals: [],
+    approvals: {},
+    ...start,
+  };
 }
 
 export function remove(record: object, key: string | number): void {

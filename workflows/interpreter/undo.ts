@@ -45,7 +45,10 @@ export async function runUndos(run: Run, runNode: RunNode, report: (failure: Ste
     const node = nodes.get(id);
     const within = attempt && new StepTrail(journal, attempt);
     try {
-      const ran = await runNode({ ...node?.undo, id: 'undo' }, { run, path, frame, outer: [newFrame(results)], locals, within });
+      const ran = await runNode(
+        { ...node?.undo, id: 'undo' },
+        { run, path, frame, outer: [newFrame(results)], locals, within },
+      );
       if (ran) await journal.note(0, () => [{ note: 'undone', path }, `${node?.name ?? path}: undone`]);
     } catch (error) {
       if (!(error instanceof StepFailure)) throw error;

@@ -9,7 +9,11 @@ export interface Deadline {
 }
 
 /** Cancels `work` at the deadline, waits for it to stop, and then throws TIMEOUT. */
-export async function withDeadline<T>(deadline: Deadline | undefined, path: string, work: () => Promise<T>): Promise<T> {
+export async function withDeadline<T>(
+  deadline: Deadline | undefined,
+  path: string,
+  work: () => Promise<T>,
+): Promise<T> {
   if (deadline === undefined) return work();
   const timer = new CancellationScope();
   const body = new CancellationScope();
@@ -27,7 +31,10 @@ export async function withDeadline<T>(deadline: Deadline | undefined, path: stri
     return await body.run(work);
   } catch (error) {
     if (!clock.expired || !isCancellation(error)) throw error;
-    throw new StepFailure('TIMEOUT', `${path} did not finish within its timeout of ${formatDuration(deadline.afterMs)}.`).at(path);
+    throw new StepFailure(
+      'TIMEOUT',
+      `${path} did not finish within its timeout of ${formatDuration(deadline.afterMs)}.`,
+    ).at(path);
   } finally {
     timer.cancel();
   }

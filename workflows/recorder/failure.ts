@@ -26,7 +26,10 @@ export class StepFailure extends ApplicationFailure {
   readonly info: { -readonly [Key in keyof FailureDetails]: FailureDetails[Key] };
 
   constructor(type: string, message: string, { retryable = false, cause, ...details }: FailureOptions = {}) {
-    const info = jsonBytes(details.body) > BODY_BYTES ? { ...details, body: clip(JSON.stringify(details.body), BODY_BYTES) } : details;
+    const info =
+      jsonBytes(details.body) > BODY_BYTES
+        ? { ...details, body: clip(JSON.stringify(details.body), BODY_BYTES) }
+        : details;
     super(clip(message, MESSAGE_BYTES), type, !retryable, [info], cause);
     this.info = info;
   }
@@ -56,7 +59,8 @@ export class StepFailure extends ApplicationFailure {
   }
 }
 
-export const WORKER_LOST_MESSAGE = 'The worker stopped sending heartbeats, so it died or was cut off. The action may have had its effect.';
+export const WORKER_LOST_MESSAGE =
+  'The worker stopped sending heartbeats, so it died or was cut off. The action may have had its effect.';
 
 /** Turns what an activity or a child workflow threw into a step's failure. A cancellation passes through. */
 export function toStepFailure(thrown: unknown): unknown {
@@ -67,7 +71,10 @@ export function toStepFailure(thrown: unknown): unknown {
     reason = reason.cause;
   }
   if (reason instanceof TimeoutFailure) {
-    const message = reason.timeoutType === 'HEARTBEAT' ? WORKER_LOST_MESSAGE : `The ${isChild ? 'child workflow' : 'attempt'} timed out.`;
+    const message =
+      reason.timeoutType === 'HEARTBEAT'
+        ? WORKER_LOST_MESSAGE
+        : `The ${isChild ? 'child workflow' : 'attempt'} timed out.`;
     return new StepFailure('TIMEOUT', message, { retryable: true, cause: thrown });
   }
   if (!(reason instanceof ApplicationFailure)) return new StepFailure('FAILED', messageOf(reason), { cause: thrown });

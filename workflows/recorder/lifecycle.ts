@@ -42,7 +42,12 @@ export interface Life {
   readonly pause?: (wait: () => Promise<void>) => Promise<void>;
 }
 
-export async function runChecks(trail: StepTrail, checks: readonly Part[], output: unknown, role: Partial<Role> = {}): Promise<void> {
+export async function runChecks(
+  trail: StepTrail,
+  checks: readonly Part[],
+  output: unknown,
+  role: Partial<Role> = {},
+): Promise<void> {
   for (const check of checks) {
     const last = check === checks.at(-1) ? role.last : undefined;
     await check.run(trail, { kind: 'verification', name: check.name, ...role, last }, output);
@@ -73,7 +78,11 @@ async function runAttempt(life: Life, trail: StepTrail, again: number | undefine
 export async function backOff(trail: StepTrail, role: Role, progress: Progress, pause?: Life['pause']): Promise<void> {
   const { backoff } = progress;
   if (!backoff) return;
-  const label = await trail.wait(backoff.label ?? role, { for: 'backoff', until: backoff.until }, { after: backoff.after });
+  const label = await trail.wait(
+    backoff.label ?? role,
+    { for: 'backoff', until: backoff.until },
+    { after: backoff.after },
+  );
   backoff.label = label;
   const wait = (): Promise<void> => trail.timer(label, backoff.until);
   await (pause ? pause(wait) : wait());

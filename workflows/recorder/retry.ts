@@ -49,7 +49,12 @@ export function nextAttemptAt(policy: RetryPolicy, attempt: number, failure: Ste
 export const BACKOFF: Role = { kind: 'recovery', name: 'backoff' };
 
 /** Tries a substep again where it stands, inside one attempt of its step. */
-export async function retryInPlace<T>(trail: StepTrail, policy: RetryPolicy, role: Role, work: (role: Role) => Promise<T>): Promise<T> {
+export async function retryInPlace<T>(
+  trail: StepTrail,
+  policy: RetryPolicy,
+  role: Role,
+  work: (role: Role) => Promise<T>,
+): Promise<T> {
   for (let attempt = 1; ; attempt++) {
     try {
       return await work(attempt > 1 ? { ...role, try: attempt } : role);
@@ -57,7 +62,11 @@ export async function retryInPlace<T>(trail: StepTrail, policy: RetryPolicy, rol
       if (!(error instanceof StepFailure)) throw error;
       const until = nextAttemptAt(policy, attempt, error);
       if (until === undefined) throw Object.assign(error, { spent: true });
-      const label = await trail.wait({ ...BACKOFF, try: attempt + 1 }, { for: 'backoff', until }, { after: error.message });
+      const label = await trail.wait(
+        { ...BACKOFF, try: attempt + 1 },
+        { for: 'backoff', until },
+        { after: error.message },
+      );
       await trail.timer(label, until);
     }
   }

@@ -92,7 +92,11 @@ export class StepTrail {
     const bytes = options.args.reduce<number>((sum, arg) => sum + this.journal.weigh(`The input of ${type}`, arg), 0);
     try {
       return await this.#remote(role, bytes, (label) =>
-        executeChild(type, { ...options, staticSummary: labelSummary(label), memo: { ...options.memo, [LABEL_MEMO_KEY]: label } }),
+        executeChild(type, {
+          ...options,
+          staticSummary: labelSummary(label),
+          memo: { ...options.memo, [LABEL_MEMO_KEY]: label },
+        }),
       );
     } catch (error) {
       // Someone cancelled the child alone. For this run that is a failure like any other.
@@ -128,7 +132,10 @@ export class StepTrail {
     let label!: Label;
     await this.journal.note(this.journal.weigh('The input', [wait, input]), () => {
       label = 'step' in role ? role : this.#label(role);
-      return [{ note: 'wait', label, wait, input }, stepSummary(label.step, label.main ? `waiting for ${wait.for}` : label.name)];
+      return [
+        { note: 'wait', label, wait, input },
+        stepSummary(label.step, label.main ? `waiting for ${wait.for}` : label.name),
+      ];
     });
     return label;
   }
@@ -156,7 +163,9 @@ export class StepTrail {
     failure.at(this.state.identity.path);
     if (this.isNested) {
       if (failure.recorded) return;
-      await this.instant({ kind: 'recovery', name: 'failure' }, undefined, () => Promise.reject(failure)).catch(() => undefined);
+      await this.instant({ kind: 'recovery', name: 'failure' }, undefined, () => Promise.reject(failure)).catch(
+        () => undefined,
+      );
     } else if (!this.state.ended) {
       await this.end(failure.outcome);
     }
@@ -192,7 +201,8 @@ export class StepTrail {
   }
 
   #label(role: Role): Label {
-    const shown: Role = this.inner === undefined ? role : { kind: 'recovery', name: `${this.inner}: ${role.name}`, try: role.try };
+    const shown: Role =
+      this.inner === undefined ? role : { kind: 'recovery', name: `${this.inner}: ${role.name}`, try: role.try };
     return { steptrail: LABEL_FORMAT, step: this.#step(), n: ++this.state.substeps, ...shown };
   }
 }

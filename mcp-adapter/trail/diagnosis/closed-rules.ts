@@ -36,8 +36,15 @@ function failedUndos({ trail }: Execution): string[] {
   const undone = new Set(trail.notes.flatMap((note) => (note.note === 'undone' ? note.path : [])));
   return trail.steps.flatMap((step) => {
     const last = step.substeps.at(-1);
-    const ofContainer = hasFailed(step) && /\/undo(\/|\[|$)/.test(step.path) && !enclosingPaths(step.path).some((path) => undone.has(path));
-    const failure = ofContainer ? step.failure : last?.name.startsWith('undo') && hasFailed(last) && !undone.has(step.path) ? last.failure : undefined;
+    const ofContainer =
+      hasFailed(step) &&
+      /\/undo(\/|\[|$)/.test(step.path) &&
+      !enclosingPaths(step.path).some((path) => undone.has(path));
+    const failure = ofContainer
+      ? step.failure
+      : last?.name.startsWith('undo') && hasFailed(last) && !undone.has(step.path)
+        ? last.failure
+        : undefined;
     return failure ? `Cleanup failed at ${step.path}: ${quote(failure)}.` : [];
   });
 }
@@ -49,19 +56,26 @@ function unfinished({ trail, run }: Execution): Step | undefined {
 function failed(execution: Execution, close: Close): Finding {
   const step = stepAtFault(execution);
   const { failure } = close;
-  const others = standingFailures(execution).filter((other) => other !== step && !other.path.startsWith(`${ON_FAILURE}/`));
-  const isTooLarge = failure?.some((link) => link.type === 'TOO_LARGE' || (link.type === 'ServerFailure' && TOO_LARGE.test(link.message)));
+  const others = standingFailures(execution).filter(
+    (other) => other !== step && !other.path.startsWith(`${ON_FAILURE}/`),
+  );
+  const isTooLarge = failure?.some(
+    (link) => link.type === 'TOO_LARGE' || (link.type === 'ServerFailure' && TOO_LARGE.test(link.message)),
+  );
   const attempts = step && step.attempt > 1 ? ` after ${step.attempt} attempts` : '';
   const last = others.at(-1);
   return {
     code: isTooLarge ? 'PAYLOAD_TOO_LARGE' : step ? 'STEP_FAILED' : 'WORKFLOW_FAILED',
-    summary: step ? `${capital(named(step))} failed${attempts}: ${quote(step.failure ?? failure)}.` : `The workflow failed: ${quote(failure)}.`,
+    summary: step
+      ? `${capital(named(step))} failed${attempts}: ${quote(step.failure ?? failure)}.`
+      : `The workflow failed: ${quote(failure)}.`,
     step,
     failure: step?.failure ?? failure,
     evidence: [
       `The run failed in event ${close.id} at ${iso(close.time)}${step ? `; the step begins at event ${step.eventId}` : ''}.`,
       ...(detailsOf(failure).cleanupFailures ?? []).slice(0, 2).map((text) => `Cleanup failed at ${text}`),
-      last && `${others.length} ${step ? 'other ' : ''}step(s) failed, the last being ${named(last)}: ${quote(last.failure)}.`,
+      last &&
+        `${others.length} ${step ? 'other ' : ''}step(s) failed, the last being ${named(last)}: ${quote(last.failure)}.`,
     ],
     nextActions: [readStep(execution, step), retry(execution)],
   };
@@ -69,15 +83,32 @@ function failed(execution: Execution, close: Close): Finding {
 
 function terminated(execution: Execution, close: Close): Finding {
   const reason = close.reason ?? 'no reason given';
-  const base = { step: unfinished(execution), failure: execution.failure, evidence: [`Event ${close.id} at ${iso(close.time)}, by ${close.identity ?? 'an unknown caller'}.`] };
+  const base = {
+    step: unfinished(execution),
+    failure: execution.failure,
+    evidence: [`Event ${close.id} at ${iso(close.time)}, by ${close.identity ?? 'an unknown caller'}.`],
+  };
   const isServer = close.identity === undefined || close.identity === 'history-service';
   if (isServer && /history (size|count) exceeds|mutable state size exceeds/i.test(reason)) {
-    return { ...base, code: 'HISTORY_LIMIT', summary: `Temporal terminated the run at a limit: "${reason}". Its code must continue as new sooner.` };
+    return {
+      ...base,
+      code: 'HISTORY_LIMIT',
+      summary: `Temporal terminated the run at a limit: "${reason}". Its code must continue as new sooner.`,
+    };
   }
   if (isServer && (TOO_LARGE.test(reason) || /GrpcMessageTooLarge|PayloadsTooLarge/.test(reason))) {
-    return { ...base, code: 'PAYLOAD_TOO_LARGE', summary: `Temporal terminated the run for sending too much at once: "${clip(reason, 300)}". Pass references, or start less work in one task.` };
+    return {
+      ...base,
+      code: 'PAYLOAD_TOO_LARGE',
+      summary: `Temporal terminated the run for sending too much at once: "${clip(reason, 300)}". Pass references, or start less work in one task.`,
+    };
   }
-  return { ...base, code: 'TERMINATED', summary: `The run was terminated: "${clip(reason, 400)}". No cleanup ran.`, nextActions: [retry(execution, 'To take it up again.')] };
+  return {
+    ...base,
+    code: 'TERMINATED',
+    summary: `The run was terminated: "${clip(reason, 400)}". No cleanup ran.`,
+    nextActions: [retry(execution, 'To take it up again.')],
+  };
 }
 
 function finding(execution: Execution, close: Close): Finding {
@@ -94,21 +125,42 @@ function finding(execution: Execution, close: Close): Finding {
         code: 'TIMED_OUT',
         summary: `The execution reached its timeout${step ? ` while ${named(step)} was open` : ''}. No cleanup ran.`,
         step,
-        evidence: [ending, taskFault && `Its workflow task was failing with ${quote(taskFault.failure)}.`, resetPoints.length === 0 && !taskFault && 'No worker ever ran it.'],
-        nextActions: resetPoints.length > 0 || execution.run.isInterpreted ? [retry(execution, 'To take it up again.')] : [],
+        evidence: [
+          ending,
+          taskFault && `Its workflow task was failing with ${quote(taskFault.failure)}.`,
+          resetPoints.length === 0 && !taskFault && 'No worker ever ran it.',
+        ],
+        nextActions:
+          resetPoints.length > 0 || execution.run.isInterpreted ? [retry(execution, 'To take it up again.')] : [],
       };
     }
     case 'CANCELED': {
       const { reason, identity = 'an unknown caller' } = execution.run.cancelRequest ?? {};
-      return { code: 'CANCELED', summary: `The run was cancelled by ${identity}${reason ? `: "${clip(reason, 400)}"` : ''}.`, evidence: [ending, ...failedUndos(execution).slice(0, 3)] };
+      return {
+        code: 'CANCELED',
+        summary: `The run was cancelled by ${identity}${reason ? `: "${clip(reason, 400)}"` : ''}.`,
+        evidence: [ending, ...failedUndos(execution).slice(0, 3)],
+      };
     }
     case 'CONTINUED_AS_NEW':
-      return { code: 'CONTINUED_AS_NEW', summary: `This run handed over to the run ${close.nextRunId ?? 'after it'}.`, evidence: [ending] };
+      return {
+        code: 'CONTINUED_AS_NEW',
+        summary: `This run handed over to the run ${close.nextRunId ?? 'after it'}.`,
+        evidence: [ending],
+      };
     case 'COMPLETED': {
       const failures = standingFailures(execution);
       const step = failures.at(-1);
-      const despite = step ? `, though ${failures.length} step(s) failed, the last being ${named(step)}: ${quote(step.failure)}` : '';
-      return { code: 'COMPLETED', summary: `The run completed${despite}.`, step, evidence: [ending], nextActions: step ? [readStep(execution, step)] : [] };
+      const despite = step
+        ? `, though ${failures.length} step(s) failed, the last being ${named(step)}: ${quote(step.failure)}`
+        : '';
+      return {
+        code: 'COMPLETED',
+        summary: `The run completed${despite}.`,
+        step,
+        evidence: [ending],
+        nextActions: step ? [readStep(execution, step)] : [],
+      };
     }
   }
 }
@@ -116,6 +168,12 @@ function finding(execution: Execution, close: Close): Finding {
 export function closedFinding(execution: Execution, close: Close): Finding {
   const found = { since: close.time, ...finding(execution, close) };
   if (close.nextRunId === undefined) return found;
-  const follows = close.status !== 'CONTINUED_AS_NEW' && `This is not final: the run ${close.nextRunId} follows, by a retry policy or a cron schedule.`;
-  return { ...found, evidence: [follows, ...(found.evidence ?? [])], nextActions: [waitAgain(execution, 'Follow the execution to its latest run.')] };
+  const follows =
+    close.status !== 'CONTINUED_AS_NEW' &&
+    `This is not final: the run ${close.nextRunId} follows, by a retry policy or a cron schedule.`;
+  return {
+    ...found,
+    evidence: [follows, ...(found.evidence ?? [])],
+    nextActions: [waitAgain(execution, 'Follow the execution to its latest run.')],
+  };
 }

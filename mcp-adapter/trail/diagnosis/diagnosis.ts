@@ -114,19 +114,35 @@ export function when(time: number, now: number): string {
 const MOST_BYTES = 2000;
 
 /** A finding as a reply shows it. Evidence, then next actions, give way until it fits in 2 KB. */
-export function toDiagnosis(executionId: string, { code, summary, step, evidence = [], nextActions = [] }: Finding): Diagnosis {
+export function toDiagnosis(
+  executionId: string,
+  { code, summary, step, evidence = [], nextActions = [] }: Finding,
+): Diagnosis {
   const diagnosis = {
     code,
     summary: clip(summary, 700),
     executionId,
     step: step
-      ? { ordinal: step.ordinal, stepName: clip(step.stepName, 80), nodeId: clip(step.nodeId, 80), path: clip(step.path, 160), status: step.status, attempt: step.attempt, eventId: step.eventId }
+      ? {
+          ordinal: step.ordinal,
+          stepName: clip(step.stepName, 80),
+          nodeId: clip(step.nodeId, 80),
+          path: clip(step.path, 160),
+          status: step.status,
+          attempt: step.attempt,
+          eventId: step.eventId,
+        }
       : null,
     evidence: evidence.filter((line) => typeof line === 'string').map((line) => clip(line, 300)),
     nextActions: [...nextActions],
   };
   const isOver = (): boolean => jsonBytes(diagnosis) > MOST_BYTES;
-  for (const [list, keep] of [[diagnosis.evidence, 2], [diagnosis.nextActions, 1], [diagnosis.evidence, 0], [diagnosis.nextActions, 0]] as const) {
+  for (const [list, keep] of [
+    [diagnosis.evidence, 2],
+    [diagnosis.nextActions, 1],
+    [diagnosis.evidence, 0],
+    [diagnosis.nextActions, 0],
+  ] as const) {
     while (isOver() && list.length > keep) list.pop();
   }
   if (isOver()) diagnosis.summary = clip(summary, Math.max(100, 700 - (jsonBytes(diagnosis) - MOST_BYTES)));

@@ -11,7 +11,15 @@ function openFinding(facts: Facts): Finding {
   found ??= unknown(facts.execution);
   const failures = CODES[found.code] ? [] : standingFailures(facts.execution);
   const last = failures.at(-1);
-  return last ? { ...found, evidence: [...(found.evidence ?? []), `${failures.length} step(s) failed earlier, the last being ${named(last)}: ${quote(last.failure)}.`] } : found;
+  return last
+    ? {
+        ...found,
+        evidence: [
+          ...(found.evidence ?? []),
+          `${failures.length} step(s) failed earlier, the last being ${named(last)}: ${quote(last.failure)}.`,
+        ],
+      }
+    : found;
 }
 
 /** Why one execution stands as it does. It does not look into children. */

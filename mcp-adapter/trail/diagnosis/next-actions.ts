@@ -27,10 +27,18 @@ export function stop({ id }: Execution, mode: 'cancel' | 'terminate', reason: st
 }
 
 export function send({ id }: Pick<Execution, 'id'>, action: 'signal' | 'update', name: string): NextAction {
-  return { tool: 'workflow_interact', arguments: { action, executionId: id, name }, reason: `Send this ${action}, with \`input\` if it takes one.` };
+  return {
+    tool: 'workflow_interact',
+    arguments: { action, executionId: id, name },
+    reason: `Send this ${action}, with \`input\` if it takes one.`,
+  };
 }
 
 export function answer(execution: Pick<Execution, 'id'>, wait: InputWait): NextAction {
   if (wait.for === 'signal') return send(execution, 'signal', wait.signal);
-  return { tool: 'workflow_approve', arguments: { executionId: execution.id, path: wait.path }, reason: 'Ask the person, then add their decision as `approved`.' };
+  return {
+    tool: 'workflow_approve',
+    arguments: { executionId: execution.id, path: wait.path },
+    reason: 'Ask the person, then add their decision as `approved`.',
+  };
 }

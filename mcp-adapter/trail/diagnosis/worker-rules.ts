@@ -2,7 +2,17 @@
 import type { Execution } from '../execution.js';
 import { isHeartbeatTimeout } from '../failure.js';
 import type { Step, Substep } from '../step.js';
-import { capital, named, quote, when, type Facts, type Finding, type Poller, type Queue, type Rule } from './diagnosis.js';
+import {
+  capital,
+  named,
+  quote,
+  when,
+  type Facts,
+  type Finding,
+  type Poller,
+  type Queue,
+  type Rule,
+} from './diagnosis.js';
 import { waitAgain } from './next-actions.js';
 
 /** An idle worker renews its long poll each minute. */
@@ -18,13 +28,17 @@ function queueOf({ execution, queues }: Facts, substep?: Substep): [name: string
 }
 
 function activities({ openWork }: Execution, status: 'PENDING' | 'RUNNING'): { step: Step; substep: Substep }[] {
-  return openWork.flatMap(({ step, substep }) => (substep?.operation?.type === 'activity' && substep.status === status ? { step, substep } : []));
+  return openWork.flatMap(({ step, substep }) =>
+    substep?.operation?.type === 'activity' && substep.status === status ? { step, substep } : [],
+  );
 }
 
 /** The task queues whose pollers the rules would look at. */
 export function queuesToDescribe(execution: Execution, now: number): string[] {
   const quiet = activities(execution, 'RUNNING').filter(({ substep }) => now - lastSign(substep) > POLL_SILENCE_MS);
-  const names = [...activities(execution, 'PENDING'), ...quiet].flatMap(({ substep }) => substep.operation?.taskQueue ?? []);
+  const names = [...activities(execution, 'PENDING'), ...quiet].flatMap(
+    ({ substep }) => substep.operation?.taskQueue ?? [],
+  );
   return [...new Set([...(execution.task ? [execution.run.start?.taskQueue ?? ''] : []), ...names])];
 }
 
@@ -33,18 +47,35 @@ function lastSign({ pending, startedAt }: Substep): number {
 }
 
 function pollerEvidence(pollers: readonly Poller[], backlog: number | undefined, now: number): string {
-  const seen = pollers.length === 0 ? 'Temporal lists no poller' : `The last poll was at ${when(lastSeen(pollers), now)}; a dead worker stays listed for five minutes`;
+  const seen =
+    pollers.length === 0
+      ? 'Temporal lists no poller'
+      : `The last poll was at ${when(lastSeen(pollers), now)}; a dead worker stays listed for five minutes`;
   return `${seen}.${backlog ? ` About ${backlog} tasks are queued.` : ''}`;
 }
 
-function nobodyPolls({ execution, now }: Facts, name: string, what: string, since: number, evidence: string, step?: Step): Finding {
-  const how = execution.run.memo?.version !== undefined && name === execution.run.start?.taskQueue ? '`steptrail worker` or `steptrail dev`' : 'a worker';
+function nobodyPolls(
+  { execution, now }: Facts,
+  name: string,
+  what: string,
+  since: number,
+  evidence: string,
+  step?: Step,
+): Finding {
+  const how =
+    execution.run.memo?.version !== undefined && name === execution.run.start?.taskQueue
+      ? '`steptrail worker` or `steptrail dev`'
+      : 'a worker';
   return {
     code: 'NO_WORKER',
     summary: `No worker takes ${what} from the task queue "${name}". Start ${how} on it, or check the queue's name.`,
     step,
     since,
-    evidence: [`Queued since ${when(since, now)}.`, evidence, execution.run.cancelRequest && 'A cancellation waits too: it needs a worker.'],
+    evidence: [
+      `Queued since ${when(since, now)}.`,
+      evidence,
+      execution.run.cancelRequest && 'A cancellation waits too: it needs a worker.',
+    ],
     nextActions: [waitAgain(execution, 'Once a worker runs, it goes on by itself.')],
   };
 }
@@ -57,13 +88,18 @@ export const noWorkflowWorker: Rule = (facts) => {
   const { workflowPollers: pollers, backlog } = queue;
   const patience = execution.run.task?.isSticky ? PICKUP_MS.sticky : PICKUP_MS.normal;
   // A worker with a backlog polls all the time, so silence for as long as the task has waited is no mere load.
-  const isSilent = now - lastSeen(pollers) > POLL_SILENCE_MS || now - Math.max(task.since, lastSeen(pollers)) > patience;
-  return isSilent ? nobodyPolls(facts, name, 'workflow tasks', task.since, pollerEvidence(pollers, backlog?.workflow, now)) : undefined;
+  const isSilent =
+    now - lastSeen(pollers) > POLL_SILENCE_MS || now - Math.max(task.since, lastSeen(pollers)) > patience;
+  return isSilent
+    ? nobodyPolls(facts, name, 'workflow tasks', task.since, pollerEvidence(pollers, backlog?.workflow, now))
+    : undefined;
 };
 
 /** A worker whose activity slots are full stops polling for them, but still polls for workflow tasks. */
 function mayBeFull(facts: Facts, name: string, { workflowPollers, activityPollers }: Queue): boolean {
-  const known = workflowPollers.filter(({ identity }) => activityPollers.some((poller) => poller.identity === identity));
+  const known = workflowPollers.filter(({ identity }) =>
+    activityPollers.some((poller) => poller.identity === identity),
+  );
   const isBusyHere = activities(facts.execution, 'RUNNING').some(({ substep }) => queueOf(facts, substep)[0] === name);
   return isBusyHere || facts.now - lastSeen([...known, ...activityPollers]) <= POLL_SILENCE_MS;
 }
@@ -96,13 +132,25 @@ export const workerLost: Rule = (facts) => {
   if (silent) {
     const since = lastSign(silent.substep);
     const summary = `The worker ${silent.substep.pending?.worker ?? ''} took ${named(silent.step)} and no longer polls. Temporal will retry the step only at its timeout.`;
-    return { code: 'WORKER_LOST', summary, step: silent.step, since, evidence: [`Its last sign of life was at ${when(since, now)}.`], nextActions };
+    return {
+      code: 'WORKER_LOST',
+      summary,
+      step: silent.step,
+      since,
+      evidence: [`Its last sign of life was at ${when(since, now)}.`],
+      nextActions,
+    };
   }
 
   const retry = execution.retries.find(({ step, failure }) => isHeartbeatTimeout(failure) && step.status === 'PENDING');
   // Where the workflow retries, the next attempt cannot even be opened while no worker runs it.
-  const last = execution.task?.state === 'scheduled' ? execution.trail.steps.findLast((step) => step.substeps.length > 0) : undefined;
-  const unseen = last?.substeps.findLast(({ failure, completedAt = 0 }) => isHeartbeatTimeout(failure) && completedAt >= execution.run.lastTaskAt);
+  const last =
+    execution.task?.state === 'scheduled'
+      ? execution.trail.steps.findLast((step) => step.substeps.length > 0)
+      : undefined;
+  const unseen = last?.substeps.findLast(
+    ({ failure, completedAt = 0 }) => isHeartbeatTimeout(failure) && completedAt >= execution.run.lastTaskAt,
+  );
   const step = retry?.step ?? (unseen && last);
   if (!step) return undefined;
   const failure = retry?.failure ?? unseen?.failure;

@@ -14,7 +14,15 @@ import type { VisitOf } from './form.js';
 
 const NO_ARGUMENTS = { type: 'object', properties: {} };
 
-export function toolRequest({ mcp, only, name = '', description, input, uses = '', with: template }: AgentTool): ToolRequest {
+export function toolRequest({
+  mcp,
+  only,
+  name = '',
+  description,
+  input,
+  uses = '',
+  with: template,
+}: AgentTool): ToolRequest {
   if (mcp !== undefined) return { mcp, only };
   // With neither `input` nor `with`, the model fills in the action's own input.
   const inputSchema = input ? toolSchemaOf(input) : template === undefined ? undefined : NO_ARGUMENTS;
@@ -24,26 +32,50 @@ export function toolRequest({ mcp, only, name = '', description, input, uses = '
 /** What a model reads of an MCP result: its text, where it has any. */
 function mcpOutput(result: unknown): unknown {
   if (!isRecord(result)) return result;
-  const texts = (isList(result.content) ? result.content : []).flatMap((part) => (isRecord(part) && typeof part.text === 'string' ? part.text : []));
+  const texts = (isList(result.content) ? result.content : []).flatMap((part) =>
+    isRecord(part) && typeof part.text === 'string' ? part.text : [],
+  );
   return texts.length > 0 ? texts.join('\n') : (result.structuredContent ?? result.content);
 }
 
-async function invoke(visit: VisitOf<'agent'>, trail: StepTrail, tools: readonly ToolDescription[], call: ToolCall, slot: string): Promise<unknown> {
+async function invoke(
+  visit: VisitOf<'agent'>,
+  trail: StepTrail,
+  tools: readonly ToolDescription[],
+  call: ToolCall,
+  slot: string,
+): Promise<unknown> {
   const role: Role = { kind: 'tool', name: clip(call.name, 100) };
-  const refuse = (reason: string): Promise<never> => trail.instant(role, call.arguments, () => Promise.reject(new StepFailure('FAILED', reason)));
+  const refuse = (reason: string): Promise<never> =>
+    trail.instant(role, call.arguments, () => Promise.reject(new StepFailure('FAILED', reason)));
   const policy = retryPolicy(visit.node.retry, ACTION_ATTEMPTS);
 
   const tool = tools.find(({ name }) => name === call.name);
-  if (!tool) return refuse(`There is no tool "${role.name}". ${suggest(role.name, tools.map(({ name }) => name))}`);
+  if (!tool)
+    return refuse(
+      `There is no tool "${role.name}". ${suggest(
+        role.name,
+        tools.map(({ name }) => name),
+      )}`,
+    );
   if (!isRecord(call.arguments)) return refuse('The arguments are not a JSON object.');
   if (tool.mcp) {
     const input = asData({ ...tool.mcp, arguments: call.arguments });
-    const action = { action: 'mcp', input, key: visit.place.run.key(visit.path, slot), timeoutMs: attemptTimeout(visit) };
+    const action = {
+      action: 'mcp',
+      input,
+      key: visit.place.run.key(visit.path, slot),
+      timeoutMs: attemptTimeout(visit),
+    };
     return mcpOutput(await retryInPlace(trail, policy, role, (tried) => trail.action(tried, action)));
   }
 
   const args = withDefaults(tool.inputSchema.properties as Record<string, JsonObject> | undefined, call.arguments);
-  const { uses = '', input, with: template = '${{ args }}' } = visit.node.agent.tools?.find(({ name }) => name === call.name) ?? {};
+  const {
+    uses = '',
+    input,
+    with: template = '${{ args }}',
+  } = visit.node.agent.tools?.find(({ name }) => name === call.name) ?? {};
   // Without `input` the schema is the action's, and the action checks it.
   const reason = input && (await mismatch(tool.inputSchema, args, 'arguments'));
   if (reason) return refuse(`The arguments are invalid: ${reason}.`);
@@ -56,7 +88,13 @@ async function invoke(visit: VisitOf<'agent'>, trail: StepTrail, tools: readonly
   }
 }
 
-export async function callTool(visit: VisitOf<'agent'>, trail: StepTrail, tools: readonly ToolDescription[], call: ToolCall, slot: string): Promise<Message> {
+export async function callTool(
+  visit: VisitOf<'agent'>,
+  trail: StepTrail,
+  tools: readonly ToolDescription[],
+  call: ToolCall,
+  slot: string,
+): Promise<Message> {
   const reply = { role: 'tool', callId: call.callId, name: call.name } as const;
   try {
     return { ...reply, output: await invoke(visit, trail, tools, call, slot) };

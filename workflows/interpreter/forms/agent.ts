@@ -64,10 +64,22 @@ class Conversation {
   async next(role: Role, news: Pick<TurnInput, 'messages'>): Promise<TurnOutput> {
     const { visit, trail } = this;
     const turn = ++this.turn;
-    const value: TurnInput = { model: visit.node.agent.model ?? 'default', conversation: this.#id, turn, ...news, ...(turn === 2 && { tools: this.tools }) };
+    const value: TurnInput = {
+      model: visit.node.agent.model ?? 'default',
+      conversation: this.#id,
+      turn,
+      ...news,
+      ...(turn === 2 && { tools: this.tools }),
+    };
     const reply = await retryInPlace(trail, retryPolicy(visit.node.retry, ACTION_ATTEMPTS), role, async (tried) => {
       const activityId = `${turnIdPrefix(this.#id)}${turn}/${tried.try ?? 1}`;
-      const call = { action: MODEL_ACTIVITY, input: { value, slots: [] }, key: activityId, timeoutMs: attemptTimeout(visit), activityId };
+      const call = {
+        action: MODEL_ACTIVITY,
+        input: { value, slots: [] },
+        key: activityId,
+        timeoutMs: attemptTimeout(visit),
+        activityId,
+      };
       return (await trail.action(tried, call)) as TurnOutput;
     });
     trail.journal.addUsage(reply.usage);
@@ -81,20 +93,27 @@ export const agent: Leaf<'agent'> = async (visit, trail) => {
   const { schema, maxTurns = DEFAULT_TURNS, maxTokens = Infinity } = visit.node.agent;
   const conversation = new Conversation(visit, trail);
   const assertTurnLeft = (why: string): void => {
-    if (conversation.turn >= maxTurns) throw new StepFailure('FAILED', `The agent reached maxTurns (${maxTurns}) ${why}`);
+    if (conversation.turn >= maxTurns)
+      throw new StepFailure('FAILED', `The agent reached maxTurns (${maxTurns}) ${why}`);
   };
 
   let reply = await conversation.next({ kind: 'tool', name: 'model turn 1', main: true }, opening(visit));
   for (;;) {
     await throwIfCancelled();
-    if (conversation.tokens > maxTokens) throw new StepFailure('FAILED', `The agent used ${conversation.tokens} tokens, over maxTokens (${maxTokens}).`);
+    if (conversation.tokens > maxTokens)
+      throw new StepFailure('FAILED', `The agent used ${conversation.tokens} tokens, over maxTokens (${maxTokens}).`);
     const said: Message = { role: 'assistant', content: reply.content };
     const { turn, tools } = conversation;
 
     if (reply.toolCalls.length > 0) {
       assertTurnLeft('and still called tools. Raise it, or narrow the task.');
-      const results = await settleAll(reply.toolCalls.map((call, index) => callTool(visit, trail, tools, call, `tool${turn}.${index}`)));
-      reply = await conversation.next({ kind: 'tool', name: `model turn ${turn + 1}` }, { messages: [said, ...results] });
+      const results = await settleAll(
+        reply.toolCalls.map((call, index) => callTool(visit, trail, tools, call, `tool${turn}.${index}`)),
+      );
+      reply = await conversation.next(
+        { kind: 'tool', name: `model turn ${turn + 1}` },
+        { messages: [said, ...results] },
+      );
       continue;
     }
 
@@ -105,8 +124,14 @@ export const agent: Leaf<'agent'> = async (visit, trail) => {
     } catch (error) {
       if (!(error instanceof StepFailure) || error.type !== 'VERIFICATION') throw error;
       assertTurnLeft(`and its last answer was rejected: ${error.message}`);
-      const complaint: Message = { role: 'user', text: `Your answer was rejected. ${error.message}\nGive the whole answer again, corrected.` };
-      reply = await conversation.next({ kind: 'recovery', name: `repair in model turn ${turn + 1}` }, { messages: [said, complaint] });
+      const complaint: Message = {
+        role: 'user',
+        text: `Your answer was rejected. ${error.message}\nGive the whole answer again, corrected.`,
+      };
+      reply = await conversation.next(
+        { kind: 'recovery', name: `repair in model turn ${turn + 1}` },
+        { messages: [said, complaint] },
+      );
     }
   }
 };

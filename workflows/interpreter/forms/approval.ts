@@ -16,7 +16,11 @@ function approversOf(value: unknown): string[] | undefined {
 
 function outputOf(decision: Decision | undefined): Decision {
   if (decision?.approved) return decision;
-  throw new StepFailure('REJECTED', `Rejected by ${decision?.by ?? ''}${decision?.comment ? `: ${decision.comment}` : '.'}`, { body: decision });
+  throw new StepFailure(
+    'REJECTED',
+    `Rejected by ${decision?.by ?? ''}${decision?.comment ? `: ${decision.comment}` : '.'}`,
+    { body: decision },
+  );
 }
 
 export const approval: Leaf<'approval'> = async (visit, trail, role) => {

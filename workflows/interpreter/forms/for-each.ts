@@ -17,10 +17,16 @@ const DEFAULT_CONCURRENCY = 10;
 function listOf({ node, place, path }: VisitOf<'forEach'>): readonly unknown[] {
   const list = new Evaluator(node, place).value(node.forEach);
   if (!isList(list)) {
-    throw new StepFailure('EXPRESSION', `The forEach of ${path} needs a list, but got a value of type ${typeOf(list)}: ${clip(JSON.stringify(list), 100)}`);
+    throw new StepFailure(
+      'EXPRESSION',
+      `The forEach of ${path} needs a list, but got a value of type ${typeOf(list)}: ${clip(JSON.stringify(list), 100)}`,
+    );
   }
   if (list.length > LIMITS.items) {
-    throw new StepFailure('TOO_LARGE', `The forEach of ${path} has ${list.length} items, over the limit of ${LIMITS.items}. Group them with chunk().`);
+    throw new StepFailure(
+      'TOO_LARGE',
+      `The forEach of ${path} has ${list.length} items, over the limit of ${LIMITS.items}. Group them with chunk().`,
+    );
   }
   return list;
 }
@@ -32,8 +38,11 @@ function localsOf({ node }: VisitOf<'forEach'>, list: readonly unknown[], index:
 function segmentOf(visit: VisitOf<'forEach'>, list: readonly unknown[], index: number): number {
   const { node, place, path } = visit;
   if (typeof node.segment !== 'string') return node.segment ?? index + 1;
-  const segment = new Evaluator(node, place, localsOf(visit, list, index)).value(`\${{ ${conditionSource(node.segment)} }}`);
-  if (typeof segment !== 'number') throw new StepFailure('EXPRESSION', `The segment of ${path}[${index}] must be a number, not a ${typeOf(segment)}.`);
+  const segment = new Evaluator(node, place, localsOf(visit, list, index)).value(
+    `\${{ ${conditionSource(node.segment)} }}`,
+  );
+  if (typeof segment !== 'number')
+    throw new StepFailure('EXPRESSION', `The segment of ${path}[${index}] must be a number, not a ${typeOf(segment)}.`);
   return segment;
 }
 
@@ -51,7 +60,10 @@ async function begin(visit: VisitOf<'forEach'>, list: readonly unknown[]): Promi
   const segments = node.segment === undefined ? undefined : list.map((_, index) => segmentOf(visit, list, index));
   if (!place.within && !place.replaying) {
     const note = { note: 'items', path, total: list.length, assets: assetsOf(node), segments } as const;
-    await place.run.journal.note(place.run.journal.weigh('The list of segments', segments), () => [note, `${node.name ?? path}: ${list.length} items`]);
+    await place.run.journal.note(place.run.journal.weigh('The list of segments', segments), () => [
+      note,
+      `${node.name ?? path}: ${list.length} items`,
+    ]);
   }
   return { next: 0, again: [], active: {}, outputs: [], failed: [] };
 }
@@ -62,13 +74,23 @@ export const forEach: Container<'forEach'> = {
     const list = listOf(visit);
     const items = (open.items ??= await begin(visit, list));
     const interrupted = Object.keys(items.active).map(Number);
-    const take = (): number | undefined => interrupted.shift() ?? items.again.shift() ?? (items.next < list.length ? items.next++ : undefined);
+    const take = (): number | undefined =>
+      interrupted.shift() ?? items.again.shift() ?? (items.next < list.length ? items.next++ : undefined);
 
     async function lane(): Promise<void> {
       for (let index = take(); index !== undefined; index = take()) {
-        const item = enter(place, `${path}[${index}]`, (items.active[index] ??= newFrame()), localsOf(visit, list, index));
+        const item = enter(
+          place,
+          `${path}[${index}]`,
+          (items.active[index] ??= newFrame()),
+          localsOf(visit, list, index),
+        );
         try {
-          items.outputs[index] = await runSequence(childrenOf(node), { ...item, segment: segmentOf(visit, list, index) }, runNode);
+          items.outputs[index] = await runSequence(
+            childrenOf(node),
+            { ...item, segment: segmentOf(visit, list, index) },
+            runNode,
+          );
         } catch (error) {
           if (!(error instanceof StepFailure)) throw error;
           if (items.failed.every((other) => other > index)) items.firstFailure = error.store();

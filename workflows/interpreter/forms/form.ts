@@ -21,7 +21,13 @@ export interface Container<Key extends keyof Step> {
 }
 
 /** Opens the step's wait, or takes it up again after a handover with the time that it had then. */
-export async function openWait({ open }: Visit, trail: StepTrail, role: Role, wait: Wait, input: unknown): Promise<{ label: Label; until?: number }> {
+export async function openWait(
+  { open }: Visit,
+  trail: StepTrail,
+  role: Role,
+  wait: Wait,
+  input: unknown,
+): Promise<{ label: Label; until?: number }> {
   const until = open.waiting?.until ?? wait.until;
   const label = await trail.wait(open.waiting?.label ?? role, until === undefined ? wait : { ...wait, until }, input);
   return (open.waiting = { label, until });

@@ -10,5 +10,14 @@ import { fail, set, sleep, uses } from './simple.js';
 import { wait } from './wait.js';
 import { workflow } from './workflow.js';
 
-export const LEAVES: { readonly [Form in LeafForm]: Leaf<Form> } = { uses, set, fail, sleep, approval, wait, workflow, agent };
+export const LEAVES: { readonly [Form in LeafForm]: Leaf<Form> } = {
+  uses,
+  set,
+  fail,
+  sleep,
+  approval,
+  wait,
+  workflow,
+  agent,
+};
 export const CONTAINERS: { readonly [Form in ContainerForm]: Container<Form> } = { steps, parallel, forEach, loop };

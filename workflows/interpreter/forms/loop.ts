@@ -14,10 +14,18 @@ export const loop: Container<'loop'> = {
     const ids = new Set(inside.map(({ id }) => id));
     const state = (open.loop ??= { pass: 0, previous: null });
     for (;;) {
-      const pass = { ...place, path: `${path}[${state.pass}]`, locals: { ...place.locals, previous: state.previous && stepsValue(state.previous) } };
+      const pass = {
+        ...place,
+        path: `${path}[${state.pass}]`,
+        locals: { ...place.locals, previous: state.previous && stepsValue(state.previous) },
+      };
       const output = await runSequence(childrenOf(node), pass, runNode);
       if (new Evaluator(node, pass).holds(until)) return output;
-      if (state.pass + 1 >= max) throw new StepFailure('FAILED', `The loop ${path} reached its max of ${max} passes, and \`${String(until)}\` is still false.`);
+      if (state.pass + 1 >= max)
+        throw new StepFailure(
+          'FAILED',
+          `The loop ${path} reached its max of ${max} passes, and \`${String(until)}\` is still false.`,
+        );
       state.pass++;
       state.previous = Object.fromEntries(Object.entries(place.frame.results).filter(([id]) => ids.has(id)));
       forget(visit, inside);

@@ -10,7 +10,9 @@ export const parallel: Container<'parallel'> = {
     return Object.fromEntries(node.parallel.map(({ id }, index) => [id, ran[index]?.output ?? null]));
   },
   reset(visit) {
-    const failed = visit.node.parallel.filter((branch) => !branch.continueOnError && own(visit.place.frame.results, branch.id)?.status === 'FAILED');
+    const failed = visit.node.parallel.filter(
+      (branch) => !branch.continueOnError && own(visit.place.frame.results, branch.id)?.status === 'FAILED',
+    );
     forget(visit, [...failed, ...failed.flatMap(visibleInside)]);
   },
 };

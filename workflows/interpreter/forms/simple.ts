@@ -4,9 +4,11 @@ import { actionPart } from '../parts.js';
 import { Evaluator } from '../place.js';
 import { openWait, pause, type Leaf } from './form.js';
 
-export const uses: Leaf<'uses'> = (visit, trail, role) => actionPart(visit, visit.node, 'call').run(trail, role, undefined);
+export const uses: Leaf<'uses'> = (visit, trail, role) =>
+  actionPart(visit, visit.node, 'call').run(trail, role, undefined);
 
-export const set: Leaf<'set'> = ({ node, place }, trail, role) => trail.instant(role, undefined, () => new Evaluator(node, place).value(node.set));
+export const set: Leaf<'set'> = ({ node, place }, trail, role) =>
+  trail.instant(role, undefined, () => new Evaluator(node, place).value(node.set));
 
 export const fail: Leaf<'fail'> = ({ node, place }, trail, role) =>
   trail.instant(role, undefined, () => {

@@ -15,7 +15,12 @@ export const workflow: Leaf<'workflow'> = async ({ node, place, path, open }, tr
   const workflowId = childId(workflowInfo().workflowId, path);
   const flow = own(state.plan.flows, node.workflow);
   const base: RunMemo = { format: 1, offloadAbove: journal.offloadAbove };
-  if (!flow) return trail.child(role, node.workflow, { workflowId, args: given === undefined ? [] : [given], memo: { [MEMO_KEY]: base } });
+  if (!flow)
+    return trail.child(role, node.workflow, {
+      workflowId,
+      args: given === undefined ? [] : [given],
+      memo: { [MEMO_KEY]: base },
+    });
 
   const input = withDefaults(flow.definition.inputs, given);
   const reason = await mismatch(inputSchemaOf(flow.definition.inputs), input, 'with');
@@ -25,7 +30,13 @@ export const workflow: Leaf<'workflow'> = async ({ node, place, path, open }, tr
   if (state.resume) remove(state.resume.children, path);
   // A child that failed has undone its work, so another attempt must not reuse its keys.
   const seed = earlier?.seed ?? place.run.key(path, `child${open.current?.attempt ?? 1}`);
-  const child = newState({ plan: state.plan, seed, projectId: state.projectId, scheduledAt: state.scheduledAt, resume: earlier?.resume });
+  const child = newState({
+    plan: state.plan,
+    seed,
+    projectId: state.projectId,
+    scheduledAt: state.scheduledAt,
+    resume: earlier?.resume,
+  });
   return trail.child(role, node.workflow, {
     workflowId,
     args: [input, child],

@@ -1,0 +1,31 @@
+import { SteptrailError } from '../../config/errors.js';
+import { load } from '../../mcp-adapter/temporal/executions.js';
+import { workflowApprove } from '../../mcp-adapter/tools/workflow-approve.js';
+import type { CommonOptions, ExitCode } from '../output.js';
+import { Session } from '../session.js';
+
+async function onlyWaitingPath({ adapter }: Session, executionId: string): Promise<string> {
+  const { waits } = await load(await adapter.temporal(), { executionId });
+  const [path, ...others] = waits.flatMap(({ wait }) => (wait.for === 'approval' ? wait.path : []));
+  if (path === undefined)
+    throw new SteptrailError(
+      'INVALID_INPUT',
+      `No step of ${executionId} is waiting for approval. \`steptrail diagnose\` says what it is doing.`,
+    );
+  if (others.length > 0)
+    throw new SteptrailError(
+      'INVALID_INPUT',
+      `Several steps are waiting. Give the path of one: ${[path, ...others].slice(0, 20).join(', ')}.`,
+    );
+  return path;
+}
+
+export async function approve(
+  options: CommonOptions & { readonly reject?: boolean; readonly comment?: string },
+  executionId: string,
+  given?: string,
+): Promise<ExitCode> {
+  const session = new Session(options);
+  const path = given ?? (await onlyWaitingPath(session, executionId));
+  return session.print(workflowApprove, { executionId, path, approved: !options.reject, comment: options.comment });
+}

@@ -1,0 +1,95 @@
+import type { DevAddresses } from '../../config/dev-state.js';
+import { createLogger } from '../../config/log.js';
+import { openProject, valueOrFile, type Project } from '../../config/project.js';
+import { endpointOf, resolveTarget } from '../../config/target.js';
+import { lockDev, stopDev, type DevLock } from '../../worker/dev-lock.js';
+import { startEmbedded } from '../../worker/embedded.js';
+import { choosePort, LOOPBACK } from '../../worker/ports.js';
+import { findTemporal } from '../../worker/temporal-binary.js';
+import { clientConfiguration } from '../client-config.js';
+import { EXIT, print, printError, stopRequested, type CommonOptions, type ExitCode } from '../output.js';
+
+interface Options extends CommonOptions {
+  readonly port?: number;
+  readonly temporalPort?: number;
+  readonly uiPort?: number;
+  readonly stop?: boolean;
+}
+
+const GRACE_MS = 3000;
+
+/** Starts all three. Each adds its stop to `stops` as soon as there is something to stop. Gives what rejects if one fails later. */
+async function start(
+  project: Project,
+  options: Options,
+  lock: DevLock,
+  stops: (() => Promise<void>)[],
+): Promise<{ failed: Promise<unknown> }> {
+  project.settings();
+  const { connection, ...target } = resolveTarget(project);
+  if (connection)
+    printError(
+      `dev runs its own Temporal, and does not use ${connection.address}. Other commands will, while it is set.`,
+    );
+  const binary = await findTemporal(project.env(), printError);
+  const port = await choosePort({ flag: '--port', asked: options.port, usual: 7333 }, printError);
+  const temporalPort = await choosePort(
+    { flag: '--temporal-port', asked: options.temporalPort, usual: 7233 },
+    printError,
+  );
+  const uiPort = await choosePort({ flag: '--ui-port', asked: options.uiPort, usual: 8233 }, printError);
+
+  const base = `http://${LOOPBACK}:${port}`;
+  const codecUrl = valueOrFile(project.env(), 'STEPTRAIL_ENCRYPTION_KEYS') === undefined ? undefined : `${base}/codec`;
+  const server = startEmbedded(project, { binary, namespace: target.namespace, port: temporalPort, uiPort, codecUrl });
+  stops.push(() => server.stop());
+  await lock.update({ temporal: server.process });
+
+  // Temporal starts in its own process while these load.
+  const [{ startWorker }, { Adapter }, { serveHttp }] = await Promise.all([
+    import('../../worker/worker.js'),
+    import('../../mcp-adapter/adapter.js'),
+    import('../../mcp-adapter/transports/http.js'),
+  ]);
+  const ready: DevAddresses = { address: server.address, uiUrl: server.uiUrl, mcpUrl: `${base}/mcp` };
+  const endpoint = server.ready().then(() => endpointOf(project, target, ready));
+  endpoint.catch(() => undefined);
+  const log = createLogger();
+  const worker = await startWorker(project, { ...target, isEmbedded: true }, endpoint, { log, graceMs: GRACE_MS });
+  stops.push(() => worker.stop());
+  const service = await serveHttp(new Adapter(project, { target, dev: () => Promise.resolve(ready) }), {
+    host: LOOPBACK,
+    port,
+    log,
+  });
+  stops.push(() => service.stop());
+
+  await lock.update({ ready });
+  print(
+    `Steptrail is up for ${project.dir}\n  Web UI     ${ready.uiUrl}\n  MCP, HTTP  ${ready.mcpUrl}\n  Temporal   ${ready.address}\n\n${clientConfiguration(project)}\n`,
+  );
+  return { failed: Promise.race([server.ended, worker.done]) };
+}
+
+export async function dev(options: Options): Promise<ExitCode> {
+  const project = openProject(options.dir);
+  if (options.stop) {
+    print(
+      (await stopDev(project))
+        ? 'Stopped. Open runs go on when it is started again.'
+        : 'steptrail dev is not running for this project.',
+    );
+    return EXIT.ok;
+  }
+  const lock = await lockDev(project, printError);
+  const stopped = stopRequested();
+  const stops: (() => Promise<void>)[] = [];
+  try {
+    const started = start(project, options, lock, stops);
+    await Promise.race([stopped, started.then(({ failed }) => failed)]);
+    return EXIT.ok;
+  } finally {
+    for (let stop = stops.pop(); stop; stop = stops.pop()) await stop();
+    lock.release();
+  }
+}

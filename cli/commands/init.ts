@@ -1,0 +1,42 @@
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { decodeText, listFiles, readIfPresent } from '../../config/files.js';
+import { packageFile } from '../../config/package.js';
+import { Project } from '../../config/project.js';
+import { clientConfiguration } from '../client-config.js';
+import { EXIT, print, shellWord, type CommonOptions, type ExitCode } from '../output.js';
+
+/** By their path in a project, and in the package's starter/ folder. */
+const STARTER = ['steptrail.yaml', 'flows/hello.yaml', 'flows/shout.ts', 'actions/upper-case.ts'];
+const SCHEMA = 'flow.schema.json';
+const IGNORED = ['.steptrail/', '.env'];
+
+/** Adds what must stay out of git, and gives whether it had to. */
+function ignoreState(dir: string): boolean {
+  const path = join(dir, '.gitignore');
+  const existing = readIfPresent(path) ?? Buffer.alloc(0);
+  const text = decodeText(existing);
+  const missing = IGNORED.filter((entry) => !text.split(/\r?\n/).includes(entry));
+  if (missing.length > 0)
+    writeFileSync(path, `${text}${text === '' || text.endsWith('\n') ? '' : '\n'}${missing.join('\n')}\n`);
+  return missing.length > 0;
+}
+
+/** Never replaces a user's file. The schema is ours, so running it again brings that up to date. */
+export function init({ dir }: CommonOptions): Promise<ExitCode> {
+  const project = new Project(dir);
+  for (const file of STARTER) {
+    const path = join(project.dir, file);
+    const exists =
+      existsSync(path) || (file === 'steptrail.yaml' && listFiles(project.dir, /^steptrail\.ya?ml$/i).length > 0);
+    mkdirSync(dirname(path), { recursive: true });
+    if (!exists) writeFileSync(path, readFileSync(packageFile(`starter/${file}`)));
+    print(`${exists ? 'kept ' : 'wrote'}  ${file}`);
+  }
+  writeFileSync(join(project.dir, SCHEMA), readFileSync(packageFile(SCHEMA)));
+  print(`wrote  ${SCHEMA}\n${ignoreState(project.dir) ? 'wrote' : 'kept '}  .gitignore`);
+  print(
+    `\nTry it:  steptrail run hello${dir === '.' ? '' : ` --dir ${shellWord(dir)}`}\n\n${clientConfiguration(project)}`,
+  );
+  return Promise.resolve(EXIT.ok);
+}

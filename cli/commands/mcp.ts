@@ -1,0 +1,16 @@
+import { openProject } from '../../config/project.js';
+import { Adapter } from '../../mcp-adapter/adapter.js';
+import { localCaller, readOnly } from '../../mcp-adapter/caller.js';
+import { serveStdio } from '../../mcp-adapter/transports/stdio.js';
+import { backgroundDev } from '../background-dev.js';
+import { EXIT, type CommonOptions, type ExitCode } from '../output.js';
+
+/** Leaves a tool time to answer within a client's 60 s. */
+const DEV_PATIENCE_MS = 40_000;
+
+export async function mcp(options: CommonOptions & { readonly readOnly?: boolean }): Promise<ExitCode> {
+  const adapter = new Adapter(openProject(options.dir), { dev: backgroundDev(DEV_PATIENCE_MS) });
+  const caller = localCaller(false);
+  await serveStdio(adapter, options.readOnly ? readOnly(caller) : caller);
+  return EXIT.ok;
+}

@@ -1,0 +1,146 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { hasCode } from '../../mcp-adapter/temporal/errors.js';
+import { workflowExecute } from '../../mcp-adapter/tools/workflow-execute.js';
+import { workflowExecutionGetSteps } from '../../mcp-adapter/tools/workflow-execution-get-steps.js';
+import { workflowRunWait } from '../../mcp-adapter/tools/workflow-run-wait.js';
+import { workflowStatus } from '../../mcp-adapter/tools/workflow-status.js';
+import type { Diagnosis } from '../../mcp-adapter/trail/diagnosis/diagnosis.js';
+import { formatDuration } from '../../workflows/duration.js';
+import { messageOf } from '../../workflows/json.js';
+import { backgroundDev } from '../background-dev.js';
+import { describeDiagnosis } from '../diagnosis.js';
+import { readInput } from '../input.js';
+import { LiveTree } from '../live-tree.js';
+import {
+  EXIT,
+  isTerminal,
+  print,
+  printError,
+  printJson,
+  printPainted,
+  shellWord,
+  stopRequested,
+  type CommonOptions,
+  type ExitCode,
+} from '../output.js';
+import { Session } from '../session.js';
+import { heading } from '../tree.js';
+
+interface Options extends CommonOptions {
+  readonly input?: string;
+  readonly detach?: boolean;
+  readonly id?: string;
+  readonly project?: string;
+  readonly taskQueue?: string;
+}
+
+const FRAME_MS = isTerminal ? 200 : 1000;
+const PAGE = 200;
+const INSTALL_PATIENCE_MS = 600_000;
+
+/** What will not pass by itself, so a person should hear of it. */
+const NEEDS_A_PERSON: readonly string[] = [
+  'WAITING_FOR_INPUT',
+  'NO_WORKER',
+  'WORKFLOW_CODE_FAILING',
+  'UNKNOWN_WORKFLOW_TYPE',
+  'NONDETERMINISM',
+  'PAYLOAD_TOO_LARGE',
+  'PAUSED',
+];
+
+async function draw(session: Session, tree: LiveTree, executionId: string, isFinal: boolean): Promise<void> {
+  for (let hasMore = true; hasMore;) {
+    const { printed } = tree;
+    const { steps, nextOffset } = await session.call(workflowExecutionGetSteps, {
+      executionId,
+      limit: PAGE,
+      offset: printed,
+    });
+    tree.update(steps, isFinal);
+    hasMore = nextOffset !== null && tree.printed > printed;
+  }
+}
+
+/** Gives the last diagnosis once the execution has closed, or undefined when the user detaches. */
+async function follow(
+  session: Session,
+  executionId: string,
+  { json, dir }: Options,
+  signal: AbortSignal,
+): Promise<Diagnosis | null | undefined> {
+  const tree = new LiveTree();
+  let told = '';
+  const tell = (news: string, text: string): void => {
+    if (news === told) return;
+    told = news;
+    tree.clear();
+    printError(text);
+  };
+  while (!signal.aborted) {
+    const frame = delay(FRAME_MS);
+    try {
+      const { done, diagnosis } = await session.call(
+        workflowRunWait,
+        { executionId, waitSeconds: FRAME_MS / 1000 },
+        signal,
+      );
+      if (!json) await draw(session, tree, executionId, done);
+      if (done) return diagnosis;
+      if (diagnosis && NEEDS_A_PERSON.includes(diagnosis.code))
+        tell(diagnosis.summary, describeDiagnosis({ ...diagnosis, evidence: [] }, executionId, dir));
+    } catch (error) {
+      if (!hasCode(error, 'UNAVAILABLE')) throw error;
+      tell('UNAVAILABLE', `${messageOf(error)} The run is safe, and this goes on waiting.`);
+    }
+    await frame;
+  }
+  return undefined;
+}
+
+export async function run(options: Options, flow: string): Promise<ExitCode> {
+  const input = readInput(options.input);
+  const onStart = (): void => {
+    printError('Starting `steptrail dev` in the background. `steptrail dev --stop` ends it.');
+  };
+  const session = new Session(options, { dev: backgroundDev(INSTALL_PATIENCE_MS, onStart) });
+  const { id, project: projectId, taskQueue } = options;
+  const started = await session.call(workflowExecute, {
+    workflowIdentifier: flow,
+    input,
+    executionId: id,
+    projectId,
+    taskQueue,
+  });
+  const { execution_id: executionId } = started;
+  if (options.detach) {
+    if (options.json) printJson(started);
+    else print(executionId);
+    return EXIT.ok;
+  }
+
+  const detach = new AbortController();
+  void stopRequested().then(() => {
+    detach.abort();
+  });
+  if (!options.json) print(`${started.reused ? 'Found' : 'Started'} ${executionId}`);
+  const diagnosis = await follow(session, executionId, options, detach.signal);
+  if (diagnosis === undefined) {
+    printError(`Detached. The run goes on: steptrail show ${shellWord(executionId)}`);
+    return EXIT.ok;
+  }
+
+  const reply = await session.call(workflowStatus, { executionId });
+  if (options.json) {
+    printJson({ ...reply, sync: true, reused: started.reused });
+  } else {
+    printPainted(
+      `${heading(reply.workflow_name, executionId, reply.status)} in ${formatDuration(reply.total_duration_ms ?? 0)}`,
+    );
+    print(
+      diagnosis ? describeDiagnosis(diagnosis, executionId, options.dir) : `Result: ${JSON.stringify(reply.result)}`,
+    );
+    if (reply.web_url !== null) print(`Web UI: ${reply.web_url}`);
+  }
+  return reply.status === 'COMPLETED' ? EXIT.ok : EXIT.failed;
+}

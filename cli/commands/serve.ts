@@ -1,0 +1,26 @@
+import { createLogger } from '../../config/log.js';
+import { openProject } from '../../config/project.js';
+import { Adapter } from '../../mcp-adapter/adapter.js';
+import { serveHttp } from '../../mcp-adapter/transports/http.js';
+import { EXIT, print, stopRequested, type CommonOptions, type ExitCode } from '../output.js';
+
+export async function serve(
+  options: CommonOptions & { readonly host: string; readonly port: number; readonly readOnly?: boolean },
+): Promise<ExitCode> {
+  const stopped = stopRequested();
+  const project = openProject(options.dir);
+  const adapter = new Adapter(project);
+  // Wrong settings should stop a deployment, and not fail its first call. A Temporal that is down should not.
+  project.settings();
+  if ((await adapter.target()).connection) await adapter.temporal();
+  const service = await serveHttp(adapter, {
+    host: options.host,
+    port: options.port,
+    isReadOnly: options.readOnly,
+    log: createLogger(),
+  });
+  print(`Serving MCP at ${service.url}`);
+  await stopped;
+  await service.stop();
+  return EXIT.ok;
+}

@@ -1,0 +1,37 @@
+import { usageText } from '../../mcp-adapter/tools/outline.js';
+import { workflowDiagnose } from '../../mcp-adapter/tools/workflow-diagnose.js';
+import { workflowExecutionGetSteps } from '../../mcp-adapter/tools/workflow-execution-get-steps.js';
+import { describeDiagnosis } from '../diagnosis.js';
+import { EXIT, print, printPainted, type CommonOptions, type ExitCode } from '../output.js';
+import { Session } from '../session.js';
+import { heading, treeLines } from '../tree.js';
+
+interface Options extends CommonOptions {
+  readonly runId?: string;
+  readonly limit?: number;
+  readonly offset?: number;
+  readonly status?: string;
+}
+
+export async function show(options: Options, executionId: string): Promise<ExitCode> {
+  const session = new Session(options);
+  const { runId, offset, limit = offset === undefined ? undefined : Number.MAX_SAFE_INTEGER } = options;
+  const args = { executionId, runId, limit, offset, status: options.status?.toUpperCase() };
+  if (options.json) return session.print(workflowExecutionGetSteps, args);
+
+  const { workflowName, status, steps, totalSteps, nextOffset, tokenUsage, webUrl, notices } = await session.call(
+    workflowExecutionGetSteps,
+    args,
+  );
+  printPainted([heading(workflowName, executionId, status), ...treeLines(steps, Date.now())].join('\n'));
+  const diagnosis = status !== 'COMPLETED' && (await session.call(workflowDiagnose, { executionId, runId })).diagnosis;
+  const rest = [
+    nextOffset !== null && `${totalSteps - nextOffset} more steps: add --offset ${nextOffset}.`,
+    ...notices,
+    usageText(tokenUsage),
+    diagnosis && describeDiagnosis(diagnosis, executionId, options.dir),
+    webUrl !== null && `Web UI: ${webUrl}`,
+  ];
+  for (const line of rest) if (line) print(line);
+  return EXIT.ok;
+}

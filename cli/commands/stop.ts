@@ -1,0 +1,14 @@
+import { workflowExecutionStop } from '../../mcp-adapter/tools/workflow-execution-stop.js';
+import type { CommonOptions, ExitCode } from '../output.js';
+import { Session } from '../session.js';
+
+export function stop(
+  options: CommonOptions & { readonly terminate?: boolean; readonly reason?: string },
+  executionId: string,
+): Promise<ExitCode> {
+  return new Session(options).print(workflowExecutionStop, {
+    executionId,
+    mode: options.terminate ? 'terminate' : 'cancel',
+    reason: options.reason,
+  });
+}

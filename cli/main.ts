@@ -1,0 +1,218 @@
+#!/usr/bin/env node
+import { Command, CommanderError, InvalidArgumentError } from 'commander';
+import { SteptrailError } from '../config/errors.js';
+import { VERSION } from '../config/package.js';
+import { messageOf } from '../workflows/json.js';
+import { EXIT, printError, type ExitCode } from './output.js';
+
+function integer(least: number, most: number): (text: string) => number {
+  return (text) => {
+    if (!/^\d+$/.test(text) || Number(text) < least || Number(text) > most)
+      throw new InvalidArgumentError(`It must be a whole number from ${least} to ${most}.`);
+    return Number(text);
+  };
+}
+
+const port = integer(0, 65_535);
+const count = integer(0, 1e9);
+
+let exitCode: ExitCode = EXIT.ok;
+
+/** A command's module is loaded only when it runs, so that `mcp` starts without the worker's code. */
+function action(
+  load: () => Promise<(options: never, ...args: never[]) => Promise<ExitCode>>,
+): (this: Command) => Promise<void> {
+  return async function () {
+    exitCode = await (await load())(this.optsWithGlobals<never>(), ...(this.processedArgs as never[]));
+  };
+}
+
+const program = new Command('steptrail')
+  .description('Durable workflows on Temporal that an AI agent can start, await and diagnose over MCP.')
+  .version(VERSION)
+  .option('--dir <folder>', "the project's folder", '.')
+  .configureHelp({ showGlobalOptions: true })
+  .exitOverride();
+
+function command(parent: Command, usage: string, description: string, load: Parameters<typeof action>[0]): Command {
+  return parent.command(usage).description(description).action(action(load));
+}
+
+/** A command that prints a result. */
+function printing(parent: Command, usage: string, description: string, load: Parameters<typeof action>[0]): Command {
+  return command(parent, usage, description, load).option('--json', 'print the result as JSON');
+}
+
+const RUN_ID = ['--run-id <id>', 'one run, in place of the latest'] as const;
+const REASON = ['--reason <text>', 'kept in the history'] as const;
+const INPUT = ['--input <json|@file>', 'the input, as JSON or from a JSON or YAML file'] as const;
+const READ_ONLY = ['--read-only', 'offer only the tools that read'] as const;
+
+command(
+  program,
+  'init',
+  'write a starter project, and print the MCP client configuration',
+  async () => (await import('./commands/init.js')).init,
+);
+
+command(
+  program,
+  'dev',
+  'run Temporal with its Web UI, a worker and the HTTP endpoint, on loopback',
+  async () => (await import('./commands/dev.js')).dev,
+)
+  .option('--port <port>', 'for MCP over HTTP (default: 7333, or a free one)', port)
+  .option('--temporal-port <port>', 'for Temporal (default: 7233, or a free one)', port)
+  .option('--ui-port <port>', 'for the Web UI (default: 8233, or a free one)', port)
+  .option('--stop', "stop the project's dev");
+
+command(program, 'mcp', 'serve MCP over stdio', async () => (await import('./commands/mcp.js')).mcp).option(
+  ...READ_ONLY,
+);
+
+command(
+  program,
+  'serve',
+  'serve MCP over Streamable HTTP at /mcp',
+  async () => (await import('./commands/serve.js')).serve,
+)
+  .option('--host <host>', 'beyond loopback, authentication is needed', '127.0.0.1')
+  .option('--port <port>', 'the port', port, 7333)
+  .option(...READ_ONLY);
+
+command(program, 'worker', 'run a worker alone', async () => (await import('./commands/worker.js')).worker)
+  .option('--metrics-port <port>', 'serve Prometheus metrics at /metrics', integer(1, 65_535))
+  .option('--metrics-host <host>', 'the address for that', '127.0.0.1');
+
+printing(
+  program,
+  'run <flow>',
+  'start a run and show its tree live; Ctrl-C detaches',
+  async () => (await import('./commands/run.js')).run,
+)
+  .option(...INPUT)
+  .option('--detach', 'print the execution id, and do not wait')
+  .option('--id <executionId>', 'the id to give it')
+  .option('--project <projectId>', 'make it a job of this project')
+  .option('--task-queue <queue>', "start any workflow type on another worker's queue");
+
+printing(
+  program,
+  'show <id>',
+  "show an execution's steps, each with its time as a bar",
+  async () => (await import('./commands/show.js')).show,
+)
+  .option(...RUN_ID)
+  .option('--limit <n>', 'steps to show', count)
+  .option('--offset <n>', 'steps to skip', count)
+  .option('--status <status>', 'only the steps with this status');
+
+printing(program, 'list', 'list executions', async () => (await import('./commands/list.js')).list)
+  .option('--workflow <name>', "a workflow's name, or an execution id")
+  .option('--search <text>', 'the start of an execution id')
+  .option('--status <status>', 'a status, PENDING or WAITING_FOR_INPUT')
+  .option('--project <projectId>', "only this project's jobs")
+  .option('--query <filter>', "a condition in Temporal's syntax")
+  .option('--limit <n>', 'rows to show (default: 20)', count)
+  .option('--offset <n>', 'rows to skip', count);
+
+printing(
+  program,
+  'diagnose <id>',
+  'say why an execution failed, is stuck or waits',
+  async () => (await import('./commands/diagnose.js')).diagnose,
+).option(...RUN_ID);
+
+printing(
+  program,
+  'health',
+  'say what is failing or stuck, grouped by cause',
+  async () => (await import('./commands/health.js')).health,
+)
+  .option('--workflow <name>', 'only this workflow')
+  .option('--since <time>', 'an ISO time, or a duration such as 2h (default: 24h)');
+
+printing(
+  program,
+  'approve <id> [path]',
+  'decide an approval; the path may be left out when only one waits',
+  async () => (await import('./commands/approve.js')).approve,
+)
+  .option('--reject', 'reject it')
+  .option('--comment <text>', 'kept with the decision');
+
+printing(
+  program,
+  'stop <id>',
+  'cancel an execution, which runs its undos',
+  async () => (await import('./commands/stop.js')).stop,
+)
+  .option('--terminate', 'end it at once, with no cleanup')
+  .option(...REASON);
+
+printing(
+  program,
+  'retry <id>',
+  'take up a closed execution from its failed step',
+  async () => (await import('./commands/retry.js')).retry,
+)
+  .option('--from-step <ordinal>', 'run again from this step', count)
+  .option('--latest', 'use the definition as it is now')
+  .option(...REASON);
+
+printing(
+  program,
+  'validate [file]',
+  "check a definition, or all of the project's",
+  async () => (await import('./commands/validate.js')).validate,
+);
+
+printing(
+  program,
+  'inspect <file>',
+  'explain an exported history, with no server',
+  async () => (await import('./commands/inspect.js')).inspect,
+);
+
+const schedule = program.command('schedule').description('run flows at set times');
+const schedules = (): Promise<typeof import('./commands/schedule.js')> => import('./commands/schedule.js');
+printing(schedule, 'list', 'list schedules', async () => (await schedules()).list).option(
+  '--workflow <name>',
+  "only this workflow's",
+);
+printing(schedule, 'set <scheduleId> <flow>', 'create or replace a schedule', async () => (await schedules()).set)
+  .option('--cron <expression>', 'such as "0 9 * * MON-FRI"')
+  .option('--every <duration>', 'such as 15m')
+  .option('--timezone <name>', 'such as Europe/Paris (default: UTC)')
+  .option('--overlap <policy>', 'skip, buffer_one, buffer_all, cancel_other, terminate_other or allow_all')
+  .option(...INPUT);
+for (const change of ['pause', 'resume', 'trigger', 'delete'] as const) {
+  printing(schedule, `${change} <scheduleId>`, `${change} a schedule`, async () => (await schedules()).control(change));
+}
+
+const token = program.command('token').description('manage the bearer tokens of serve');
+const tokens = (): Promise<typeof import('./commands/token.js')> => import('./commands/token.js');
+command(token, 'create <name>', 'make a token, and print it alone', async () => (await tokens()).create)
+  .option('--scopes <list>', 'any of read, run and approve', 'read')
+  .option('--expires <duration>', 'such as 90d (default: never)');
+printing(token, 'list', 'list tokens', async () => (await tokens()).list);
+command(token, 'revoke <name>', 'revoke a token', async () => (await tokens()).revoke);
+
+function exitCodeOf(error: unknown): ExitCode {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.usage;
+  const code = error instanceof SteptrailError ? error.code : 'INTERNAL';
+  printError(`${code}: ${messageOf(error)}`);
+  return code === 'INVALID_INPUT' || code === 'INVALID_DEFINITION' || code === 'TOO_LARGE' ? EXIT.usage : EXIT.failed;
+}
+
+// A reader such as `head` may leave early.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
+
+await program.parseAsync().catch((error: unknown) => {
+  exitCode = exitCodeOf(error);
+});
+// A project's own code may hold the process open, so it is ended, once a pipe has taken all the output.
+await Promise.all(
+  [process.stdout, process.stderr].map((stream) => new Promise((flushed) => stream.write('', flushed))),
+);
+process.exit(exitCode);

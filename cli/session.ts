@@ -1,0 +1,54 @@
+import type { z } from 'zod';
+import { openProject } from '../config/project.js';
+import { Adapter, type AdapterOptions } from '../mcp-adapter/adapter.js';
+import { localCaller } from '../mcp-adapter/caller.js';
+import { callTool } from '../mcp-adapter/tools/call.js';
+import type { ReplyOf, Tool } from '../mcp-adapter/tools/tool.js';
+import { EXIT, print, printJson, type CommonOptions, type ExitCode } from './output.js';
+
+type Arguments<Input extends z.ZodObject> = { readonly [Key in keyof z.input<Input>]: unknown };
+
+/** Lets a command call the catalog's tools, as the user who runs it. */
+export class Session {
+  readonly adapter: Adapter;
+
+  constructor(
+    private readonly options: CommonOptions,
+    adapterOptions?: AdapterOptions,
+  ) {
+    this.adapter = new Adapter(openProject(options.dir), adapterOptions);
+  }
+
+  call<Input extends z.ZodObject, Output extends z.ZodObject>(
+    tool: Tool<Input, Output>,
+    args: Arguments<Input>,
+    signal: AbortSignal = new AbortController().signal,
+  ): Promise<ReplyOf<typeof tool>> {
+    return callTool(tool, args, {
+      adapter: this.adapter,
+      caller: localCaller(false),
+      signal,
+      waiting: (_, wait) => wait(),
+    });
+  }
+
+  /** Calls a tool and prints its reply: as JSON if asked, else as `text` words it. */
+  async print<Input extends z.ZodObject, Output extends z.ZodObject>(
+    tool: Tool<Input, Output>,
+    args: Arguments<Input>,
+    text = (reply: ReplyOf<typeof tool>): string => inCommandWords(tool.text(reply)),
+  ): Promise<ExitCode> {
+    const reply = await this.call(tool, args);
+    if (this.options.json) printJson(reply);
+    else print(text(reply));
+    return EXIT.ok;
+  }
+}
+
+/** A tool's text names tools, and a person needs the commands. */
+function inCommandWords(text: string): string {
+  return text
+    .replaceAll('workflow_run_wait', '`steptrail show`')
+    .replaceAll('workflow_diagnose', '`steptrail diagnose`')
+    .replaceAll('workflowIdentifier', '--workflow');
+}

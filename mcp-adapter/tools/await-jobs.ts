@@ -1,0 +1,31 @@
+import { z } from 'zod';
+import { awaitJobs as wait } from '../temporal/jobs.js';
+import { job, jobsText, scopeArguments, scopeOf, showJobs } from './job-replies.js';
+import { lines } from './outline.js';
+import * as schemas from './schemas.js';
+import { defineTool } from './tool.js';
+
+export const awaitJobs = defineTool({
+  name: 'await_jobs',
+  title: "Wait for a project's jobs",
+  description:
+    'Waits until no job of one project or one style is pending or running, and gives every job that it saw, those that ended meanwhile too. ' +
+    "done: false is no error: read the jobs' messages, since one may be waiting for an approval, and call again. done: true does not mean success: check each status. " +
+    'Use it in place of polling get_workflow_status. For one execution, workflow_run_wait says more.',
+  scope: 'read',
+  effect: 'reads',
+  input: z.strictObject({ ...scopeArguments, timeout_seconds: schemas.seconds }),
+  output: z.object({ done: z.boolean(), jobs: z.array(job), notices: schemas.notices }),
+
+  async run({ project_id: projectId, style_id: styleId, timeout_seconds: seconds }, { adapter, signal, waiting }) {
+    const began = Date.now();
+    const scope = scopeOf(projectId, styleId);
+    const temporal = await adapter.temporal();
+    const ms = schemas.leftOf(schemas.waitMs(seconds), began);
+    const jobs = await waiting(ms, () => wait(temporal, scope, ms, signal));
+    return { done: jobs.every(({ execution }) => execution.close), ...showJobs(jobs) };
+  },
+
+  text: ({ done, jobs, notices }) =>
+    lines(done ? 'Done: no job is pending or running.' : 'Not done.', jobsText(jobs, 9000), notices),
+});

@@ -1,0 +1,92 @@
+import { z } from 'zod';
+import { assetsOfJobs, isCurrent, listJobs, loadJobs } from '../temporal/jobs.js';
+import { JOB_STATUSES, latestAssets, type Asset } from '../trail/assets.js';
+import { shrinkValues } from '../trail/value.js';
+import { isRecent, job, jobStatus, jobsText, scopeArguments, scopeOf, showJobs } from './job-replies.js';
+import { brief, fitting, inline, lines } from './outline.js';
+import * as schemas from './schemas.js';
+import { defineTool } from './tool.js';
+
+const PAGE = 200;
+const OUTPUT_BYTES = { all: 20_000, least: 120, most: 2000 };
+
+const errorsFirst = <T extends Pick<Asset, 'status'>>(assets: readonly T[]): T[] =>
+  assets.toSorted((a, b) => Number(b.status === 'error') - Number(a.status === 'error'));
+
+export const getWorkflowStatus = defineTool({
+  name: 'get_workflow_status',
+  title: "Get a project's jobs and assets",
+  description:
+    "Gives the jobs of one project or one style at once, and for a project the latest state of each segment's assets over all its jobs. A job is an execution started with a projectId or a styleId. " +
+    'jobs holds only active jobs and those that ended in the last 30 s, so a short or empty list does not mean lost work: segment_assets lasts. ' +
+    'To wait, use await_jobs. For one execution by its id, use workflow_status.',
+  scope: 'read',
+  effect: 'reads',
+  input: z.strictObject({
+    ...scopeArguments,
+    asset_offset: schemas.offset.describe(`Assets to skip. Past ${PAGE}, errors come first.`),
+  }),
+  output: z.object({
+    jobs: z.array(job),
+    segment_assets: z
+      .array(
+        z.object({
+          segment: z.number(),
+          asset: z.string(),
+          status: jobStatus,
+          message: schemas.maybeText,
+          output: z.unknown(),
+          job_id: z.string(),
+        }),
+      )
+      .optional(),
+    asset_counts: z.record(z.string(), z.number()).optional().describe('All assets, by status.'),
+    next_asset_offset: schemas.maybeNumber.optional(),
+    notices: schemas.notices,
+  }),
+
+  async run({ project_id: projectId, style_id: styleId, asset_offset: offset = 0 }, { adapter }) {
+    const scope = scopeOf(projectId, styleId);
+    const temporal = await adapter.temporal();
+    const { rows, isCut } = await listJobs(temporal, scope);
+    const jobs = await loadJobs(temporal, rows.filter(isCurrent));
+    const shown = showJobs(jobs.filter(isRecent), isCut);
+    if (projectId === undefined) return shown;
+
+    const assets = latestAssets(await assetsOfJobs(temporal, rows, jobs));
+    const page = (assets.length > PAGE ? errorsFirst(assets) : assets).slice(offset, offset + PAGE);
+    const limit = Math.min(OUTPUT_BYTES.most, Math.max(OUTPUT_BYTES.least, OUTPUT_BYTES.all / page.length));
+    return {
+      ...shown,
+      segment_assets: page.map(({ segment, asset, status, message, output, jobId }) => ({
+        segment,
+        asset,
+        status,
+        message,
+        output: shrinkValues(output, Math.floor(limit)),
+        job_id: jobId,
+      })),
+      asset_counts: Object.fromEntries(
+        JOB_STATUSES.map((status) => [status, assets.filter((asset) => asset.status === status).length]),
+      ),
+      next_asset_offset: offset + PAGE < assets.length ? offset + PAGE : null,
+    };
+  },
+
+  text({ jobs, segment_assets: assets = [], asset_counts: counts, next_asset_offset: next, notices }) {
+    const rows = errorsFirst(assets).map(
+      ({ segment, asset, status, message, output }) =>
+        `  segment ${segment} ${asset}: ${status}${message === null ? (output === null ? '' : ` ${brief(output, 100)}`) : ` — ${inline(message, 400)}`}`,
+    );
+    return lines(
+      jobsText(jobs, 3500),
+      counts &&
+        `Assets: ${Object.entries(counts)
+          .map(([status, count]) => `${count} ${status}`)
+          .join(', ')}.`,
+      fitting(rows, 5500, () => 'They are in segment_assets.'),
+      typeof next === 'number' && `Next page: asset_offset ${next}.`,
+      notices,
+    );
+  },
+});

@@ -1,0 +1,34 @@
+import { z } from 'zod';
+import { approve } from '../temporal/control.js';
+import * as schemas from './schemas.js';
+import { defineTool } from './tool.js';
+
+export const workflowApprove = defineTool({
+  name: 'workflow_approve',
+  title: 'Decide an approval',
+  description:
+    "Approves or rejects an approval step that is waiting, in the caller's name. A rejection fails the step. " +
+    'Use it only to pass on what a person has decided: show them the message first, and do not decide for them. ' +
+    "workflow_diagnose and workflow_execution_list (status WAITING_FOR_INPUT) give the execution id, the step's path and the message.",
+  scope: 'approve',
+  effect: 'alters',
+  input: z.strictObject({
+    executionId: schemas.executionId,
+    path: z.string().min(1).max(4000).describe("The waiting step's path."),
+    approved: z.boolean(),
+    comment: z.string().max(4000).optional(),
+  }),
+  output: z.object({ approved: z.boolean(), by: z.string(), comment: schemas.maybeText }),
+
+  async run({ executionId, path, approved, comment }, { adapter, caller }) {
+    return approve(await adapter.temporal(), executionId, {
+      path,
+      approved,
+      by: caller.name,
+      comment: comment ?? null,
+    });
+  },
+
+  text: ({ approved, by }) =>
+    `${approved ? 'Approved' : 'Rejected'} by ${by}. workflow_run_wait follows the run from here.`,
+});

@@ -1,0 +1,75 @@
+import { z } from 'zod';
+import { SteptrailError } from '../../config/errors.js';
+import { awaitListing } from '../temporal/launch.js';
+import { waitFor } from '../temporal/wait.js';
+import { lines } from './outline.js';
+import { assertQueueAllowed, eitherOf, NOT_LISTED_NOTICE, statusOf, statusReply, statusText } from './replies.js';
+import * as schemas from './schemas.js';
+import { defineTool } from './tool.js';
+
+export const workflowExecute = defineTool({
+  name: 'workflow_execute',
+  title: 'Start a workflow',
+  description:
+    'Starts a durable run of a workflow, and gives its execution id and status. The run goes on through crashes and after this client has gone. ' +
+    'Input that misses the schema in workflow_list is refused before anything starts. ' +
+    'Give an idempotencyKey whenever you might call twice: the same key and input give the existing execution, open or closed. ' +
+    'Then follow it with workflow_run_wait. Never start a second run to find out about a first: use workflow_diagnose, and workflow_execution_retry to resume a failed one. ' +
+    "With taskQueue it starts any Temporal workflow type on another worker's queue.",
+  scope: 'run',
+  effect: 'adds',
+  input: z.strictObject({
+    workflowIdentifier: schemas.name.describe("A name from workflow_list or, with taskQueue, any workflow's type."),
+    input: z.unknown().optional().describe("The workflow's input, usually an object."),
+    executionId: schemas.name.optional().describe('The id to give it. Repeating it works as an idempotencyKey does.'),
+    idempotencyKey: schemas.name.optional(),
+    waitForResult: z
+      .boolean()
+      .optional()
+      .describe('Wait until it ends, needs an approval, or timeoutSeconds pass. Default false.'),
+    timeoutSeconds: schemas.seconds,
+    projectId: schemas.label
+      .optional()
+      .describe('Makes it a job of this project, for get_workflow_status and await_jobs.'),
+    styleId: schemas.label.optional().describe('Makes it a job of this style.'),
+    taskQueue: schemas.name.optional(),
+    deploymentName: schemas.name.optional().describe('Another spelling of taskQueue.'),
+    args: z.array(z.unknown()).optional().describe('In place of input, for a workflow that takes several arguments.'),
+  }),
+  output: statusReply.extend({
+    sync: z.boolean().describe('Whether the wait saw it end.'),
+    reused: z.boolean().describe('Whether an earlier call had started it.'),
+  }),
+
+  async run({ workflowIdentifier: name, waitForResult = false, timeoutSeconds, deploymentName, ...args }, context) {
+    const { adapter, signal, waiting } = context;
+    const began = Date.now();
+    const taskQueue = eitherOf({ taskQueue: args.taskQueue, deploymentName });
+    if (args.input !== undefined && args.args)
+      throw new SteptrailError('INVALID_INPUT', 'Both input and args are given. Give one.');
+    await assertQueueAllowed(context, taskQueue);
+    const [temporal, { start }] = await Promise.all([adapter.temporal(), import('../temporal/start.js')]);
+    const ms = waitForResult ? schemas.waitMs(timeoutSeconds) : 0;
+    // The start is inside the wait, so that a caller with too many open is refused before anything starts.
+    return waiting(ms, async () => {
+      const { executionId, runId, reused } = await start(temporal, adapter.project, { ...args, name, taskQueue });
+      const isListed =
+        (args.projectId ?? args.styleId) === undefined || (await awaitListing(temporal, executionId, runId));
+      const { execution } = await waitFor(
+        temporal,
+        { executionId },
+        { ms: schemas.leftOf(ms, began), signal, untilApproval: true },
+      );
+      const reply = statusOf(temporal, execution);
+      return {
+        ...reply,
+        sync: waitForResult && execution.close !== undefined,
+        reused,
+        notices: isListed ? reply.notices : [...reply.notices, NOT_LISTED_NOTICE],
+      };
+    });
+  },
+
+  text: (reply) =>
+    lines(statusText(reply), reply.reused && 'An earlier call had started it, so nothing new was started.'),
+});

@@ -1,0 +1,193 @@
+import { z } from 'zod';
+import { formatDuration } from '../../workflows/duration.js';
+import { isRecord } from '../../workflows/json.js';
+import { MOST_CHILDREN, withChildSteps } from '../temporal/children.js';
+import { load } from '../temporal/executions.js';
+import { SEALED_NOTICE } from '../trail/diagnosis/index.js';
+import { showSteps, type ShownStep, type ShownSubstep } from '../trail/present.js';
+import { hasFailed, isOpen } from '../trail/step.js';
+import { brief, fitting, inline, lines, usageText } from './outline.js';
+import * as schemas from './schemas.js';
+import { defineTool } from './tool.js';
+
+const work = {
+  status: schemas.stepStatus,
+  startedAt: z.string(),
+  completedAt: schemas.maybeText,
+  processData: z.unknown().describe('Its input.'),
+  stepOutput: z.unknown().describe('Its output, or {error: {message, type, causes}}.'),
+  tokenUsage: schemas.tokenUsage,
+  eventId: z.number().describe('Where it begins in history.'),
+};
+
+const step = z.object({
+  ordinal: z.number(),
+  stepName: z.string(),
+  nodeId: z.string(),
+  path: z.string(),
+  type: z.string(),
+  attempt: z.number(),
+  ...work,
+  durationMs: schemas.maybeNumber,
+  gapBeforeMs: schemas.maybeNumber.describe('Idle time since the last step ended.'),
+  nextAttemptAt: schemas.maybeText,
+  runId: schemas.maybeText,
+  childExecutionId: schemas.maybeText,
+  totalSubsteps: z.number(),
+  substeps: z.array(
+    z.object({
+      ordinal: z.number(),
+      kind: z.enum(['tool', 'verification', 'write', 'recovery']),
+      name: z.string(),
+      ...work,
+    }),
+  ),
+});
+
+/** The message of a step or substep that failed, or that is being retried. */
+export function errorMessageOf({ status, stepOutput }: ShownStep | ShownSubstep): string | undefined {
+  const error = status !== 'COMPLETED' && isRecord(stepOutput) ? stepOutput.error : undefined;
+  return isRecord(error) && typeof error.message === 'string' ? error.message : undefined;
+}
+
+/** A lone substep that is the step's own call says nothing more than the step. */
+export function tellingSubsteps({ substeps, totalSubsteps }: ShownStep): readonly ShownSubstep[] {
+  return totalSubsteps === 1 && substeps[0]?.kind === 'tool' ? [] : substeps;
+}
+
+function headline(shown: ShownStep): string {
+  const { ordinal, stepName, path, attempt, status, durationMs, nextAttemptAt, childExecutionId } = shown;
+  return [
+    `${ordinal}. ${inline(stepName, 100)}${path === stepName ? '' : ` (${inline(path, 150)})`}`,
+    attempt > 1 && `attempt ${attempt}`,
+    status,
+    durationMs !== null && formatDuration(durationMs),
+    nextAttemptAt !== null && `next attempt ${nextAttemptAt}`,
+    childExecutionId !== null && `child ${inline(childExecutionId, 200)}`,
+  ]
+    .filter(Boolean)
+    .join(' · ');
+}
+
+function outcome(shown: ShownStep | ShownSubstep, bytes: number): string {
+  const message = errorMessageOf(shown);
+  if (message !== undefined) return ` — ${inline(message, 300)}`;
+  return shown.stepOutput === null || bytes === 0 ? '' : ` → ${brief(shown.stepOutput, bytes)}`;
+}
+
+function outline(shown: ShownStep, valueBytes: number): string {
+  const rows = tellingSubsteps(shown).map(
+    (substep) =>
+      `   ${substep.ordinal}) ${substep.kind} ${inline(substep.name, 80)} · ${substep.status}${outcome(substep, 0)}`,
+  );
+  const from = shown.substeps[0]?.ordinal ?? 1;
+  const unlisted = shown.totalSubsteps - (shown.substeps.at(-1)?.ordinal ?? shown.totalSubsteps);
+  return lines(
+    headline(shown) + outcome(shown, valueBytes),
+    fitting(rows, 3000, (count) => `Use substepOffset ${from - 1 + count}.`),
+    unlisted > 0 && `   ${shown.totalSubsteps} substeps in all. Use substepOffset for the rest.`,
+  );
+}
+
+export const workflowExecutionGetSteps = defineTool({
+  name: 'workflow_execution_get_steps',
+  title: "Get an execution's steps",
+  description:
+    'Gives the tree of an execution of any Temporal workflow: its main steps, one for each attempt at a node, each with its substeps (tool, verification, write, recovery), input, output, timing and tokens. ' +
+    'It reads history, so it needs no worker, and it spans continue-as-new and retries. Inspect with it, or with workflow_diagnose, before you wait again. ' +
+    'A PENDING step can be a retry in backoff: see its attempt and nextAttemptAt. Zero steps does not prove a lack of workers. Never start a duplicate run to investigate. ' +
+    'Without limit it gives all main steps, with large values cut; workflow_execution_get_step gives one whole. On a long run, give limit or filter by status.',
+  scope: 'read',
+  effect: 'reads',
+  input: z.strictObject({
+    executionId: schemas.executionId,
+    runId: schemas.runId,
+    limit: z.int().min(1).optional().describe('Main steps in the page. Default all.'),
+    offset: schemas.offset.describe('Main steps to skip. Used only with limit.'),
+    substepLimit: z.int().min(0).max(500).optional().describe('Substeps of each step. Default 100.'),
+    substepOffset: schemas.offset,
+    status: schemas.stepStatus.optional().describe('Only the steps with this status.'),
+    nodeId: schemas.name.optional().describe("Only this node's steps."),
+  }),
+  output: z.object({
+    executionId: z.string(),
+    workflowName: z.string(),
+    status: schemas.status,
+    pending: schemas.pending,
+    steps: z.array(step),
+    totalSteps: z.number().describe('Of those that match the filters.'),
+    nextOffset: schemas.maybeNumber,
+    tokenUsage: schemas.tokenUsage,
+    webUrl: schemas.maybeText,
+    notices: schemas.notices,
+  }),
+
+  async run({ limit, offset: given = 0, substepLimit = 100, substepOffset = 0, status, nodeId, ...ref }, { adapter }) {
+    const temporal = await adapter.temporal();
+    const offset = limit === undefined ? 0 : given;
+    const isFiltered = status !== undefined || nodeId !== undefined;
+    const execution = await load(temporal, ref, { from: isFiltered ? 1 : offset + 1 });
+    const { trail, hasUnreadRuns } = execution;
+
+    const read = trail.steps.filter(
+      (each) => !each.isPartial && (status ?? each.status) === each.status && (nodeId ?? each.nodeId) === each.nodeId,
+    );
+    const unread = isFiltered ? 0 : trail.totalSteps - read.length;
+    const start = Math.max(0, offset - unread);
+    const expanded = await withChildSteps(temporal, read.slice(start, limit && start + limit));
+    const steps = showSteps(expanded.steps, { limit: substepLimit, offset: substepOffset });
+    const end = unread + start + steps.length;
+    const totalSteps = unread + read.length;
+    const isShort = hasUnreadRuns && (isFiltered || !execution.run.isInterpreted || offset < unread);
+    return {
+      executionId: execution.id,
+      workflowName: execution.name,
+      status: execution.status,
+      pending: execution.isPending,
+      steps,
+      totalSteps,
+      nextOffset: end < totalSteps ? end : null,
+      tokenUsage: execution.usage,
+      webUrl: temporal.webUrl(execution),
+      notices: [
+        isShort &&
+          `Runs before ${execution.runs[0]?.runId ?? ''} are left out: they are past retention, or more than one call reads. Give that runId to read further back.`,
+        steps.length < expanded.steps.length && 'The reply stops at 4 MB. Go on from nextOffset, with a limit.',
+        expanded.unread > 0 &&
+          `Only the first ${MOST_CHILDREN} children show their steps. Give a smaller limit, or ask for a child by its childExecutionId.`,
+        execution.run.isSealed && SEALED_NOTICE,
+      ].filter((notice) => notice !== false),
+    };
+  },
+
+  text({ executionId, workflowName, status, steps, totalSteps, nextOffset, tokenUsage, notices }) {
+    const notable =
+      steps.length > 12
+        ? [...steps.filter(hasFailed).reverse(), ...steps.filter(isOpen)]
+        : steps.filter(hasFailed).slice(-1);
+    const valueBytes = steps.length > 60 ? 0 : Math.min(600, Math.floor(3000 / steps.length));
+    const first = (nextOffset ?? totalSteps) - steps.length;
+    return lines(
+      `${workflowName} [${executionId}] — ${status}. ${steps.length} of ${totalSteps} step(s).`,
+      usageText(tokenUsage),
+      notices,
+      notable.length > 0 &&
+        [
+          'Failed or open:',
+          ...fitting(
+            notable.map((shown) => headline(shown) + outcome(shown, 0)),
+            2200,
+            () => 'Filter by status.',
+          ),
+          'In order:',
+        ].join('\n'),
+      fitting(
+        steps.map((shown) => outline(shown, valueBytes)),
+        6000,
+        (count) => `Use limit with offset ${first + count}.`,
+      ),
+      nextOffset !== null && `Next page: offset ${nextOffset}.`,
+      totalSteps === 0 && 'No step matches or has begun. workflow_diagnose tells why.',
+    );
+  },
+});

@@ -1,0 +1,120 @@
+import { z } from 'zod';
+import { formatDuration } from '../../workflows/duration.js';
+import { clip } from '../../workflows/json.js';
+import { memoOf } from '../temporal/executions.js';
+import { listRows, type Row } from '../temporal/list.js';
+import { STATUSES } from '../trail/execution.js';
+import { iso, showError } from '../trail/present.js';
+import { fitting, inline, lines } from './outline.js';
+import * as schemas from './schemas.js';
+import { defineTool, type DeepReadonly } from './tool.js';
+
+const MOST_WAITS = 10;
+
+const wait = z.object({
+  path: z.string(),
+  message: z.string(),
+  signal: schemas.maybeText,
+  approvers: z.array(z.string()).nullable(),
+  deadline: schemas.maybeText,
+});
+
+const row = z.object({
+  executionId: z.string(),
+  runId: z.string(),
+  workflowName: z.string(),
+  status: schemas.status,
+  pending: schemas.pending,
+  startTime: z.string(),
+  endTime: schemas.maybeText,
+  totalDurationMs: schemas.maybeNumber,
+  version: schemas.maybeText,
+  projectId: schemas.maybeText,
+  error: schemas.error,
+  tokenUsage: schemas.tokenUsage,
+  waitingFor: z.array(wait).describe(`The first ${MOST_WAITS} approvals and signals that it waits for.`),
+});
+
+function show({ info, status, isPending, startedAt, failure, usage, waits }: Row): DeepReadonly<z.output<typeof row>> {
+  return {
+    executionId: info.executionId,
+    runId: info.runId,
+    workflowName: info.name,
+    status,
+    pending: isPending,
+    startTime: iso(startedAt),
+    endTime: iso(info.closedAt),
+    totalDurationMs: info.closedAt === undefined ? null : Math.max(0, info.closedAt - startedAt),
+    version: memoOf(info)?.version ?? null,
+    projectId: info.scope.projectId ?? null,
+    error: failure ? { ...showError(failure, 300), causes: [] } : null,
+    tokenUsage: usage,
+    waitingFor: waits.slice(0, MOST_WAITS).map((each) => ({
+      path: each.path,
+      deadline: iso(each.until),
+      ...(each.for === 'approval'
+        ? { message: clip(each.message, 1000), signal: null, approvers: each.approvers ?? null }
+        : { message: `Waiting for the signal ${each.signal}.`, signal: each.signal, approvers: null }),
+    })),
+  };
+}
+
+export const workflowExecutionList = defineTool({
+  name: 'workflow_execution_list',
+  title: 'List executions',
+  description:
+    'Lists the executions of the namespace, of any Temporal workflow: open ones first, then the latest, one row each however many runs it has. ' +
+    'Its status filter also knows what Temporal does not: RETRYING_AFTER_ERROR, PENDING (only queued, delayed or in backoff) and WAITING_FOR_INPUT (Steptrail runs that wait for an approval or a signal). ' +
+    'Use it to find an execution id. A run that has only just started may be missing for a moment. For what is failing and why, use workflow_health.',
+  scope: 'read',
+  effect: 'reads',
+  input: z.strictObject({
+    workflowId: schemas.name.optional().describe("A workflow's name, or an execution id."),
+    search: schemas.name.optional().describe('The start of an execution id.'),
+    status: z.enum([...STATUSES, 'PENDING', 'WAITING_FOR_INPUT']).optional(),
+    startDateFrom: schemas.time.optional().describe('An ISO 8601 time or date.'),
+    startDateTo: schemas.time.optional().describe('An ISO 8601 time or date, included.'),
+    projectId: schemas.label.optional(),
+    query: z.string().max(4000).optional().describe("A further condition, in Temporal's list filter syntax."),
+    limit: z.int().min(1).max(100).optional().describe('Default 20.'),
+    offset: z.int().min(0).max(100_000).optional(),
+  }),
+  output: z.object({ executions: z.array(row), nextOffset: schemas.maybeNumber, notices: schemas.notices }),
+
+  async run({ workflowId, search, startDateFrom, startDateTo, limit = 20, offset = 0, query, ...filter }, { adapter }) {
+    const from = startDateFrom === undefined ? undefined : schemas.timeMs(startDateFrom);
+    const to = startDateTo === undefined ? undefined : schemas.timeMs(startDateTo, 'to');
+    const found = await listRows(
+      await adapter.temporal(),
+      { ...filter, query: query?.trim(), nameOrId: workflowId, idPrefix: search, from, to },
+      offset,
+      limit,
+    );
+    return {
+      executions: found.rows.map(show),
+      nextOffset: found.hasMore ? offset + limit : null,
+      notices: found.isCut
+        ? [
+            `The search stopped after ${found.examined} executions, so more may match. Narrow it by workflowId or by dates.`,
+          ]
+        : [],
+    };
+  },
+
+  text({ executions, nextOffset, notices }) {
+    const rows = executions.map(
+      ({ executionId, workflowName, status, pending, startTime, totalDurationMs: ms, error, waitingFor }) =>
+        lines(
+          `${inline(workflowName)} [${inline(executionId, 1000)}] — ${status}${pending ? ' (pending)' : ''} · ${startTime}${ms === null ? '' : ` · ${formatDuration(ms)}`}`,
+          error && `  error: ${inline(error.message, 200)}`,
+          waitingFor.map(({ path, message }) => `  waiting at ${path}: ${inline(message, 200)}`),
+        ),
+    );
+    return lines(
+      notices,
+      rows.length === 0 && 'No execution matches.',
+      fitting(rows, 9000, (shown) => `Use limit ${shown}.`),
+      nextOffset !== null && `Next page: offset ${nextOffset}.`,
+    );
+  },
+});

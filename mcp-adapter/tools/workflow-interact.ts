@@ -1,0 +1,49 @@
+import { z } from 'zod';
+import { SteptrailError } from '../../config/errors.js';
+import { isReservedName } from '../../workflows/names.js';
+import { interact } from '../temporal/control.js';
+import { shrinkValues, Value } from '../trail/value.js';
+import { brief } from './outline.js';
+import * as schemas from './schemas.js';
+import { defineTool } from './tool.js';
+
+const RESULT_BYTES = 40_000;
+
+export const workflowInteract = defineTool({
+  name: 'workflow_interact',
+  title: 'Signal, query or update an execution',
+  description:
+    'Sends a message to an execution of any Temporal workflow. A signal is stored at once and has no answer. A query reads, and an update changes and answers: both need a worker. ' +
+    "Use it when a run waits for a signal or an update: workflow_diagnose names those that it accepts. It cannot decide an approval: use workflow_approve. For a run's status or steps, use the tools for those.",
+  scope: 'run',
+  effect: 'alters',
+  input: z.strictObject({
+    action: z.enum(['signal', 'query', 'update']),
+    executionId: schemas.executionId,
+    name: schemas.name.describe('Of the signal, query or update.'),
+    input: z.unknown().optional().describe('Its one argument.'),
+  }),
+  output: z.object({
+    action: z.enum(['signal', 'query', 'update']),
+    execution_id: z.string(),
+    message: z.string().optional(),
+    query_name: z.string().optional(),
+    update_name: z.string().optional(),
+    result: z.unknown().optional(),
+  }),
+
+  async run({ action, executionId, name, input }, { adapter }) {
+    if (isReservedName(name))
+      throw new SteptrailError(
+        'FORBIDDEN',
+        `"${name}" is Steptrail's own. To decide an approval, use workflow_approve.`,
+      );
+    const answer = await interact(await adapter.temporal(), action, executionId, name, input);
+    const reply = { action, execution_id: executionId };
+    if (action === 'signal') return { ...reply, message: `The signal "${name}" was sent.` };
+    return { ...reply, [`${action}_name`]: name, result: shrinkValues([Value.of(answer)], RESULT_BYTES) };
+  },
+
+  text: ({ action, execution_id: id, message, query_name: query, update_name: update, result }) =>
+    `[${id}] ${message ?? `The ${action} "${query ?? update ?? ''}" answered: ${brief(result, 8000)}`}`,
+});

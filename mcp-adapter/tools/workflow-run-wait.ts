@@ -1,0 +1,61 @@
+import { z } from 'zod';
+import { waitFor } from '../temporal/wait.js';
+import { brief, diagnosisText, lines } from './outline.js';
+import { diagnosisOf, eitherOf, outcomeOf } from './replies.js';
+import * as schemas from './schemas.js';
+import { defineTool } from './tool.js';
+
+export const workflowRunWait = defineTool({
+  name: 'workflow_run_wait',
+  title: 'Wait for an execution',
+  description:
+    "Waits until an execution ends or needs a person's approval, and gives its result, or else a diagnosis of why it has none. Use it in place of polling. " +
+    'done: false is no error: the wait ran out, and the run goes on. Read the diagnosis before you wait again, above all when changed is false.',
+  scope: 'read',
+  effect: 'reads',
+  input: z.strictObject({
+    executionId: schemas.executionId,
+    runId: schemas.runId,
+    waitSeconds: schemas.seconds,
+    timeoutSeconds: schemas.seconds.describe('Another spelling of waitSeconds.'),
+  }),
+  output: z.object({
+    executionId: z.string(),
+    status: schemas.status,
+    pending: schemas.pending,
+    done: z.boolean(),
+    changed: z.boolean().describe('Whether any step moved during the wait.'),
+    result: z.unknown(),
+    error: schemas.error,
+    diagnosis: schemas.diagnosis.nullable().describe('Null when it completed.'),
+    notices: schemas.notices,
+  }),
+
+  async run({ waitSeconds, timeoutSeconds, ...ref }, context) {
+    const began = Date.now();
+    const asked = schemas.waitMs(eitherOf({ waitSeconds, timeoutSeconds }));
+    const temporal = await context.adapter.temporal();
+    const ms = schemas.leftOf(asked, began);
+    const { execution, changed } = await context.waiting(ms, () =>
+      waitFor(temporal, ref, { ms, signal: context.signal, untilApproval: true }),
+    );
+    const { id: executionId, status, isPending: pending } = execution;
+    const diagnosis = status === 'COMPLETED' ? null : await diagnosisOf(temporal, execution, context);
+    return {
+      executionId,
+      status,
+      pending,
+      done: execution.close !== undefined,
+      changed,
+      ...outcomeOf(execution),
+      diagnosis,
+    };
+  },
+
+  text: ({ executionId, status, done, changed, result, diagnosis, notices }) =>
+    lines(
+      `[${executionId}] — ${status}.${done ? '' : ` Not done; ${changed ? 'steps moved' : 'no step moved'} during the wait.`}`,
+      diagnosis ? diagnosisText(diagnosis, executionId) : `Result: ${brief(result, 8000)}`,
+      notices,
+    ),
+});

@@ -1,0 +1,33 @@
+import { z } from 'zod';
+import { listSchedules, MOST_SCHEDULES } from '../temporal/schedules.js';
+import { fitting, lines } from './outline.js';
+import { schedule, scheduleText, showSchedule } from './schedule-replies.js';
+import * as schemas from './schemas.js';
+import { defineTool } from './tool.js';
+
+export const workflowScheduleList = defineTool({
+  name: 'workflow_schedule_list',
+  title: 'List schedules',
+  description:
+    "Lists the namespace's Temporal Schedules, each with its timing, its next times and the execution ids of its recent runs. " +
+    'Use it to see what runs by itself, and before you change a schedule. One that was only just set may be missing for a moment. It does not say how a run went: use workflow_status.',
+  scope: 'read',
+  effect: 'reads',
+  input: z.strictObject({ workflowIdentifier: schemas.name.optional().describe("Only this workflow's.") }),
+  output: z.object({ schedules: z.array(schedule), notices: schemas.notices }),
+
+  async run({ workflowIdentifier }, { adapter }) {
+    const { schedules, isCut } = await listSchedules(await adapter.temporal(), workflowIdentifier);
+    return {
+      schedules: schedules.map(showSchedule),
+      notices: isCut ? [`Only ${MOST_SCHEDULES} schedules are shown. Narrow by workflowIdentifier.`] : [],
+    };
+  },
+
+  text: ({ schedules, notices }) =>
+    lines(
+      schedules.length === 0 && 'No schedule matches.',
+      fitting(schedules.map(scheduleText), 9000, () => 'Narrow by workflowIdentifier.'),
+      notices,
+    ),
+});

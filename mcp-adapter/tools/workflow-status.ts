@@ -1,0 +1,25 @@
+import { z } from 'zod';
+import { load } from '../temporal/executions.js';
+import { statusOf, statusReply, statusText } from './replies.js';
+import * as schemas from './schemas.js';
+import { defineTool } from './tool.js';
+
+export const workflowStatus = defineTool({
+  name: 'workflow_status',
+  title: "Get an execution's status",
+  description:
+    'Gives the true status of an execution of any Temporal workflow, with its result or error, at once. ' +
+    'RETRYING_AFTER_ERROR means that Temporal shows it as Running while something in it keeps failing. ' +
+    'Do not poll it: workflow_run_wait waits. For why it stands as it does, use workflow_diagnose.',
+  scope: 'read',
+  effect: 'reads',
+  input: z.strictObject({ executionId: schemas.executionId, runId: schemas.runId }),
+  output: statusReply,
+
+  async run(ref, { adapter }) {
+    const temporal = await adapter.temporal();
+    return statusOf(temporal, await load(temporal, ref));
+  },
+
+  text: statusText,
+});

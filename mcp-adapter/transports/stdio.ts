@@ -1,0 +1,40 @@
+import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
+import type { Logger } from 'pino';
+import type { Adapter } from '../adapter.js';
+import type { Caller } from '../caller.js';
+import { createMcpServer } from './mcp-server.js';
+
+/** Serves one client on standard input and output, until the client closes its end. */
+export async function serveStdio(adapter: Adapter, caller: Caller): Promise<void> {
+  let logger: Promise<Logger> | undefined;
+  const log = (): Promise<Logger> =>
+    (logger ??= import('../../config/log.js').then(({ createLogger }) => createLogger()));
+  // A project's TypeScript is loaded here, and one stray line of its output would break the protocol.
+  globalThis.console = new console.Console(process.stderr);
+
+  const stopping = new AbortController();
+  const calls = new Set<Promise<unknown>>();
+  const track = (call: Promise<unknown>): void => {
+    calls.add(call);
+    void call.finally(() => calls.delete(call));
+  };
+  const server = createMcpServer({
+    adapter,
+    caller,
+    log,
+    namespace: (await adapter.target()).namespace,
+    stopping: stopping.signal,
+    track,
+  });
+  const ended = new Promise((resolve) => {
+    process.stdin.once('end', resolve).once('close', resolve);
+    process.stdout.on('error', resolve);
+  });
+  await server.connect(new StdioServerTransport());
+  await ended;
+  // A script may write its requests and close its end, and still read the answers.
+  await new Promise(setImmediate);
+  stopping.abort();
+  await Promise.all(calls);
+  await new Promise(setImmediate);
+}

@@ -1,0 +1,62 @@
+// Writes the files that follow from the source. With --check, fails if one is out of date.
+import { readFileSync, writeFileSync } from 'node:fs';
+import { format, resolveConfig } from 'prettier';
+import { z } from 'zod';
+import { CATALOG } from '../dist/mcp-adapter/tools/catalog.js';
+import { listingOf } from '../dist/mcp-adapter/tools/listing.js';
+import { definitionSchema } from '../dist/workflows/definition/schema.js';
+
+function typeOf(schema) {
+  if (schema.anyOf) return schema.anyOf.map(typeOf).join(' or ');
+  if (schema.enum) return schema.enum.length > 12 ? 'code' : schema.enum.map((value) => `\`${value}\``).join(', ');
+  if (schema.type === 'array') return `list of ${typeOf(schema.items)}`;
+  const range = schema.maximum === undefined ? '' : ` up to ${schema.maximum}`;
+  return ([schema.type ?? 'any'].flat().join(' or ') + range).replace('integer', 'whole number');
+}
+
+/** These are described once, at the top of the page. */
+const SHARED = ['error', 'tokenUsage', 'diagnosis', 'next_action'];
+
+function fieldRows(schema, markOptional, prefix = '') {
+  return Object.entries(schema.properties ?? {}).flatMap(([name, field]) => {
+    const mark = markOptional && !schema.required?.includes(name) ? '?' : '';
+    const row = `| \`${prefix}${name}${mark}\` | ${typeOf(field)} | ${field.description ?? ''} |`;
+    const inner = field.items ?? field.anyOf?.[0] ?? field;
+    return [
+      row,
+      ...(SHARED.includes(name) ? [] : fieldRows(inner, false, `${prefix}${name}${field.items ? '[]' : ''}.`)),
+    ];
+  });
+}
+
+function section(tool) {
+  const { name, description, inputSchema, outputSchema } = listingOf(tool);
+  const table = (heading, rows) => [`| ${heading} | Type | Notes |`, '| --- | --- | --- |', ...rows].join('\n');
+  return [
+    `## ${name}`,
+    description,
+    `Scope: \`${tool.scope}\`.`,
+    table('Argument', fieldRows(inputSchema, true)),
+    table('Reply field', fieldRows(outputSchema, false)),
+  ].join('\n\n');
+}
+
+const index = CATALOG.map(({ name, title }) => `| [\`${name}\`](#${name}) | ${title} |`);
+const files = {
+  'docs/tools.md': [
+    '<!-- Written by `npm run generate`, from the catalog and scripts/tools-intro.md. -->',
+    readFileSync('scripts/tools-intro.md', 'utf8'),
+    ['| Tool | Does |', '| --- | --- |', ...index].join('\n'),
+    ...CATALOG.map(section),
+  ].join('\n\n'),
+  'flow.schema.json': JSON.stringify({
+    title: 'A Steptrail flow',
+    ...z.toJSONSchema(definitionSchema, { io: 'input', target: 'draft-7' }),
+  }),
+};
+
+for (const [path, text] of Object.entries(files)) {
+  const wanted = await format(text, { ...(await resolveConfig(path)), filepath: path });
+  if (!process.argv.includes('--check')) writeFileSync(path, wanted);
+  else if (readFileSync(path, 'utf8') !== wanted) throw new Error(`${path} is out of date. Run \`npm run generate\`.`);
+}
