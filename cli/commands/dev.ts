@@ -45,17 +45,22 @@ async function start(
   stops.push(() => server.stop());
   await lock.update({ temporal: server.process });
 
-  // Temporal starts in its own process while these load.
-  const [{ startWorker }, { Adapter }, { serveHttp }] = await Promise.all([
-    import('../../worker/worker.js'),
-    import('../../mcp-adapter/adapter.js'),
-    import('../../mcp-adapter/transports/http.js'),
-  ]);
+  // Temporal starts in its own process while these load. If it cannot, that is said at once.
+  const unlessEnded = <T>(work: Promise<T>): Promise<T> => Promise.race([work, server.ended]);
+  const [{ startWorker }, { Adapter }, { serveHttp }] = await unlessEnded(
+    Promise.all([
+      import('../../worker/worker.js'),
+      import('../../mcp-adapter/adapter.js'),
+      import('../../mcp-adapter/transports/http.js'),
+    ]),
+  );
   const ready: DevAddresses = { address: server.address, uiUrl: server.uiUrl, mcpUrl: `${base}/mcp` };
   const endpoint = server.ready().then(() => endpointOf(project, target, ready));
   endpoint.catch(() => undefined);
   const log = createLogger();
-  const worker = await startWorker(project, { ...target, isEmbedded: true }, endpoint, { log, graceMs: GRACE_MS });
+  const worker = await unlessEnded(
+    startWorker(project, { ...target, isEmbedded: true }, endpoint, { log, graceMs: GRACE_MS }),
+  );
   stops.push(() => worker.stop());
   const service = await serveHttp(new Adapter(project, { target, dev: () => Promise.resolve(ready) }), {
     host: LOOPBACK,
@@ -85,8 +90,7 @@ export async function dev(options: Options): Promise<ExitCode> {
   const stopped = stopRequested();
   const stops: (() => Promise<void>)[] = [];
   try {
-    const started = start(project, options, lock, stops);
-    await Promise.race([stopped, started.then(({ failed }) => failed)]);
+    await Promise.race([stopped, start(project, options, lock, stops).then(({ failed }) => failed)]);
     return EXIT.ok;
   } finally {
     for (let stop = stops.pop(); stop; stop = stops.pop()) await stop();

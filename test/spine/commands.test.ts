@@ -1,0 +1,118 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { connectStdio } from '../support/mcp.js';
+import { cli, steptrail } from '../support/processes.js';
+import { makeProject } from '../support/project.js';
+import { gate } from '../support/receiver.js';
+import { post, startStack, type Stack } from '../support/stack.js';
+import { until } from '../support/until.js';
+
+let stack: Stack;
+beforeAll(async () => {
+  stack = await startStack();
+  stack.flow('greet', {
+    inputs: { name: { type: 'string' } },
+    steps: [
+      { id: 'nap', name: 'Take a nap', sleep: '300ms' },
+      { id: 'word', set: 'Hi ${{ inputs.name }}' },
+    ],
+    output: '${{ steps.word.output }}',
+  });
+  stack.flow('refuse', { inputs: { why: { type: 'string' } }, steps: [{ id: 'no', fail: '${{ inputs.why }}' }] });
+  stack.flow('ask', { steps: [{ id: 'ok', approval: { message: 'Ship it?' } }] });
+});
+
+const ESCAPE = '\u001b';
+
+test.concurrent('run prints the tree and the result, and show draws bars, both plain when piped', async () => {
+  const ran = await stack.cli('run', 'greet', '--input', '{"name":"Zoë"}', '--id', 'greet-1');
+  expect(ran.code).toBe(0);
+  expect(ran.stdout).toMatch(
+    /1 ✓ Take a nap .*COMPLETED\n +2 ✓ word .*COMPLETED\ngreet \[greet-1\] — COMPLETED in .*\nResult: "Hi Zoë"\nWeb UI: http/,
+  );
+  const shown = await stack.cli('show', 'greet-1');
+  expect(shown.stdout).toMatch(/Take a nap .*█.*COMPLETED/);
+  expect(ran.stdout + shown.stdout).not.toContain(ESCAPE);
+  expect(JSON.parse((await stack.cli('show', 'greet-1', '--json')).stdout)).toEqual(
+    await stack.mcp.call('workflow_execution_get_steps', { executionId: 'greet-1' }),
+  );
+});
+
+test.concurrent('a failed run exits with 1, and its text cannot drive the terminal', async () => {
+  const { code, stdout } = await stack.cli('run', 'refuse', '--input', JSON.stringify({ why: `${ESCAPE}[2Jwiped` }));
+  expect(code).toBe(1);
+  expect(stdout).toContain('STEP_FAILED: Step 1 "no" failed: "\\u001b[2Jwiped"');
+  expect(stdout).toMatch(/Next: steptrail retry refuse-\w+ --dir '/);
+  expect(stdout).not.toContain(ESCAPE);
+});
+
+test.concurrent.each([
+  [['run', 'greet'], 2, /INVALID_INPUT: input must have required property 'name'/],
+  [['run', 'greet', '--input', '{name}'], 2, /--input is not JSON/],
+  [['list', '--limit', 'many'], 2, /whole number/],
+  [['frobnicate'], 2, /unknown command/],
+  [['show', 'nothing'], 1, /NOT_FOUND/],
+])('%j exits with %i', async (args, code, message) => {
+  expect(await stack.cli(...args)).toEqual({ code, stdout: '', stderr: expect.stringMatching(message) });
+});
+
+test.concurrent('Ctrl-C detaches from a run, which list then finds and stop ends', async () => {
+  const running = steptrail(['run', 'ask', '--id', 'ask-1', '--dir', stack.dir], { env: stack.env });
+  await running.waitFor(/Ship it\?[^]*steptrail approve ask-1 ok/);
+  expect(await running.kill('SIGINT')).toBe(0);
+  expect(running.stderr).toContain('Detached');
+
+  await until(async () =>
+    (await stack.cli('list', '--status', 'waiting_for_input', '--search', 'ask-')).stdout.includes(
+      'ask [ask-1] — RUNNING',
+    ),
+  );
+  expect((await stack.cli('stop', 'ask-1', '--terminate')).stdout).toBe('[ask-1] — TERMINATED.\n');
+});
+
+test.concurrent('init writes a valid project, and a second init keeps what was edited', async () => {
+  const dir = makeProject({ '.gitignore': 'notes.txt', 'flows/hello.yaml': 'name: mine\nsteps: [{id: a, set: 1}]\n' });
+  const { stdout } = await cli(['init', '--dir', dir]);
+  expect(stdout).toContain('kept   flows/hello.yaml');
+  expect(JSON.parse(stdout.slice(stdout.indexOf('{'))).mcpServers.steptrail.args.slice(1)).toEqual([
+    'mcp',
+    '--dir',
+    dir,
+  ]);
+  expect(readFileSync(join(dir, 'flows/hello.yaml'), 'utf8')).toContain('name: mine');
+  expect(existsSync(join(dir, 'flow.schema.json'))).toBe(true);
+  await cli(['init', '--dir', dir]);
+  expect(readFileSync(join(dir, '.gitignore'), 'utf8')).toBe('notes.txt\n.steptrail/\n.env\n');
+  expect(await cli(['validate', '--dir', dir])).toMatchObject({
+    code: 0,
+    stdout: '2 flow(s) in flows/, and no problems.\n',
+  });
+});
+
+// Last, since it takes the worker away.
+describe('with the worker killed', () => {
+  test('the tree is the same, a lost attempt is noticed, and attempts: 1 is not called again', async () => {
+    const { mcp, receiver } = stack;
+    receiver.on('/charge', () => gate().opened);
+    const steps = [post('first', '/first', { verify: [{ that: 'output.status == 200' }] }), { id: 'two', set: 2 }];
+    const closed = (await mcp.run(stack.flow('closed', { steps }))).executionId;
+    const open = await mcp.start(stack.flow('open', { steps: [...steps, { id: 'nap', sleep: '1h' }] }));
+    const once = await mcp.start(
+      stack.flow('once', { steps: [post('charge', '/charge', { retry: { attempts: 1 } })] }),
+    );
+    await until(
+      async () => receiver.callsTo('/charge').length === 1 && (await mcp.steps(open))[2]?.status === 'WAITING',
+    );
+    const before = await Promise.all([closed, open].map((id) => mcp.steps(id)));
+    expect(before.map(({ length }) => length)).toEqual([2, 3]);
+
+    await stack.worker.kill();
+    const fresh = await connectStdio(stack.dir, stack.env);
+    expect(await Promise.all([closed, open].map((id) => fresh.steps(id)))).toEqual(before);
+    await until(async () => (await fresh.diagnose(once)).code === 'WORKER_LOST');
+
+    await stack.startWorker();
+    expect(await mcp.finish(once)).toMatchObject({ status: 'FAILED', error: { type: 'TIMEOUT' } });
+    expect(receiver.callsTo('/charge')).toHaveLength(1);
+  });
+});
