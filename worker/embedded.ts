@@ -19,6 +19,8 @@ const TUNING = {
   'system.enableActivityEagerExecution': true,
   'history.transferProcessorMaxPollRPS': 2000,
   'history.timerProcessorMaxPollRPS': 2000,
+  // By default a timer can fire up to a second late.
+  'history.timerProcessorMaxTimeShift': '50ms',
   'matching.numTaskqueueReadPartitions': 1,
   'matching.numTaskqueueWritePartitions': 1,
 };
@@ -66,7 +68,7 @@ function argumentsOf(project: Project, { namespace, port, uiPort, codecUrl }: Em
       namespace,
     ],
     ...[PROJECT_ATTRIBUTE, STYLE_ATTRIBUTE].flatMap((name) => ['--search-attribute', `${name}=Keyword`]),
-    ...Object.entries(TUNING).flatMap(([key, value]) => ['--dynamic-config-value', `${key}=${String(value)}`]),
+    ...Object.entries(TUNING).flatMap(([key, value]) => ['--dynamic-config-value', `${key}=${JSON.stringify(value)}`]),
     ...(codecUrl === undefined ? [] : ['--ui-codec-endpoint', codecUrl]),
   ];
 }
