@@ -40,6 +40,18 @@ export function jsonBytes(value: unknown): number {
   return value === undefined ? 0 : textBytes(JSON.stringify(value));
 }
 
+/** Like `JSON.parse`, but a whole number whose digits a double would change, such as a 64-bit id, stays text. */
+export function parseJson(text: string): unknown {
+  const value: unknown = JSON.parse(text);
+  if (!/\d{16}/.test(text)) return value;
+  let isInString = false;
+  const quoted = text.replace(/\\.|"|-?\d[\d.eE+-]*/g, (token) => {
+    if (token === '"') isInString = !isInString;
+    return !isInString && /^-?\d{16,}$/.test(token) && String(Number(token)) !== token ? `"${token}"` : token;
+  });
+  return quoted.length === text.length ? value : JSON.parse(quoted);
+}
+
 /** JSON with sorted keys, so that equal values give equal text. */
 export function canonicalJson(value: unknown): string {
   return JSON.stringify(value ?? null, (_key, item: unknown) =>

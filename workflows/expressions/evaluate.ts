@@ -9,6 +9,7 @@ import {
   ExpressionError,
   finite,
   isMap,
+  keysOf,
   mistyped,
   Optional,
   type Budget,
@@ -22,9 +23,18 @@ function bind(outer: Variables, variable: Ast | undefined, value: unknown): Vari
 }
 
 function literal(value: unknown): unknown {
-  if (typeof value === 'bigint') return Number(value);
+  if (typeof value === 'bigint') {
+    if (value > Number.MAX_SAFE_INTEGER) throw new ExpressionError(`${value} cannot be held exactly. Write it as text`);
+    return Number(value);
+  }
   // An unsigned literal is an object around a bigint.
-  return typeof value === 'object' && value !== null && 'value' in value ? Number(value.value) : value;
+  return typeof value === 'object' && value !== null && 'value' in value ? literal(value.value) : value;
+}
+
+function mapOf(entries: readonly (readonly [string, unknown])[]): unknown {
+  const map = Object.fromEntries(entries);
+  if (Object.keys(map).length < entries.length) throw new ExpressionError('a map has the same key twice');
+  return map;
 }
 
 /** As CEL has it, one operand that decides the result absorbs the errors of the others. */
@@ -53,7 +63,7 @@ export function evaluate(root: Ast, variables: Variables, budget: Budget): unkno
     scope: Variables,
   ): unknown {
     if (!isList(source) && !isMap(source)) throw mistyped('a list or a map', source);
-    const items = isList(source) ? source : Object.keys(source);
+    const items = isList(source) ? source : keysOf(source, budget);
     const apply = (body: Ast | undefined, item: unknown): unknown => body && run(body, bind(scope, variable, item));
     if (name === 'all' || name === 'exists')
       return logical(items, name === 'exists', (item) => charged(() => apply(first, item)));
@@ -115,7 +125,7 @@ export function evaluate(root: Ast, variables: Variables, budget: Budget): unkno
       case 'list':
         return ast.args.map((item) => run(item, scope));
       case 'map':
-        return Object.fromEntries(ast.args.map(([key, value]) => [mapKey(run(key, scope)), run(value, scope)]));
+        return mapOf(ast.args.map(([key, value]) => [mapKey(run(key, scope)), run(value, scope)]));
       case '?:':
         return run(ast.args[asBool(run(ast.args[0], scope)) ? 1 : 2], scope);
       case '||':

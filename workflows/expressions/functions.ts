@@ -1,6 +1,6 @@
 /** The functions of an expression. `a.f(b)` and `f(a, b)` are the same call. */
-import { RE2JS } from 're2js';
-import { clip, isList, mapValues, messageOf } from '../json.js';
+import { clip, isList, mapValues, parseJson } from '../json.js';
+import { charAt, codePoints, matches, replace, search, split, substring } from './text.js';
 import { TIME_ACCESSORS, toDuration, toTimestamp } from './time.js';
 import {
   asInt,
@@ -9,6 +9,7 @@ import {
   ExpressionError,
   finite,
   isMap,
+  keysOf,
   mistyped,
   Optional,
   Timestamp,
@@ -30,10 +31,10 @@ const unary = (call: (value: unknown, budget: Budget) => unknown): Builtin =>
 const ofTexts = (call: (a: string, b: string) => unknown): Builtin =>
   takes(2, 2, ([a, b]) => call(asString(a), asString(b)));
 
-function size(value: unknown): number {
-  if (typeof value === 'string') return value.replace(/[\ud800-\udbff][\udc00-\udfff]/g, '_').length;
+function size(value: unknown, budget: Budget): number {
+  if (typeof value === 'string') return codePoints(value);
   if (isList(value) || value instanceof Uint8Array) return value.length;
-  if (isMap(value)) return Object.keys(value).length;
+  if (isMap(value)) return keysOf(value, budget).length;
   throw mistyped('a string, a list or a map', value);
 }
 
@@ -46,22 +47,22 @@ function toNumber(value: unknown): number {
   return finite(Number(text));
 }
 
+function toInt(value: unknown): number {
+  const whole = finite(Math.trunc(toNumber(value)));
+  if (!Number.isSafeInteger(whole)) throw new ExpressionError('the number is too large to be held exactly');
+  return whole;
+}
+
+function toUint(value: unknown): number {
+  if (toNumber(value) < 0) throw new ExpressionError('uint() needs a number that is not negative');
+  return toInt(value);
+}
+
 function toBool(value: unknown): boolean {
   if (typeof value === 'boolean') return value;
   if (/^(true|t|1)$/i.test(asString(value))) return true;
   if (/^(false|f|0)$/i.test(asString(value))) return false;
   throw new ExpressionError('bool() needs "true" or "false"');
-}
-
-function matches([text, pattern]: readonly unknown[], budget: Budget): boolean {
-  let compiled: RE2JS;
-  try {
-    compiled = RE2JS.compile(asString(pattern));
-  } catch (error) {
-    throw new ExpressionError(`the pattern is not valid RE2: ${messageOf(error)}`);
-  }
-  budget.spend(compiled.programSize() * (1 + asString(text).length / 64));
-  return compiled.test(asString(text));
 }
 
 function range([first, second]: readonly unknown[], budget: Budget): number[] {
@@ -92,31 +93,10 @@ function join([items, separator = '']: readonly unknown[], budget: Budget): stri
     .join(asString(separator));
 }
 
-function split([text, separator, limit = -1]: readonly unknown[], budget: Budget): string[] {
-  const [whole, by, most] = [asString(text), asString(separator), asInt(limit)];
-  if (by === '') budget.spend(whole.length);
-  const parts = by === '' ? Array.from(whole) : whole.split(by);
-  budget.spend(parts.length);
-  if (most < 0 || parts.length <= most) return parts;
-  return most === 0 ? [] : [...parts.slice(0, most - 1), parts.slice(most - 1).join(by)];
-}
-
-function replace([text, from, to]: readonly unknown[], budget: Budget): string {
-  return join([split([text, from], budget), to], budget);
-}
-
-function substring([text, start, end]: readonly unknown[]): string {
-  const whole = asString(text);
-  const [from, to] = [asInt(start), asInt(end ?? whole.length)];
-  if (from < 0 || from > to || to > whole.length)
-    throw new ExpressionError(`substring(${from}, ${to}) is outside a string of ${whole.length}`);
-  return whole.slice(from, to);
-}
-
 function fromJson(text: unknown, budget: Budget): unknown {
   budget.spend(asString(text).length / 16);
   try {
-    return JSON.parse(asString(text));
+    return parseJson(asString(text));
   } catch {
     // The engine's own message differs between Node versions.
     throw new ExpressionError(`fromJSON() was given text that is not JSON: ${clip(asString(text), 60)}`);
@@ -157,8 +137,8 @@ export const FUNCTIONS: Readonly<Record<string, Builtin>> = {
   size: unary(size),
   type: unary(typeOf),
   dyn: unary((value) => value),
-  int: unary((value) => finite(Math.trunc(toNumber(value)))),
-  uint: unary((value) => finite(Math.trunc(toNumber(value)))),
+  int: unary(toInt),
+  uint: unary(toUint),
   double: unary(toNumber),
   bool: unary(toBool),
   string: unary((value, budget) =>
@@ -173,15 +153,16 @@ export const FUNCTIONS: Readonly<Record<string, Builtin>> = {
   contains: ofTexts((text, part) => text.includes(part)),
   startsWith: ofTexts((text, part) => text.startsWith(part)),
   endsWith: ofTexts((text, part) => text.endsWith(part)),
-  indexOf: ofTexts((text, part) => text.indexOf(part)),
-  lastIndexOf: ofTexts((text, part) => text.lastIndexOf(part)),
+  indexOf: takes(2, 3, search('indexOf')),
+  lastIndexOf: takes(2, 3, search('lastIndexOf')),
+  charAt: takes(2, 2, charAt),
   lowerAscii: unary((text) => asString(text).replace(/[A-Z]+/g, (letters) => letters.toLowerCase())),
   upperAscii: unary((text) => asString(text).replace(/[a-z]+/g, (letters) => letters.toUpperCase())),
   trim: unary((text) => asString(text).trim()),
   matches: takes(2, 2, matches),
   substring: takes(2, 3, substring),
   split: takes(2, 3, split),
-  replace: takes(3, 3, replace),
+  replace: takes(3, 4, replace),
 
   chunk: takes(2, 2, chunk),
   flatten: unary(flatten),
@@ -198,8 +179,18 @@ export const FUNCTIONS: Readonly<Record<string, Builtin>> = {
   or: takes(2, 2, ([optional, other]) => (asOptional(optional).value === undefined ? asOptional(other) : optional)),
 };
 
-/** Calls whose first argument names a variable for the others. */
+/** Methods whose first argument names a variable for the others. */
 export const COMPREHENSIONS: readonly string[] = ['all', 'exists', 'exists_one', 'map', 'filter'];
+
+/** Calls that the evaluator makes itself, because they do not take their arguments as values. */
+export const MACROS: Readonly<Record<string, { readonly counts: readonly number[]; readonly usage: string }>> = {
+  ...Object.fromEntries(COMPREHENSIONS.map((name) => [name, { counts: [2], usage: `list.${name}(x, x > 0)` }])),
+  map: { counts: [2, 3], usage: 'list.map(x, x * 2) or list.map(x, x > 0, x * 2)' },
+  has: { counts: [1], usage: "has(a.b), or 'b' in a" },
+  'cel.bind': { counts: [3], usage: 'cel.bind(name, value, expression)' },
+  'optional.of': { counts: [1], usage: 'optional.of(value)' },
+  'optional.none': { counts: [0], usage: 'optional.none()' },
+};
 
 /** Names that stand for themselves, as in `type(x) == string`. */
 export const TYPE_NAMES: readonly string[] = ['int', 'double', 'bool', 'string', 'bytes', 'list', 'map', 'null_type'];

@@ -1,6 +1,7 @@
 import type { BinaryOperator } from '@marcbachmann/cel-js';
 import { clip, isList } from '../json.js';
 import { suggest } from '../suggest.js';
+import { compareText } from './text.js';
 import {
   asInt,
   Duration,
@@ -29,6 +30,10 @@ function add(a: unknown, b: unknown, budget: Budget): unknown {
     budget.spend((a.length + b.length) / 4);
     return a.concat(b);
   }
+  if (a instanceof Uint8Array && b instanceof Uint8Array) {
+    budget.spend(a.length + b.length);
+    return Uint8Array.from([...a, ...b]);
+  }
   if (a instanceof Duration && b instanceof Duration) return new Duration(a.ms + b.ms);
   if (a instanceof Timestamp && b instanceof Duration) return new Timestamp(a.ms + b.ms);
   if (a instanceof Duration && b instanceof Timestamp) return new Timestamp(a.ms + b.ms);
@@ -51,7 +56,7 @@ function arithmetic(operator: string, a: unknown, b: unknown, compute: (a: numbe
 function compare(operator: string, a: unknown, b: unknown, budget: Budget): number {
   if (typeof a === 'string' && typeof b === 'string') {
     budget.spendText(a.length);
-    return a < b ? -1 : a > b ? 1 : 0;
+    return compareText(a, b);
   }
   if (typeof a === typeof b && (typeof a === 'number' || typeof a === 'boolean')) return Number(a) - Number(b);
   if ((a instanceof Timestamp && b instanceof Timestamp) || (a instanceof Duration && b instanceof Duration))

@@ -38,9 +38,11 @@ function closingBraces(text: string, from: number): number {
     const character = text.charAt(at);
     if (quote !== '') {
       if (character === '\\') at++;
-      else if (character === quote) quote = '';
-    } else if (character === '"' || character === "'") quote = character;
-    else if (character === '{') depth++;
+      else if (text.startsWith(quote, at)) [at, quote] = [at + quote.length - 1, ''];
+    } else if (character === '"' || character === "'") {
+      quote = text.startsWith(character.repeat(3), at) ? character.repeat(3) : character;
+      at += quote.length - 1;
+    } else if (character === '{') depth++;
     else if (character === '}' && depth > 0) depth--;
     else if (text.startsWith('}}', at)) return at;
   }

@@ -1,4 +1,5 @@
-import { COMPREHENSIONS, TYPE_NAMES } from './functions.js';
+import { own } from '../json.js';
+import { COMPREHENSIONS, MACROS, TYPE_NAMES } from './functions.js';
 import type { Ast } from './parse.js';
 
 export interface Uses {
@@ -6,6 +7,8 @@ export interface Uses {
   readonly references: string[][];
   /** Each function with its number of arguments, counting the receiver. */
   readonly calls: { readonly name: string; readonly arguments: number }[];
+  /** The right form of each macro that is called in a wrong one. */
+  readonly misuses: string[];
 }
 
 function accessPath(ast: Ast): string[] | undefined {
@@ -19,18 +22,25 @@ function accessPath(ast: Ast): string[] | undefined {
 
 /** What an expression reads and calls, found without evaluating it. */
 export function usesOf(root: Ast): Uses {
-  const uses: Uses = { references: [], calls: [] };
+  const uses: Uses = { references: [], calls: [], misuses: [] };
+
+  function checkMacro(name: string, args: readonly Ast[], isWellPlaced = true): void {
+    const macro = own(MACROS, name);
+    if (macro && !(isWellPlaced && macro.counts.includes(args.length))) uses.misuses.push(macro.usage);
+  }
 
   function visitMethod(name: string, receiver: Ast, args: readonly Ast[], bound: readonly string[]): void {
     const [variable, ...rest] = args;
     const inner = variable?.op === 'id' ? [...bound, variable.args] : bound;
     const namespace = receiver.op === 'id' ? `${receiver.args}.${name}` : '';
+    checkMacro(namespace, args);
+    checkMacro(name, args, name !== 'has');
     if (namespace === 'cel.bind') {
       visitAll(rest.slice(0, 1), bound);
       visitAll(rest.slice(1), inner);
     } else if (namespace === 'optional.of' || namespace === 'optional.none') {
       visitAll(args, bound);
-    } else if (COMPREHENSIONS.includes(name) && rest.length > 0) {
+    } else if (COMPREHENSIONS.includes(name)) {
       visit(receiver, bound);
       visitAll(rest, inner);
     } else {
@@ -50,8 +60,10 @@ export function usesOf(root: Ast): Uses {
     } else if (ast.op === 'rcall') {
       visitMethod(...ast.args, bound);
     } else if (ast.op === 'call') {
-      if (ast.args[0] !== 'has') uses.calls.push({ name: ast.args[0], arguments: ast.args[1].length });
-      visitAll(ast.args[1], bound);
+      const [name, args] = ast.args;
+      checkMacro(name, args, name === 'has' && args[0]?.op === '.');
+      if (name !== 'has') uses.calls.push({ name, arguments: args.length });
+      visitAll(args, bound);
     } else if (ast.op === '!_' || ast.op === '-_') {
       visit(ast.args, bound);
     } else if (ast.op !== 'value' && ast.op !== 'id') {

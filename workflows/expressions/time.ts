@@ -11,6 +11,9 @@ export function toTimestamp(value: unknown): Timestamp {
   // Without an offset, `Date` would read the text in the host's time zone.
   if (!RFC_3339.test(asString(value)))
     throw new ExpressionError('timestamp() needs a time with its offset, as in 2026-01-31T09:00:00Z');
+  const day = asString(value).slice(0, 10);
+  // `Date` would read 30 February as 2 March.
+  if (new Date(day).getUTCDate() !== Number(day.slice(8))) throw new ExpressionError(`there is no day ${day}`);
   return new Timestamp(Date.parse(asString(value)));
 }
 

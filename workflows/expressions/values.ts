@@ -55,6 +55,12 @@ export function isMap(value: unknown): value is Record<string, unknown> {
   return isRecord(value) && typeOf(value) === 'map';
 }
 
+export function keysOf(map: object, budget: Budget): string[] {
+  const keys = Object.keys(map);
+  budget.spend(keys.length);
+  return keys;
+}
+
 export function mistyped(wanted: string, value: unknown): ExpressionError {
   return new ExpressionError(
     `expected ${wanted} but found ${value === null ? 'null' : `a value of type ${typeOf(value)}`}`,
@@ -92,11 +98,12 @@ export function equal(a: unknown, b: unknown, budget: Budget): boolean {
   if (a === b) return true;
   if (typeOf(a) !== typeOf(b) || typeof a !== 'object' || typeof b !== 'object' || a === null || b === null)
     return false;
-  const entries = Object.entries(a);
-  budget.spend(entries.length);
+  if (isList(a) && isList(b)) return a.length === b.length && a.every((item, index) => equal(item, b[index], budget));
   return (
-    entries.length === Object.keys(b).length &&
-    entries.every(([key, item]) => Object.hasOwn(b, key) && equal(item, (b as Record<string, unknown>)[key], budget))
+    keysOf(a, budget).length === keysOf(b, budget).length &&
+    Object.entries(a).every(
+      ([key, item]) => Object.hasOwn(b, key) && equal(item, (b as Record<string, unknown>)[key], budget),
+    )
   );
 }
 
@@ -108,7 +115,7 @@ export function toJson(value: unknown, budget: Budget, depth = 0): Json {
   if (typeof value === 'string') budget.spendText(value.length);
   if (typeof value !== 'object' || value === null) return (value ?? null) as Json;
   if (isList(value)) return value.map((item) => toJson(item, budget, depth + 1));
-  if (value instanceof Timestamp) return new Date(value.ms).toISOString();
+  if (value instanceof Timestamp) return new Date(value.ms).toISOString().replace('.000Z', 'Z');
   if (value instanceof Duration) return `${value.ms / 1000}s`;
   if (value instanceof Optional) return toJson(value.value, budget, depth);
   if (value instanceof Uint8Array)
