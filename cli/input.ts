@@ -1,12 +1,12 @@
 import { SteptrailError } from '../config/errors.js';
 import { decodeText, readLimited } from '../config/files.js';
 import { formatProblems, parseYaml } from '../config/yaml.js';
-import { messageOf } from '../workflows/json.js';
+import { messageOf, parseJson } from '../workflows/json.js';
 import { LIMITS } from '../workflows/limits.js';
 
-function parseJson(text: string, where: string): unknown {
+function readJson(text: string, where: string): unknown {
   try {
-    return JSON.parse(text);
+    return parseJson(text);
   } catch (error) {
     throw new SteptrailError(
       'INVALID_INPUT',
@@ -18,10 +18,10 @@ function parseJson(text: string, where: string): unknown {
 /** The value of `--input`: JSON, or `@` and the path of a JSON or YAML file. */
 export function readInput(option: string | undefined): unknown {
   if (option === undefined) return undefined;
-  if (!option.startsWith('@')) return parseJson(option, '--input');
+  if (!option.startsWith('@')) return readJson(option, '--input');
   const path = option.slice(1);
   const text = decodeText(readLimited(path, 2 * LIMITS.offloadedValueBytes));
-  if (!/\.ya?ml$/i.test(path)) return parseJson(text, path);
+  if (!/\.ya?ml$/i.test(path)) return readJson(text, path);
   const yaml = parseYaml(text);
   if (yaml.problems) throw new SteptrailError('INVALID_INPUT', formatProblems(path, yaml.problems));
   return yaml.value;

@@ -1,6 +1,6 @@
 import type { ValuePath } from '../workflows/call.js';
 import type { Known } from '../workflows/definition/check-step.js';
-import { checkDefinition } from '../workflows/definition/check.js';
+import { checkDefinition, MOST_PROBLEMS } from '../workflows/definition/check.js';
 import type { Body, Definition, Step } from '../workflows/definition/schema.js';
 import { expressionsOf, fieldsOf, templateFields, type Field } from '../workflows/definition/walk.js';
 import { canonicalJson } from '../workflows/json.js';
@@ -15,8 +15,6 @@ export interface ValidDefinition {
   readonly children: readonly { readonly name: string; readonly locate: (message: string) => FileProblem }[];
   readonly problems?: undefined;
 }
-
-const MOST_PROBLEMS = 50;
 
 function* nodesAt(node: Body & Partial<Step>, at: ValuePath): Generator<[Body, ValuePath]> {
   yield [node, at];

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { parseEnv } from 'node:util';
 import { messageOf } from '../workflows/json.js';
+import { parseDotenv } from './dotenv.js';
 import { SteptrailError } from './errors.js';
 import { decodeText, listFiles, readIfPresent } from './files.js';
 import { parseSettings, type Settings } from './settings.js';
@@ -25,14 +25,17 @@ function reread<T>(parse: (file: string, text: string) => T): (folder: string, f
   };
 }
 
+/** Compose and shells leave an unset variable empty. */
+function withValues(env: Env): Env {
+  return Object.fromEntries(Object.entries(env).filter(([, value]) => value !== ''));
+}
+
 /** A user's folder. Its settings and .env are read as they are now, so an edit needs no restart. */
 export class Project {
   readonly dir: string;
   readonly #settings = reread(parseSettings);
-  readonly #env = reread((_, text): Env => {
-    const merged = { ...(parseEnv(text.replace(/\r\n?/g, '\n')) as Env), ...process.env };
-    // Compose and shells leave an unset variable empty.
-    return Object.fromEntries(Object.entries(merged).filter(([, value]) => value !== ''));
+  readonly #env = reread((file, text): Env => {
+    return { ...withValues(parseDotenv(file, text)), ...withValues(process.env) };
   });
 
   constructor(dir: string) {

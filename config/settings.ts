@@ -3,8 +3,12 @@ import { fileErrors, problemsOf } from '../workflows/definition/problems.js';
 import { SteptrailError } from './errors.js';
 import { formatProblems, parseYaml } from './yaml.js';
 
-const allowList = z.strictObject({ allow: z.array(z.string()).default([]) }).prefault({});
-const texts = z.record(z.string(), z.coerce.string());
+const allowList = (entry = z.string()) => z.strictObject({ allow: z.array(entry).default([]) }).prefault({});
+const host = z
+  .string()
+  .regex(/^((\*\.)?[\w.-]+|\[[\da-f:]+\])(:\d+)?$/i, 'must be a host, host:port or *.domain, with no scheme or path.');
+const text = z.union([z.string(), z.number(), z.boolean()], { error: 'must be text.' }).transform(String);
+const texts = z.record(z.string(), text);
 const url = z.url({ protocol: /^https?$/, error: 'must be an http or https URL.' });
 
 const model = z
@@ -24,7 +28,7 @@ const model = z
 const mcpServer = z
   .strictObject({
     command: z.string().optional(),
-    args: z.array(z.coerce.string()).optional(),
+    args: z.array(text).optional(),
     env: texts.optional(),
     passEnv: z.array(z.string()).optional(),
     url: url.optional(),
@@ -39,10 +43,10 @@ const settingsSchema = z.strictObject({
   vars: z.record(z.string(), z.unknown()).default({}),
   models: z.record(z.string(), model).default({}),
   mcpServers: z.record(z.string(), mcpServer).default({}),
-  commands: allowList,
-  http: allowList,
+  commands: allowList(),
+  http: allowList(host),
   files: z.strictObject({ root: z.string().default('data') }).prefault({}),
-  taskQueues: allowList,
+  taskQueues: allowList(),
   history: z.strictObject({ maxEvents: z.int().min(10).max(30_000).default(6000) }).prefault({}),
 });
 
@@ -50,8 +54,8 @@ export type Settings = z.infer<typeof settingsSchema>;
 export type ModelSettings = z.infer<typeof model>;
 export type McpServerSettings = z.infer<typeof mcpServer>;
 
-export function parseSettings(file: string, text: string): Settings {
-  const yaml = parseYaml(text);
+export function parseSettings(file: string, source: string): Settings {
+  const yaml = parseYaml(source);
   if (yaml.problems) throw new SteptrailError('INVALID_DEFINITION', formatProblems(file, yaml.problems));
   // A section whose entries are all commented out is null.
   const value = yaml.value ?? {};

@@ -1,6 +1,5 @@
 /** Reads YAML or JSON into a value that remembers where each of its parts stands. */
 import {
-  isAlias,
   isMap,
   isNode,
   isScalar,
@@ -12,12 +11,16 @@ import {
   visit,
   type Document,
   type Node,
+  type Pair,
+  type Scalar,
   type YAMLError,
+  type YAMLMap,
 } from 'yaml';
 import { UNQUOTED_HINT } from '../workflows/definition/hints.js';
 import type { Problem } from '../workflows/definition/problems.js';
-import { isDeeperThan, messageOf, textBytes } from '../workflows/json.js';
+import { messageOf, textBytes } from '../workflows/json.js';
 import { LIMITS } from '../workflows/limits.js';
+import { AliasError, inlineAliases, TOO_DEEP, TOO_LARGE } from './yaml-aliases.js';
 
 export interface FileProblem {
   readonly line: number;
@@ -28,9 +31,6 @@ export interface FileProblem {
 export type ParsedYaml =
   | { readonly value: unknown; readonly locate: (problem: Problem) => FileProblem; readonly problems?: undefined }
   | { readonly problems: readonly FileProblem[] };
-
-const TOO_DEEP = `The file nests deeper than the limit of ${LIMITS.valueLevels} levels.`;
-const TOO_LARGE = `over the limit of ${LIMITS.definitionBytes / 1024} KB`;
 
 export function atStart(message: string): FileProblem {
   return { line: 1, column: 1, message };
@@ -50,28 +50,28 @@ function nestsTooDeep(text: string): boolean {
   return false;
 }
 
-/** Stops counting once aliases have spent the allowance. */
-function allowanceLeft(value: unknown, allowance: number): number {
-  if (typeof value !== 'object' || value === null)
-    return allowance - (typeof value === 'string' ? value.length : 0) - 1;
-  let left = allowance - 1;
-  for (const [key, item] of Object.entries(value)) {
-    left = allowanceLeft(item, left - (Array.isArray(value) ? 0 : key.length));
-    if (left < 0) break;
-  }
-  return left;
-}
-
 function syntaxMessage({ code, message }: YAMLError, line: string): string {
-  if (/^[^"']*(?:(?:"[^"]*"|'[^']*')[^"']*)*\$\{\{/.test(line.slice(0, 500))) {
-    return /[[{].*\$\{\{/.test(line.slice(0, 500))
-      ? UNQUOTED_HINT
-      : 'YAML reads ": " and " #" inside ${{ }} as its own. Put the whole value in quotes.';
-  }
   if (code === 'MULTIPLE_DOCS') return 'A file holds one document. Move what follows --- into a file of its own.';
   if (code === 'TAG_RESOLVE_FAILED') return 'YAML reads a leading ! as a tag. Put the value in quotes.';
   if (code === 'TAB_AS_INDENT') return 'YAML is indented with spaces, not tabs.';
+  const unquoted = line.slice(0, 500).replace(/(?<=^|[\s[{,])("[^"]*"|'[^']*')(?=\s*([,\]}#]|$))/g, '');
+  if (/(^|[:-])\s*[[{].*\$\{\{/.test(unquoted)) return UNQUOTED_HINT;
+  if (/\$\{\{.*: |\? .* : /.test(unquoted))
+    return 'YAML reads ": " in an expression as its own. Put the whole value in quotes.';
   return `This is not valid YAML: ${message}.`;
+}
+
+function scalarFault({ value, source = '', type, comment }: Scalar): string | undefined {
+  if (
+    type === 'PLAIN' &&
+    (comment?.startsWith('${{') || (comment?.includes('}}') && /\$\{\{(?![^]*\}\})/.test(source)))
+  )
+    return 'YAML reads " #" as the start of a comment, which cuts this value. Put the whole value in quotes.';
+  if (typeof value !== 'number') return undefined;
+  if (/^[-+]?0\d+$/.test(source))
+    return `YAML reads ${source} as the number ${value}. Put it in quotes, or write ${value}.`;
+  const isExact = /^[-+]?\d+$/.test(source) ? Number.isSafeInteger(value) : Number.isFinite(value);
+  return isExact ? undefined : `The number ${source} cannot be held exactly. Put it in quotes.`;
 }
 
 /** What YAML accepts and JSON would lose. */
@@ -90,26 +90,28 @@ function lossyParts(document: Document): { offset: number; message: string }[] {
       }
     },
     Scalar(_, scalar) {
-      const { value, source = '' } = scalar;
-      if (
-        typeof value !== 'number' ||
-        (Number.isFinite(value) && (!/^[-+]?\d+$/.test(source) || Number.isSafeInteger(value)))
-      )
-        return;
-      report(scalar, `The number ${source} cannot be held exactly. Put it in quotes.`);
+      const fault = scalarFault(scalar);
+      if (fault !== undefined) report(scalar, fault);
     },
   });
   return found;
+}
+
+const pairsByKey = new WeakMap<YAMLMap, Map<string, Pair>>();
+
+/** Every expression of a file is located, so a large map must not be searched each time. */
+function pairOf(map: YAMLMap, key: string): Pair | undefined {
+  const pairs =
+    pairsByKey.get(map) ?? new Map(map.items.map((pair) => [String(isScalar(pair.key) && pair.key.value), pair]));
+  pairsByKey.set(map, pairs);
+  return pairs.get(key);
 }
 
 function offsetOf(document: Document, text: string, { at, isKey, text: wanted }: Problem): number {
   let node: unknown = document.contents;
   let found = node as Node | null;
   for (const [index, key] of at.entries()) {
-    if (isAlias(node)) node = node.resolve(document);
-    const pair = isMap(node)
-      ? node.items.find((item) => isScalar(item.key) && String(item.key.value) === String(key))
-      : undefined;
+    const pair = isMap(node) ? pairOf(node, String(key)) : undefined;
     node = isSeq(node)
       ? node.items[Number(key)]
       : isKey && index === at.length - 1
@@ -152,21 +154,11 @@ export function parseYaml(source: string): ParsedYaml {
 
   let value: unknown;
   try {
-    value = document.toJS({ maxAliasCount: 2000 });
+    inlineAliases(document);
+    value = document.toJS();
   } catch (thrown) {
-    const message = messageOf(thrown);
-    return {
-      problems: [
-        atStart(
-          message.includes('alias count')
-            ? `The file's aliases expand it ${TOO_LARGE}.`
-            : `This is not valid YAML: ${message}.`,
-        ),
-      ],
-    };
+    if (thrown instanceof AliasError) return { problems: [at(thrown.node.range?.[0] ?? 0, thrown.message)] };
+    return { problems: [atStart(`This is not valid YAML: ${messageOf(thrown)}.`)] };
   }
-  if (isDeeperThan(value, LIMITS.valueLevels)) return { problems: [atStart(TOO_DEEP)] };
-  if (allowanceLeft(value, LIMITS.definitionBytes) < 0)
-    return { problems: [atStart(`The file's aliases expand it ${TOO_LARGE}.`)] };
   return { value, locate: (problem) => at(offsetOf(document, text, problem), problem.message) };
 }

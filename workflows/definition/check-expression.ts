@@ -42,6 +42,17 @@ function unknownKey(what: string, key: string | undefined, valid: readonly strin
     : `there is no ${what} "${key}". ${suggest(key, valid)}`;
 }
 
+function namedFault(
+  holder: string,
+  what: string,
+  key: string | undefined,
+  valid: readonly string[] | undefined,
+): string | undefined {
+  const fault = unknownKey(what, key, valid);
+  const hyphenated = fault && valid?.find((name) => name.startsWith(`${key ?? ''}-`));
+  return hyphenated ? `a hyphen reads as a minus. Write ${holder}['${hyphenated}'].` : fault;
+}
+
 function stepFault(id: string | undefined, key: string | undefined, scope: Scope): string | undefined {
   if (id === undefined) return undefined;
   if (!scope.steps.has(id)) return scope.whyHidden(id) ?? unknownKey('step', id, [...scope.steps]);
@@ -54,8 +65,8 @@ function referenceFault([name = '', key, subkey]: readonly string[], scope: Scop
   if (name === 'secrets')
     return "a secret stands alone in its braces, as ${{ secrets.NAME }}, within an action's `with`.";
   if (name === 'steps') return stepFault(key, subkey, scope);
-  if (name === 'inputs') return unknownKey('input', key, scope.inputs);
-  if (name === 'vars') return unknownKey('entry of `vars` in steptrail.yaml named', key, scope.vars);
+  if (name === 'inputs') return namedFault(name, 'input', key, scope.inputs);
+  if (name === 'vars') return namedFault(name, 'entry of `vars` in steptrail.yaml named', key, scope.vars);
   if (name === 'execution') return unknownKey('field of execution', key, EXECUTION_KEYS);
   if (scope.locals.includes(name)) return name === 'error' ? unknownKey('field of error', key, ERROR_KEYS) : undefined;
   if (TYPE_NAMES.includes(name)) return undefined;
@@ -89,7 +100,8 @@ function expressionFault(source: string, field: Field, scope: Scope): string | u
   const ast = parseExpression(source);
   if (field.allowsSecrets && secretName(ast) !== undefined) return undefined;
   if (hasOrDefault(ast)) return OR_DEFAULT_HINT;
-  const { references, calls } = usesOf(ast);
+  const { references, calls, misuses } = usesOf(ast);
+  if (misuses[0] !== undefined) return `write it as ${misuses[0]}.`;
   return [...calls.map(callFault), ...references.map((reference) => referenceFault(reference, scope))].find(Boolean);
 }
 

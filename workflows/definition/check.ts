@@ -4,7 +4,7 @@ import { ON_FAILURE } from '../label.js';
 import { LIMITS } from '../limits.js';
 import { checkField, type Scope } from './check-expression.js';
 import { nodeProblems, schemaProblems, type Known } from './check-step.js';
-import { keyHint } from './hints.js';
+import { keyHint, REQUIRED_HINT } from './hints.js';
 import { fileErrors, problemsOf, type Problem } from './problems.js';
 import { definitionSchema, type Body, type Definition, type Step } from './schema.js';
 import {
@@ -17,6 +17,8 @@ import {
   templateFields,
   visibleInside,
 } from './walk.js';
+
+export const MOST_PROBLEMS = 50;
 
 /** Where in a definition a node stands. */
 interface Position {
@@ -56,7 +58,10 @@ class Checker {
       return;
     }
     for (const [name, schema] of Object.entries(inputs)) {
-      const invalid = schemaProblems(['inputs', name], schema);
+      const invalid =
+        typeof schema.required === 'boolean'
+          ? [{ at: ['inputs', name, 'required'], isKey: true, message: REQUIRED_HINT }]
+          : schemaProblems(['inputs', name], schema);
       this.problems.push(...invalid);
       const mismatch =
         invalid.length === 0 &&
@@ -104,6 +109,7 @@ class Checker {
   }
 
   #step(step: Step, at: ValuePath, position: Position): void {
+    if (this.problems.length >= MOST_PROBLEMS) return;
     if (this.#seen.has(step.id))
       this.#report([...at, 'id'], `Duplicate id "${step.id}". Ids are unique in a file, so rename one.`);
     this.#seen.add(step.id);

@@ -49,5 +49,8 @@ export const VARIABLE_HINTS: Readonly<Record<string, string>> = {
 export const OR_DEFAULT_HINT =
   "|| takes only true and false. For a missing key write a.?b.orValue('default'), and for null write a != null ? a : 'default'.";
 
+export const REQUIRED_HINT =
+  'Leave "required" out. An input is required unless it has a default, and `default: null` makes any input optional.';
+
 export const UNQUOTED_HINT =
   'Inside { } or [ ], YAML reads the braces of ${{ }} as its own. Put the value in quotes: "${{ … }}".';

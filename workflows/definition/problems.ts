@@ -34,6 +34,7 @@ const NOUNS: Readonly<Record<string, string>> = {
 export function fileErrors(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.code === 'unrecognized_keys') return JSON.stringify(Object.keys((issue.inst as z.ZodObject).shape));
   if (issue.code === 'too_small' && issue.origin === 'number') return `must be at least ${issue.minimum}.`;
+  if (issue.code === 'too_big' && issue.origin === 'number') return `must be at most ${issue.maximum}.`;
   if (issue.code === 'invalid_value') return `must be one of: ${issue.values.join(', ')}.`;
   if (issue.code !== 'invalid_type') return undefined;
   const quote =

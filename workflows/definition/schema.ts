@@ -15,6 +15,10 @@ function durationOf(allowsExpression: boolean): z.ZodString {
 const duration = durationOf(false);
 const computedDuration = durationOf(true);
 
+/** Temporal reads a timeout of zero as none. */
+const timeoutOf = (schema: z.ZodString): z.ZodString =>
+  schema.refine((text) => parseDuration(text) !== 0, 'must be longer than zero.');
+
 function count(most: number): z.ZodInt {
   return z.int().min(1).max(most, `is over the limit of ${most}.`);
 }
@@ -106,7 +110,7 @@ const leafKeys = {
     .optional()
     .describe('Repeats `steps` until a condition holds after a pass.'),
 
-  timeout: computedDuration
+  timeout: timeoutOf(computedDuration)
     .optional()
     .describe('For each attempt of an action or a model turn (default 5m). Else for the whole step.'),
   retry: retry.optional(),
@@ -170,7 +174,7 @@ export const definitionSchema = z.strictObject({
     .record(z.string(), jsonSchema)
     .optional()
     .describe('A JSON Schema for each input. An input is required unless it has a default.'),
-  timeout: duration.optional().describe('Ends the execution TIMED_OUT, with no cleanup.'),
+  timeout: timeoutOf(duration).optional().describe('Ends the execution TIMED_OUT, with no cleanup.'),
   steps,
   onFailure: steps
     .optional()
