@@ -1,7 +1,7 @@
 import { readFile, stat } from 'node:fs/promises';
 import { decodeText } from '../config/files.js';
 import { ACTION_INPUTS } from '../workflows/definition/actions.js';
-import { messageOf } from '../workflows/json.js';
+import { messageOf, parseJson } from '../workflows/json.js';
 import { ActionError } from './action.js';
 import { tooLarge, type BuiltIn } from './built-in.js';
 import { withFile } from './file-root.js';
@@ -18,7 +18,7 @@ export const fileRead: BuiltIn<typeof input> = {
       const bytes = await readFile(realPath, { signal: context.signal });
       if (encoding === 'base64') return bytes.toString('base64');
       try {
-        return /\.json$/i.test(path) ? JSON.parse(decodeText(bytes)) : decodeText(bytes);
+        return /\.json$/i.test(path) ? parseJson(decodeText(bytes)) : decodeText(bytes);
       } catch (error) {
         const advice = error instanceof SyntaxError ? '' : ' For binary data, set `encoding: base64`.';
         throw new ActionError(`"${path}" cannot be read: ${messageOf(error)}${advice}`);

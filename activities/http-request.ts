@@ -1,4 +1,5 @@
 /** Turns the input of `http` into a request. */
+import { unescape } from 'node:querystring';
 import type { z } from 'zod';
 import { VERSION } from '../config/package.js';
 import type { ACTION_INPUTS } from '../workflows/definition/actions.js';
@@ -76,7 +77,7 @@ export function buildRequest(input: HttpInput, { origins, idempotencyKey }: Buil
   const { body, type } = bodyOf(input, given['content-type']);
   const method = input.method?.toUpperCase() ?? (body ? 'POST' : 'GET');
   const credentials =
-    url.username && Buffer.from(decodeURIComponent(`${url.username}:${url.password}`)).toString('base64');
+    (url.username || url.password) && Buffer.from(unescape(`${url.username}:${url.password}`)).toString('base64');
   const headers = {
     'user-agent': `steptrail/${VERSION}`,
     ...(type && { 'content-type': type }),

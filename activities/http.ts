@@ -4,12 +4,13 @@ import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import { Agent, request as send, type Dispatcher } from 'undici';
 import { systemCode } from '../config/errors.js';
 import { ACTION_INPUTS } from '../workflows/definition/actions.js';
-import { clip, mapValues, messageOf } from '../workflows/json.js';
+import { clip, mapValues, messageOf, parseJson } from '../workflows/json.js';
 import { ActionError } from './action.js';
 import { collect, type BuiltIn, type BuiltInContext } from './built-in.js';
 import { buildRequest, parseUrl, type HttpInput, type HttpRequest } from './http-request.js';
 import { isRetryableStatus, retryAfterMs } from './http-status.js';
 import { assertPublicLiteral, isAllowed, isHostWritten, isSameServer, publicLookup, refusal } from './network-guard.js';
+import { MASK } from './secrets.js';
 
 const MOST_REDIRECTS = 5;
 const REDIRECTS = [301, 302, 303, 307, 308];
@@ -88,7 +89,7 @@ function bodyOf(bytes: Buffer, contentType: string, asBase64: boolean): unknown 
   if (bytes.length === 0) return null;
   if (/[/+]json\b/i.test(contentType)) {
     try {
-      return JSON.parse(textOf(bytes, contentType));
+      return parseJson(textOf(bytes, contentType));
     } catch {
       return textOf(bytes, contentType);
     }
@@ -96,10 +97,19 @@ function bodyOf(bytes: Buffer, contentType: string, asBase64: boolean): unknown 
   return asBase64 ? bytes.toString('base64') : textOf(bytes, contentType);
 }
 
+/** The query is left out: it is long, and often private. A secret is named, since a part of one would not be scrubbed. */
+function shownUrl(url: URL, { origins }: BuiltInContext): string {
+  if (!origins.has('secret', ['url'])) return url.origin + url.pathname;
+  return origins
+    .stretches(['url'])
+    .map(({ from, text }) => (from === 'secret' ? MASK : text))
+    .join('')
+    .replace(/[?#].*/s, '');
+}
+
 async function exchange(input: HttpInput, context: BuiltInContext): Promise<unknown> {
   const request = buildRequest(input, context);
-  // The query is left out: it is long, and often private.
-  const asked = `${request.method} ${request.url.origin}${request.url.pathname}`;
+  const asked = `${request.method} ${shownUrl(request.url, context)}`;
   try {
     const response = await follow(request, context);
     const status = response.statusCode;

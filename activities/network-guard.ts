@@ -32,7 +32,9 @@ export function isHostWritten(stretches: readonly Stretch[], url: URL): boolean 
     .slice(0, firstData === -1 ? undefined : firstData)
     .map(({ text }) => text)
     .join('');
-  return URL.canParse(written) && new URL(written).hostname === url.hostname;
+  if (!URL.canParse(written)) return false;
+  // Data chooses the port only where the definition leaves a place for it.
+  return written.endsWith(':') ? new URL(written).hostname === url.hostname : new URL(written).host === url.host;
 }
 
 /** Whether a redirect stays with the server that was asked: the same origin, or that host's https. */

@@ -4,7 +4,7 @@ import { isList, isRecord } from '../workflows/json.js';
 import { ActionError } from './action.js';
 
 const PREFIX = 'STEPTRAIL_SECRET_';
-const MASK = '[secret]';
+export const MASK = '[secret]';
 /** A shorter secret, such as a PIN, is scrubbed only from the calls that use it: it would mangle all other output. */
 const SCRUB_ALWAYS_FROM = 6;
 
@@ -13,7 +13,7 @@ const escapeRegExp = (text: string): string =>
 const anyCase = (hex: string): string => hex.replace(/[a-f]/g, (digit) => `[${digit}${digit.toUpperCase()}]`);
 
 /** Matches a text in which any character may be percent-encoded, or escaped as JSON or HTML escape it. */
-function looseText(text: string): string {
+function looseText(text: string, gap: string): string {
   const entities: Record<string, string> = {
     '&': '&amp;',
     '<': '&lt;',
@@ -32,8 +32,11 @@ function looseText(text: string): string {
       .join('');
     const plain = new Set([JSON.stringify(character).slice(1, -1), entities[character] ?? character, character]);
     return `(?:${[percent, unicode, ...[...plain].map(escapeRegExp)].join('|')})`;
-  }).join('');
+  }).join(gap);
 }
+
+/** `base64` and mail programs wrap their lines. */
+const LINE_BREAK = String.raw`(?:\r?\n)?`;
 
 /** Inside a longer base64 text, a secret reads in one of three ways, by where its first byte falls. */
 function base64Forms(secret: string): string[] {
@@ -54,17 +57,13 @@ let compiled: { readonly key: string; readonly pattern: RegExp } | undefined;
 function patternFor(secrets: readonly string[]): RegExp {
   const key = secrets.join('\0');
   if (compiled?.key !== key) {
-    const forms = new Set(secrets.flatMap((secret) => [secret, ...base64Forms(secret)]));
-    compiled = {
-      key,
-      pattern: new RegExp(
-        [...forms]
-          .sort((a, b) => b.length - a.length)
-          .map(looseText)
-          .join('|'),
-        'g',
-      ),
-    };
+    const forms = secrets
+      .flatMap((secret) => [
+        { text: secret, gap: '' },
+        ...[...new Set(base64Forms(secret))].map((text) => ({ text, gap: LINE_BREAK })),
+      ])
+      .sort((a, b) => b.text.length - a.text.length);
+    compiled = { key, pattern: new RegExp(forms.map(({ text, gap }) => looseText(text, gap)).join('|'), 'g') };
   }
   return compiled.pattern;
 }
