@@ -4,11 +4,13 @@ import { checkInput } from '../../config/flow-input.js';
 import type { Flows } from '../../config/flows.js';
 import { neededOutputs } from '../../workflows/definition/needed.js';
 import type { Definition } from '../../workflows/definition/schema.js';
+import { visibleInside } from '../../workflows/definition/walk.js';
 import { newState, type Plan, type Result, type Resume } from '../../workflows/interpreter/state.js';
 import { own } from '../../workflows/json.js';
-import type { Outcome } from '../../workflows/label.js';
+import { enclosingPaths, type Outcome } from '../../workflows/label.js';
 import type { RunMemo } from '../../workflows/names.js';
 import type { Execution } from '../trail/execution.js';
+import { detailsOf, errorOf } from '../trail/failure.js';
 import { misfit, nodesAlong } from '../trail/fit.js';
 import { achievedBy, type Achieved } from '../trail/resume.js';
 import { childrenOf, type Step } from '../trail/step.js';
@@ -49,7 +51,7 @@ function assertFits(execution: Execution, before: Definition, after: Definition,
 async function finishedOf(
   temporal: Temporal,
   definition: Definition,
-  { steps, settled }: Achieved,
+  { steps, settled, excused }: Achieved,
 ): Promise<Resume['finished']> {
   const isNeeded = neededOutputs(definition, () => false);
   const entry = async (step: Step): Promise<[string, Resume['finished'][string]]> => {
@@ -70,11 +72,21 @@ async function finishedOf(
     };
     return [path, { result: { status: 'COMPLETED', output }, attempt: shown }];
   };
+  // Later steps can read the error of a step inside a settled container, unless a forEach lies between.
+  const ofExcused = excused.flatMap(({ path, nodeId, failure }) => {
+    const holder = enclosingPaths(path).findLast((enclosing) => settled.has(enclosing)) ?? path;
+    const inside = visibleInside(nodesAlong(definition, holder)?.at(-1) ?? {});
+    if (!failure || !inside.some(({ id }) => id === nodeId)) return [];
+    const [{ type, message }, { status = null, body = null }] = [errorOf(failure), detailsOf(failure)];
+    const error = { type, message, step: path, status, body };
+    return [[path, { result: resultOf({ status: 'FAILED', error }) }] as const];
+  });
   const ofSettled = [...settled].map(
     ([path, outcome]) => [path, { result: resultOf(outcome), settled: true }] as const,
   );
   return Object.fromEntries<Resume['finished'][string]>([
     ...(await mapLimited([...steps.values()], entry)),
+    ...ofExcused,
     ...ofSettled,
   ]);
 }
@@ -125,6 +137,7 @@ async function rebuild(
     resume: {
       finished: await finishedOf(temporal, definition, achieved),
       renewed,
+      totals: achieved.totals,
       children: Object.fromEntries(children.flat()),
     },
   };

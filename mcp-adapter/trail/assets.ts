@@ -53,11 +53,15 @@ function stateOf(step: Step, isUndone: boolean): Pick<Asset, 'status' | 'message
   }
 }
 
-export function assetsOf({ trail, close }: Execution, jobId: string): Asset[] {
+/** By path: the last ordinal up to which its work was undone. */
+export function undoneUpTo({ trail }: Execution): Map<string, number> {
+  return new Map(trail.notes.flatMap((note) => (note.note === 'undone' ? [[note.path, note.after] as const] : [])));
+}
+
+export function assetsOf(execution: Execution, jobId: string): Asset[] {
+  const { trail, close } = execution;
   const latest = latestByPath(trail.steps);
-  const undone = new Map(
-    trail.notes.flatMap((note) => (note.note === 'undone' ? [[note.path, note.after] as const] : [])),
-  );
+  const undone = undoneUpTo(execution);
   const skipped = new Set(trail.steps.flatMap(({ path }) => (latest.get(path)?.status === 'SKIPPED' ? path : [])));
   const assets: Asset[] = [];
 

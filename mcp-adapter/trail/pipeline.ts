@@ -2,6 +2,7 @@
 import type { Body, Definition, Step as Node } from '../../workflows/definition/schema.js';
 import { childrenOf } from '../../workflows/definition/walk.js';
 import { BACKOFF_TYPE, enclosingPaths } from '../../workflows/label.js';
+import { undoneUpTo } from './assets.js';
 import type { Execution } from './execution.js';
 import { isOpen, lastAttempts, latestByPath, type Step } from './step.js';
 
@@ -58,17 +59,26 @@ function nodesOf(execution: Execution, definition: Definition): PipelineNode[] {
   const isSettled = ({ path }: Step): boolean => enclosingPaths(path).some((enclosing) => settled.has(enclosing));
   const waiting = new Set(execution.waits.map(({ step }) => topId(step.path)));
   const hasBegun = ({ id }: Node): boolean => byNode.has(id) || totals.has(id);
-  const current = definition.steps.findLastIndex(hasBegun);
+  // A resumed run can be back before nodes that had begun, so the newest step tells where it is.
+  const reachedAt = ({ id }: Node): number =>
+    (byNode.get(id) ?? []).reduce(
+      (newest, { path, ordinal }) => (path.split('/').includes('undo') ? newest : Math.max(newest, ordinal)),
+      trail.notes.findLast((note) => note.note === 'items' && note.path === id)?.after ?? -1,
+    );
+  const reached = definition.steps.map(reachedAt);
+  const current = reached.lastIndexOf(Math.max(...reached));
+  const undone = undoneUpTo(execution);
 
   function stateOf(node: Node, index: number, steps: readonly Step[]): PipelineNode['state'] {
-    if (!hasBegun(node)) return 'not_started';
     if (waiting.has(node.id)) return 'waiting';
+    if (!hasBegun(node) || (reached[index] ?? 0) <= (undone.get(node.id) ?? -1)) return 'not_started';
     if (steps.length === 1 && steps[0]?.path === node.id && steps[0].status === 'SKIPPED') return 'skipped';
     const isBehind = index < current || close?.status === 'COMPLETED';
-    if (steps.some(isOpen) || (!close && !isBehind && childrenOf(node).length > 0)) return 'running';
+    if (steps.some(isOpen) || (!close && index === current && childrenOf(node).length > 0)) return 'running';
+    if (isBehind) return 'complete';
     const hasFailure = steps.some((step) => !succeeded(step) && !isSettled(step));
-    if (hasFailure) return close || isBehind ? 'error' : 'running';
-    return isBehind || steps.some(({ nodeId }) => lastIds(node).includes(nodeId)) ? 'complete' : 'error';
+    if (hasFailure) return close || index > current ? 'error' : 'running';
+    return steps.some(({ nodeId }) => lastIds(node).includes(nodeId)) ? 'complete' : 'error';
   }
 
   return definition.steps.map((node, index) => {
@@ -76,7 +86,11 @@ function nodesOf(execution: Execution, definition: Definition): PipelineNode[] {
     const state = stateOf(node, index, steps);
     const total = totals.get(node.id) ?? 1;
     const done =
-      state === 'complete' || state === 'skipped' ? total : totals.has(node.id) ? itemsDone(node, steps, isSettled) : 0;
+      state === 'complete' || state === 'skipped'
+        ? total
+        : totals.has(node.id) && state !== 'not_started'
+          ? itemsDone(node, steps, isSettled)
+          : 0;
     return { id: node.id, name: node.name ?? node.id, state, progress: { done, total } };
   });
 }

@@ -1,7 +1,7 @@
 /** What a closed YAML run got done, read from its trail, so that a new run can go on from there. */
 import { BACKOFF_TYPE, enclosingPaths, ON_FAILURE, type Outcome } from '../../workflows/label.js';
 import type { Execution } from './execution.js';
-import { latestByPath, type Step } from './step.js';
+import { hasFailed, latestByPath, type Step } from './step.js';
 
 export interface Achieved {
   /** The steps that stand, by path. */
@@ -10,6 +10,10 @@ export interface Achieved {
   readonly settled: ReadonlyMap<string, Outcome>;
   /** The paths whose work is done anew, and so needs new idempotency keys. */
   readonly renewed: ReadonlySet<string>;
+  /** The failed steps that are not tried again, since a container around them is settled. */
+  readonly excused: readonly Step[];
+  /** The length of each `forEach` in which a step stands, by path. */
+  readonly totals: Record<string, number>;
   /** The child workflow steps that did not finish, and that can themselves be resumed. */
   readonly brokenChildren: readonly Step[];
 }
@@ -50,20 +54,31 @@ export function achievedBy(
       .toSorted((a, b) => a.ordinal - b.ordinal)
       .flatMap(({ path, ordinal }) => enclosingPaths(path).map((enclosing) => [enclosing, ordinal] as const)),
   );
-  const settled = trail.notes.flatMap((note) =>
-    note.note === 'settled' &&
-    !isVoid(voided, note.path, note.after) &&
-    !holdsRedone.has(note.path) &&
-    (newestInside.get(note.path) ?? 0) <= note.after
-      ? [[note.path, note.outcome] as const]
-      : [],
+  const settled = new Map(
+    trail.notes.flatMap((note) =>
+      note.note === 'settled' &&
+      !isVoid(voided, note.path, note.after) &&
+      !holdsRedone.has(note.path) &&
+      (newestInside.get(note.path) ?? 0) <= note.after
+        ? [[note.path, note.outcome] as const]
+        : [],
+    ),
   );
 
   const standing = latest.filter(({ path, ordinal }) => !isVoid(voided, path, ordinal));
   const isFinished = ({ status }: Step): boolean => status === 'COMPLETED' || status === 'SKIPPED';
+  const holdsWork = new Set(
+    standing.filter(({ status }) => status === 'COMPLETED').flatMap(({ path }) => enclosingPaths(path)),
+  );
   return {
     steps: new Map(standing.filter(isFinished).map((step) => [step.path, step])),
-    settled: new Map(settled),
+    settled,
+    excused: standing.filter((step) => hasFailed(step) && enclosingPaths(step.path).some((path) => settled.has(path))),
+    totals: Object.fromEntries(
+      trail.notes.flatMap((note) =>
+        note.note === 'items' && holdsWork.has(note.path) ? [[note.path, note.total]] : [],
+      ),
+    ),
     renewed,
     brokenChildren: standing.filter((step) => step.type === 'workflow' && !isFinished(step)),
   };

@@ -35,15 +35,16 @@ async function checkOutput(visit: Visit, output: unknown): Promise<void> {
 
 async function attempts(visit: Visit, form: ContainerForm, runNode: RunNode): Promise<unknown> {
   const { node, place, open } = visit;
+  const { gate, journal } = place.run;
   const policy = retryPolicy(place.replaying ? undefined : node.retry, 1);
   for (;;) {
     if (open.current) {
-      const trail = hostOf(visit) ?? new StepTrail(place.run.journal, open.current);
-      await backOff(trail, { ...BACKOFF, last: true }, open, (wait) => pause(visit, wait));
+      const trail = hostOf(visit) ?? new StepTrail(journal, open.current);
+      await gate.hold(() => backOff(trail, { ...BACKOFF, last: true }, open, (wait) => pause(visit, wait)));
     }
     try {
       const output = await CONTAINERS[form].run(visit as never, runNode);
-      await checkOutput(visit, output);
+      await gate.hold(() => checkOutput(visit, output));
       return output;
     } catch (error) {
       if (!(error instanceof StepFailure)) throw error;

@@ -39,7 +39,7 @@ export async function handOver(run: Run): Promise<StepFailure | undefined> {
   const reason = oversize(inputs, carried, journal.valueLimit);
   if (reason !== undefined) {
     const { historyLength, historySize } = workflowInfo();
-    run.postponeHandover();
+    run.gate.postpone();
     return historyLength > LAST_CHANCE.events || historySize > LAST_CHANCE.bytes
       ? new StepFailure('TOO_LARGE', reason)
       : undefined;

@@ -18,7 +18,7 @@ export interface ApprovalRequest extends Decision {
 function listenForSignals(run: Run, names: readonly string[]): void {
   const receive = (name: string, payload?: unknown): void => {
     run.state.signals.push({ name, payload });
-    run.progressed = true;
+    run.gate.progressed = true;
   };
   for (const name of new Set(names)) {
     if (name.includes('${{')) setDefaultSignalHandler(receive);

@@ -28,7 +28,7 @@ export function runLeaf(visit: Visit, form: LeafForm, runNode: RunNode): Promise
       ((trail, error) =>
         runNode({ ...recover, id: 'recover' }, { ...enter(place, path, newFrame(), { error }), within: trail })),
     within: hostOf(visit),
-    pause: place.within ? undefined : place.run.pause,
+    pause: place.within ? undefined : place.run.gate.pause,
   };
-  return runStep(place.run.journal, life, open);
+  return place.run.gate.hold(() => runStep(place.run.journal, life, open));
 }

@@ -104,14 +104,14 @@ export async function runNode(node: Step, place: Place): Promise<{ output: unkno
     const begun = own(frame.open, node.id);
     if (!begun) {
       await throwIfCancelled();
-      if (!place.within && !place.replaying) run.handOverIfDue();
+      if (!place.within && !place.replaying) await run.gate.pass();
     }
     const visit = { node, place, path: joinPath(place.path, node.id), open: begun ?? (frame.open[node.id] = {}) };
     result = frame.results[node.id] = await execute(visit, !begun);
     remove(frame.open, node.id);
     skipRest(visit);
     if (result.status === 'COMPLETED') registerUndo(visit, result.output ?? null);
-    run.progressed = true;
+    run.gate.progressed = true;
   }
   if (result.status !== 'FAILED') return result.status === 'SKIPPED' ? undefined : { output: result.output ?? null };
   if (node.continueOnError) return { output: null };

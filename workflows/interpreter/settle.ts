@@ -1,6 +1,6 @@
 import { isCancellation } from '@temporalio/workflow';
 import { StepFailure } from '../recorder/failure.js';
-import { Handover } from './run.js';
+import { Handover } from './handover-gate.js';
 
 /** A fault of ours outranks a cancellation, which outranks a handover, which outranks a step's failure. */
 function rank(error: unknown): number {

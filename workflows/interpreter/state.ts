@@ -73,6 +73,8 @@ export interface Resume {
   readonly finished: Record<string, { readonly result: Result; readonly attempt?: Attempt; readonly settled?: true }>;
   /** The paths whose idempotency keys are renewed, each with a number that no earlier run used. */
   readonly renewed: Readonly<Record<string, number>>;
+  /** The length that each `forEach` with finished items had, by path. */
+  readonly totals?: Record<string, number>;
   /** The children that failed, by the path of their step. */
   readonly children: Record<
     string,
@@ -96,6 +98,8 @@ export interface State {
   /** The approvals that are being waited for, by path. */
   readonly approvals: Record<string, { readonly approvers?: readonly string[]; decision?: Decision }>;
   readonly resume?: Resume;
+  /** By path: a number that gives the next child new keys, since an earlier one may have undone its work. */
+  spentChildren?: Record<string, number>;
   /** Set once the execution has failed, or, without `failure`, has been cancelled. */
   ending?: { readonly failure?: StoredFailure; readonly cleanupFailures: string[] };
 }

@@ -41,7 +41,7 @@ export async function runUndos(run: Run, runNode: RunNode, report: (failure: Ste
   const { journal, state } = run;
   const nodes = new Map(allNodes(run.definition).map((node) => [node.id, node]));
   for (const [path, { id, frame, results, locals, attempt }] of Object.entries(state.undos).reverse()) {
-    run.handOverIfDue();
+    await run.gate.pass();
     const node = nodes.get(id);
     const within = attempt && new StepTrail(journal, attempt);
     try {

@@ -1,8 +1,8 @@
 import { condition } from '@temporalio/workflow';
 import { isList, own } from '../../json.js';
 import { StepFailure } from '../../recorder/failure.js';
+import { Handover } from '../handover-gate.js';
 import { Evaluator } from '../place.js';
-import { Handover } from '../run.js';
 import { remove, type Decision } from '../state.js';
 import { openWait, pause, type Leaf } from './form.js';
 

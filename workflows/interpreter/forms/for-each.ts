@@ -2,7 +2,7 @@ import type { Body } from '../../definition/schema.js';
 import { childrenOf } from '../../definition/walk.js';
 import { conditionSource } from '../../expressions/parse.js';
 import { typeOf } from '../../expressions/values.js';
-import { clip, isList } from '../../json.js';
+import { clip, isList, own } from '../../json.js';
 import { joinPath } from '../../label.js';
 import { LIMITS } from '../../limits.js';
 import { StepFailure } from '../../recorder/failure.js';
@@ -55,8 +55,21 @@ function assetsOf(node: Body, prefix = ''): { name: string; path: string }[] {
   });
 }
 
+/** A resumed run knows finished items by their index, so in a list of another length it would take them for others. */
+function assertSameLength({ place, path }: VisitOf<'forEach'>, { length }: readonly unknown[]): void {
+  const totals = place.run.state.resume?.totals ?? {};
+  const before = own(totals, path) ?? length;
+  remove(totals, path);
+  if (before === length) return;
+  throw new StepFailure(
+    'FAILED',
+    `The forEach of ${path} had ${before} items, some of which have finished, and now has ${length}. Retry with fromStep at its first step or earlier, to run them all.`,
+  );
+}
+
 async function begin(visit: VisitOf<'forEach'>, list: readonly unknown[]): Promise<Items> {
   const { node, place, path } = visit;
+  assertSameLength(visit, list);
   const segments = node.segment === undefined ? undefined : list.map((_, index) => segmentOf(visit, list, index));
   if (!place.within && !place.replaying) {
     const note = { note: 'items', path, total: list.length, assets: assetsOf(node), segments } as const;
@@ -107,7 +120,14 @@ export const forEach: Container<'forEach'> = {
     throw StepFailure.restore({ ...items.firstFailure, error: { ...error, message } });
   },
 
-  reset({ open: { items } }) {
-    if (items) Object.assign(items, { again: items.failed.sort((a, b) => a - b), failed: [], firstFailure: undefined });
+  reset({ open }) {
+    const { items } = open;
+    // With no failed item, it is the container's own check that failed, and that needs new outputs.
+    open.items = items?.firstFailure && {
+      ...items,
+      again: items.failed.sort((a, b) => a - b),
+      failed: [],
+      firstFailure: undefined,
+    };
   },
 };

@@ -35,5 +35,5 @@ export async function openWait(
 
 /** A wait inside another step's `recover` or `undo` is part of that step, so it cannot hand over. */
 export function pause({ place }: Visit, wait: () => Promise<void>): Promise<void> {
-  return place.within ? wait() : place.run.pause(wait);
+  return place.within ? wait() : place.run.gate.pause(wait);
 }

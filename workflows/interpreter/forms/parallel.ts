@@ -13,6 +13,8 @@ export const parallel: Container<'parallel'> = {
     const failed = visit.node.parallel.filter(
       (branch) => !branch.continueOnError && own(visit.place.frame.results, branch.id)?.status === 'FAILED',
     );
-    forget(visit, [...failed, ...failed.flatMap(visibleInside)]);
+    // With no failed branch, it is the container's own check that failed, and that needs new outputs.
+    const again = failed.length > 0 ? failed : visit.node.parallel;
+    forget(visit, [...again, ...again.flatMap(visibleInside)]);
   },
 };

@@ -9,7 +9,7 @@ import { Evaluator } from '../place.js';
 import { newState, remove } from '../state.js';
 import type { Leaf } from './form.js';
 
-export const workflow: Leaf<'workflow'> = async ({ node, place, path, open }, trail, role) => {
+export const workflow: Leaf<'workflow'> = async ({ node, place, path }, trail, role) => {
   const { state, journal } = place.run;
   const given = new Evaluator(node, place).value(node.with);
   const workflowId = childId(workflowInfo().workflowId, path);
@@ -28,8 +28,7 @@ export const workflow: Leaf<'workflow'> = async ({ node, place, path, open }, tr
 
   const earlier = own(state.resume?.children, path);
   if (state.resume) remove(state.resume.children, path);
-  // A child that failed has undone its work, so another attempt must not reuse its keys.
-  const seed = earlier?.seed ?? place.run.key(path, `child${open.current?.attempt ?? 1}`);
+  const seed = earlier?.seed ?? place.run.key(path, `child${own(state.spentChildren, path) ?? 0}`);
   const child = newState({
     plan: state.plan,
     seed,
@@ -37,10 +36,21 @@ export const workflow: Leaf<'workflow'> = async ({ node, place, path, open }, tr
     scheduledAt: state.scheduledAt,
     resume: earlier?.resume,
   });
-  return trail.child(role, node.workflow, {
-    workflowId,
-    args: [input, child],
-    memo: { [MEMO_KEY]: { ...earlier?.memo, ...base, interpreted: true, version: flow.version } satisfies RunMemo },
-    workflowExecutionTimeout: parseDuration(flow.definition.timeout),
-  });
+  // An attempt's number would not do: it starts again from 1 in a retried container, and after a resume.
+  const spendKeys = (): void => {
+    (state.spentChildren ??= {})[path] = journal.steps;
+  };
+  try {
+    const output = await trail.child(role, node.workflow, {
+      workflowId,
+      args: [input, child],
+      memo: { [MEMO_KEY]: { ...earlier?.memo, ...base, interpreted: true, version: flow.version } satisfies RunMemo },
+      workflowExecutionTimeout: parseDuration(flow.definition.timeout),
+    });
+    if (earlier) spendKeys();
+    return output;
+  } catch (error) {
+    spendKeys();
+    throw error;
+  }
 };
