@@ -1,0 +1,151 @@
+import { mkdirSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { launch, ROOT } from '../support/processes.js';
+import { makeProject } from '../support/project.js';
+import { startStack, type Stack } from '../support/stack.js';
+import { until } from '../support/until.js';
+import { blocksOf, helpersFor } from './helpers.js';
+
+let stack: Stack;
+const { bodies, broken, keys, outline, retry, signal } = helpersFor(() => stack);
+
+/** The files of docs/typescript.md, each of which begins with its path. */
+const DOCUMENTED = Object.fromEntries(blocksOf('typescript', 'ts').map((text) => [/^\/\/ (.*)/.exec(text)![1], text]));
+
+const PLAIN = `
+  import { condition, defineSignal, executeChild, setHandler } from '@temporalio/workflow';
+  import { step } from 'steptrail/workflow';
+
+  const post = (url: string, body?: unknown) => ({ method: 'POST', url, body });
+
+  export async function lifelike(url: string) {
+    const retry = { attempts: 2, delay: '10ms' };
+    await step('checked', {
+      uses: 'http',
+      with: post(url + '/checked'),
+      retry,
+      verify: [{ that: (reply: any) => reply.body.n === 2 }, { schema: { type: 'object' } }],
+      write: [{ uses: 'http', with: (reply: any) => post(url + '/stored', reply.body) }],
+    });
+    const unsold = { uses: 'quote', with: { product: 'ink' } };
+    return [
+      await step('recovered', { ...unsold, recover: { set: (error) => error.type } }),
+      await step('caught', unsold).catch((error) => error.type),
+      await step('buggy', { uses: 'quote', with: { product: 'tea' }, verify: [{ that: (o: any) => o.a.b }] }).catch((error) => error.type),
+      await executeChild('priced', { args: [{}] }),
+    ];
+  }
+
+  export async function pair(url: string) {
+    await step('first', { uses: 'http', with: post(url + '/pair/first') });
+    await step('second', { uses: 'http', with: post(url + '/pair/second') });
+  }
+
+  export async function patient(url: string) {
+    let go = false;
+    setHandler(defineSignal('go'), () => void (go = true));
+    const call = () => step('call', { uses: 'http', with: post(url + '/patient'), verify: [{ that: () => true }] });
+    await Promise.all([call(), call(), call()]);
+    await condition(() => go);
+    await call();
+  }
+`;
+
+beforeAll(async () => {
+  stack = await startStack({
+    files: { ...DOCUMENTED, 'flows/plain.ts': PLAIN },
+    settings: { http: { allow: ['127.0.0.1'] } },
+  });
+  stack.flow('priced', {
+    steps: [
+      { id: 'own', uses: 'quote', with: { product: 'tea', quantity: 3 } },
+      { id: 'kid', workflow: 'checkout', with: { products: ['tea'] } },
+    ],
+    output: '${{ [steps.own.output.cents, steps.kid.output] }}',
+  });
+});
+
+test.concurrent('a defined workflow is listed with its schema, refuses bad input, and runs its steps', async () => {
+  expect((await stack.mcp.call('workflow_list', { name: 'checkout' })).workflows).toMatchObject([
+    { name: 'checkout', description: 'Price a basket.' },
+  ]);
+  const bad = { workflowIdentifier: 'checkout', input: { products: [1] } };
+  expect(await stack.mcp.refusal('workflow_execute', bad)).toMatch(/^INVALID_INPUT: .*products/);
+
+  const { executionId, result } = await stack.mcp.run('checkout', { products: ['tea', 'tea'] });
+  expect(result).toBe(900);
+  const [first, second] = await stack.mcp.steps(executionId);
+  expect([first.path, second.path]).toEqual(['price', 'price[1]']);
+  expect(first.stepOutput.reference).not.toBe(second.stepOutput.reference);
+});
+
+test.concurrent('an ActionError fails the run at once, with its type', async () => {
+  const { executionId, error } = await stack.mcp.run('checkout', { products: ['ink'] });
+  expect(error).toMatchObject({ type: 'UNKNOWN_PRODUCT', message: 'We do not sell ink.' });
+  expect(await outline(executionId)).toEqual(['price FAILED']);
+});
+
+test.concurrent('step() retries, checks, writes and recovers, and code and YAML call each other', async () => {
+  stack.receiver.on('/checked', (_, n) => ({ body: { n } }));
+  const { executionId, result } = await stack.mcp.run('lifelike', stack.receiver.url);
+  expect(result).toEqual(['UNKNOWN_PRODUCT', 'UNKNOWN_PRODUCT', 'EXPRESSION', [1350, 450]]);
+  expect([bodies('/stored'), new Set(keys('/checked')).size]).toEqual([[{ n: 2 }], 1]);
+  const attempts = await stack.mcp.steps(executionId, { nodeId: 'checked' });
+  expect(attempts.map(({ status, substeps }) => [status, ...substeps.map(({ kind }) => kind)])).toEqual([
+    ['FAILED', 'tool', 'verification'],
+    ['COMPLETED', 'recovery', 'tool', 'verification', 'verification', 'write'],
+  ]);
+});
+
+test.concurrent('a retry resets to the failed step, which keeps its idempotency key', async () => {
+  const mend = broken('/pair/second');
+  const { executionId } = await stack.mcp.run('pair', stack.receiver.url);
+  mend();
+  expect((await retry(executionId)).status).toBe('COMPLETED');
+  const [key, again] = keys('/pair/second');
+  expect([bodies('/pair/first').length, again]).toEqual([1, key]);
+});
+
+test.concurrent("types flow from an action's input to a workflow's output", async () => {
+  const dir = makeProject({
+    ...DOCUMENTED,
+    'package.json': { type: 'module' },
+    'tsconfig.json': {
+      compilerOptions: { strict: true, noEmit: true, module: 'node20', skipLibCheck: true, types: [] },
+    },
+    'flows/typed.ts': `
+      import { step } from 'steptrail/workflow';
+      import type quote from '../actions/quote.js';
+      import checkout from './checkout.js';
+
+      export const total: number = await checkout({ products: [] });
+      // @ts-expect-error
+      export const text: string = await checkout({ products: [] });
+      // @ts-expect-error
+      await checkout({ products: [1] });
+      // @ts-expect-error
+      await step<typeof quote>('a', { uses: 'quote', with: { product: 1 } });
+      // @ts-expect-error
+      (await step<typeof quote>('a', { uses: 'quote', with: { product: 'tea' } })).euros;
+      // @ts-expect-error
+      await step<typeof quote>('a', { uses: 'quote', with: { product: 'tea' }, recover: { set: () => 0 } });
+    `,
+  });
+  mkdirSync(join(dir, 'node_modules'));
+  symlinkSync(ROOT, join(dir, 'node_modules/steptrail'));
+  symlinkSync(join(ROOT, 'node_modules/zod'), join(dir, 'node_modules/zod'));
+  const tsc = launch(process.execPath, [join(ROOT, 'node_modules/typescript/bin/tsc'), '-p', dir]);
+  expect([await tsc.exited, tsc.output]).toEqual([0, '']);
+});
+
+describe('a new worker', () => {
+  test('replays steps that ran side by side, and repeats no call', async () => {
+    const id = await stack.mcp.start('patient', stack.receiver.url);
+    await until(async () => (await stack.mcp.steps(id, { status: 'COMPLETED' })).length === 3);
+    await stack.worker.kill('SIGTERM');
+    await stack.startWorker();
+    await signal(id, 'go');
+    expect((await stack.mcp.finish(id)).status).toBe('COMPLETED');
+    expect([keys('/patient').length, new Set(keys('/patient')).size]).toEqual([4, 4]);
+  });
+});
