@@ -7,7 +7,6 @@ import {
   ListResourcesRequestSchema,
   ListResourceTemplatesRequestSchema,
   ListToolsRequestSchema,
-  McpError,
   ReadResourceRequestSchema,
   type CallToolResult,
 } from '@modelcontextprotocol/sdk/types.js';
@@ -70,6 +69,11 @@ function instructions(namespace: string): string {
   );
 }
 
+/** The SDK's McpError puts its code in its message, and a client puts it there again. */
+function protocolError(code: number, message: string, data?: unknown): Error {
+  return Object.assign(new Error(message), { code, data });
+}
+
 function textBlock(text: string): CallToolResult['content'] {
   return [{ type: 'text', text: textBytes(text) <= TEXT_BYTES ? text : clip(text, TEXT_BYTES) }];
 }
@@ -113,7 +117,7 @@ export function createMcpServer(options: ServerOptions): Server {
   server.setRequestHandler(CallToolRequestSchema, ({ params }, { signal, sendNotification }) => {
     const tool = CATALOG.find(({ name }) => name === params.name);
     if (!tool)
-      throw new McpError(
+      throw protocolError(
         ErrorCode.InvalidParams,
         `There is no tool "${clip(params.name, 100)}". ${suggest(
           params.name,
@@ -165,7 +169,7 @@ export function createMcpServer(options: ServerOptions): Server {
   server.setRequestHandler(ReadResourceRequestSchema, async ({ params: { uri } }) => {
     const resource = RESOURCES.find((candidate) => candidate.uri === uri);
     if (!resource)
-      throw new McpError(
+      throw protocolError(
         RESOURCE_NOT_FOUND,
         `There is no such resource. There are: ${RESOURCES.map((known) => known.uri).join(', ')}.`,
         { uri },

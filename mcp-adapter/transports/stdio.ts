@@ -12,6 +12,9 @@ export async function serveStdio(adapter: Adapter, caller: Caller): Promise<void
   // A project's TypeScript is loaded here, and one stray line of its output would break the protocol.
   globalThis.console = new console.Console(process.stderr);
 
+  // The transport adds a listener for each reply that waits for the pipe, and many waits can end at once.
+  process.stdout.setMaxListeners(0);
+
   const stopping = new AbortController();
   const calls = new Set<Promise<unknown>>();
   const track = (call: Promise<unknown>): void => {

@@ -1,0 +1,33 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { serveJson } from '../support/lab.js';
+
+/** The receiving server. It keeps each call as it arrives, and answers with the call's serial number. */
+export async function startLedger(random) {
+  const calls = [];
+  let hold;
+
+  const url = await serveJson(async ({ run, step, n, once = false, refusals = 0 }, { headers }) => {
+    const isRefused = calls.filter((call) => call.run === run && call.step === step).length < refusals;
+    const call = { serial: calls.length, run, step, key: headers['idempotency-key'], once, isRefused };
+    calls.push(call);
+    hold?.calls.push(call);
+    await (hold?.released ?? delay(random() * 200));
+    return isRefused ? { status: 503, body: {} } : { body: { n: 2 * n + 1, serial: call.serial } };
+  });
+
+  return {
+    url,
+    calls,
+    /** Answers no new call until `release`, so that a kill finds those calls in flight. */
+    hold() {
+      const held = { calls: [] };
+      held.released = new Promise((resolve) => {
+        held.release = () => {
+          hold = undefined;
+          resolve();
+        };
+      });
+      return (hold = held);
+    },
+  };
+}

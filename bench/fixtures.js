@@ -1,0 +1,104 @@
+/** What the rows share. Each part is set up when a row first needs it. */
+import assert from 'node:assert/strict';
+import { randomUUID } from 'node:crypto';
+import { Client, Connection } from '@temporalio/client';
+import { readDevState } from '../dist/config/dev-state.js';
+import { packageFile } from '../dist/config/package.js';
+import { Project } from '../dist/config/project.js';
+import { exportHistory } from './support/export.js';
+import { atExit, BIN, flowFiles, killMarked, launch, makeProject, until, writeFiles } from './support/lab.js';
+import { connectStdio } from './support/mcp.js';
+
+export const STEPS = 100;
+export const CONCURRENCY = 10;
+export const LONG_ITEMS = 1000;
+export const FAULT = 'The ledger is locked';
+
+const increment = (id, n) => ({ id, uses: 'increment', with: { n } });
+
+const each = (concurrency, more) => ({
+  id: 'each',
+  forEach: '${{ range(inputs.items) }}',
+  concurrency,
+  steps: [{ ...increment('one', '${{ item }}'), ...more }],
+});
+
+const counted = { inputs: { items: { type: 'integer' } }, output: '${{ size(steps.each.output) }}' };
+
+const FLOWS = {
+  single: { steps: [increment('only', 0)], output: '${{ steps.only.output.n }}' },
+  sequence: {
+    steps: Array.from({ length: STEPS }, (_, n) => increment(`s${n}`, n && `\${{ steps.s${n - 1}.output.n }}`)),
+    output: `\${{ steps.s${STEPS - 1}.output.n }}`,
+  },
+  fanOut: { ...counted, steps: [each(CONCURRENCY)] },
+  pipeline: { ...counted, steps: [each(50, { asset: 'image' })] },
+  long: { ...counted, steps: [each(1), { id: 'book', uses: 'refuse', retry: { delay: '1d' } }] },
+  parked: { steps: [{ id: 'go', wait: { signal: 'go' } }], output: '${{ steps.go.output }}' },
+};
+
+const action = (run) => `
+import { defineAction } from 'steptrail/action';
+import { z } from 'zod';
+export default defineAction({ input: z.object({ n: z.number().default(0) }), run: ${run} });
+`;
+
+export function benchProject() {
+  return makeProject({
+    ...flowFiles(FLOWS),
+    'actions/increment.ts': action('({ n }) => ({ n: n + 1 })'),
+    'actions/refuse.ts': action(`() => { throw new Error('${FAULT}'); }`),
+  });
+}
+
+function lazy(make) {
+  let made;
+  return () => (made ??= make());
+}
+
+export async function startDev(dir) {
+  const state = () => readDevState(new Project(dir));
+  // `dev` runs Temporal in a process group of its own, which outlives a `dev` that is killed.
+  atExit(() => killMarked(state()?.temporal));
+  const ports = ['--port', '0', '--temporal-port', '0', '--ui-port', '0'];
+  const { kill } = await launch(process.execPath, [BIN, 'dev', '--dir', dir, ...ports], /Steptrail is up/);
+  return { ...state().ready, stop: () => kill('SIGTERM') };
+}
+
+export const sdkClient = (address) => new Client({ connection: Connection.lazy({ address }) });
+
+/** Starts the hand-written workflows' worker, on a task queue of its own. */
+export async function startBaseline(client) {
+  const taskQueue = randomUUID();
+  const args = [packageFile('bench/baseline/worker.js'), client.connection.options.address, taskQueue];
+  const { kill } = await launch(process.execPath, args, /Baseline ready/);
+  const run = (type, ...given) => client.workflow.execute(type, { taskQueue, workflowId: randomUUID(), args: given });
+  return { run, kill };
+}
+
+/** `steptrail dev`, with `steptrail mcp` and the Temporal SDK's client on it. */
+export const dev = lazy(async () => {
+  const dir = benchProject();
+  const { address } = await startDev(dir);
+  const mcp = await connectStdio(dir);
+  // From here on the client checks each reply against its tool's output schema, as an agent's would.
+  await mcp.client.listTools();
+  assert.equal(await mcp.run('single'), 1);
+  return { dir, address, mcp, client: sdkClient(address) };
+});
+
+export const baseline = lazy(async () => startBaseline((await dev()).client));
+
+/** An open run of 6,000 events, whose last step has failed and is in backoff. */
+export const longRun = lazy(async () => {
+  const { dir, address, mcp, client } = await dev();
+  // By default it would continue as new just short of its end.
+  writeFiles(dir, { 'steptrail.yaml': { history: { maxEvents: 30_000 } } });
+  const executionId = await mcp.start('long', { items: LONG_ITEMS });
+  writeFiles(dir, { 'steptrail.yaml': {} });
+  const isFailing = async () => (await mcp.call('workflow_status', { executionId })).status === 'RETRYING_AFTER_ERROR';
+  await until('the long run to reach its fault', isFailing, 600_000);
+  const handle = client.workflow.getHandle(executionId);
+  assert((await handle.describe()).historyLength >= 6000);
+  return { executionId, handle, json: await exportHistory(address, executionId) };
+});

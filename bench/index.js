@@ -1,0 +1,50 @@
+// Measures Steptrail beside its baselines, and prints a Markdown table. docs/performance.md gives the method.
+import { cpus, loadavg, totalmem } from 'node:os';
+import { parseArgs } from 'node:util';
+import { time } from './measure.js';
+import { mapping } from './rows/mapping.js';
+import { again, bytes, page, status } from './rows/reading.js';
+import { foreach, large, sequence, settings } from './rows/running.js';
+import { launch, restart } from './rows/starting.js';
+import { waiters, wake } from './rows/waiting.js';
+
+const ROWS = {
+  sequence,
+  settings,
+  foreach,
+  status,
+  page,
+  again,
+  wake,
+  waiters,
+  bytes,
+  launch,
+  restart,
+  mapping,
+  large,
+};
+
+const { values, positionals } = parseArgs({ options: { quick: { type: 'boolean' } }, allowPositionals: true });
+const unknown = positionals.find((name) => !Object.hasOwn(ROWS, name));
+if (unknown !== undefined) {
+  console.error(`There is no row "${unknown}". The rows are: ${Object.keys(ROWS).join(', ')}.`);
+  process.exit(2);
+}
+const names = positionals.length > 0 ? positionals : Object.keys(ROWS).filter((name) => !ROWS[name].isOptIn);
+const rounds = (full) => (values.quick ? Math.ceil(full / 5) : full);
+const printRow = (...cells) => console.log(`| ${cells.join(' | ')} |`);
+
+console.log(
+  `${cpus().length} × ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB, ${process.platform}, ` +
+    `Node ${process.versions.node}. Load average at the start: ${loadavg()[0].toFixed(2)}.\n`,
+);
+const headings = ['Row', 'Work', 'Baseline', 'Steptrail', "Baseline's", 'Result', 'Target', 'Met'];
+printRow(...headings);
+printRow(...headings.map(() => '---'));
+for (const name of names) {
+  const { work, against, measure } = ROWS[name];
+  const { ours, baseline, result, target, isMet } = await measure(rounds);
+  printRow(`\`${name}\``, work, against, ours, baseline, result, target, target && (isMet ? 'met' : '**missed**'));
+}
+console.log(`\nThe run took ${time(performance.now())}${values.quick ? ', with --quick' : ''}.`);
+process.exit(0);

@@ -1,0 +1,87 @@
+/** How fast the interpreter runs work, beside a hand-written workflow. */
+import assert from 'node:assert/strict';
+import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import { baseline, CONCURRENCY, dev, sdkClient, startBaseline, STEPS } from '../fixtures.js';
+import { atMost, figure, interleave, median, time, timed, whole } from '../measure.js';
+import { freePort, launch, scratch, temporalBinary } from '../support/lab.js';
+
+const giving = (expected, run) => timed(async () => assert.equal(await run(), expected));
+
+export const sequence = {
+  work: '100 sequential action steps, from YAML',
+  against: 'A hand-written workflow, same server',
+  async measure(rounds) {
+    const [{ mcp }, { run }] = await Promise.all([dev(), baseline()]);
+    const pair = [giving(STEPS, () => mcp.run('sequence')), giving(STEPS, () => run('sequence', STEPS))];
+    await interleave(1, ...pair);
+    return atMost(1.15, await interleave(rounds(5), ...pair));
+  },
+};
+
+export const settings = {
+  work: "The same on `steptrail dev`: the server settings' gain",
+  against: 'The hand-written workflow on a stock `start-dev` with a database file',
+  async measure(rounds) {
+    const { mcp } = await dev();
+    const port = String(await freePort());
+    const flags = ['--headless', '--ip', '127.0.0.1', '--port', port, '--db-filename', join(scratch, 'stock.db')];
+    const server = await launch(temporalBinary, ['server', 'start-dev', ...flags], /Server:/);
+    const worker = await startBaseline(sdkClient(`127.0.0.1:${port}`));
+    await worker.run('sequence', 5);
+    const [ours, stock] = await interleave(
+      rounds(3),
+      giving(STEPS, () => mcp.run('sequence')),
+      giving(STEPS, () => worker.run('sequence', STEPS)),
+    );
+    await Promise.all([worker.kill(), server.kill()]);
+    return {
+      ours: time(ours),
+      baseline: time(stock),
+      result: `${figure(stock / ours)}× faster`,
+      target: 'at least 4× faster',
+      isMet: stock / ours >= 4,
+    };
+  },
+};
+
+export const foreach = {
+  work: 'A 1,000-item `forEach`',
+  against: `A hand-written workflow, also ${CONCURRENCY} at a time`,
+  async measure(rounds) {
+    const [{ mcp }, { run }] = await Promise.all([dev(), baseline()]);
+    const pair = (items) => [
+      giving(items, () => mcp.run('fanOut', { items })),
+      giving(items, () => run('fanOut', items, CONCURRENCY)),
+    ];
+    await interleave(1, ...pair(50));
+    return atMost(1.25, await interleave(rounds(3), ...pair(1000)));
+  },
+};
+
+export const large = {
+  work: 'A 20,000-item `forEach`, 50 at a time, with `get_workflow_status` each second',
+  isOptIn: true,
+  async measure() {
+    const { mcp, client } = await dev();
+    const items = 20_000;
+    const began = performance.now();
+    const executionId = await mcp.start('pipeline', { items }, { projectId: 'large' });
+    let elapsed;
+    const finished = mcp.finish(executionId).finally(() => (elapsed = performance.now() - began));
+    const status = () => mcp.call('get_workflow_status', { project_id: 'large' });
+    const latencies = [];
+    for (; elapsed === undefined; await delay(1000)) latencies.push(await timed(status)());
+    assert.equal((await finished).result, items);
+
+    const lengths = [];
+    for await (const { runId } of client.workflow.list({ query: `WorkflowId = '${executionId}'` }))
+      lengths.push((await client.workflow.getHandle(executionId, runId).describe()).historyLength);
+    return {
+      ours: time(elapsed),
+      result:
+        `${lengths.length} runs, the longest of ${whole(Math.max(...lengths))} events; ` +
+        `status in ${time(median(latencies))}, at worst ${time(Math.max(...latencies))}`,
+    };
+  },
+};

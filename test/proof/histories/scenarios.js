@@ -1,0 +1,80 @@
+/** The runs to record. Each is given an MCP client and its execution id, and checks how its run ends. */
+import assert from 'node:assert/strict';
+
+async function ends(mcp, executionId, status, result = null) {
+  const reply = await mcp.finish(executionId);
+  assert.deepEqual([reply.status, reply.result], [status, result], JSON.stringify(reply));
+}
+
+function completes(flow, result, input) {
+  return async ({ mcp, executionId, url }) => {
+    await mcp.start(flow, input?.(url), { executionId });
+    await ends(mcp, executionId, 'COMPLETED', result);
+  };
+}
+
+export const SCENARIOS = {
+  async leaves({ mcp, executionId }) {
+    await mcp.start('leaves', { n: 2 }, { executionId });
+    await mcp.call('workflow_interact', { action: 'signal', executionId, name: 'news', input: 'rain' });
+    await ends(mcp, executionId, 'RUNNING');
+    await mcp.call('workflow_approve', { executionId, path: 'gate', approved: true, comment: 'Fine' });
+    await ends(mcp, executionId, 'COMPLETED', ['rain', 'TIMEOUT', 'Out of stock']);
+  },
+
+  containers: completes('containers', [2, 3, 1, 'recovered']),
+
+  agent: completes('agent', { celsius: 4 }),
+
+  typescript: completes('coded', 'HTTP', (url) => ({ url })),
+
+  async resumed({ mcp, executionId }) {
+    await mcp.start('saga', {}, { executionId });
+    await ends(mcp, executionId, 'FAILED');
+    await mcp.call('workflow_execution_retry', { executionId });
+    await ends(mcp, executionId, 'COMPLETED', 200);
+  },
+
+  async cancelled({ mcp, executionId }) {
+    await mcp.start('cancelled', {}, { executionId });
+    await ends(mcp, executionId, 'RUNNING');
+    await mcp.call('workflow_execution_stop', { executionId });
+    while ((await mcp.finish(executionId)).status === 'RUNNING');
+    await ends(mcp, executionId, 'CANCELED');
+  },
+
+  async handover(context) {
+    context.configure({ history: { maxEvents: 18 } });
+    await completes('handover', [0, 1, 2, 3])(context);
+  },
+
+  /** As a schedule or Temporal's own CLI starts a flow. */
+  async 'by-name'({ client, executionId }) {
+    const options = { taskQueue: 'steptrail', workflowId: executionId, args: [{ n: 4 }] };
+    assert.equal(await client.workflow.execute('child', options), 5);
+  },
+};
+
+/** A model that calls its tool, gives an answer that misses the schema, and then repairs it. */
+function modelTurn({ messages }) {
+  const call = { id: 'call-1', type: 'function', function: { name: 'weather', arguments: '{"city":"Oslo"}' } };
+  const turns = [{ tool_calls: [call] }, { content: '{"celsius":"cold"}' }, { content: '{"celsius":4}' }];
+  const turn = turns[messages.filter(({ role }) => role === 'assistant').length];
+  return {
+    choices: [
+      { index: 0, message: { role: 'assistant', ...turn }, finish_reason: turn.content ? 'stop' : 'tool_calls' },
+    ],
+    usage: { prompt_tokens: 20, completion_tokens: 5, total_tokens: 25 },
+  };
+}
+
+const called = new Set();
+
+/** The server that the flows call, and their model. */
+export function answer(body, { url: path }) {
+  const isFirst = !called.has(path);
+  called.add(path);
+  if (path.endsWith('/chat/completions')) return { body: modelTurn(body) };
+  if (path.startsWith('/flaky') && isFirst) return { status: 503, body: {} };
+  return { status: path === '/missing' || (path === '/missing-once' && isFirst) ? 404 : 200, body };
+}
