@@ -2,10 +2,11 @@ import { constants } from 'node:buffer';
 import { gunzipSync } from 'node:zlib';
 import { SteptrailError, systemCode } from '../../config/errors.js';
 import { decodeText, readLimited } from '../../config/files.js';
-import { toDiagnosis } from '../../mcp-adapter/trail/diagnosis/diagnosis.js';
+import { toDiagnosis, type Diagnosis } from '../../mcp-adapter/trail/diagnosis/diagnosis.js';
 import { examine } from '../../mcp-adapter/trail/diagnosis/index.js';
+import type { Execution, Status } from '../../mcp-adapter/trail/execution.js';
 import { executionOfEvents, parseHistory } from '../../mcp-adapter/trail/history-file.js';
-import { showAll } from '../../mcp-adapter/trail/present.js';
+import { showAll, type ShownStep } from '../../mcp-adapter/trail/present.js';
 import { describeDiagnosis } from '../diagnosis.js';
 import { EXIT, print, printJson, printPainted, type CommonOptions, type ExitCode } from '../output.js';
 import { heading, treeLines } from '../tree.js';
@@ -28,15 +29,28 @@ function unpacked(bytes: Buffer): Buffer {
   }
 }
 
-export function inspect({ json }: CommonOptions, file: string): Promise<ExitCode> {
+interface Inspection {
+  readonly execution: Execution;
+  readonly status: Status;
+  readonly steps: readonly ShownStep[];
+  readonly diagnosis: Diagnosis;
+}
+
+export function inspectFile(file: string): Inspection {
   const execution = executionOfEvents(parseHistory(decodeText(unpacked(readLimited(file, LIMIT)))));
-  const { id, name, status, trail, run } = execution;
-  const steps = showAll(trail.steps);
   // Next actions need a server, and a file may not even name its execution.
-  const diagnosis = toDiagnosis(id, {
-    ...examine({ execution, now: run.last.time, queues: new Map() }),
-    nextActions: [],
-  });
+  const finding = { ...examine({ execution, now: execution.run.last.time, queues: new Map() }), nextActions: [] };
+  return {
+    execution,
+    status: execution.status,
+    steps: showAll(execution.trail.steps),
+    diagnosis: toDiagnosis(execution.id, finding),
+  };
+}
+
+export function inspect({ json }: CommonOptions, file: string): Promise<ExitCode> {
+  const { execution, status, steps, diagnosis } = inspectFile(file);
+  const { id, name, run } = execution;
   if (json) {
     printJson({ status, steps, diagnosis });
   } else {

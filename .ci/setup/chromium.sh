@@ -1,0 +1,6 @@
+# shellcheck shell=bash
+# For the test that opens Temporal's Web UI.
+if ! command -v chromium >/dev/null; then
+  apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends chromium >/dev/null
+fi
