@@ -13,8 +13,13 @@ type Content =
 
 const PLAIN_ENCODINGS = ['json/plain', 'json/protobuf', 'binary/null', 'binary/plain', 'binary/protobuf'];
 
+/** protobufjs gives an absent field of bytes as a plain empty array, which has no buffer. */
+function view(bytes: Uint8Array | null | undefined): Buffer {
+  return bytes?.length ? Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length) : Buffer.alloc(0);
+}
+
 function text(bytes: Uint8Array | null | undefined, end?: number): string {
-  return bytes ? Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('utf8', 0, end) : '';
+  return view(bytes).toString('utf8', 0, end);
 }
 
 function encodingOf(payload: RawPayload): string {
@@ -80,8 +85,7 @@ export class Value {
   mentions(word: string): boolean {
     const { content } = this;
     if (content.kind !== 'payload') return content.kind === 'decoded';
-    const { data } = content.payload;
-    return !!data && Buffer.from(data.buffer, data.byteOffset, data.length).includes(word);
+    return view(content.payload.data).includes(word);
   }
 }
 

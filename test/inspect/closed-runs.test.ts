@@ -42,7 +42,10 @@ test.concurrent('a completed run is COMPLETED, and says which failure it forgave
 test.concurrent('STEP_FAILED quotes the root cause under the wrappers, in the child at fault', async () => {
   const id = await f.start('parent', ['parent', 'fails', 'card declined']);
   const found = await f.diagnosed(id, 'STEP_FAILED', ({ status }) => status === 'FAILED');
-  expect(found).toMatchObject({ executionId: `${id}/child/child`, summary: 'Step 1 "reject" failed: "card declined".' });
+  expect(found).toMatchObject({
+    executionId: `${id}/child/child`,
+    summary: 'Step 1 "reject" failed: "card declined".',
+  });
   expect(found.nextActions.at(-1)).toMatchObject({ tool: 'workflow_execution_retry', arguments: { executionId: id } });
   const { error } = await f.mcp.call('workflow_status', { executionId: id });
   expect(error).toMatchObject({ message: 'card declined', type: 'Rejected' });

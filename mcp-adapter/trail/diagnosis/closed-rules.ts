@@ -4,7 +4,7 @@ import type { Execution } from '../execution.js';
 import { detailsOf, errorOf } from '../failure.js';
 import { iso } from '../present.js';
 import { hasFailed, lastAttempts, type Step } from '../step.js';
-import { capital, named, quote, type Finding } from './diagnosis.js';
+import { capital, named, quote, type Finding, type NextAction } from './diagnosis.js';
 import { readStep, retry, waitAgain } from './next-actions.js';
 import { TOO_LARGE } from './open-rules.js';
 
@@ -51,6 +51,12 @@ function failedUndos({ trail }: Execution): string[] {
 
 function unfinished({ trail, run }: Execution): Step | undefined {
   return trail.steps.find((step) => step.status === 'UNFINISHED' && step.runId === run.runId);
+}
+
+/** A reset needs a workflow task to go back to. */
+function takeUp(execution: Execution): NextAction[] {
+  const { isInterpreted, resetPoints, taskFault } = execution.run;
+  return isInterpreted || resetPoints.length > 0 || taskFault ? [retry(execution, 'To take it up again.')] : [];
 }
 
 function failed(execution: Execution, close: Close): Finding {
@@ -107,7 +113,7 @@ function terminated(execution: Execution, close: Close): Finding {
     ...base,
     code: 'TERMINATED',
     summary: `The run was terminated: "${clip(reason, 400)}". No cleanup ran.`,
-    nextActions: [retry(execution, 'To take it up again.')],
+    nextActions: takeUp(execution),
   };
 }
 
@@ -130,8 +136,7 @@ function finding(execution: Execution, close: Close): Finding {
           taskFault && `Its workflow task was failing with ${quote(taskFault.failure)}.`,
           resetPoints.length === 0 && !taskFault && 'No worker ever ran it.',
         ],
-        nextActions:
-          resetPoints.length > 0 || execution.run.isInterpreted ? [retry(execution, 'To take it up again.')] : [],
+        nextActions: takeUp(execution),
       };
     }
     case 'CANCELED': {
