@@ -26,6 +26,9 @@ export function resolveTarget(project: Project): Target {
   try {
     const profile = loadClientConfigProfile({ overrideEnvVars: env });
     const { address, namespace = 'default' } = profile;
+    // The SDK would drop the half that is given, and connect with no certificate.
+    if (!profile.tls?.disabled && !profile.tls?.clientCert !== !profile.tls?.clientKey)
+      throw new Error('a client certificate needs its key, and a key its certificate');
     const { tls, apiKey, metadata } = toClientOptions(profile).connectionOptions;
     return {
       connection: address ? { address, tls, apiKey, metadata } : undefined,
@@ -33,9 +36,11 @@ export function resolveTarget(project: Project): Target {
       taskQueue: env.TEMPORAL_TASK_QUEUE ?? 'steptrail',
     };
   } catch (error) {
+    // After its first line, a TOML error quotes the file, API key and all.
+    const [reason = ''] = messageOf(error).split('\n');
     throw new SteptrailError(
       'INVALID_INPUT',
-      `Temporal's settings cannot be read: ${messageOf(error)}. Check the TEMPORAL_* variables and the profile.`,
+      `Temporal's settings cannot be read: ${reason}. Check the TEMPORAL_* variables and the profile.`,
     );
   }
 }

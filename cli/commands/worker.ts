@@ -1,11 +1,25 @@
+import { once } from 'node:events';
+import { createServer } from 'node:net';
+import { listen } from '../../config/listen.js';
 import { createLogger } from '../../config/log.js';
 import { openProject } from '../../config/project.js';
 import { endpointOf, resolveTarget } from '../../config/target.js';
+import { assertNamespace } from '../../mcp-adapter/temporal/namespace.js';
+import { Temporal } from '../../mcp-adapter/temporal/temporal.js';
 import { startWorker } from '../../worker/worker.js';
 import { EXIT, print, stopRequested, type CommonOptions, type ExitCode } from '../output.js';
 
 /** With the 5 s that a worker then gives cancelled actions, this fits the usual 30 s before SIGKILL. */
 const GRACE_MS = 20_000;
+const CONNECT_MS = 30_000;
+
+/** The SDK takes only an IP address, and does not say plainly why it cannot listen. */
+async function freeAddress(host: string, port: number): Promise<string> {
+  const probe = createServer();
+  const address = await listen(probe, { host, port }, '--metrics-port');
+  await once(probe.close(), 'close');
+  return address;
+}
 
 export async function worker({
   dir,
@@ -15,7 +29,10 @@ export async function worker({
   const stopped = stopRequested();
   const project = openProject(dir);
   const endpoint = endpointOf(project, resolveTarget(project));
-  const metricsAddress = metricsPort === undefined ? undefined : `${metricsHost}:${metricsPort}`;
+  const metricsAddress = metricsPort === undefined ? undefined : await freeAddress(metricsHost, metricsPort);
+  // The worker would find out only after bundling, and say so in the words of its native core.
+  const temporal = new Temporal(project, endpoint);
+  await assertNamespace(temporal, CONNECT_MS).finally(() => temporal.close());
   const running = await startWorker(project, endpoint, Promise.resolve(endpoint), {
     log: createLogger(),
     graceMs: GRACE_MS,
@@ -25,6 +42,7 @@ export async function worker({
     `Worker ready on the task queue "${endpoint.taskQueue}", in the namespace "${endpoint.namespace}" at ${endpoint.connection.address}.`,
   );
   await Promise.race([stopped, running.done]);
+  print(`Stopping. Running actions have ${GRACE_MS / 1000} s to finish.`);
   await running.stop();
   return EXIT.ok;
 }

@@ -1,3 +1,4 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import type { ScheduleDescription, ScheduleOverlapPolicy, ScheduleSpec } from '@temporalio/client';
 import { SteptrailError } from '../../config/errors.js';
 import { clip } from '../../workflows/json.js';
@@ -7,6 +8,7 @@ import { unlessNotFound } from './errors.js';
 import type { Temporal } from './temporal.js';
 
 export const MOST_SCHEDULES = 100;
+const TRIGGER_MS = 5000;
 
 export interface ScheduleRequest {
   readonly scheduleId: string;
@@ -20,8 +22,15 @@ export interface ScheduleRequest {
 
 const theSchedule = (scheduleId: string): string => `The schedule "${clip(scheduleId, 200)}"`;
 
-export function describeSchedule(temporal: Temporal, scheduleId: string): Promise<ScheduleDescription> {
-  return temporal.call(theSchedule(scheduleId), () => temporal.client.schedule.getHandle(scheduleId).describe());
+export async function describeSchedule(temporal: Temporal, scheduleId: string): Promise<ScheduleDescription> {
+  const found = await temporal
+    .call(theSchedule(scheduleId), () => temporal.client.schedule.getHandle(scheduleId).describe())
+    .catch(unlessNotFound);
+  if (found) return found;
+  throw new SteptrailError(
+    'NOT_FOUND',
+    `${theSchedule(scheduleId)} was not found in the namespace "${temporal.namespace}". workflow_schedule_list shows those that exist.`,
+  );
 }
 
 export async function listSchedules(
@@ -38,6 +47,14 @@ export async function listSchedules(
     describeSchedule(temporal, id).catch(unlessNotFound),
   );
   return { schedules: described.filter((schedule) => schedule !== undefined), isCut: ids.length > MOST_SCHEDULES };
+}
+
+/** Projects may share a namespace, and must not replace each other's schedules. */
+function assertOurs({ scheduleId, action }: ScheduleDescription, taskQueue: string): void {
+  const taken = (why: string): SteptrailError =>
+    new SteptrailError('ALREADY_STARTED', `${theSchedule(scheduleId)} exists, and ${why}. Choose another scheduleId.`);
+  if (!asRunMemo(action.memo?.[MEMO_KEY])) throw taken('Steptrail did not make it');
+  if (action.taskQueue !== taskQueue) throw taken(`runs on the task queue "${clip(action.taskQueue, 200)}"`);
 }
 
 /** Creates a schedule, or replaces what an existing one runs and when. Each run is given only the flow's name, so it loads the definition as it fires. */
@@ -64,33 +81,51 @@ export async function setSchedule(
   };
 
   const existing = await describeSchedule(temporal, scheduleId).catch(unlessNotFound);
-  if (existing && !asRunMemo(existing.action.memo?.[MEMO_KEY])) {
-    throw new SteptrailError(
-      'ALREADY_STARTED',
-      `${theSchedule(scheduleId)} exists, and Steptrail did not make it. Choose another scheduleId.`,
-    );
-  }
-  await temporal.call<unknown>(theSchedule(scheduleId), () =>
+  if (existing) assertOurs(existing, endpoint.taskQueue);
+  const write = (): Promise<unknown> =>
     existing
       ? client.schedule
           .getHandle(scheduleId)
           .update(({ state, policies }) => ({ spec, action, state, policies: { ...policies, overlap } }))
-      : client.schedule.create({ scheduleId, spec, action, policies: { overlap } }),
-  );
+      : client.schedule.create({ scheduleId, spec, action, policies: { overlap } });
+  await temporal.call(theSchedule(scheduleId), write).catch((error: unknown) => {
+    // This is how the SDK passes on the server's word that a spec is invalid.
+    if (!(error instanceof TypeError)) throw error;
+    throw new SteptrailError(
+      'INVALID_INPUT',
+      `Temporal refused the timing: ${clip(error.message, 300)}. A cron is like "0 9 * * MON-FRI", and a timezone like Europe/Paris.`,
+    );
+  });
 }
 
 export function changeSchedule(
   temporal: Temporal,
   scheduleId: string,
-  change: 'pause' | 'resume' | 'trigger' | 'delete',
+  change: 'pause' | 'resume' | 'delete',
   by: string,
 ): Promise<void> {
   const handle = temporal.client.schedule.getHandle(scheduleId);
   const changes = {
     pause: () => handle.pause(`Paused by ${by}`),
     resume: () => handle.unpause(`Resumed by ${by}`),
-    trigger: () => handle.trigger(),
     delete: () => handle.delete(),
   };
   return temporal.call(theSchedule(scheduleId), changes[change]);
+}
+
+/** Asks for a run now, and waits a little for Temporal to start or skip it. */
+export async function triggerSchedule(
+  temporal: Temporal,
+  { scheduleId, policies, info: before }: ScheduleDescription,
+): Promise<{ after: ScheduleDescription; hasStarted: boolean }> {
+  // Given no policy, the SDK would overlap an open run whatever the schedule says.
+  await temporal.call(theSchedule(scheduleId), () =>
+    temporal.client.schedule.getHandle(scheduleId).trigger(policies.overlap ?? 'SKIP'),
+  );
+  for (const until = Date.now() + TRIGGER_MS; ; await delay(200)) {
+    const after = await describeSchedule(temporal, scheduleId);
+    const hasStarted = after.info.numActionsTaken > before.numActionsTaken;
+    if (hasStarted || after.info.numActionsSkippedOverlap > before.numActionsSkippedOverlap || Date.now() > until)
+      return { after, hasStarted };
+  }
 }

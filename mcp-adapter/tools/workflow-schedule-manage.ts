@@ -3,10 +3,11 @@ import { SteptrailError } from '../../config/errors.js';
 import { badDurationMessage, parseDuration } from '../../workflows/duration.js';
 import { valueLimit } from '../../workflows/limits.js';
 import { assertFits } from '../temporal/launch.js';
-import { changeSchedule, describeSchedule, setSchedule } from '../temporal/schedules.js';
+import { changeSchedule, describeSchedule, setSchedule, triggerSchedule } from '../temporal/schedules.js';
 import type { Temporal } from '../temporal/temporal.js';
+import { inline, lines } from './outline.js';
 import { assertQueueAllowed } from './replies.js';
-import { schedule, scheduleText, showSchedule } from './schedule-replies.js';
+import { schedule, scheduleText, showSchedule, type ShownSchedule } from './schedule-replies.js';
 import * as schemas from './schemas.js';
 import { defineTool, type ToolContext } from './tool.js';
 
@@ -43,6 +44,11 @@ async function set(
   if (name === undefined) throw invalid('set needs workflowIdentifier. Give a name from workflow_list.');
   if ((cron === undefined) === (every === undefined))
     throw invalid('set needs exactly one of cron and every. Give one.');
+  // Temporal would take "MON#2", the second Monday elsewhere, as every Monday and a comment.
+  if (cron?.includes('#'))
+    throw invalid('cron cannot hold #. For the second Monday, give the days too: "0 9 8-14 * MON".');
+  if (every !== undefined && timezone !== undefined && timezone !== 'UTC')
+    throw invalid('An interval has no timezone: it counts from midnight UTC. For a local time, use cron.');
   const everyMs = parseDuration(every);
   if (every !== undefined && everyMs === undefined) throw invalid(`every: ${badDurationMessage(every)}`);
   if (everyMs !== undefined && (everyMs < 1000 || everyMs % 1000 !== 0))
@@ -69,7 +75,7 @@ export const workflowScheduleManage = defineTool({
   name: 'workflow_schedule_manage',
   title: 'Set or control a schedule',
   description:
-    "Runs one of the project's workflows at set times, on a Temporal Schedule. set creates the schedule, or replaces all of its settings; pause, resume and delete control it; trigger starts a run now. " +
+    "Runs one of the project's workflows at set times, on a Temporal Schedule. set creates the schedule, or replaces all of its settings; pause, resume and delete control it; trigger fires it now, under its overlap policy. " +
     'Each run uses the definition as it is when it fires. Deleting a schedule leaves its runs as they are. For a single run, use workflow_execute.',
   scope: 'run',
   effect: 'alters',
@@ -78,22 +84,33 @@ export const workflowScheduleManage = defineTool({
     scheduleId: schemas.label,
     ...settings.shape,
   }),
-  output: schedule.extend({ deleted: z.boolean() }),
+  output: schedule.extend({ deleted: z.boolean(), notices: schemas.notices }),
 
   async run({ action, scheduleId, ...given }, context) {
     const temporal = await context.adapter.temporal();
+    const current = async (): Promise<ShownSchedule> => showSchedule(await describeSchedule(temporal, scheduleId));
     if (action === 'set') {
       await set(temporal, context, scheduleId, given);
-    } else {
-      const extra = Object.entries(given).find(([, value]) => value !== undefined);
-      if (extra) throw invalid(`${extra[0]} belongs only to the action set. Leave it out.`);
-      const before = await describeSchedule(temporal, scheduleId);
-      await assertQueueAllowed(context, before.action.taskQueue);
-      await changeSchedule(temporal, scheduleId, action, context.caller.name);
-      if (action === 'delete') return { ...showSchedule(before), nextRuns: [], deleted: true };
+      const shown = await current();
+      const isIdle = !shown.paused && shown.nextRuns.length === 0;
+      return { ...shown, deleted: false, notices: isIdle ? ['No date matches, so it will never fire by itself.'] : [] };
     }
-    return { ...showSchedule(await describeSchedule(temporal, scheduleId)), deleted: false };
+
+    const extra = Object.entries(given).find(([, value]) => value !== undefined);
+    if (extra) throw invalid(`${extra[0]} belongs only to the action set. Leave it out.`);
+    const before = await describeSchedule(temporal, scheduleId);
+    await assertQueueAllowed(context, before.action.taskQueue);
+    if (action === 'trigger') {
+      const { after, hasStarted } = await triggerSchedule(temporal, before);
+      const shown = showSchedule(after);
+      const notice = `No new run has started so far. While an earlier one is open, the overlap policy, ${shown.overlap}, decides whether one will.`;
+      return { ...shown, deleted: false, notices: hasStarted ? [] : [notice] };
+    }
+    await changeSchedule(temporal, scheduleId, action, context.caller.name);
+    const deleted = action === 'delete';
+    return { ...(deleted ? { ...showSchedule(before), nextRuns: [] } : await current()), deleted, notices: [] };
   },
 
-  text: (reply) => (reply.deleted ? `The schedule ${reply.scheduleId} is deleted.` : scheduleText(reply)),
+  text: (reply) =>
+    reply.deleted ? `The schedule ${inline(reply.scheduleId)} is deleted.` : lines(scheduleText(reply), reply.notices),
 });

@@ -31,7 +31,10 @@ export interface AuditEntry {
 
 /** One line for a call that changes something, or tried to. It is written at every log level but `silent`. */
 export function audit(log: Logger, { caller, tool, args, reply, outcome }: AuditEntry): void {
-  const given: Record<string, unknown> = { executionId: record(reply).execution_id, ...record(args) };
+  const given: Record<string, unknown> = {
+    ...record(args),
+    executionId: record(reply).execution_id ?? record(args).executionId,
+  };
   const target = TARGETS.flatMap((key): [string, unknown][] => {
     const value = given[key];
     if (typeof value === 'string') return [[key, clip(value, 1000)]];

@@ -1,11 +1,13 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import { setTimeout as delay } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import { SteptrailError, systemCode } from '../../config/errors.js';
+import { SteptrailError } from '../../config/errors.js';
+import { listen } from '../../config/listen.js';
 import { messageOf } from '../../workflows/json.js';
 import type { Adapter } from '../adapter.js';
 import { readOnly, type Caller } from '../caller.js';
+import { assertNamespace } from '../temporal/namespace.js';
 import { Authenticator, METADATA_PATH } from './auth/index.js';
 import { answerCodec } from './codec-endpoint.js';
 import { assertOrigin, baseUrlOf, httpSettings, isLoopback, readJsonBody, type HttpSettings } from './http-guards.js';
@@ -51,7 +53,9 @@ function send(
 
 class Routes {
   readonly stopping = new AbortController();
-  readonly auth: Authenticator;
+  /** The tool calls in flight, whose clients may have gone. */
+  readonly calls = new Set<Promise<unknown>>();
+  readonly #auth: Authenticator;
   readonly #settings: HttpSettings;
   readonly #metrics: Metrics;
   readonly #mcp: McpEndpoint;
@@ -61,13 +65,30 @@ class Routes {
     namespace: string,
     private readonly options: HttpOptions,
   ) {
-    this.auth = new Authenticator(adapter.project);
+    this.#auth = new Authenticator(adapter.project);
     this.#settings = httpSettings(adapter.project.env());
+    this.#assertGuarded();
+    const track = (call: Promise<unknown>): void => {
+      this.calls.add(call);
+      void call.finally(() => this.calls.delete(call));
+    };
     this.#metrics = new Metrics(() => adapter.openHistoryRequests);
     this.#mcp = new McpEndpoint(
-      { adapter, namespace, log: () => Promise.resolve(options.log), stopping: this.stopping.signal },
+      { adapter, namespace, log: () => Promise.resolve(options.log), stopping: this.stopping.signal, track },
       this.#metrics,
       this.#settings.maxWaits,
+    );
+  }
+
+  /** A proxy in front of loopback reaches as far as any other address. */
+  #assertGuarded(): void {
+    const exposed = [this.options.host, this.#settings.publicUrl?.hostname].find(
+      (host) => host !== undefined && !isLoopback(host),
+    );
+    if (exposed === undefined || this.#auth.isConfigured) return;
+    throw new SteptrailError(
+      'FORBIDDEN',
+      `Serving on ${exposed} needs authentication. Make a token with \`steptrail token create\`, or set STEPTRAIL_TOKENS or STEPTRAIL_JWT_ISSUER.`,
     );
   }
 
@@ -75,10 +96,17 @@ class Routes {
     try {
       await this.#route(request, response);
     } catch (error) {
-      if (!(error instanceof HttpRefusal)) this.options.log.error({ err: error }, 'A request failed');
-      const { status, message, headers } =
-        error instanceof HttpRefusal ? error : new HttpRefusal(503, 'The server cannot answer now. Its log says why.');
-      this.#metrics.refusals.inc({ status });
+      // The client hung up while it was sending.
+      if (error === request.errored) return;
+      const { status, message, headers, cause } =
+        error instanceof HttpRefusal
+          ? error
+          : new HttpRefusal(503, 'The server cannot answer now. Its log says why.', {}, { cause: error });
+      if (cause !== undefined) this.options.log.error({ err: cause }, 'A request failed');
+      // Every MCP client tries GET once, to learn whether there is a stream.
+      if (status !== 405) this.#metrics.refusals.inc({ status });
+      // A client may not read the answer until the rest of its body has been taken.
+      request.resume();
       if (response.headersSent) response.destroy();
       else
         send(
@@ -116,7 +144,7 @@ class Routes {
   }
 
   async #caller({ headers }: IncomingMessage, baseUrl: string): Promise<Caller> {
-    const caller = await this.auth.authenticate(headers.authorization, baseUrl);
+    const caller = await this.#auth.authenticate(headers.authorization, baseUrl);
     return this.options.isReadOnly ? readOnly(caller) : caller;
   }
 
@@ -131,7 +159,7 @@ class Routes {
   /** The routes that need no token. They tell nothing of any run. */
   async #open(path: string, baseUrl: string, response: ServerResponse): Promise<void> {
     const metadata =
-      path === METADATA_PATH || path === `${METADATA_PATH}/mcp` ? this.auth.metadata(baseUrl) : undefined;
+      path === METADATA_PATH || path === `${METADATA_PATH}/mcp` ? this.#auth.metadata(baseUrl) : undefined;
     const { registry } = this.#metrics;
     if (metadata) send(response, 200, metadata, { 'access-control-allow-origin': '*' });
     else if (path === '/healthz') send(response, 200, { status: 'ok' });
@@ -144,12 +172,7 @@ class Routes {
 
   async #isReady(): Promise<boolean> {
     try {
-      const temporal = await this.adapter.temporal();
-      await temporal.call(
-        'The namespace',
-        () => temporal.service.describeNamespace({ namespace: temporal.namespace }),
-        { timeoutMs: READY_MS },
-      );
+      await assertNamespace(await this.adapter.temporal(), READY_MS);
       return !this.stopping.signal.aborted;
     } catch (error) {
       this.options.log.warn(`Not ready: ${messageOf(error)}`);
@@ -161,26 +184,12 @@ class Routes {
 export async function serveHttp(adapter: Adapter, options: HttpOptions): Promise<HttpService> {
   const { host, port } = options;
   const routes = new Routes(adapter, (await adapter.target()).namespace, options);
-  if (!isLoopback(host) && !routes.auth.isConfigured) {
-    throw new SteptrailError(
-      'FORBIDDEN',
-      `Serving on ${host} needs authentication. Make a token with \`steptrail token create\`, or set STEPTRAIL_TOKENS or STEPTRAIL_JWT_ISSUER.`,
-    );
-  }
   const server = createServer((request, response) => void routes.handle(request, response));
   // Longer than the idle timeout of the usual load balancers, which would otherwise send on a socket that is closing.
   server.keepAliveTimeout = 65_000;
-  try {
-    await once(server.listen({ port, host, backlog: 2048 }), 'listening');
-  } catch (cause) {
-    const why =
-      systemCode(cause) === 'EADDRINUSE'
-        ? `Port ${port} is taken. Stop what uses it, or choose another with --port.`
-        : `${host}:${port} cannot be listened on: ${messageOf(cause)}.`;
-    throw new SteptrailError('UNAVAILABLE', why, { cause });
-  }
+  const address = await listen(server, { port, host, backlog: 2048 }, '--port');
   return {
-    url: `http://${host.includes(':') ? `[${host}]` : host}:${(server.address() as AddressInfo).port}/mcp`,
+    url: `http://${address}/mcp`,
     async stop() {
       const closed = once(server.close(), 'close');
       routes.stopping.abort();
@@ -191,6 +200,11 @@ export async function serveHttp(adapter: Adapter, options: HttpOptions): Promise
       }, 25);
       await closed;
       clearInterval(sweeper);
+      // A change whose client has gone must still reach the audit log.
+      await Promise.race([
+        Promise.allSettled(routes.calls),
+        delay(Math.max(0, until - Date.now()), undefined, { ref: false }),
+      ]);
     },
   };
 }

@@ -4,7 +4,9 @@ export class HttpRefusal extends Error {
     readonly status: number,
     message: string,
     readonly headers: Readonly<Record<string, string>> = {},
+    /** A `cause` says that the fault is the server's. It is logged, and never sent. */
+    options?: ErrorOptions,
   ) {
-    super(message);
+    super(message, options);
   }
 }

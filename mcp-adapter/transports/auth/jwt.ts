@@ -72,7 +72,12 @@ export function jwtVerifier(env: Env): JwtVerifier | undefined {
         error instanceof errors.JWKSTimeout ||
         error instanceof errors.JWKSInvalid;
       if (isKeySetFault)
-        throw new HttpRefusal(503, "The identity provider's keys cannot be fetched. Try again shortly.");
+        throw new HttpRefusal(
+          503,
+          "The identity provider's keys cannot be fetched. Try again shortly.",
+          {},
+          { cause: error },
+        );
       return 'The token is not valid.';
     }
   }

@@ -1,6 +1,7 @@
 /** Bearer tokens. Only a hash of each is kept, in .steptrail/tokens.json or wherever the environment says. */
 import { randomBytes } from 'node:crypto';
 import { mkdir, rm, stat } from 'node:fs/promises';
+import { dirname } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { z } from 'zod';
 import { SteptrailError, systemCode } from '../../../config/errors.js';
@@ -65,6 +66,8 @@ export function stateOf({ revokedAt, expiresAt }: TokenEntry): 'active' | 'revok
 async function change(project: Project, edit: (tokens: TokenEntry[]) => TokenEntry[]): Promise<void> {
   if (project.env().STEPTRAIL_TOKENS_FILE === undefined) project.makeStateDir();
   const lock = `${pathOf(project)}.lock`;
+  // If this fails, so does taking the lock, which says why.
+  await mkdir(dirname(lock), { recursive: true }).catch(() => undefined);
   for (let isHeld = false; !isHeld;) {
     try {
       await mkdir(lock);
