@@ -53,8 +53,13 @@ export class Temporal {
     this.payloads = new Payloads(project, endpoint);
     const connection = Connection.lazy({
       ...endpoint.connection,
-      // By default a channel waits up to two minutes before it notices that the server is back.
-      channelArgs: { 'grpc.initial_reconnect_backoff_ms': 100, 'grpc.max_reconnect_backoff_ms': 500 },
+      channelArgs: {
+        // By default a channel waits up to two minutes before it notices that the server is back.
+        'grpc.initial_reconnect_backoff_ms': 100,
+        'grpc.max_reconnect_backoff_ms': 500,
+        // One page of a history can pass gRPC's usual 4 MB.
+        'grpc.max_receive_message_length': 128 * 1024 * 1024,
+      },
       interceptors: [makeGrpcRetryInterceptor(defaultGrpcRetryOptions({ maxAttempts: 7, maxIntervalMs: () => 600 }))],
     });
     const options = { connection, namespace: this.namespace, dataConverter: this.payloads.dataConverter };
