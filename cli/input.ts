@@ -4,13 +4,25 @@ import { formatProblems, parseYaml } from '../config/yaml.js';
 import { messageOf, parseJson } from '../workflows/json.js';
 import { LIMITS } from '../workflows/limits.js';
 
+/** V8 gives an offset, or quotes several lines. */
+function reasonFor(text: string, message: string): string {
+  if (text.trim() === '') return 'it is empty';
+  return message
+    .replace(/\s+/g, ' ')
+    .replace(/ is not valid JSON$/, '')
+    .replace(
+      / at position (\d+).*/,
+      (_, offset: string) => ` on line ${text.slice(0, Number(offset)).split('\n').length}`,
+    );
+}
+
 function readJson(text: string, where: string): unknown {
   try {
     return parseJson(text);
   } catch (error) {
     throw new SteptrailError(
       'INVALID_INPUT',
-      `${where} is not JSON: ${text.trim() === '' ? 'it is empty' : messageOf(error)}. Give JSON, as in --input '{"name": "Ada"}', or a file, as in --input @input.json.`,
+      `${where} is not JSON: ${reasonFor(text, messageOf(error))}. Give JSON, as in --input '{"name": "Ada"}', or a file, as in --input @input.json.`,
     );
   }
 }

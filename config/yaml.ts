@@ -50,7 +50,14 @@ function nestsTooDeep(text: string): boolean {
   return false;
 }
 
+/** Text copied from a web page has no-break spaces where YAML needs plain ones. */
+const PASTED_SPACE = /^(-|[\w.-]+:)?\u00a0/;
+const PASTED_SPACE_HINT =
+  'This line has a no-break space (U+00A0), which YAML reads as text. Type a plain space in its place.';
+
 function syntaxMessage({ code, message }: YAMLError, line: string): string {
+  if (line.startsWith('```')) return 'Remove the Markdown code fence around the text.';
+  if (PASTED_SPACE.test(line.trimEnd().replace(/^ *(- )?/, ''))) return PASTED_SPACE_HINT;
   if (code === 'MULTIPLE_DOCS') return 'A file holds one document. Move what follows --- into a file of its own.';
   if (code === 'TAG_RESOLVE_FAILED') return 'YAML reads a leading ! as a tag. Put the value in quotes.';
   if (code === 'TAB_AS_INDENT') return 'YAML is indented with spaces, not tabs.';
@@ -67,6 +74,7 @@ function scalarFault({ value, source = '', type, comment }: Scalar): string | un
     (comment?.startsWith('${{') || (comment?.includes('}}') && /\$\{\{(?![^]*\}\})/.test(source)))
   )
     return 'YAML reads " #" as the start of a comment, which cuts this value. Put the whole value in quotes.';
+  if (type === 'PLAIN' && PASTED_SPACE.test(source)) return PASTED_SPACE_HINT;
   if (typeof value !== 'number') return undefined;
   if (/^[-+]?0\d+$/.test(source))
     return `YAML reads ${source} as the number ${value}. Put it in quotes, or write ${value}.`;

@@ -3,6 +3,7 @@ import { Ajv2020 } from 'ajv/dist/2020.js';
 import formats from 'ajv-formats';
 import { RE2JS } from 're2js';
 import { clip, type JsonObject } from './json.js';
+import { nearest } from './suggest.js';
 
 /** Patterns run on data that is not trusted, so they must not backtrack. */
 const regExp = Object.assign(
@@ -16,7 +17,7 @@ const regExp = Object.assign(
 
 const compiled = new WeakMap<JsonObject, ValidateFunction>();
 
-function createAjv(schema: JsonObject, validateSchema: boolean): Ajv | Ajv2020 {
+function createAjv(schema: JsonObject, validateSchema: boolean, more: Options = {}): Ajv | Ajv2020 {
   const options: Options = {
     strict: false,
     allErrors: true,
@@ -25,6 +26,7 @@ function createAjv(schema: JsonObject, validateSchema: boolean): Ajv | Ajv2020 {
     code: { regExp },
     validateSchema,
     meta: validateSchema,
+    ...more,
   };
   const isOlderDraft = typeof schema.$schema === 'string' && schema.$schema.includes('draft-0');
   const ajv = isOlderDraft ? new Ajv(options) : new Ajv2020(options);
@@ -56,6 +58,20 @@ export function schemaMismatch(schema: JsonObject, value: unknown, root: string)
   );
 }
 
+/** JSON Schema ignores what it does not know, so a misspelled `required` would pass everything. Throws if it does not compile. */
+function unknownKeywords(schema: JsonObject): string[] {
+  const found: string[] = [];
+  const warn = (message: unknown): void => {
+    found.push(...(/unknown keyword: "(?!x-|\$|example")(.*)"/.exec(String(message))?.slice(1) ?? []));
+  };
+  createAjv(schema, false, {
+    strictSchema: 'log',
+    validateFormats: false,
+    logger: { warn, log: warn, error: warn },
+  }).compile(schema);
+  return found;
+}
+
 let metaValidator: Ajv | Ajv2020 | undefined;
 
 /** Throws when a schema is itself invalid. */
@@ -66,5 +82,10 @@ export function assertSchema(schema: JsonObject): void {
     const [first] = ajv.errors ?? [];
     throw new Error(first ? describe(first, 'schema') : 'it does not fit the meta-schema');
   }
-  schemaMismatch(schema, null, 'value');
+  const [unknown] = unknownKeywords(schema);
+  if (unknown === undefined) return;
+  const close = nearest(unknown, Object.keys(ajv.RULES.keywords));
+  throw new Error(
+    `"${unknown}" is not a keyword, so it would check nothing. ${close === undefined ? '' : `Did you mean "${close}"? `}A field goes under \`properties\`, and a note of your own begins with x-`,
+  );
 }

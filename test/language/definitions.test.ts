@@ -73,6 +73,16 @@ test.each([
   ['a long number', step('set: 12345678901234567891'), '4:10', 'cannot be held exactly'],
   ['a glob', step('set: *.txt'), '4:10', 'put it in quotes'],
   ['two documents', step('set: 1') + '\n---\nname: b', '5:1', 'one document'],
+  ['a misspelled keyword', step('set: 1', 'verify: [{ schema: { items: { requried: [a] } } }]'), '5:24', '"required"?'],
+  [
+    'a pattern that is not RE2',
+    step('set: 1', "verify: [{ schema: { pattern: '(?=a)' } }]"),
+    '5:24',
+    'not a valid JSON',
+  ],
+  ['a code fence', '```yaml\n' + step('set: 1') + '\n```', '1:1', 'code fence'],
+  ['a no-break space after a key', step('set:', '  a:\u00a01'), '5:7', 'no-break space'],
+  ['no-break spaces as indentation', flow('\u00a0\u00a0- id: a'), '3:1', 'no-break space'],
   ['an empty file', '# nothing\n', '1:1', 'is empty'],
 ])('%s is reported with its place and its fix', expectProblem);
 
@@ -98,6 +108,15 @@ test.each([
 
 test('a slip of indentation beside an expression is not blamed on the expression', () => {
   expect(problemsIn(step('set: ${{ 1 }}', '  if: true'))).toEqual([expect.stringContaining('not valid YAML')]);
+});
+
+test('a schema may have notes, references, formats of its own and an older draft', () => {
+  const inputs = {
+    a: { type: 'string', format: 'iri', example: 'x', 'x-widget': 'url', title: 'A', deprecated: true },
+    b: { $defs: { day: { format: 'date', formatMinimum: '2026-01-01' } }, items: { $ref: '#/$defs/day' } },
+    c: { $schema: 'http://json-schema.org/draft-07/schema#', definitions: {}, items: [{ type: 'string' }] },
+  };
+  expect(problemsIn(`${step('set: 1')}\ninputs: ${JSON.stringify(inputs)}`)).toEqual([]);
 });
 
 test('anchors, aliases and merge keys are read, and do not change the version', () => {

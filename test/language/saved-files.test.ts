@@ -95,6 +95,7 @@ test('--input keeps the digits of a long id, and names what it cannot read', () 
   const dir = makeProject({ 'empty.json': '' });
   expect(readInput('{"id": 12345678901234567891}')).toEqual({ id: '12345678901234567891' });
   expect(() => readInput(`@${dir}/empty.json`)).toThrow('empty.json is not JSON: it is empty');
+  expect(() => readInput('{\n  "a": 1,\n}')).toThrow('on line 3');
   expect(() => readInput(`@${dir}/none.json`)).toThrow('none.json does not exist');
 });
 
