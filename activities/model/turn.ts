@@ -1,44 +1,16 @@
-import { createAnthropic } from '@ai-sdk/anthropic';
-import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
-import {
-  generateText,
-  jsonSchema,
-  type AssistantContent,
-  type JSONValue,
-  type LanguageModel,
-  type ModelMessage,
-  type ToolSet,
-} from 'ai';
-import { Agent, fetch as undiciFetch } from 'undici';
-import type { ModelSettings } from '../../config/settings.js';
+import { generateText, jsonSchema, type AssistantContent, type JSONValue, type ModelMessage, type ToolSet } from 'ai';
 import { own } from '../../workflows/json.js';
 import type { Message, ToolDescription, TurnInput, TurnOutput } from '../../workflows/model-turn.js';
 import { readUsage, UNREPORTED_USAGE } from '../../workflows/usage.js';
 import { ActionError } from '../action.js';
 import type { BuiltInContext } from '../built-in.js';
-import { modelFailure } from './failures.js';
+import { modelFailure, unfinished } from './failures.js';
+import { connect } from './providers.js';
 import { describeTools } from './tools.js';
 import { turnsUpTo } from './transcript.js';
 
 // The library prints its warnings to the console, beside the worker's JSON log.
 globalThis.AI_SDK_LOG_WARNINGS = false;
-
-/** Node's own fetch gives up after five minutes, whatever the step's timeout. */
-const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
-const fetch = ((url: string, init: object) =>
-  undiciFetch(url, { ...init, dispatcher })) as unknown as typeof globalThis.fetch;
-
-function connect(
-  name: string,
-  { provider, model, baseUrl, apiKeyEnv }: ModelSettings,
-  { secrets }: BuiltInContext,
-): LanguageModel {
-  const variable = apiKeyEnv ?? (provider === 'anthropic' ? 'ANTHROPIC_API_KEY' : undefined);
-  const apiKey = variable && secrets.variable(variable, `The key of the model "${name}"`);
-  if (provider === 'anthropic')
-    return createAnthropic({ apiKey, baseURL: baseUrl ?? 'https://api.anthropic.com/v1', fetch })(model);
-  return createOpenAICompatible({ name: provider, apiKey, baseURL: baseUrl ?? '', fetch })(model);
-}
 
 function toModelMessage(message: Message): ModelMessage[] {
   switch (message.role) {
@@ -88,20 +60,15 @@ export async function takeTurn(input: TurnInput, context: BuiltInContext): Promi
     maxRetries: 0,
     abortSignal: context.signal,
   }).catch((error: unknown) => {
-    throw modelFailure(error, name, settings);
+    throw modelFailure(error, name, settings, context.secrets);
   });
 
   // The library's own figures put 0 where the provider gave none.
   const usage = readUsage(result.usage.raw) ?? UNREPORTED_USAGE;
-  const stopped = {
-    length: `was cut off at its output limit. Raise models.${name}.maxOutputTokens in steptrail.yaml, or ask for less.`,
-    'content-filter': "was stopped by the provider's content filter.",
-    error: 'ended with an error.',
-  };
-  const reason = own(stopped, result.finishReason);
-  if (reason !== undefined) {
-    const options = { usage, body: { text: result.text }, retryable: result.finishReason === 'error' };
-    throw new ActionError(`The reply of the model "${name}" ${reason}`, options);
+  const cut = unfinished(name, result);
+  if (cut) {
+    const options = { usage, body: { text: result.text }, retryable: cut.retryable };
+    throw new ActionError(`The reply of the model "${name}" ${cut.reason}`, options);
   }
   return {
     text: result.text,

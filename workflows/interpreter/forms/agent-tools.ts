@@ -10,6 +10,7 @@ import { ACTION_ATTEMPTS, retryInPlace, retryPolicy } from '../../recorder/retry
 import type { Role, StepTrail } from '../../recorder/step-trail.js';
 import { suggest } from '../../suggest.js';
 import { actionPart, attemptTimeout } from '../parts.js';
+import { settleAll } from '../settle.js';
 import type { VisitOf } from './form.js';
 
 const NO_ARGUMENTS = { type: 'object', properties: {} };
@@ -38,15 +39,16 @@ function mcpOutput(result: unknown): unknown {
   return texts.length > 0 ? texts.join('\n') : (result.structuredContent ?? result.content);
 }
 
-async function invoke(
+/** Checks a call, and gives the function that makes it or records why it is refused. */
+async function prepare(
   visit: VisitOf<'agent'>,
   trail: StepTrail,
   tools: readonly ToolDescription[],
   call: ToolCall,
   slot: string,
-): Promise<unknown> {
+): Promise<() => Promise<unknown>> {
   const role: Role = { kind: 'tool', name: clip(call.name, 100) };
-  const refuse = (reason: string): Promise<never> =>
+  const refuse = (reason: string) => (): Promise<never> =>
     trail.instant(role, call.arguments, () => Promise.reject(new StepFailure('FAILED', reason)));
   const policy = retryPolicy(visit.node.retry, ACTION_ATTEMPTS);
 
@@ -67,7 +69,7 @@ async function invoke(
       key: visit.place.run.key(visit.path, slot),
       timeoutMs: attemptTimeout(visit),
     };
-    return mcpOutput(await retryInPlace(trail, policy, role, (tried) => trail.action(tried, action)));
+    return async () => mcpOutput(await retryInPlace(trail, policy, role, (tried) => trail.action(tried, action)));
   }
 
   const args = withDefaults(tool.inputSchema.properties as Record<string, JsonObject> | undefined, call.arguments);
@@ -80,26 +82,31 @@ async function invoke(
   const reason = input && (await mismatch(tool.inputSchema, args, 'arguments'));
   if (reason) return refuse(`The arguments are invalid: ${reason}.`);
   const part = actionPart(visit, { uses, with: template }, slot, 'args');
+  return () =>
+    retryInPlace(trail, policy, role, (tried) => part.run(trail, tried, args)).catch((error: unknown) => {
+      if (error instanceof StepFailure && !error.recorded) return refuse(error.message)();
+      throw error;
+    });
+}
+
+async function replyTo({ callId, name }: ToolCall, make: () => Promise<unknown>): Promise<Message> {
   try {
-    return await retryInPlace(trail, policy, role, (tried) => part.run(trail, tried, args));
+    return { role: 'tool', callId, name, output: await make() };
   } catch (error) {
-    if (error instanceof StepFailure && !error.recorded) return refuse(error.message);
-    throw error;
+    if (!(error instanceof StepFailure)) throw error;
+    return { role: 'tool', callId, name, output: error.message, isError: true };
   }
 }
 
-export async function callTool(
+/** Makes a turn's calls side by side. All are checked first, so that they start in the model's order. */
+export async function callTools(
   visit: VisitOf<'agent'>,
   trail: StepTrail,
-  tools: readonly ToolDescription[],
-  call: ToolCall,
-  slot: string,
-): Promise<Message> {
-  const reply = { role: 'tool', callId: call.callId, name: call.name } as const;
-  try {
-    return { ...reply, output: await invoke(visit, trail, tools, call, slot) };
-  } catch (error) {
-    if (!(error instanceof StepFailure)) throw error;
-    return { ...reply, output: error.message, isError: true };
-  }
+  { tools, turn }: { readonly tools: readonly ToolDescription[]; readonly turn: number },
+  calls: readonly ToolCall[],
+): Promise<Message[]> {
+  const prepared = await Promise.all(
+    calls.map(async (call, index) => [call, await prepare(visit, trail, tools, call, `tool${turn}.${index}`)] as const),
+  );
+  return settleAll(prepared.map(([call, make]) => replyTo(call, make)));
 }

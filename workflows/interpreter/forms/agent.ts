@@ -1,5 +1,6 @@
-import { uuid4 } from '@temporalio/workflow';
+import { uuid4, workflowInfo } from '@temporalio/workflow';
 import { clip, type JsonObject } from '../../json.js';
+import { formatBytes } from '../../limits.js';
 import { turnIdPrefix, type Message, type ToolDescription, type TurnInput, type TurnOutput } from '../../model-turn.js';
 import { MODEL_ACTIVITY } from '../../names.js';
 import { inlineCheck, mismatch } from '../../recorder/checks.js';
@@ -8,18 +9,23 @@ import { StepFailure } from '../../recorder/failure.js';
 import { runChecks, type Part } from '../../recorder/lifecycle.js';
 import { ACTION_ATTEMPTS, retryInPlace, retryPolicy } from '../../recorder/retry.js';
 import type { Role, StepTrail } from '../../recorder/step-trail.js';
+import type { TokenUsage } from '../../usage.js';
 import { attemptTimeout, checksOf } from '../parts.js';
 import { Evaluator } from '../place.js';
-import { settleAll } from '../settle.js';
-import { callTool, toolRequest } from './agent-tools.js';
+import { callTools, toolRequest } from './agent-tools.js';
 import type { Leaf, VisitOf } from './form.js';
 
 const DEFAULT_TURNS = 20;
+/** An agent cannot continue as new, and at 51,200 events or 50 MiB Temporal terminates the run with no cleanup. */
+const MOST_HISTORY = { events: 45_000, bytes: 42_000_000 };
 
-/** The JSON in an answer, which models often put in a code fence. Undefined when there is none. */
+/** The JSON in an answer, which models often put after their reasoning or in a code fence. Undefined when there is none. */
 function parseAnswer(text: string): unknown {
-  const fenced = text.split('```')[1]?.replace(/^json/i, '');
-  for (const candidate of [text, fenced ?? '']) {
+  const answer = text.replace(/^\s*<think>.*?<\/think>/s, '');
+  const [, ...fenced] = answer.split('```');
+  // The JSON may itself hold a fence.
+  const blocks = [fenced[0] ?? '', fenced.slice(0, -1).join('```')].map((block) => block.replace(/^json/i, ''));
+  for (const candidate of [answer, ...blocks]) {
     try {
       return JSON.parse(candidate);
     } catch {
@@ -49,10 +55,20 @@ function opening({ node, place }: VisitOf<'agent'>): Pick<TurnInput, 'messages' 
   };
 }
 
+function assertRoomInHistory(): void {
+  const { historyLength, historySize } = workflowInfo();
+  if (historyLength > MOST_HISTORY.events || historySize > MOST_HISTORY.bytes) {
+    throw new StepFailure(
+      'TOO_LARGE',
+      `The agent has filled its run's history (${historyLength} events, ${formatBytes(historySize)}). Split the task into several steps, or shorten the tools' outputs.`,
+    );
+  }
+}
+
 class Conversation {
   turn = 0;
-  tokens = 0;
   tools: readonly ToolDescription[] = [];
+  #tokens = 0;
   readonly #id = uuid4();
 
   constructor(
@@ -63,6 +79,7 @@ class Conversation {
   /** One turn, with its retries. It is sent only what is new, so that history grows in line with the conversation. */
   async next(role: Role, news: Pick<TurnInput, 'messages'>): Promise<TurnOutput> {
     const { visit, trail } = this;
+    assertRoomInHistory();
     const turn = ++this.turn;
     const value: TurnInput = {
       model: visit.node.agent.model ?? 'default',
@@ -72,6 +89,7 @@ class Conversation {
       ...(turn === 2 && { tools: this.tools }),
     };
     const reply = await retryInPlace(trail, retryPolicy(visit.node.retry, ACTION_ATTEMPTS), role, async (tried) => {
+      this.#assertWithinBudget();
       const activityId = `${turnIdPrefix(this.#id)}${turn}/${tried.try ?? 1}`;
       const call = {
         action: MODEL_ACTIVITY,
@@ -80,17 +98,40 @@ class Conversation {
         timeoutMs: attemptTimeout(visit),
         activityId,
       };
-      return (await trail.action(tried, call)) as TurnOutput;
+      try {
+        return (await trail.action(tried, call)) as TurnOutput;
+      } catch (error) {
+        if (error instanceof StepFailure) this.#tokens += error.info.usage?.totalTokens ?? 0;
+        throw error;
+      }
     });
     trail.journal.addUsage(reply.usage);
-    this.tokens += reply.usage.totalTokens ?? 0;
     this.tools = reply.tools ?? this.tools;
+    await throwIfCancelled();
+    this.#spend(reply.usage);
     return reply;
+  }
+
+  #spend({ totalTokens }: TokenUsage): void {
+    if (totalTokens === null && this.visit.node.agent.maxTokens !== undefined) {
+      throw new StepFailure(
+        'FAILED',
+        'The model reports no token total, so maxTokens cannot be kept. Take it out, and bound the step with maxTurns.',
+      );
+    }
+    this.#tokens += totalTokens ?? 0;
+    this.#assertWithinBudget();
+  }
+
+  #assertWithinBudget(): void {
+    const { maxTokens = Infinity } = this.visit.node.agent;
+    if (this.#tokens > maxTokens)
+      throw new StepFailure('FAILED', `The agent used ${this.#tokens} tokens, over maxTokens (${maxTokens}).`);
   }
 }
 
 export const agent: Leaf<'agent'> = async (visit, trail) => {
-  const { schema, maxTurns = DEFAULT_TURNS, maxTokens = Infinity } = visit.node.agent;
+  const { schema, maxTurns = DEFAULT_TURNS } = visit.node.agent;
   const conversation = new Conversation(visit, trail);
   const assertTurnLeft = (why: string): void => {
     if (conversation.turn >= maxTurns)
@@ -99,17 +140,12 @@ export const agent: Leaf<'agent'> = async (visit, trail) => {
 
   let reply = await conversation.next({ kind: 'tool', name: 'model turn 1', main: true }, opening(visit));
   for (;;) {
-    await throwIfCancelled();
-    if (conversation.tokens > maxTokens)
-      throw new StepFailure('FAILED', `The agent used ${conversation.tokens} tokens, over maxTokens (${maxTokens}).`);
     const said: Message = { role: 'assistant', content: reply.content };
-    const { turn, tools } = conversation;
+    const { turn } = conversation;
 
     if (reply.toolCalls.length > 0) {
       assertTurnLeft('and still called tools. Raise it, or narrow the task.');
-      const results = await settleAll(
-        reply.toolCalls.map((call, index) => callTool(visit, trail, tools, call, `tool${turn}.${index}`)),
-      );
+      const results = await callTools(visit, trail, conversation, reply.toolCalls);
       reply = await conversation.next(
         { kind: 'tool', name: `model turn ${turn + 1}` },
         { messages: [said, ...results] },
