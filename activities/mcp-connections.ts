@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import type { Readable } from 'node:stream';
 import type { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { VERSION } from '../config/package.js';
@@ -8,19 +10,30 @@ import { ActionError } from './action.js';
 import type { BuiltInContext } from './built-in.js';
 
 const IDLE_MS = 60_000;
+const KEPT_STDERR = 20_000;
+const QUOTED_STDERR = 1000;
 
 /** JSON-RPC's codes for a request that the server understood and refused. */
 const REFUSALS = [-32600, -32601, -32602];
+/** The SDK's code for a server that went away. */
+const CONNECTION_CLOSED = -32000;
 
 interface Connection {
   readonly client: Promise<Client>;
+  /** The end of what a stdio server has written there. */
+  stderr: string;
   users: number;
   idle?: NodeJS.Timeout;
 }
 
+/** A name in `passEnv` may end in `*`. */
+function isPassed(name: string, { passEnv = [] }: McpServerSettings): boolean {
+  return passEnv.some((wanted) => (wanted.endsWith('*') ? name.startsWith(wanted.slice(0, -1)) : name === wanted));
+}
+
 function withSecrets(server: McpServerSettings, { secrets, host }: BuiltInContext): McpServerSettings {
   const fill = (text: string): string => secrets.fillSetting(text);
-  const passed = Object.entries(host.project.env()).filter(([name]) => server.passEnv?.includes(name));
+  const passed = Object.entries(host.project.env()).filter(([name]) => isPassed(name, server));
   return {
     ...server,
     args: server.args?.map(fill),
@@ -32,14 +45,39 @@ function withSecrets(server: McpServerSettings, { secrets, host }: BuiltInContex
 async function transportTo(
   { url, headers, command = '', args, env }: McpServerSettings,
   cwd: string,
+  onStderr: (text: string) => void,
 ): Promise<Transport> {
   if (url !== undefined) {
     const { StreamableHTTPClientTransport } = await import('@modelcontextprotocol/sdk/client/streamableHttp.js');
     return new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } });
   }
   const { StdioClientTransport } = await import('@modelcontextprotocol/sdk/client/stdio.js');
-  // What a server logs could hold the secrets that it was given.
-  return new StdioClientTransport({ command, args, env, cwd, stderr: 'ignore' });
+  const transport = new StdioClientTransport({ command, args, env, cwd, stderr: 'pipe' });
+  (transport.stderr as Readable).setEncoding('utf8').on('data', onStderr);
+  return transport;
+}
+
+/** A dead server's last words, without the values that it was given, any of which may be a secret. */
+function lastWords(stderr: string, { env = {} }: McpServerSettings, { secrets }: BuiltInContext): string {
+  const masked = Object.values(env)
+    .filter((value) => value.length >= 4)
+    .sort((a, b) => b.length - a.length)
+    .reduce((text, value) => text.replaceAll(value, '[secret]'), secrets.scrubText(stderr));
+  return masked.trim() === '' ? '' : `It wrote: ${masked.trim().slice(-QUOTED_STDERR)}`;
+}
+
+/** What to change, for a fault that another attempt would meet again. */
+function remedy(code: unknown, name: string): string | undefined {
+  if (code === 401 || code === 403) return `It answered ${code}. Check mcpServers.${name}.headers in steptrail.yaml.`;
+  if (code === 'ENOENT' || code === 'EACCES') return `Check mcpServers.${name}.command in steptrail.yaml.`;
+  return undefined;
+}
+
+/** Others share the connection, so a call that is aborted only stops waiting for it. */
+async function connected({ client }: Connection, signal: AbortSignal): Promise<Client> {
+  await Promise.race([client, signal.aborted || once(signal, 'abort')]);
+  signal.throwIfAborted();
+  return client;
 }
 
 async function closeClient(connecting: Promise<Client>): Promise<void> {
@@ -70,14 +108,18 @@ export class McpConnections {
     connection.users++;
     clearTimeout(connection.idle);
     try {
-      return await work(await connection.client);
+      return await work(await connected(connection, context.signal));
     } catch (error) {
       if (error instanceof ActionError || context.signal.aborted) throw error;
       const code = (error as { code?: unknown }).code;
       // Anything but an answer may mean a dead process or a lost session, so the next attempt connects afresh.
       if (typeof code !== 'number' || code > 0) this.#forget(key, connection);
-      const isLasting = REFUSALS.includes(code as number) || code === 401 || code === 403 || code === 'ENOENT';
-      throw new ActionError(`The MCP server "${name}" failed: ${messageOf(error)}`, { retryable: !isLasting });
+      const advice = remedy(code, name);
+      const more = code === CONNECTION_CLOSED ? lastWords(connection.stderr, server, context) : (advice ?? '');
+      const cause = error instanceof Error && error.cause instanceof Error ? `: ${error.cause.message}` : '';
+      throw new ActionError(`The MCP server "${name}" failed: ${messageOf(error)}${cause}. ${more}`.trim(), {
+        retryable: advice === undefined && !REFUSALS.includes(code as number),
+      });
     } finally {
       connection.users--;
       if (connection.users === 0) this.#retire(key, connection);
@@ -110,10 +152,13 @@ export class McpConnections {
       client.onclose = () => {
         this.#forget(key, connection);
       };
-      await client.connect(await transportTo(server, cwd));
+      const keep = (text: string): void => {
+        connection.stderr = (connection.stderr + text).slice(-KEPT_STDERR);
+      };
+      await client.connect(await transportTo(server, cwd, keep));
       return client;
     };
-    const connection: Connection = { client: connect(), users: 0 };
+    const connection: Connection = { client: connect(), stderr: '', users: 0 };
     this.#open.set(key, connection);
     return connection;
   }

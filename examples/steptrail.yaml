@@ -1,1 +1,20 @@
 commands: { allow: [node] }
+
+# For flows/triage.yaml. Any model that can call tools will do: see docs/agents.md.
+models:
+  default:
+    provider: openai-compatible
+    baseUrl: http://127.0.0.1:11434/v1 # Ollama
+    model: qwen3
+
+mcpServers:
+  # Steptrail's own tools, those that only read. Where the package is installed, use `command: npx` and `steptrail`.
+  steptrail:
+    command: node
+    args: [../dist/cli/main.js, mcp, --read-only]
+    # A server inherits almost none of the worker's environment. It reads this folder's .env by itself.
+    passEnv:
+      - TEMPORAL_*
+      - STEPTRAIL_UI_URL
+      - STEPTRAIL_ENCRYPTION_KEYS*
+      - STEPTRAIL_PAYLOAD_STORE
