@@ -137,6 +137,11 @@ export const workflowExecutionGetStep = defineTool({
     const json =
       temporal.pagedValues.get(key) ??
       JSON.stringify(pointInto(await (work ? ofWork(temporal, work) : ofRun(temporal, execution)), pointer));
+    if (offset > json.length)
+      throw new SteptrailError(
+        'INVALID_INPUT',
+        `offset ${offset} is past the end of the value, which is ${json.length} long.`,
+      );
     const page = pageOf(json, offset, pageBytes);
     const isWhole = page.length === json.length;
     if (!isWhole && endedAt !== undefined) temporal.pagedValues.set(key, json);
