@@ -40,7 +40,9 @@ export function importAliases(project: Project): Record<string, string> {
   try {
     createRequire(join(project.dir, 'flows/')).resolve('zod');
   } catch {
-    aliases.zod = join(dirname(ours.resolve('zod/package.json')), 'index.js');
+    const folder = dirname(ours.resolve('zod/package.json'));
+    aliases.zod = join(folder, 'index.js');
+    for (const entry of ['v3', 'v4', 'mini']) aliases[`zod/${entry}`] = join(folder, entry, 'index.js');
   }
   return aliases;
 }
@@ -50,6 +52,8 @@ export async function importSource(project: Project, path: string): Promise<Reco
   const { createJiti } = await import('jiti');
   return createJiti(import.meta.url, {
     alias: importAliases(project),
+    // jiti matches an alias as a prefix, which would mislead these packages' imports of their own subpaths.
+    nativeModules: ['@temporalio'],
     moduleCache: false,
     fsCache: false,
     interopDefault: false,

@@ -89,8 +89,10 @@ describe('forEach', () => {
       ],
       output: '${{ steps.each.output.map(text, size(text)) }}',
     });
-    const { error, result } = await stack.mcp.run('large');
+    const { executionId, error, result } = await stack.mcp.run('large');
     expect([error, result]).toEqual([null, Array(10).fill(500_000)]);
+    // A reader that has not followed the run gets its history in pages of more than gRPC's default 4 MB.
+    expect(await (await connectStdio(stack.dir, stack.env)).steps(executionId)).toHaveLength(21);
   });
 
   test.each([

@@ -51,9 +51,33 @@ const PLAIN = `
   }
 `;
 
+const WHOAMI = `
+  import { activityInfo } from '@temporalio/activity';
+  import { ApplicationFailure } from '@temporalio/common';
+  import { defineAction } from 'steptrail/action';
+  import { z } from 'zod/v4';
+
+  export default defineAction({
+    input: z.object({ refuse: z.boolean() }),
+    run({ refuse }) {
+      if (refuse) throw ApplicationFailure.nonRetryable('No.', 'REFUSED');
+      return activityInfo().activityType;
+    },
+  });
+`;
+
+const ASKING = `
+  import { proxyActivities } from '@temporalio/workflow';
+  import { defineWorkflow } from 'steptrail/workflow';
+  import { z } from 'zod/v4';
+
+  const { whoami } = proxyActivities({ startToCloseTimeout: '1m' });
+  export default defineWorkflow({ input: z.object({ refuse: z.boolean() }), run: (input) => whoami(input) });
+`;
+
 beforeAll(async () => {
   stack = await startStack({
-    files: { ...DOCUMENTED, 'flows/plain.ts': PLAIN },
+    files: { ...DOCUMENTED, 'flows/plain.ts': PLAIN, 'actions/whoami.ts': WHOAMI, 'flows/asking.ts': ASKING },
     settings: { http: { allow: ['127.0.0.1'] } },
   });
   stack.flow('priced', {
@@ -95,6 +119,11 @@ test.concurrent('step() retries, checks, writes and recovers, and code and YAML 
     ['FAILED', 'tool', 'verification'],
     ['COMPLETED', 'recovery', 'tool', 'verification', 'verification', 'write'],
   ]);
+});
+
+test.concurrent("a project with no node_modules can use Temporal's own API, and zod's subpaths", async () => {
+  expect((await stack.mcp.run('asking', { refuse: false })).result).toBe('whoami');
+  expect((await stack.mcp.run('asking', { refuse: true })).error.type).toBe('REFUSED');
 });
 
 test.concurrent('a retry resets to the failed step, which keeps its idempotency key', async () => {
