@@ -1,13 +1,11 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import type { ScheduleDescription, ScheduleOverlapPolicy, ScheduleSpec } from '@temporalio/client';
+import type { ScheduleOverlapPolicy, ScheduleSpec } from '@temporalio/client';
 import { SteptrailError } from '../../config/errors.js';
 import { clip } from '../../workflows/json.js';
 import { asRunMemo, MEMO_KEY, type RunMemo } from '../../workflows/names.js';
-import { mapLimited } from './common.js';
-import { unlessNotFound } from './errors.js';
+import { describeSchedule, findSchedule, theSchedule, type Schedule } from './schedule-reader.js';
 import type { Temporal } from './temporal.js';
 
-export const MOST_SCHEDULES = 100;
 const TRIGGER_MS = 5000;
 
 export interface ScheduleRequest {
@@ -20,41 +18,13 @@ export interface ScheduleRequest {
   readonly overlap: ScheduleOverlapPolicy;
 }
 
-const theSchedule = (scheduleId: string): string => `The schedule "${clip(scheduleId, 200)}"`;
-
-export async function describeSchedule(temporal: Temporal, scheduleId: string): Promise<ScheduleDescription> {
-  const found = await temporal
-    .call(theSchedule(scheduleId), () => temporal.client.schedule.getHandle(scheduleId).describe())
-    .catch(unlessNotFound);
-  if (found) return found;
-  throw new SteptrailError(
-    'NOT_FOUND',
-    `${theSchedule(scheduleId)} was not found in the namespace "${temporal.namespace}". workflow_schedule_list shows those that exist.`,
-  );
-}
-
-export async function listSchedules(
-  temporal: Temporal,
-  name: string | undefined,
-): Promise<{ schedules: ScheduleDescription[]; isCut: boolean }> {
-  const ids: string[] = [];
-  await temporal.call('The list of schedules', async () => {
-    for await (const { scheduleId, action } of temporal.client.schedule.list()) {
-      if ((name === undefined || action?.workflowType === name) && ids.push(scheduleId) > MOST_SCHEDULES) return;
-    }
-  });
-  const described = await mapLimited(ids.slice(0, MOST_SCHEDULES).sort(), (id) =>
-    describeSchedule(temporal, id).catch(unlessNotFound),
-  );
-  return { schedules: described.filter((schedule) => schedule !== undefined), isCut: ids.length > MOST_SCHEDULES };
-}
-
 /** Projects may share a namespace, and must not replace each other's schedules. */
-function assertOurs({ scheduleId, action }: ScheduleDescription, taskQueue: string): void {
+function assertOurs({ scheduleId, memo, taskQueue }: Schedule, ours: string): void {
   const taken = (why: string): SteptrailError =>
     new SteptrailError('ALREADY_STARTED', `${theSchedule(scheduleId)} exists, and ${why}. Choose another scheduleId.`);
-  if (!asRunMemo(action.memo?.[MEMO_KEY])) throw taken('Steptrail did not make it');
-  if (action.taskQueue !== taskQueue) throw taken(`runs on the task queue "${clip(action.taskQueue, 200)}"`);
+  if (memo?.isSealed) throw taken('is encrypted with a key that this process lacks');
+  if (!asRunMemo(memo?.read())) throw taken('Steptrail did not make it');
+  if (taskQueue !== ours) throw taken(`runs on the task queue "${clip(taskQueue, 200)}"`);
 }
 
 /** Creates a schedule, or replaces what an existing one runs and when. Each run is given only the flow's name, so it loads the definition as it fires. */
@@ -80,7 +50,7 @@ export async function setSchedule(
     memo,
   };
 
-  const existing = await describeSchedule(temporal, scheduleId).catch(unlessNotFound);
+  const existing = await findSchedule(temporal, scheduleId);
   if (existing) assertOurs(existing, endpoint.taskQueue);
   const write = (): Promise<unknown> =>
     existing
@@ -116,16 +86,13 @@ export function changeSchedule(
 /** Asks for a run now, and waits a little for Temporal to start or skip it. */
 export async function triggerSchedule(
   temporal: Temporal,
-  { scheduleId, policies, info: before }: ScheduleDescription,
-): Promise<{ after: ScheduleDescription; hasStarted: boolean }> {
+  { scheduleId, overlap, started, skipped }: Schedule,
+): Promise<{ after: Schedule; hasStarted: boolean }> {
   // Given no policy, the SDK would overlap an open run whatever the schedule says.
-  await temporal.call(theSchedule(scheduleId), () =>
-    temporal.client.schedule.getHandle(scheduleId).trigger(policies.overlap ?? 'SKIP'),
-  );
+  await temporal.call(theSchedule(scheduleId), () => temporal.client.schedule.getHandle(scheduleId).trigger(overlap));
   for (const until = Date.now() + TRIGGER_MS; ; await delay(200)) {
     const after = await describeSchedule(temporal, scheduleId);
-    const hasStarted = after.info.numActionsTaken > before.numActionsTaken;
-    if (hasStarted || after.info.numActionsSkippedOverlap > before.numActionsSkippedOverlap || Date.now() > until)
-      return { after, hasStarted };
+    const hasStarted = after.started > started;
+    if (hasStarted || after.skipped > skipped || Date.now() > until) return { after, hasStarted };
   }
 }

@@ -1,6 +1,6 @@
-import type { ScheduleDescription } from '@temporalio/client';
 import { z } from 'zod';
-import { shrinkValues, Value } from '../trail/value.js';
+import type { Schedule } from '../temporal/schedule-reader.js';
+import { shrinkValues } from '../trail/value.js';
 import { inline, lines } from './outline.js';
 import * as schemas from './schemas.js';
 import type { DeepReadonly } from './tool.js';
@@ -35,29 +35,20 @@ function intervalText(ms: number): string {
   return `${ms / size}${unit}`;
 }
 
-export function showSchedule({ scheduleId, action, spec, policies, state, info }: ScheduleDescription): ShownSchedule {
-  const every = spec.intervals?.[0]?.every;
+export function showSchedule(found: Schedule): ShownSchedule {
+  const { scheduleId, cron, everyMs, timezone, paused, note } = found;
   return {
     scheduleId,
-    workflowIdentifier: action.workflowType,
-    input: shrinkValues(
-      (action.args as unknown[] | undefined)?.map((arg) => Value.of(arg)),
-      500,
-    ),
-    cron: spec.calendars?.[0]?.comment ?? null,
-    every: every === undefined ? null : intervalText(every),
-    timezone: spec.timezone === undefined || spec.timezone === '' ? 'UTC' : spec.timezone,
-    overlap: policies.overlap?.toLowerCase() ?? 'skip',
-    paused: state.paused,
-    note: state.note ?? null,
-    nextRuns: state.paused ? [] : info.nextActionTimes.slice(0, MOST_RUNS).map((time) => time.toISOString()),
-    recentRuns: info.recentActions
-      .slice(-MOST_RUNS)
-      .reverse()
-      .map(({ action: { workflow }, scheduledAt }) => ({
-        executionId: workflow.workflowId,
-        scheduledAt: scheduledAt.toISOString(),
-      })),
+    workflowIdentifier: found.name,
+    input: shrinkValues(found.input, 500),
+    cron,
+    every: everyMs === null ? null : intervalText(everyMs),
+    timezone,
+    overlap: found.overlap.toLowerCase(),
+    paused,
+    note,
+    nextRuns: found.nextRuns.slice(0, MOST_RUNS),
+    recentRuns: found.recentRuns.slice(0, MOST_RUNS),
   };
 }
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { listSchedules, MOST_SCHEDULES } from '../temporal/schedules.js';
+import { listSchedules, MOST_SCHEDULES } from '../temporal/schedule-reader.js';
 import { fitting, lines } from './outline.js';
 import { schedule, scheduleText, showSchedule } from './schedule-replies.js';
 import * as schemas from './schemas.js';

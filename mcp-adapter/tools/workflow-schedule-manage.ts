@@ -3,7 +3,8 @@ import { SteptrailError } from '../../config/errors.js';
 import { badDurationMessage, parseDuration } from '../../workflows/duration.js';
 import { valueLimit } from '../../workflows/limits.js';
 import { assertFits } from '../temporal/launch.js';
-import { changeSchedule, describeSchedule, setSchedule, triggerSchedule } from '../temporal/schedules.js';
+import { describeSchedule } from '../temporal/schedule-reader.js';
+import { changeSchedule, setSchedule, triggerSchedule } from '../temporal/schedules.js';
 import type { Temporal } from '../temporal/temporal.js';
 import { inline, lines } from './outline.js';
 import { assertQueueAllowed } from './replies.js';
@@ -99,7 +100,7 @@ export const workflowScheduleManage = defineTool({
     const extra = Object.entries(given).find(([, value]) => value !== undefined);
     if (extra) throw invalid(`${extra[0]} belongs only to the action set. Leave it out.`);
     const before = await describeSchedule(temporal, scheduleId);
-    await assertQueueAllowed(context, before.action.taskQueue);
+    await assertQueueAllowed(context, before.taskQueue);
     if (action === 'trigger') {
       const { after, hasStarted } = await triggerSchedule(temporal, before);
       const shown = showSchedule(after);

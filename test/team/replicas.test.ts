@@ -53,7 +53,9 @@ test('probes and metrics need no token', async () => {
   expect(await a.metric('steptrail_http_refusals_total{status="404"}')).toBe(1);
   // Every MCP client asks for a stream once, which is no sign of trouble.
   expect(await a.metric('steptrail_http_refusals_total{status="405"}')).toBeUndefined();
-  expect((await send(`http://127.0.0.1:${metricsPort}/metrics`)).body).toMatch(/^temporal_workflow_completed\{.* 1$/m);
+  const ofWorker = async () => (await send(`http://127.0.0.1:${metricsPort}/metrics`)).body;
+  await until(async () => /^temporal_workflow_completed\{.* 1$/m.test(await ofWorker()));
+  expect(await ofWorker()).toContain('temporal_activity_schedule_to_start_latency');
 });
 
 test("a caller's waits are limited, one too many starts nothing, and a cancelled one frees its place", async () => {
@@ -106,4 +108,15 @@ test('on SIGTERM, a worker finishes the action that it is running, and exits wit
   held.open();
   expect(await exited).toBe(0);
   expect(await stack.mcp.steps(executionId)).toMatchObject([{ status: 'COMPLETED', attempt: 1 }]);
+});
+
+test('an action that outlasts the grace of a stopping worker is tried again by another, and is not taken as cancelled', async () => {
+  const leaving = await stack.startWorker();
+  stack.receiver.on('/long', (_, count) => (count === 1 ? gate().opened : undefined));
+  const executionId = await stack.mcp.start(stack.flow('long', { steps: [post('long', '/long')] }));
+  await until(() => stack.receiver.callsTo('/long').length === 1);
+  const [code] = await Promise.all([leaving.kill('SIGTERM'), stack.startWorker()]);
+  expect(code).toBe(0);
+  expect((await stack.mcp.finish(executionId)).status).toBe('COMPLETED');
+  expect(stack.receiver.callsTo('/long')).toHaveLength(2);
 });

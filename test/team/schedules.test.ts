@@ -183,6 +183,21 @@ test.concurrent(
   },
 );
 
+test.concurrent(
+  'a schedule under a key that this process lacks hides no other, and can be paused and deleted',
+  async () => {
+    const key = `other:${Buffer.alloc(32, 7).toString('base64')}`;
+    const keyed = await connectStdio(stack.dir, { ...stack.env, STEPTRAIL_ENCRYPTION_KEYS: key });
+    const setting = { action: 'set', scheduleId: 'sealed', workflowIdentifier: 'plain', ...YEARLY };
+    for (const n of [2, 3])
+      expect((await keyed.call('workflow_schedule_manage', { ...setting, input: { n } })).input).toEqual({ n });
+    expect((await listed('sealed')).input).toHaveProperty('$encoded');
+    await expect(set('sealed', 'plain')).rejects.toThrow(/key that this process lacks/);
+    expect((await manage('pause', 'sealed')).paused).toBe(true);
+    expect((await manage('delete', 'sealed')).deleted).toBe(true);
+  },
+);
+
 test.concurrent('the schedule command sets, lists and deletes', async () => {
   stack.flow('report', { inputs: { n: { type: 'number' } }, steps: [{ id: 'a', set: 1 }] });
   const timing = ['--cron', '0 9 1 1 *', '--timezone', 'Asia/Tokyo'];
