@@ -23,7 +23,9 @@ const model = z
     maxOutputTokens: z.int().min(1).optional(),
     temperature: z.number().min(0).optional(),
   })
-  .refine(({ provider, baseUrl }) => provider === 'anthropic' || baseUrl !== undefined, { path: ['baseUrl'] });
+  .refine(({ provider, baseUrl }) => provider === 'anthropic' || baseUrl !== undefined, { path: ['baseUrl'] })
+  // Named here, so that the default key is scrubbed like any other.
+  .transform((given) => (given.provider === 'anthropic' ? { apiKeyEnv: 'ANTHROPIC_API_KEY', ...given } : given));
 
 const mcpServer = z
   .strictObject({

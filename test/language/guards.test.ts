@@ -1,6 +1,8 @@
 import { isRetryableStatus, retryAfterMs } from '../../activities/http-status.js';
 import { isAllowed, isHostWritten, isPublicAddress, isSameServer } from '../../activities/network-guard.js';
 import { Origins } from '../../activities/origins.js';
+import { Secrets } from '../../activities/secrets.js';
+import { parseSettings } from '../../config/settings.js';
 import { joinUrl } from '../../dist/activities/http-request.js';
 import { renderCall } from '../../workflows/expressions/template.js';
 
@@ -75,4 +77,10 @@ test('only statuses that could pass are retried, and Retry-After is seconds or a
   ]);
   const headers = ['2', 'Thu, 01 Jan 2015 00:00:00 GMT', 'Fri, 01 Jan 2100 00:00:00 GMT', 'soon'];
   expect(headers.map(retryAfterMs)).toEqual([2000, 0, 86_400_000, undefined]);
+});
+
+test("a model's key is scrubbed, even under its provider's default name", () => {
+  const settings = parseSettings('steptrail.yaml', 'models: { default: { provider: anthropic, model: m } }');
+  const secrets = new Secrets({ ANTHROPIC_API_KEY: 'made-up-key', OTHER: 'visible' }, settings);
+  expect(secrets.scrubText('made-up-key visible')).toBe('[secret] visible');
 });
