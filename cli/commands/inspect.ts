@@ -29,6 +29,23 @@ function unpacked(bytes: Buffer): Buffer {
   }
 }
 
+function textOf(bytes: Buffer): string {
+  try {
+    return decodeText(bytes);
+  } catch (error) {
+    // A file that was cut in the middle of a character is no matter of encodings.
+    const isCut = [1, 2, 3].some((lost) => {
+      try {
+        return /^\s*[[{]/.test(decodeText(bytes.subarray(0, -lost)));
+      } catch {
+        return false;
+      }
+    });
+    if (!isCut) throw error;
+    throw new SteptrailError('INVALID_INPUT', 'The file is cut short, in the middle of a character. Export it again.');
+  }
+}
+
 interface Inspection {
   readonly execution: Execution;
   readonly status: Status;
@@ -37,7 +54,7 @@ interface Inspection {
 }
 
 export function inspectFile(file: string): Inspection {
-  const execution = executionOfEvents(parseHistory(decodeText(unpacked(readLimited(file, LIMIT)))));
+  const execution = executionOfEvents(parseHistory(textOf(unpacked(readLimited(file, LIMIT)))));
   // Next actions need a server, and a file may not even name its execution.
   const finding = { ...examine({ execution, now: execution.run.last.time, queues: new Map() }), nextActions: [] };
   return {

@@ -26,6 +26,13 @@ export interface Verdict {
   readonly finding: Finding;
 }
 
+interface Search {
+  /** How many more children it may read. */
+  children: number;
+  /** Without the earlier runs of each chain, the code is right but an ordinal may not be. */
+  readonly readsChains: boolean;
+}
+
 /** What most needs attention comes first. */
 function urgency({ finding: { code } }: Verdict): number {
   return CODES[code] ? 3 : code === 'WAITING_FOR_INPUT' ? 2 : code === 'PROGRESSING' ? 1 : 0;
@@ -39,16 +46,24 @@ export class Diagnoser {
 
   /** The diagnosis, with the signals and updates that a waiting run accepts. */
   async explain(execution: Execution): Promise<Verdict> {
-    const verdict = await this.find(execution);
+    const verdict = await this.#find(execution);
     const { code } = verdict.finding;
     const mayTakeInput =
       (code === 'WAITING_FOR_INPUT' || code === 'WAITING_FOR_TIMER') && !verdict.execution.run.isInterpreted;
     return mayTakeInput ? { ...verdict, finding: await this.#withHandlers(verdict) } : verdict;
   }
 
-  /** The diagnosis, without troubling a worker. */
-  async find(execution: Execution): Promise<Verdict> {
-    const verdict = await this.#descend(execution, 0, { children: MOST_CHILDREN });
+  /** The diagnosis if it is a fault. It troubles no worker, and reads no earlier run of a healthy chain. */
+  async findFault(execution: Execution): Promise<Verdict | undefined> {
+    const isFault = ({ finding }: Verdict): boolean => CODES[finding.code];
+    const glance = await this.#descend(execution, 0, { children: MOST_CHILDREN, readsChains: false });
+    if (!isFault(glance)) return undefined;
+    const verdict = glance.execution.hasUnreadRuns ? await this.#find(execution) : glance;
+    return isFault(verdict) ? verdict : undefined;
+  }
+
+  async #find(execution: Execution): Promise<Verdict> {
+    const verdict = await this.#descend(execution, 0, { children: MOST_CHILDREN, readsChains: true });
     if (verdict.execution.id === execution.id || !execution.close) return verdict;
     // Retrying the child alone would leave its parent failed.
     const nextActions = (verdict.finding.nextActions ?? []).filter(
@@ -57,8 +72,8 @@ export class Diagnoser {
     return { ...verdict, finding: { ...verdict.finding, nextActions: [...nextActions, retry(execution)] } };
   }
 
-  async #descend(given: Execution, level: number, budget: { children: number }): Promise<Verdict> {
-    const execution = await this.#withItsSteps(given);
+  async #descend(given: Execution, level: number, search: Search): Promise<Verdict> {
+    const execution = search.readsChains ? await this.#withItsSteps(given) : given;
     const now = Date.now();
     const described = await Promise.all(
       queuesToDescribe(execution, now).map(async (name) => [name, await this.#queue(name)] as const),
@@ -67,13 +82,13 @@ export class Diagnoser {
     const own: Verdict = { execution, finding: examine({ execution, now, queues }) };
 
     const suspects = level < MOST_LEVELS ? this.#suspects(own) : [];
-    const examined = suspects.slice(0, Math.max(0, budget.children));
-    budget.children -= examined.length;
+    const examined = suspects.slice(0, Math.max(0, search.children));
+    search.children -= examined.length;
     const found = await mapLimited(examined, async (step): Promise<Verdict[]> => {
       const operation = childrenOf(step).at(-1);
       const child = operation && (await loadChild(this.temporal, operation));
       if (!child || (child.close && !execution.close)) return [];
-      const { execution: atFault, finding } = await this.#descend(child, level + 1, budget);
+      const { execution: atFault, finding } = await this.#descend(child, level + 1, search);
       return [
         {
           execution: atFault,

@@ -1,14 +1,14 @@
 /** What is failing or stuck in a namespace, grouped by cause, for a bounded amount of work. */
 import { clip } from '../../workflows/json.js';
-import { CODES, type Code } from '../trail/diagnosis/diagnosis.js';
+import type { Code } from '../trail/diagnosis/diagnosis.js';
 import type { Status } from '../trail/execution.js';
 import { errorOf } from '../trail/failure.js';
-import { mapLimited } from './common.js';
+import { abortable, mapLimited, within } from './common.js';
 import { Diagnoser, type Verdict } from './diagnose.js';
 import { hasCode, unlessNotFound } from './errors.js';
 import { load, type RunInfo } from './executions.js';
 import type { Temporal } from './temporal.js';
-import { allOf, closedAs, countRuns, equals, IS_OPEN, listExecutions, timeBound } from './visibility.js';
+import { allOf, closedAs, countRuns, equals, IS_OPEN, isMatchable, listExecutions, timeBound } from './visibility.js';
 
 const MOST = { open: 300, closed: 200, flagged: 100, ms: 35_000 };
 const COUNTED = ['COMPLETED', 'FAILED', 'CANCELED', 'TERMINATED', 'TIMED_OUT'] as const;
@@ -41,12 +41,14 @@ async function candidates(
   temporal: Temporal,
   ofType: string | undefined,
   recent: string | undefined,
+  isOfType: (row: RunInfo) => boolean,
 ): Promise<{ rows: RunInfo[]; isCut: boolean }> {
   // Temporal flags runs whose workflow task keeps failing, so they are found among any number of healthy ones. Older servers refuse the name.
   const flagged = listExecutions(
     temporal,
     allOf(ofType, IS_OPEN, 'TemporalReportedProblems IS NOT NULL'),
     MOST.flagged,
+    isOfType,
   ).catch((error: unknown) => {
     if (!hasCode(error, 'INVALID_INPUT')) throw error;
     return { rows: [], isCut: false };
@@ -54,8 +56,8 @@ async function candidates(
   const failed = allOf(ofType, recent, (['FAILED', 'TIMED_OUT', 'TERMINATED'] as const).map(closedAs).join(' OR '));
   const lists = await Promise.all([
     flagged,
-    listExecutions(temporal, allOf(ofType, IS_OPEN), MOST.open),
-    listExecutions(temporal, failed, MOST.closed),
+    listExecutions(temporal, allOf(ofType, IS_OPEN), MOST.open, isOfType),
+    listExecutions(temporal, failed, MOST.closed, isOfType),
   ]);
   // In turns, so that running out of time leaves out some of each kind and not all of one.
   const rows = lists
@@ -95,25 +97,35 @@ export async function assessHealth(
   const until = Date.now() + MOST.ms;
   const ofType = equals('WorkflowType', workflowName);
   const recent = timeBound('CloseTime', '>=', since);
+  const isOfType = ({ name }: RunInfo): boolean => name === (workflowName ?? name);
+  // Temporal cannot count by a name that its queries cannot hold, so then the listed runs are counted.
+  const count = async (query: string): Promise<number> =>
+    isMatchable(workflowName)
+      ? countRuns(temporal, query)
+      : (await listExecutions(temporal, query, MOST.open, isOfType)).rows.length;
   const [{ rows, isCut }, open, ...closed] = await Promise.all([
-    candidates(temporal, ofType, recent),
-    countRuns(temporal, allOf(ofType, IS_OPEN)),
-    ...COUNTED.map((status) => countRuns(temporal, allOf(ofType, recent, closedAs(status)))),
+    candidates(temporal, ofType, recent, isOfType),
+    count(allOf(ofType, IS_OPEN)),
+    ...COUNTED.map((status) => count(allOf(ofType, recent, closedAs(status)))),
   ]);
 
   const diagnoser = new Diagnoser(temporal);
   const groups = new Map<string, Group>();
   let [examined, retrying] = [0, 0];
-  await mapLimited(rows, async ({ executionId }) => {
-    if (Date.now() > until) return;
-    examined++;
+  const examine = async ({ executionId }: RunInfo): Promise<void> => {
     // The latest run speaks for the execution: one that failed and was retried is no longer failing.
     const execution = await load(temporal, { executionId }).catch(unlessNotFound);
     if (!execution || execution.status === 'COMPLETED') return;
     if (execution.status === 'RETRYING_AFTER_ERROR') retrying++;
-    const verdict = await diagnoser.find(execution);
-    if (CODES[verdict.finding.code]) addTo(groups, execution.rootId, verdict);
-  });
+    const verdict = await diagnoser.findFault(execution);
+    if (verdict) addTo(groups, execution.rootId, verdict);
+  };
+  // One long chain or large family can take longer than the whole call has, so the reply does not wait for it.
+  await within(until - Date.now(), undefined, (deadline) =>
+    mapLimited(rows, async (row) => {
+      if (!deadline.aborted && (await abortable(examine(row), deadline))) examined++;
+    }),
+  );
 
   const byStatus = Object.fromEntries(COUNTED.map((status, index) => [status, closed[index] ?? 0])) as Record<
     (typeof COUNTED)[number],

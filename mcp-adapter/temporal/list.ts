@@ -1,3 +1,4 @@
+import { SteptrailError } from '../../config/errors.js';
 import { PROJECT_ATTRIBUTE } from '../../workflows/names.js';
 import type { TokenUsage } from '../../workflows/usage.js';
 import type { ClosedStatus } from '../trail/events.js';
@@ -45,6 +46,11 @@ const OPEN_FILTERS: readonly unknown[] = [
 ] satisfies StatusFilter[];
 
 function queryOf({ nameOrId, idPrefix, status, from, to, projectId, query }: Filter): string {
+  if (/\border\s+by\b/i.test(query?.replace(/'[^']*'|"[^"]*"/g, '') ?? ''))
+    throw new SteptrailError(
+      'INVALID_INPUT',
+      'The list cannot be sorted: open executions come first, then the latest. Take ORDER BY out of the query.',
+    );
   return allOf(
     nameOrId !== undefined && [equals('WorkflowType', nameOrId), equals('WorkflowId', nameOrId)].join(' OR '),
     idPrefix !== undefined && startsWith('WorkflowId', idPrefix),
@@ -88,13 +94,16 @@ async function rowOf(temporal: Temporal, info: Described): Promise<Row> {
       status === 'FAILED' || status === 'TIMED_OUT' || status === 'TERMINATED'
         ? await failureOf(temporal, info)
         : undefined;
+    const memo = memoOf(info);
+    // The interpreter writes its total as it ends, which a run that is ended from outside never does.
+    const isTotalMissing = memo?.interpreted && (status === 'TERMINATED' || status === 'TIMED_OUT');
     return {
       info,
       status,
       isPending: false,
       startedAt: await chainStart(temporal, info),
       failure,
-      usage: memoOf(info)?.tokenUsage ?? null,
+      usage: isTotalMissing ? (await loadDescribed(temporal, info)).usage : (memo?.tokenUsage ?? null),
       waits: [],
     };
   }

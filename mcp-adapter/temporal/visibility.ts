@@ -14,6 +14,10 @@ function literal(value: string): string {
 /** Temporal's query parser mangles these, however they are escaped, so a value that has one never matches. */
 const UNMATCHABLE = /[\\"\p{Cc}]/u;
 
+export function isMatchable(value = ''): boolean {
+  return !UNMATCHABLE.test(value);
+}
+
 /** Matches at least the values that begin so. The caller checks each row, since it may match more. */
 export function startsWith(field: string, value: string): string {
   const [prefix = ''] = value.split(UNMATCHABLE);
@@ -23,7 +27,7 @@ export function startsWith(field: string, value: string): string {
 /** Matches at least this value. The caller checks each row, since it may match more. */
 export function equals(field: string, value: string | undefined): string | undefined {
   if (value === undefined) return undefined;
-  return UNMATCHABLE.test(value) ? startsWith(field, value) : `${field} = ${literal(value)}`;
+  return isMatchable(value) ? `${field} = ${literal(value)}` : startsWith(field, value);
 }
 
 export function timeBound(field: string, operator: '>=' | '<=', ms: number | undefined): string | undefined {

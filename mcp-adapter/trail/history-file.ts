@@ -75,12 +75,38 @@ class PayloadReader {
   }
 }
 
+/** `jq -c` and scripts that append write one event or page on each line. */
+function parseLines(source: string): unknown[] | undefined {
+  try {
+    return source
+      .trim()
+      .split(/\s*\n\s*/)
+      .map((line): unknown => JSON.parse(line));
+  } catch {
+    return undefined;
+  }
+}
+
+/** Protobuf's own field names, which Python's and Go's generic encoders write. What a payload holds is the user's. */
+function camelCased(value: unknown): unknown {
+  if (isList(value)) return value.map(camelCased);
+  if (!isRecord(value) || ('metadata' in value && 'data' in value)) return value;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, field]) => [
+      key.replace(/_([a-z])/g, (_, letter: string) => letter.toUpperCase()),
+      camelCased(field),
+    ]),
+  );
+}
+
 function parseJson(source: string): unknown {
   if (source.trim() === '') throw notHistory('The file is empty.');
   try {
     return JSON.parse(source);
   } catch (error) {
     if (!/^\s*[[{]/.test(source)) throw notHistory('The file is not JSON, so it is no Temporal history.');
+    const lines = /^\s*\{.*\}\s*\n/.test(source.slice(0, 5_000_000)) ? parseLines(source) : undefined;
+    if (lines) return lines;
     const at = Number(
       /position (\d+)/.exec(messageOf(error))?.[1] ?? (messageOf(error).includes('end of JSON') ? source.length : 0),
     );
@@ -105,7 +131,7 @@ function assertWhole(events: readonly RunEvent[], json: unknown): void {
 /** The events of a file's text, in order. Throws INVALID_INPUT for anything but one run's history. */
 export function parseHistory(source: string): RunEvent[] {
   const json = parseJson(source);
-  const raw = eventsIn(json);
+  const raw = eventsIn(json)?.map((event) => ('event_id' in record(event) ? camelCased(event) : event));
   if (!raw?.every((event): event is Raw => integer(record(event).eventId) > 0))
     throw notHistory('The file is JSON, but no Temporal history: it has no list of events.');
   if (raw.length === 0) throw notHistory('The history has no events.');

@@ -42,11 +42,15 @@ export async function observe(env) {
 
     /** The reply of workflow_diagnose once it has the code. Its next actions that only read are called too. */
     async diagnosed(executionId: string, code: string, isReady = (reply) => Boolean(reply), more = {}) {
-      const reply = await until(async () => {
-        const found = await mcp.call('workflow_diagnose', { executionId, ...more });
-        if (found.diagnosis.code !== code || !isReady(found)) throw new Error(JSON.stringify(found));
+      const result = await until(async () => {
+        const found = await mcp.raw('workflow_diagnose', { executionId, ...more });
+        const { text } = found.content[0];
+        const isThere = found.structuredContent?.diagnosis.code === code && isReady(found.structuredContent);
+        if (!isThere && !text.startsWith('INTERNAL')) throw new Error(text);
         return found;
       }, 100_000);
+      if (result.isError) throw new Error(result.content[0].text);
+      const reply = result.structuredContent;
       expect(Buffer.byteLength(JSON.stringify(reply.diagnosis))).toBeLessThan(2048);
       for (const { tool, arguments: args } of reply.diagnosis.nextActions) {
         if (tool === 'workflow_execution_get_step') await mcp.call(tool, args);

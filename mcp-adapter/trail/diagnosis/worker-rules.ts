@@ -51,7 +51,7 @@ function pollerEvidence(pollers: readonly Poller[], backlog: number | undefined,
     pollers.length === 0
       ? 'Temporal lists no poller'
       : `The last poll was at ${when(lastSeen(pollers), now)}; a dead worker stays listed for five minutes`;
-  return `${seen}.${backlog ? ` About ${backlog} tasks are queued.` : ''}`;
+  return `${seen}.${backlog ? ` Its backlog is about ${backlog}.` : ''}`;
 }
 
 function nobodyPolls(
