@@ -64,12 +64,21 @@ export class Payloads {
     return decoded;
   }
 
-  /** Given a decoded reference, gives the decoded payload that it stands for. Any other payload passes through. */
-  async fetch(payload: Payload): Promise<Payload> {
+  /** Given a decoded reference, gives the payload that it stands for, as it is stored. Any other passes through. */
+  async retrieve(payload: Payload): Promise<Payload> {
     const hash = offloadedHash(payload);
     if (hash === undefined) return payload;
-    if (!this.#store) throw new Error('A payload is offloaded, and STEPTRAIL_PAYLOAD_STORE does not say where.');
-    const [decoded = payload] = await this.decode([await fetchOffloaded(this.#store, hash)]);
+    if (this.#store) return fetchOffloaded(this.#store, hash);
+    // A codec server may reach the store where this process does not.
+    const [resolved = payload] = await this.decode([payload]);
+    if (offloadedHash(resolved) === undefined) return resolved;
+    throw new Error('A payload is offloaded, and this process has no store.');
+  }
+
+  /** Like `retrieve`, and decodes what it finds. */
+  async fetch(payload: Payload): Promise<Payload> {
+    const stored = await this.retrieve(payload);
+    const [decoded = stored] = stored === payload ? [] : await this.decode([stored]);
     return decoded;
   }
 

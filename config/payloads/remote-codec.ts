@@ -8,6 +8,8 @@ const TIMEOUT_MS = 8000;
 /** A team's own codec server, called as the `temporal` CLI calls it. */
 export function remoteCodec(endpoint: string, namespace: string, authorization: string | undefined): PayloadCodec {
   const base = endpoint.replaceAll('{namespace}', encodeURIComponent(namespace)).replace(/\/+$/, '');
+  if (!/^https?:\/\//i.test(base) || !URL.canParse(base))
+    throw new SteptrailError('INVALID_INPUT', 'TEMPORAL_CODEC_ENDPOINT must be an http or https URL.');
   const headers = {
     'content-type': 'application/json',
     'x-namespace': namespace,

@@ -81,11 +81,18 @@ export class Decoder {
 export async function fetchValue(payloads: Payloads, value: Value): Promise<Value> {
   if (value.content.kind !== 'offloaded') return value;
   try {
-    return new Value({ kind: 'payload', payload: await payloads.fetch(value.content.payload) });
+    const stored = await payloads.retrieve(value.content.payload);
+    // Under a key that this process lacks, it reads as encoded, as a small value does.
+    const [payload = stored] = await payloads.decode([stored]).catch((error: unknown) => {
+      if (error instanceof SteptrailError) throw error;
+      return [];
+    });
+    return new Value({ kind: 'payload', payload });
   } catch (cause) {
+    if (cause instanceof SteptrailError) throw cause;
     throw new SteptrailError(
       'UNAVAILABLE',
-      `An offloaded value cannot be read: ${messageOf(cause)} Check that STEPTRAIL_PAYLOAD_STORE is the workers' store.`,
+      `An offloaded value cannot be read: ${messageOf(cause).replace(/\.?$/, '.')} Check that STEPTRAIL_PAYLOAD_STORE is the workers' store.`,
       { cause },
     );
   }

@@ -14,6 +14,9 @@ export async function answerCodec(
   asked: unknown,
 ): Promise<unknown> {
   if (!caller.scopes.includes('read')) throw new HttpRefusal(403, 'The codec needs the scope "read".');
+  // What is encoded is there to be sent to a run.
+  if (route === 'encode' && !caller.scopes.includes('run'))
+    throw new HttpRefusal(403, 'Encoding needs the scope "run" too.');
   if (asked !== undefined && asked !== namespace)
     throw new HttpRefusal(403, `This codec serves only the namespace "${namespace}".`);
   let given = fromCodecBody(body);
