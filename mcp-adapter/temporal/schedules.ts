@@ -90,9 +90,11 @@ export async function triggerSchedule(
 ): Promise<{ after: Schedule; hasStarted: boolean }> {
   // Given no policy, the SDK would overlap an open run whatever the schedule says.
   await temporal.call(theSchedule(scheduleId), () => temporal.client.schedule.getHandle(scheduleId).trigger(overlap));
-  for (const until = Date.now() + TRIGGER_MS; ; await delay(200)) {
+  const until = Date.now() + TRIGGER_MS;
+  for (;;) {
     const after = await describeSchedule(temporal, scheduleId);
     const hasStarted = after.started > started;
     if (hasStarted || after.skipped > skipped || Date.now() > until) return { after, hasStarted };
+    await delay(200);
   }
 }
