@@ -5,7 +5,8 @@ import type { Flows } from '../../config/flows.js';
 import { neededOutputs } from '../../workflows/definition/needed.js';
 import type { Definition } from '../../workflows/definition/schema.js';
 import { visibleInside } from '../../workflows/definition/walk.js';
-import { newState, type Plan, type Result, type Resume } from '../../workflows/interpreter/state.js';
+import { packFinished } from '../../workflows/interpreter/finished.js';
+import { newState, type Finished, type Plan, type Result, type Resume } from '../../workflows/interpreter/state.js';
 import { own } from '../../workflows/json.js';
 import { enclosingPaths, type Outcome } from '../../workflows/label.js';
 import type { RunMemo } from '../../workflows/names.js';
@@ -52,9 +53,9 @@ async function finishedOf(
   temporal: Temporal,
   definition: Definition,
   { steps, settled, excused }: Achieved,
-): Promise<Resume['finished']> {
+): Promise<Pick<Resume, 'finished' | 'bare'>> {
   const isNeeded = neededOutputs(definition, () => false);
-  const entry = async (step: Step): Promise<[string, Resume['finished'][string]]> => {
+  const entry = async (step: Step): Promise<[string, Finished]> => {
     if (step.status === 'SKIPPED') return [step.path, { result: { status: 'SKIPPED' } }];
     const { nodeId: id, path, stepName: name, type, asset, attempt, ordinal, substeps, output: [value] = [] } = step;
     const node = nodesAlong(definition, path)?.at(-1);
@@ -84,11 +85,7 @@ async function finishedOf(
   const ofSettled = [...settled].map(
     ([path, outcome]) => [path, { result: resultOf(outcome), settled: true }] as const,
   );
-  return Object.fromEntries<Resume['finished'][string]>([
-    ...(await mapLimited([...steps.values()], entry)),
-    ...ofExcused,
-    ...ofSettled,
-  ]);
+  return packFinished([...(await mapLimited([...steps.values()], entry)), ...ofExcused, ...ofSettled]);
 }
 
 async function storedOf(temporal: Temporal, execution: Execution): Promise<Stored> {
@@ -135,7 +132,7 @@ async function rebuild(
     seed: stored.state.seed,
     memo,
     resume: {
-      finished: await finishedOf(temporal, definition, achieved),
+      ...(await finishedOf(temporal, definition, achieved)),
       renewed,
       totals: achieved.totals,
       children: Object.fromEntries(children.flat()),

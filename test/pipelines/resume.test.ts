@@ -191,6 +191,17 @@ describe('resume', () => {
     expect(counts('/settled/bad', '/settled/good')).toEqual([5, 2]);
   });
 
+  test.concurrent('the steps of a group that timed out read the same after a resume', async () => {
+    const mend = broken('/timed/last');
+    const inner = [{ id: 'nap', sleep: '1h' }];
+    const steps = [{ id: 'g', steps: inner, timeout: '100ms', continueOnError: true }, post('last', '/timed/last')];
+    stack.flow('timed', { steps, output: '${{ [steps.g.error.type, steps.nap.status] }}' });
+    const { executionId } = await stack.mcp.run('timed');
+    mend();
+    const unbroken = await stack.mcp.run('timed');
+    expect([unbroken.result, (await retry(executionId)).result]).toEqual(Array(2).fill(['TIMEOUT', 'SKIPPED']));
+  });
+
   test.concurrent('a loop goes on from the pass that failed', async () => {
     const mend = broken('/pass', ({ n }) => n === 3);
     const next = post('next', '/pass', {}, { n: '${{ previous == null ? 1 : previous.next.output.body.n + 1 }}' });

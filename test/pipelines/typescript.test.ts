@@ -66,6 +66,13 @@ const WHOAMI = `
   });
 `;
 
+const SPENDER = `
+  import { defineAction } from 'steptrail/action';
+  import { z } from 'zod';
+
+  export default defineAction({ input: z.object({}), run: () => ({ usage: { input_tokens: 3, output_tokens: 4 } }) });
+`;
+
 const ASKING = `
   import { proxyActivities } from '@temporalio/workflow';
   import { defineWorkflow } from 'steptrail/workflow';
@@ -77,7 +84,13 @@ const ASKING = `
 
 beforeAll(async () => {
   stack = await startStack({
-    files: { ...DOCUMENTED, 'flows/plain.ts': PLAIN, 'actions/whoami.ts': WHOAMI, 'flows/asking.ts': ASKING },
+    files: {
+      ...DOCUMENTED,
+      'flows/plain.ts': PLAIN,
+      'actions/whoami.ts': WHOAMI,
+      'actions/spend.ts': SPENDER,
+      'flows/asking.ts': ASKING,
+    },
     settings: { http: { allow: ['127.0.0.1'] } },
   });
   stack.flow('priced', {
@@ -124,6 +137,16 @@ test.concurrent('step() retries, checks, writes and recovers, and code and YAML 
 test.concurrent("a project with no node_modules can use Temporal's own API, and zod's subpaths", async () => {
   expect((await stack.mcp.run('asking', { refuse: false })).result).toBe('whoami');
   expect((await stack.mcp.run('asking', { refuse: true })).error.type).toBe('REFUSED');
+});
+
+test.concurrent("the tokens that a project's own action reports count towards the execution's", async () => {
+  const steps = ['a', 'b'].map((id) => ({ id, uses: 'spend' }));
+  const { executionId } = await stack.mcp.run(stack.flow('spending', { steps }));
+  const { tokenUsage } = await until(async () => {
+    const { executions } = await stack.mcp.call('workflow_execution_list', { workflowId: executionId });
+    return executions.find(({ status }) => status === 'COMPLETED');
+  });
+  expect(tokenUsage).toEqual({ inputTokens: 6, outputTokens: 8, totalTokens: 14 });
 });
 
 test.concurrent('a retry resets to the failed step, which keeps its idempotency key', async () => {

@@ -6,6 +6,7 @@ import { StepFailure } from '../recorder/failure.js';
 import { backOff, runStep } from '../recorder/lifecycle.js';
 import { ACTION_ATTEMPTS, BACKOFF, nextAttemptAt, retryPolicy } from '../recorder/retry.js';
 import { StepTrail } from '../recorder/step-trail.js';
+import { finishedAt, forgetFinished } from './finished.js';
 import { pause, type RunNode } from './forms/form.js';
 import { CONTAINERS } from './forms/index.js';
 import { hostOf, identityOf, ownStep } from './own-step.js';
@@ -18,8 +19,8 @@ async function checkOutput(visit: Visit, output: unknown): Promise<void> {
   const { node, place, path } = visit;
   const { resume } = place.run.state;
   if ((!node.verify && !node.write) || place.replaying) return;
-  if (resume && own(resume.finished, path)?.result.status === 'COMPLETED') {
-    remove(resume.finished, path);
+  if (finishedAt(resume, path)?.result.status === 'COMPLETED') {
+    forgetFinished(resume, path);
     return;
   }
   await runStep(place.run.journal, {

@@ -5,13 +5,12 @@ import { joinPath, type Outcome } from '../label.js';
 import { throwIfCancelled } from '../recorder/deadline.js';
 import { StepFailure } from '../recorder/failure.js';
 import { runContainer, skipRest } from './container.js';
+import { finishedAt, forgetFinished } from './finished.js';
 import { runLeaf } from './leaf.js';
 import { ownStep } from './own-step.js';
 import { Evaluator, type Place, type Visit } from './place.js';
-import { remove, type Result, type Resume } from './state.js';
+import { remove, type Finished, type Result } from './state.js';
 import { registerUndo } from './undo.js';
-
-type Finished = Resume['finished'][string];
 
 function ignoreFailure(error: unknown): void {
   if (!(error instanceof StepFailure)) throw error;
@@ -32,7 +31,8 @@ function isStale({ node, place }: Visit, result: Result): boolean {
 /** The result that the node had in the run that this one resumes, if it still stands. */
 async function reuse(visit: Visit, earlier: Finished): Promise<Result | undefined> {
   const form = formOf(visit.node);
-  if (earlier.result.status === 'SKIPPED' || isStale(visit, earlier.result)) return undefined;
+  if ((earlier.result.status === 'SKIPPED' && !visit.place.replaying) || isStale(visit, earlier.result))
+    return undefined;
   if (isContainerForm(form)) {
     if (!earlier.settled) return undefined;
     // Passing through it restores the results and the undos of the steps inside.
@@ -70,11 +70,16 @@ async function execute(visit: Visit, isNew: boolean): Promise<Result> {
   const { node, place, path, open } = visit;
   const { resume } = place.run.state;
   const form = formOf(node);
-  const earlier = isNew && !place.within ? own(resume?.finished, path) : undefined;
+  const earlier = isNew && !place.within ? finishedAt(resume, path) : undefined;
+  // Such a step may write nothing, and thousands in a row would outlast a workflow task.
+  if (earlier ?? place.within ?? place.replaying) await place.run.journal.pace();
   const reused = earlier && (await reuse(visit, earlier));
   // A container's own entry is for its checks, which come after its steps.
-  if (resume && earlier && (reused ?? !isContainerForm(form))) remove(resume.finished, path);
+  if (earlier && (reused ?? !isContainerForm(form))) forgetFinished(resume, path);
   if (reused) return reused;
+  // The settled container stopped here. As it did then, it marks this step and the rest as skipped.
+  if (place.replaying && !isContainerForm(form))
+    throw new StepFailure('FAILED', `${path} had not finished when the run was resumed.`).at(path);
 
   try {
     if (isNew && (await isSkipped(visit, earlier))) return { status: 'SKIPPED' };
@@ -83,10 +88,6 @@ async function execute(visit: Visit, isNew: boolean): Promise<Result> {
       if (open.recovery) await noteSettled(visit, { status: 'COMPLETED', output });
       return { status: 'COMPLETED', output };
     }
-    if (place.replaying)
-      throw Object.assign(new StepFailure('FAILED', `${path} failed before the run was resumed.`).at(path), {
-        recorded: true,
-      });
     return { status: 'COMPLETED', output: await runLeaf(visit, form, runNode) };
   } catch (error) {
     if (!(error instanceof StepFailure)) throw error;

@@ -67,10 +67,18 @@ export interface Decision {
   readonly comment: string | null;
 }
 
+export interface Finished {
+  readonly result: Result;
+  readonly attempt?: Attempt;
+  readonly settled?: true;
+}
+
 /** What an earlier, closed run got done. The adapter rebuilds it from that run's trail. */
 export interface Resume {
   /** By path. An entry goes when the run passes its step. */
-  readonly finished: Record<string, { readonly result: Result; readonly attempt?: Attempt; readonly settled?: true }>;
+  readonly finished: Record<string, Finished>;
+  /** More finished steps, whose outputs nothing reads: by their path without its last index, those indexes. */
+  readonly bare?: Readonly<Record<string, number[]>>;
   /** The paths whose idempotency keys are renewed, each with a number that no earlier run used. */
   readonly renewed: Readonly<Record<string, number>>;
   /** The length that each `forEach` with finished items had, by path. */

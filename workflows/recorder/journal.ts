@@ -56,6 +56,11 @@ export class Journal {
     return result;
   }
 
+  /** Counts work that issues nothing towards the size of this workflow task. */
+  async pace(): Promise<void> {
+    await this.#enqueue(2 * MARKER_BYTES, () => undefined);
+  }
+
   /** Writes a marker, cancelled or not. `make` is called when its turn comes. */
   async note(bytes: number, make: () => readonly [note: Note, text: string]): Promise<void> {
     await this.#enqueue(bytes + MARKER_BYTES, () => {

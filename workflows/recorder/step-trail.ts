@@ -9,6 +9,7 @@ import {
 } from '@temporalio/workflow';
 import type { CallContext, CallInput } from '../call.js';
 import { formatDuration } from '../duration.js';
+import { isRecord } from '../json.js';
 import {
   LABEL_FORMAT,
   labelSummary,
@@ -20,7 +21,8 @@ import {
   type StepLabel,
   type Wait,
 } from '../label.js';
-import { LABEL_MEMO_KEY } from '../names.js';
+import { LABEL_MEMO_KEY, MODEL_ACTIVITY } from '../names.js';
+import { readUsage } from '../usage.js';
 import { StepFailure, toStepFailure } from './failure.js';
 import type { Journal } from './journal.js';
 
@@ -71,7 +73,7 @@ export class StepTrail {
   async action(role: Role, { action, input, key, timeoutMs, activityId }: ActionCall): Promise<unknown> {
     const bytes = this.journal.weigh(`The input of ${action}`, input);
     try {
-      return await this.#remote(role, bytes, (label) =>
+      const output = await this.#remote(role, bytes, (label) =>
         scheduleActivity(action, [input.value, { label, key, slots: input.slots } satisfies CallContext], {
           activityId,
           summary: labelSummary(label),
@@ -82,6 +84,10 @@ export class StepTrail {
           cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
         }),
       );
+      // An agent counts its own turns. Any other action may call a model too.
+      if (action !== MODEL_ACTIVITY && isRecord(output))
+        this.journal.addUsage(readUsage(output.totalUsage ?? output.usage) ?? undefined);
+      return output;
     } catch (error) {
       if (error instanceof StepFailure) this.journal.addUsage(error.info.usage);
       throw error;

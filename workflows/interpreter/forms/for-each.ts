@@ -6,6 +6,7 @@ import { clip, isList, own } from '../../json.js';
 import { joinPath } from '../../label.js';
 import { LIMITS } from '../../limits.js';
 import { StepFailure } from '../../recorder/failure.js';
+import { passFinishedItem } from '../finished.js';
 import { enter, Evaluator } from '../place.js';
 import { settleAll } from '../settle.js';
 import { newFrame, remove, type Items } from '../state.js';
@@ -92,6 +93,12 @@ export const forEach: Container<'forEach'> = {
 
     async function lane(): Promise<void> {
       for (let index = take(); index !== undefined; index = take()) {
+        const passed = passFinishedItem(place.run.state.resume, childrenOf(node), `${path}[${index}]`);
+        if (passed) {
+          items.outputs[index] = passed.output;
+          remove(items.active, index);
+          continue;
+        }
         const item = enter(
           place,
           `${path}[${index}]`,

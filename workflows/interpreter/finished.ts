@@ -1,0 +1,67 @@
+/** The steps that a resumed run need not repeat. */
+import type { Step } from '../definition/schema.js';
+import { formOf, isContainerForm } from '../definition/walk.js';
+import { own } from '../json.js';
+import { joinPath } from '../label.js';
+import { remove, type Finished, type Resume } from './state.js';
+
+const BARE: Finished = { result: { status: 'COMPLETED' } };
+
+/** `a[1]/b[]/c` and 2, for `a[1]/b[2]/c`. */
+function split(path: string): [template: string, index: number] {
+  const [, before, index, after] = /^(.*\[)(\d+)(\].*)$/.exec(path) ?? [];
+  return before === undefined ? [path, 0] : [before + (after ?? ''), Number(index)];
+}
+
+/** Most steps of a large `forEach` only need to be known as done. By their whole paths, they would not fit a run's arguments. */
+export function packFinished(entries: Iterable<readonly [string, Finished]>): Pick<Resume, 'finished' | 'bare'> {
+  const finished: [string, Finished][] = [];
+  const bare = new Map<string, number[]>();
+  for (const [path, entry] of new Map(entries)) {
+    const { result, attempt, settled } = entry;
+    if (result.status !== 'COMPLETED' || result.output !== undefined || attempt || settled) {
+      finished.push([path, entry]);
+      continue;
+    }
+    const [template, index] = split(path);
+    const indexes = bare.get(template) ?? [];
+    indexes.push(index);
+    bare.set(template, indexes);
+  }
+  return { finished: Object.fromEntries(finished), bare: Object.fromEntries(bare) };
+}
+
+export function finishedAt(resume: Resume | undefined, path: string): Finished | undefined {
+  if (!resume) return undefined;
+  const [template, index] = split(path);
+  return own(resume.finished, path) ?? (own(resume.bare, template)?.includes(index) ? BARE : undefined);
+}
+
+/** Once the run has passed a step, a retried container runs it like any other. */
+export function forgetFinished(resume: Resume | undefined, path: string): void {
+  if (!resume) return;
+  remove(resume.finished, path);
+  const [template, index] = split(path);
+  const indexes = own(resume.bare, template) ?? [];
+  if (indexes.includes(index)) indexes.splice(indexes.indexOf(index), 1);
+}
+
+/**
+ * Passes a whole item at once, if its steps have all finished and have nothing to restore or work out
+ * again. Step by step, each would cost promises, which are slow in a workflow's sandbox.
+ */
+export function passFinishedItem(
+  resume: Resume | undefined,
+  steps: readonly Step[],
+  itemPath: string,
+): { readonly output: unknown } | undefined {
+  let output: unknown;
+  for (const step of steps) {
+    const result = finishedAt(resume, joinPath(itemPath, step.id))?.result;
+    const form = formOf(step);
+    if (result?.status !== 'COMPLETED' || isContainerForm(form) || form === 'set' || step.undo) return undefined;
+    output = result.output;
+  }
+  for (const { id } of steps) forgetFinished(resume, joinPath(itemPath, id));
+  return { output };
+}
