@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { isList, isRecord, mapValues } from '../../workflows/json.js';
 import type { Tool } from './tool.js';
 
 interface ObjectSchema {
@@ -17,6 +18,15 @@ export interface ListedTool {
   > & { readonly title: string };
 }
 
+/** Some model providers refuse a list of types, and take the same as `anyOf`. */
+function withSingleTypes(part: unknown): unknown {
+  if (isList(part)) return part.map(withSingleTypes);
+  if (!isRecord(part)) return part;
+  const walked = mapValues(part, withSingleTypes);
+  const { type: types, ...rest } = walked;
+  return isList(types) ? { anyOf: types.map((type) => ({ type })), ...rest } : walked;
+}
+
 /** As an input, a plain object allows more keys, which leaves room for new reply fields. */
 function jsonSchemaOf(schema: z.ZodObject): ObjectSchema {
   const converted = z.toJSONSchema(schema, {
@@ -29,7 +39,7 @@ function jsonSchemaOf(schema: z.ZodObject): ObjectSchema {
   });
   // Clients that know only draft 7 refuse the name of a later one, and these schemas mean the same in both.
   delete converted.$schema;
-  return { ...converted, type: 'object' };
+  return { ...mapValues(converted, withSingleTypes), type: 'object' };
 }
 
 const listed = new WeakMap<Tool, ListedTool>();

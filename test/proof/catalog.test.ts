@@ -95,9 +95,9 @@ describe.each<string>(CATALOG.map(({ name }) => name))('%s', (name) => {
     expect(JSON.stringify(outputSchema)).not.toContain('"additionalProperties":false');
   });
 
-  test('has schemas with no references, valid in draft 7 and in 2020-12', () => {
+  test('has schemas with no references or lists of types, valid in draft 7 and in 2020-12', () => {
     for (const schema of [listed().inputSchema, listed().outputSchema]) {
-      expect(JSON.stringify(schema)).not.toContain('"$ref"');
+      expect(JSON.stringify(schema)).not.toMatch(/"\$ref"|"type":\[/);
       for (const ajv of VALIDATORS) expect(ajv.validateSchema(schema) || ajv.errorsText()).toBe(true);
     }
   });
