@@ -16,10 +16,9 @@ const fetch = ((url: string, init: object) =>
 
 function keyOf(
   name: string,
-  { provider, apiKeyEnv }: ModelSettings,
+  { apiKeyEnv: variable }: ModelSettings,
   { host, secrets }: BuiltInContext,
 ): string | undefined {
-  const variable = apiKeyEnv ?? (provider === 'anthropic' ? 'ANTHROPIC_API_KEY' : undefined);
   if (variable === undefined) return undefined;
   const key = host.project.env()[variable];
   return key !== undefined && key.length < SHORTEST_KEY

@@ -253,11 +253,17 @@ test.concurrent("an error that is not in the provider's shape is still quoted", 
   expect(error.message).toContain('tools are disabled');
 });
 
-test.concurrent('cancelling an execution ends the turn in flight', async () => {
-  const { id, requests } = await stack.startAgent('hung', () => new Promise(() => undefined));
-  await until(() => requests.length);
-  await stack.mcp.call('workflow_execution_stop', { executionId: id });
-  expect((await stack.mcp.finish(id)).status).toBe('CANCELED');
+test.concurrent.each([
+  ['cancel', 'CANCELED'],
+  ['terminate', 'TERMINATED'],
+])('%s ends an agent in mid-turn, and what it had used is still listed', async (mode, status) => {
+  const { id, requests, billed } = await stack.startAgent(mode, ({ turn }) =>
+    turn === 1 ? { calls: [weather('Oslo')] } : new Promise(() => undefined),
+  );
+  await until(() => requests.length === 2);
+  await stack.mcp.call('workflow_execution_stop', { executionId: id, mode });
+  await stack.mcp.finish(id);
+  expect(await listed(id)).toMatchObject({ status, tokenUsage: billed });
 });
 
 test.concurrent('reasoning that a server leaves in the text is not taken for the answer', async () => {

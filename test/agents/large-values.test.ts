@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { connectStdio, type Mcp } from '../support/mcp.js';
 import { post, startStack, type Stack } from '../support/stack.js';
+import { until } from '../support/until.js';
 import { startSeaweedfs, WEED } from './seaweedfs.js';
 
 /** No two stretches are alike, and pages must end between characters of one to four bytes. */
@@ -91,6 +92,21 @@ describe('with the folder store', () => {
       .find((path) => readFileSync(path).includes('to be damaged'))!;
     writeFileSync(file, 'other bytes');
     expect(await stack.mcp.refusal('workflow_execution_get_step', place)).toContain('is damaged');
+  });
+
+  test('while the store is down, an attempt fails with the cause, and a later one passes', async () => {
+    const store = join(stack.dir, 'store');
+    mkdirSync(store, { recursive: true });
+    renameSync(store, `${store}-away`);
+    writeFileSync(store, 'a file in the way');
+    stack.receiver.on('/late', () => ({ body: textOf(300_000) }));
+    const steps = [post('fetch', '/late', { retry: { attempts: 200, delay: '500ms', backoff: 1 } })];
+    const id = await stack.mcp.start(stack.flow('outage', { steps }));
+    const failed = await until(async () => (await stack.mcp.steps(id)).find(({ status }) => status === 'FAILED'));
+    rmSync(store);
+    renameSync(`${store}-away`, store);
+    expect(failed.stepOutput.error.message).toContain('ENOTDIR');
+    expect((await stack.mcp.finish(id)).status).toBe('COMPLETED');
   });
 
   test('get_step says what is there when a pointer, an ordinal or an offset misses', async () => {
