@@ -33,7 +33,7 @@ async function chain() {
   const path = `/${randomUUID()}`;
   stack.receiver.on(path, (_call, count) => ({ status: count === 3 ? 503 : 200 }));
   const send = post('send', path, { name: 'Send a page', retry: { delay: '10ms' }, verify: [{ that: 'true' }] });
-  stack.flow('pages', { steps: [{ id: 'each', forEach: [1, 2, 3, 4, 5, 6, 7, 8], concurrency: 2, steps: [send] }] });
+  stack.flow('pages', { steps: [{ id: 'each', forEach: [...Array(16).keys()], concurrency: 2, steps: [send] }] });
   const { executionId } = await stack.mcp.run('pages');
   const steps = await stack.mcp.steps(executionId);
   expect(steps[0].runId).not.toBe(steps.at(-1).runId);
@@ -111,13 +111,6 @@ test('a caller who starts by taskQueue cannot hand the interpreter a definition'
     for (const { eventId, stepName } of steps)
       await page.locator(`tr[data-eventid="${eventId}"]`, { hasText: stepName }).first().waitFor();
     await page.screenshot({ path: `${SCREENSHOTS}/${name}-history.png` });
-    if (name === 'completed') {
-      await page.getByTestId('compact').click();
-      await page.getByTestId('input-and-result').evaluate((e) => (e.style.display = 'none'));
-      await page.waitForTimeout(3000);
-      await page.screenshot({ path: `${SCREENSHOTS}/compact.png` });
-      await page.getByTestId('feed').click();
-    }
     await page.close();
     return timeline;
   }
