@@ -46,7 +46,7 @@ export class Diagnoser {
 
   /** The diagnosis, with the signals and updates that a waiting run accepts. */
   async explain(execution: Execution): Promise<Verdict> {
-    const verdict = await this.#find(execution);
+    const verdict = await this.find(execution);
     const { code } = verdict.finding;
     const mayTakeInput =
       (code === 'WAITING_FOR_INPUT' || code === 'WAITING_FOR_TIMER') && !verdict.execution.run.isInterpreted;
@@ -58,11 +58,12 @@ export class Diagnoser {
     const isFault = ({ finding }: Verdict): boolean => CODES[finding.code];
     const glance = await this.#descend(execution, 0, { children: MOST_CHILDREN, readsChains: false });
     if (!isFault(glance)) return undefined;
-    const verdict = glance.execution.hasUnreadRuns ? await this.#find(execution) : glance;
+    const verdict = glance.execution.hasUnreadRuns ? await this.find(execution) : glance;
     return isFault(verdict) ? verdict : undefined;
   }
 
-  async #find(execution: Execution): Promise<Verdict> {
+  /** The diagnosis, without troubling a worker. */
+  async find(execution: Execution): Promise<Verdict> {
     const verdict = await this.#descend(execution, 0, { children: MOST_CHILDREN, readsChains: true });
     if (verdict.execution.id === execution.id || !execution.close) return verdict;
     // Retrying the child alone would leave its parent failed.

@@ -97,16 +97,18 @@ class TrailBuilder {
   }
 }
 
-/** Sets each step's idle time: how long before it nothing of the execution was open. */
-function addGaps(steps: readonly Step[], startedAt: number | undefined): void {
-  let busyUntil = startedAt;
+/**
+ * Sets each step's idle time: how long before it nothing of the execution was open. In a YAML run it
+ * counts from that run's start at most, since a page is read without the runs before it.
+ */
+function addGaps(steps: readonly Step[], runs: readonly Run[]): void {
+  const floors = new Map(runs.map((run) => [run.runId, run.isInterpreted ? run.start?.time : undefined]));
+  let busyUntil = runs[0]?.start?.time ?? 0;
   for (const step of steps) {
-    if (step.isPartial) continue;
-    if (busyUntil !== undefined) step.gapBeforeMs = Math.max(0, step.startedAt - busyUntil);
-    busyUntil = Math.max(
-      busyUntil ?? 0,
-      step.completedAt ?? (step.status === 'UNFINISHED' ? step.startedAt : Infinity),
-    );
+    busyUntil = Math.max(busyUntil, floors.get(step.runId) ?? 0);
+    if (!step.isPartial) step.gapBeforeMs = Math.max(0, step.startedAt - busyUntil);
+    const lastKnown = step.isPartial ? 0 : step.startedAt;
+    busyUntil = Math.max(busyUntil, step.completedAt ?? (isOpen(step) ? Infinity : lastKnown));
   }
 }
 
@@ -118,6 +120,6 @@ export function buildTrail(runs: readonly Run[], pending?: Pending): Trail {
     builder.addRun(run, isLast ? pending : undefined, isLast);
   }
   const steps = builder.steps.sort((a, b) => a.ordinal - b.ordinal);
-  addGaps(steps, runs[0]?.start?.time);
+  addGaps(steps, runs);
   return { steps, notes: builder.notes, totalSteps: builder.count };
 }
