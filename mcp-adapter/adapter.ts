@@ -3,6 +3,8 @@ import type { Project } from '../config/project.js';
 import type { Target } from '../config/target.js';
 import type { Temporal } from './temporal/temporal.js';
 
+const LONGEST_CALL_MS = 60_000;
+
 export interface AdapterOptions {
   /** In place of what the environment says. */
   readonly target?: Target;
@@ -40,15 +42,12 @@ export class Adapter {
     const known = this.#temporal;
     if (known?.endpoint.connection.address === endpoint.connection.address && known.endpoint.uiUrl === endpoint.uiUrl)
       return known;
-    void known?.close();
+    // A call that is still retrying would throw outside any handler if its channel closed under it.
+    if (known) setTimeout(() => void known.close(), LONGEST_CALL_MS).unref();
     return (this.#temporal = new Temporal(this.project, endpoint));
   }
 
   get openHistoryRequests(): number {
     return this.#temporal?.histories.openRequests ?? 0;
-  }
-
-  async close(): Promise<void> {
-    await this.#temporal?.close();
   }
 }
