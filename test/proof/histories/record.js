@@ -18,8 +18,10 @@ const { replace } = parseArgs({ options: { replace: { type: 'boolean' } } }).val
 function anonymous(text, key) {
   if (key === 'stackTrace') return '';
   if (key === 'identity') return 'recorder';
-  const scrubbed = text.replaceAll(`@${hostname()}`, '@host').replaceAll(`"${userInfo().username}"`, '"recorder"');
-  const result = scrubbed.replaceAll(`(${userInfo().username})`, '(recorder)');
+  const result = text
+    .replaceAll(`@${hostname()}`, '@host')
+    .replaceAll(`"by":"${userInfo().username}"`, '"by":"recorder"')
+    .replaceAll(`(${userInfo().username})`, '(recorder)');
   for (const path of [lab.scratch, packageFile('')]) assert(!result.includes(path), `${key} holds a path: ${result}`);
   return result;
 }
