@@ -18,6 +18,10 @@ const FLAWED_MS = 5000;
 /** Temporal ends a long poll after 20 s. */
 const LONG_POLL_MS = 30_000;
 const PAGE_MS = 9000;
+/** How long a wait lets a busy run's events gather. A page for each would slow the run by half. */
+const GATHER_MS = 250;
+/** A page of this many events may have more behind it. */
+const FULL_PAGE = 200;
 
 /** One run's history, read as far as anyone has needed it. All who want more share one request. */
 class History {
@@ -27,6 +31,8 @@ class History {
   isFlawed = false;
   #token: Uint8Array | undefined;
   #request: { readonly done: Promise<void>; readonly controller: AbortController; waiters: number } | undefined;
+  #gathering: Promise<unknown> | undefined;
+  #gatherUntil = 0;
   readonly #modelTurns = new Set<string>();
 
   constructor(
@@ -38,7 +44,29 @@ class History {
   }
 
   get isRequesting(): boolean {
-    return this.#request !== undefined;
+    return this.#request !== undefined || this.#gathering !== undefined;
+  }
+
+  /** Lets a moment pass after a short page, but ends as the run closes. Its errors are left to the next page. */
+  async gather(signal: AbortSignal): Promise<void> {
+    const { temporal, workflowId, runId } = this;
+    const ms = this.#gatherUntil - performance.now();
+    if (ms <= 0 || this.#request) return;
+    const request = {
+      namespace: temporal.namespace,
+      execution: { workflowId, runId },
+      waitNewEvent: true,
+      historyEventFilterType: temporal.enums.HistoryEventFilterType.HISTORY_EVENT_FILTER_TYPE_CLOSE_EVENT,
+    };
+    // Temporal answers a long poll at once if its deadline is near, so this one is aborted instead.
+    this.#gathering ??= within(ms, undefined, (over) =>
+      temporal.call(theExecution(workflowId), () => temporal.service.getWorkflowExecutionHistory(request), {
+        signal: over,
+      }),
+    )
+      .catch(() => undefined)
+      .finally(() => (this.#gathering = undefined));
+    await abortable(this.#gathering, signal);
   }
 
   /** Reads the next page, which at the end of an open run is a long poll. Gives false if `signal` ends the wait. */
@@ -93,6 +121,7 @@ class History {
 
     for (const event of events) if (event.id > this.run.last.id) this.run.add(event);
     this.#token = page.nextPageToken.length > 0 ? page.nextPageToken : undefined;
+    this.#gatherUntil = events.length < FULL_PAGE ? performance.now() + GATHER_MS : 0;
     this.bytes += decoder.bytes + events.length * EVENT_BYTES;
     this.isFlawed ||= decoder.isFlawed;
   }
@@ -143,7 +172,13 @@ export class Histories {
   /** Waits until a run closes or `isEnough` holds after new events, or until `signal` ends the wait. */
   follow(workflowId: string, runId: string, signal: AbortSignal, isEnough: (run: Run) => boolean): Promise<Run> {
     return this.#using(workflowId, runId, async (history) => {
-      while (!history.run.close && !isEnough(history.run) && !signal.aborted) await history.advance(signal);
+      const { run } = history;
+      while (!run.close && !isEnough(run) && !signal.aborted) {
+        const seen = run.last.id;
+        await history.gather(signal);
+        // Another call may have read on meanwhile.
+        if (run.last.id === seen) await history.advance(signal);
+      }
       return history.run;
     });
   }

@@ -114,7 +114,7 @@ function parseJson(source: string): unknown {
     throw notHistory(
       isCut
         ? 'The file is cut short: its JSON ends in the middle.'
-        : `The file is not valid JSON: ${messageOf(error)}.`,
+        : `The file is not valid JSON: ${messageOf(error).replace(/\s+/g, ' ')}.`,
     );
   }
 }

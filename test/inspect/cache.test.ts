@@ -20,11 +20,13 @@ function reader(dotEnv = '') {
   const temporal = new Temporal(new Project(makeProject({ '.env': dotEnv })), endpoint);
   onCleanup(() => temporal.close());
   const requests = jest.spyOn(temporal.service, 'getWorkflowExecutionHistory');
+  // Between pages, a wait asks only for the close event.
+  const asked = () => requests.mock.results.filter((_, at) => !requests.mock.calls[at][0].historyEventFilterType);
   const pages = async () =>
-    (await Promise.all(requests.mock.results.map(({ value }) => value))).map((page: any) =>
+    (await Promise.all(asked().map(({ value }) => value))).map((page: any) =>
       page.history.events.map(({ eventId }) => Number(eventId)),
     );
-  return { temporal, requests, pages };
+  return { temporal, requests, asked, pages };
 }
 
 test.concurrent('an open run is read from where the last read ended, and a closed one never again', async () => {
@@ -42,15 +44,15 @@ test.concurrent('an open run is read from where the last read ended, and a close
 });
 
 test.concurrent('all waiters share one long poll, which outlives any one of them and an empty page', async () => {
-  const { temporal, requests, pages } = reader();
+  const { temporal, requests, asked, pages } = reader();
   const run = await startByHand(f, 'awaited');
   const impatient = new AbortController();
   const wait = (signal?: AbortSignal) => waitFor(temporal, { executionId: run.id }, { ms: 110_000, signal });
   const first = wait(impatient.signal);
-  await until(() => requests.mock.calls.length === 2);
+  await until(() => asked().length === 2);
   const others = Promise.all(Array.from({ length: 50 }, () => wait()));
   // Temporal answers a long poll with an empty page after 20 s.
-  await until(() => requests.mock.calls.length === 3);
+  await until(() => asked().length === 3);
   impatient.abort();
   expect((await first).execution.status).toBe('RUNNING');
   expect(temporal.histories.openRequests).toBe(1);
@@ -59,6 +61,7 @@ test.concurrent('all waiters share one long poll, which outlives any one of them
   expect(new Set((await others).map(({ execution }) => execution.status))).toEqual(new Set(['COMPLETED']));
   expect((await pages())[1]).toEqual([]);
   expect((await pages()).flat()).toEqual([1, 2, 3, 4, 5]);
+  expect(requests.mock.calls.length).toBeLessThanOrEqual(2 * asked().length);
   expect(temporal.histories.openRequests).toBe(0);
 });
 
@@ -81,7 +84,7 @@ test.concurrent('health reads only the latest run of a healthy chain', async () 
   const run = await startByHand(f, 'entity');
   const next = { workflowType: { name: 'entity' } };
   for (let runs = 0; runs < 5; runs++)
-    await run.step([{ commandType: 9, continueAsNewWorkflowExecutionCommandAttributes: next }]);
+    await run.step([{ commandType: 10, continueAsNewWorkflowExecutionCommandAttributes: next }]);
   await run.step();
   const { groups } = await until(async () => {
     const health = await assessHealth(temporal, 'entity', 0);
