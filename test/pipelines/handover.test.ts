@@ -124,7 +124,9 @@ test.concurrent('a sleep and a timeout keep their deadlines, however often the r
   const { executionId, result } = await stack.mcp.run('deadlines');
   expect(result).toBe('TIMEOUT');
   const [nap] = await stack.mcp.steps(executionId, { nodeId: 'nap' });
-  expect([nap.status, nap.durationMs >= 2900]).toEqual(['COMPLETED', true]);
+  const { start_time: started } = await stack.mcp.call('workflow_status', { executionId });
+  expect(nap.status).toBe('COMPLETED');
+  expect(Date.parse(nap.completedAt) - Date.parse(started)).toBeGreaterThanOrEqual(3000);
 });
 
 test.concurrent('signals sent while the run keeps handing over all arrive, in order', async () => {

@@ -11,6 +11,7 @@ import { Handover } from './handover-gate.js';
 import { listen } from './inbox.js';
 import { runNode } from './node.js';
 import { Evaluator, type Place } from './place.js';
+import { skipPromiseTraces } from './promise-traces.js';
 import type { Run } from './run.js';
 import { startRun } from './start.js';
 import type { State } from './state.js';
@@ -91,6 +92,7 @@ async function advance(run: Run): Promise<unknown> {
 
 /** The workflow behind every YAML flow. It is the bundle's default export, so a run's type is its flow's name. */
 export default async function interpret(input: unknown, state?: State): Promise<unknown> {
+  skipPromiseTraces();
   const run = await startRun(input, state);
   listen(run);
   const isCancelled = (): boolean => CancellationScope.current().consideredCancelled && !run.state.ending;
