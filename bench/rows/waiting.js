@@ -47,21 +47,26 @@ export const waiters = {
     const proxy = await countingProxy(address, 'GetWorkflowExecutionHistory');
     const watched = await connectStdio(dir, { TEMPORAL_ADDRESS: proxy.address });
 
+    // The first call loads Temporal's client and connects.
+    await watched.call('workflow_status', { executionId: ids[0] });
+
     // The client's transport adds a listener for each request that waits for the pipe.
     setMaxListeners(0);
     const waits = Array.from({ length: 500 }, (_, index) => {
       const executionId = ids[index % ids.length];
       let onprogress;
       const progressed = new Promise((resolve) => (onprogress = resolve));
-      const isRight = watched.call('workflow_run_wait', { executionId, waitSeconds: 55 }, { onprogress }).then(
-        ({ result }) => result === executionId,
-        () => false,
+      const failure = watched.call('workflow_run_wait', { executionId, waitSeconds: 55 }, { onprogress }).then(
+        ({ result, status }) => (result === executionId ? undefined : `A wait ended with the run ${status}.`),
+        ({ message }) => message,
       );
-      return { isRight, isWaiting: Promise.race([progressed, isRight]) };
+      return { failure, isWaiting: Promise.race([progressed, failure]) };
     });
     await Promise.all(waits.map(({ isWaiting }) => isWaiting));
     await Promise.all(ids.map((id) => client.workflow.getHandle(id).signal('go', id)));
-    const failed = (await Promise.all(waits.map(({ isRight }) => isRight))).filter((isRight) => !isRight).length;
+    const failures = (await Promise.all(waits.map(({ failure }) => failure))).filter(Boolean);
+    if (failures.length > 0) console.error(failures[0]);
+    const failed = failures.length;
     await watched.client.close();
 
     const { peak } = proxy.counts;
