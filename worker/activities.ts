@@ -5,7 +5,7 @@ import { SteptrailError } from '../config/errors.js';
 import { checkInput } from '../config/flow-input.js';
 import { loadFlows } from '../config/flows.js';
 import type { Loaded } from '../workflows/interpreter/start.js';
-import { CANCEL_ACTIVITY, isReservedName, LOAD_ACTIVITY, NOTE_ACTIVITY } from '../workflows/names.js';
+import { CANCEL_ACTIVITY, isNoteActivity, isReservedName, LOAD_ACTIVITY } from '../workflows/names.js';
 import { suggest } from '../workflows/suggest.js';
 
 function lasting(message: string, type: string): ApplicationFailure {
@@ -28,15 +28,15 @@ async function load({ project, payloads }: Host, uiUrl: string | null, name: str
 export function activitiesOf(host: Host, uiUrl: string | null): Record<string, (...args: never[]) => Promise<unknown>> {
   return {
     ...Object.fromEntries([...host.actions].map(([name, action]) => [name, toActivity(name, action, host)])),
-    // A local activity's marker keeps its result and not its input.
-    [NOTE_ACTIVITY]: (note: unknown) => Promise.resolve(note),
     [LOAD_ACTIVITY]: (name: string, given: unknown) => load(host, uiUrl, name, given),
     [CANCEL_ACTIVITY]: async () => {
       const { client, info } = Context.current();
       await client.workflow.getHandle(info.workflowExecution?.workflowId ?? '', info.workflowExecution?.runId).cancel();
     },
-    default: () => {
+    default: (input: unknown) => {
       const name = Context.current().info.activityType;
+      // A local activity's marker keeps its result and not its input.
+      if (isNoteActivity(name)) return Promise.resolve(input);
       const known = [...host.actions.keys()].filter((action) => !isReservedName(action));
       // Retried, since during a deployment another worker may have it.
       const message = `This worker has no action "${name}". ${suggest(name, known)} Restart the worker if the action is new.`;

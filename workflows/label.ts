@@ -138,6 +138,12 @@ export function readLabel(value: unknown): Label | undefined {
   return isWhole ? (value as unknown as Label) : undefined;
 }
 
+/** The id of the step or the container that a note is about. */
+export function stepIdOf(note: Note): string {
+  if ('path' in note) return note.path.slice(note.path.lastIndexOf('/') + 1);
+  return ('label' in note ? note.label : note).step.id;
+}
+
 export function writeNote(note: Note): unknown {
   return { steptrail: LABEL_FORMAT, ...note };
 }

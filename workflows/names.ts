@@ -5,7 +5,7 @@ import type { TokenUsage } from './usage.js';
 const RESERVED_PREFIX = 'steptrail.';
 
 /** The local activity whose marker holds a note of the trail. */
-export const NOTE_ACTIVITY = 'steptrail.note';
+const NOTE_ACTIVITY = 'steptrail.note';
 /** The local activity that loads a definition for a run that was started by name alone. */
 export const LOAD_ACTIVITY = 'steptrail.load';
 /** The activity by which a run asks for its own cancellation. */
@@ -22,6 +22,15 @@ export const LABEL_MEMO_KEY = 'steptrailLabel';
 
 export function isReservedName(name: string): boolean {
   return name.startsWith(RESERVED_PREFIX);
+}
+
+/** The Web UI's timeline shows a local activity by its type alone, so the type of a note can end with its step's id. */
+export function noteActivity(stepId: string | undefined): string {
+  return stepId === undefined ? NOTE_ACTIVITY : `${NOTE_ACTIVITY}: ${stepId}`;
+}
+
+export function isNoteActivity(type: string): boolean {
+  return type === NOTE_ACTIVITY || type.startsWith(noteActivity(''));
 }
 
 export function childId(parentId: string, path: string): string {

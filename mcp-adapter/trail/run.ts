@@ -1,5 +1,5 @@
 import { readLabel, readNote, type Label, type Note } from '../../workflows/label.js';
-import { asRunMemo, LOAD_ACTIVITY, NOTE_ACTIVITY, type RunMemo } from '../../workflows/names.js';
+import { asRunMemo, isNoteActivity, LOAD_ACTIVITY, type RunMemo } from '../../workflows/names.js';
 import { readUsage, type TokenUsage } from '../../workflows/usage.js';
 import type {
   Began,
@@ -210,7 +210,7 @@ export class Run {
     const { name, attempt, backsOff } = describeLocal(event);
     const { details, failure, time } = event;
     const output = details.result;
-    const isNote = name === NOTE_ACTIVITY;
+    const isNote = isNoteActivity(name);
     if (name === LOAD_ACTIVITY && output?.[0] && !output[0].isSealed) {
       this.isInterpreted = true;
       this.loaded = output[0];

@@ -101,9 +101,12 @@ test('a caller who starts by taskQueue cannot hand the interpreter a definition'
     await page.goto(web_url);
     expect((await page.getByTestId('workflow-status').first().innerText()).trim()).toBe(theirs);
     expect(await page.getByTestId('workflow-id-heading').innerText()).toContain(ref.executionId);
-    // Rows for activities and timers have their summaries. Those for notes have only the local activity's type.
-    for (const { stepName } of steps.filter(({ type }) => type !== 'set'))
-      await page.locator('svg text', { hasText: stepName }).first().waitFor();
+    // Rows for activities and timers have their summaries. Those for notes have the step's id.
+    for (const { stepName, nodeId, type } of steps)
+      await page
+        .locator('svg text', { hasText: type === 'set' ? `steptrail.note: ${nodeId}` : stepName })
+        .first()
+        .waitFor();
     const timeline = (await page.locator('svg text').allTextContents()).join('\n').replace(/ +/g, ' ');
     await page.screenshot({ path: `${SCREENSHOTS}/${name}-timeline.png` });
 

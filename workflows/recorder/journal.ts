@@ -1,8 +1,8 @@
 import { CancellationScope, scheduleLocalActivity, sleep, workflowInfo } from '@temporalio/workflow';
 import { jsonBytes } from '../json.js';
-import { summary, timerSummary, writeNote, type Note } from '../label.js';
+import { stepIdOf, summary, timerSummary, writeNote, type Note } from '../label.js';
 import { LIMITS, tooLargeMessage, valueLimit } from '../limits.js';
-import { asRunMemo, MEMO_KEY, NOTE_ACTIVITY, type RunMemo } from '../names.js';
+import { asRunMemo, MEMO_KEY, noteActivity, type RunMemo } from '../names.js';
 import { addUsage, type TokenUsage } from '../usage.js';
 import { StepFailure } from './failure.js';
 
@@ -25,6 +25,7 @@ export class Journal {
   steps: number;
   usage: TokenUsage | null;
   readonly offloadAbove: number | undefined;
+  readonly #isInterpreted: boolean;
   #queue: Promise<unknown> = Promise.resolve();
   #task = 0;
   #taskBytes = 0;
@@ -33,6 +34,7 @@ export class Journal {
     this.steps = memo?.before?.steps ?? 0;
     this.usage = memo?.before?.tokenUsage ?? null;
     this.offloadAbove = memo?.offloadAbove;
+    this.#isInterpreted = memo?.interpreted === true;
   }
 
   get valueLimit(): number {
@@ -65,8 +67,10 @@ export class Journal {
   async note(bytes: number, make: () => readonly [note: Note, text: string]): Promise<void> {
     await this.#enqueue(bytes + MARKER_BYTES, () => {
       const [note, text] = make();
+      // Replay compares types. A YAML run carries its ids with it, but code could rename one under a run.
+      const type = noteActivity(this.#isInterpreted ? stepIdOf(note) : undefined);
       return CancellationScope.nonCancellable(() =>
-        scheduleLocalActivity(NOTE_ACTIVITY, [writeNote(note)], { startToCloseTimeout: '2m', summary: summary(text) }),
+        scheduleLocalActivity(type, [writeNote(note)], { startToCloseTimeout: '2m', summary: summary(text) }),
       );
     });
   }
