@@ -19,7 +19,7 @@ async function pageBesideHistory(mcp, rounds) {
   const { executionId, handle } = await longRun();
   const page = () => mcp.call('workflow_execution_get_steps', { executionId, limit: 50, offset: 500 });
   const pair = [timed(async () => assert.equal((await page()).steps.length, 50)), timed(() => handle.fetchHistory())];
-  await interleave(1, ...pair);
+  await interleave(3, ...pair);
   return interleave(rounds, ...pair);
 }
 
