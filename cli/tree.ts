@@ -35,7 +35,7 @@ function spanOf(work: ShownStep | ShownSubstep, now: number): Span {
 }
 
 /** The time that some steps cover. */
-export function extentOf(steps: readonly ShownStep[], now: number): Span {
+function extentOf(steps: readonly ShownStep[], now: number): Span {
   const spans = steps.map((step) => spanOf(step, now));
   return spans.reduce((all, { from, to }) => ({ from: Math.min(all.from, from), to: Math.max(all.to, to) }), {
     from: Infinity,

@@ -1,16 +1,13 @@
-export const ERROR_CODES = [
-  'NOT_FOUND',
-  'ALREADY_STARTED',
-  'NOT_RUNNING',
-  'INVALID_INPUT',
-  'INVALID_DEFINITION',
-  'TOO_LARGE',
-  'FORBIDDEN',
-  'UNAVAILABLE',
-  'INTERNAL',
-] as const;
-
-export type ErrorCode = (typeof ERROR_CODES)[number];
+export type ErrorCode =
+  | 'NOT_FOUND'
+  | 'ALREADY_STARTED'
+  | 'NOT_RUNNING'
+  | 'INVALID_INPUT'
+  | 'INVALID_DEFINITION'
+  | 'TOO_LARGE'
+  | 'FORBIDDEN'
+  | 'UNAVAILABLE'
+  | 'INTERNAL';
 
 /** An error for a user or an agent to read. Its message gives the cause, and then what to do. */
 export class SteptrailError extends Error {

@@ -23,7 +23,7 @@ export interface Scope {
 }
 
 /** Temporal's names for how a run closed, by their numbers. */
-export const CLOSED_NAMES = {
+const CLOSED_NAMES = {
   2: 'Completed',
   3: 'Failed',
   4: 'Canceled',

@@ -31,7 +31,7 @@ export interface Health {
 }
 
 /** Two errors have one cause when they differ only in ids and numbers. A status code is not such a number. */
-export function causeKey(message: string): string {
+function causeKey(message: string): string {
   return clip(message, 300).replace(/\b[45]\d\d\b|[\w-]*\d[\w-]*/g, (word, at: number, whole: string) =>
     /^[45]\d\d$/.test(word) && /(answered|status|code|HTTP):? $/i.test(whole.slice(0, at)) ? word : '#',
   );

@@ -1,3 +1,4 @@
+import type proto from '@temporalio/proto';
 import { LRUCache } from 'lru-cache';
 import type { Env } from '../../config/project.js';
 import { MODEL_ACTIVITY } from '../../workflows/names.js';
@@ -23,12 +24,18 @@ const GATHER_MS = 250;
 /** A page of this many events may have more behind it. */
 const FULL_PAGE = 200;
 
+type Page = proto.temporal.api.workflowservice.v1.GetWorkflowExecutionHistoryResponse;
+
 /** One run's history, read as far as anyone has needed it. All who want more share one request. */
 class History {
   readonly run: Run;
   bytes = 0;
   users = 0;
   isFlawed = false;
+  /** How many events Temporal has said that the run has. Asking for a page short of it is never a long poll. */
+  knownLength = 0;
+  /** The next page, which Temporal reads while this one is parsed. */
+  #ahead: { readonly token: Uint8Array; readonly page: Promise<Page> } | undefined;
   #token: Uint8Array | undefined;
   #request: { readonly done: Promise<void>; readonly controller: AbortController; waiters: number } | undefined;
   #gathering: Promise<unknown> | undefined;
@@ -90,20 +97,32 @@ class History {
     }
   }
 
-  async #fetch(signal: AbortSignal): Promise<void> {
+  #page(nextPageToken: Uint8Array | undefined, signal?: AbortSignal): Promise<Page> {
     const { temporal, workflowId, runId } = this;
     // Only with `waitNewEvent` does the last page of an open run give a token to go on from.
     const request = {
       namespace: temporal.namespace,
       execution: { workflowId, runId },
       waitNewEvent: true,
-      nextPageToken: this.#token,
+      nextPageToken,
     };
-    const page = await temporal.call(
-      theExecution(workflowId),
-      () => temporal.service.getWorkflowExecutionHistory(request),
-      { timeoutMs: LONG_POLL_MS, signal },
-    );
+    return temporal.call(theExecution(workflowId), () => temporal.service.getWorkflowExecutionHistory(request), {
+      timeoutMs: signal ? LONG_POLL_MS : PAGE_MS,
+      signal,
+    });
+  }
+
+  async #fetch(signal: AbortSignal): Promise<void> {
+    const { temporal } = this;
+    const ahead = this.#ahead;
+    this.#ahead = undefined;
+    const page = await (ahead && ahead.token === this.#token ? ahead.page : this.#page(this.#token, signal));
+    if (page.nextPageToken.length > 0 && integer(page.history?.events?.at(-1)?.eventId) < this.knownLength) {
+      this.#ahead = { token: page.nextPageToken, page: this.#page(page.nextPageToken) };
+      this.#ahead.page.catch(() => undefined);
+      // The request leaves only once the event loop has turned.
+      await new Promise(setImmediate);
+    }
 
     const decoder = new Decoder(temporal.payloads);
     const events = (page.history?.events ?? []).flatMap((raw) => {
@@ -158,9 +177,10 @@ export class Histories {
     return [...this.#inUse.values()].filter(({ isRequesting }) => isRequesting).length;
   }
 
-  /** A run with at least `length` events, or all of them once it has closed. */
+  /** A run with at least `length` events. Leave `length` out only for a run that is known to have closed. */
   read(workflowId: string, runId: string, length = Infinity): Promise<Run> {
     return this.#using(workflowId, runId, async (history) => {
+      history.knownLength = length;
       while (!history.run.close && history.run.last.id < length) {
         if (!(await within(PAGE_MS, undefined, (signal) => history.advance(signal))))
           throw unreachable(this.temporal.endpoint, 'did not send a history in time');

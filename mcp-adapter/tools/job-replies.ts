@@ -74,7 +74,7 @@ function openState({ waits, retries, openWork, isPending, trail }: Execution): [
   return ['running', openWork[0] ? `Working on ${clip(openWork[0].step.stepName, 200)}.` : 'Working.'];
 }
 
-export function showJob({ execution, nodes }: Job): ShownJob {
+function showJob({ execution, nodes }: Job): ShownJob {
   const [status, message] = execution.close ? closedState(execution) : openState(execution);
   return {
     job_id: execution.id,

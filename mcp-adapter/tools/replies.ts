@@ -90,7 +90,7 @@ const SCOPE_OF_ACTION: Readonly<Record<string, string>> = {
 };
 
 /** A next action is offered only to a caller who could take it. */
-export function mayTake({ caller }: ToolContext, { tool }: NextAction): boolean {
+function mayTake({ caller }: ToolContext, { tool }: NextAction): boolean {
   return caller.scopes.some((scope) => scope === (SCOPE_OF_ACTION[tool] ?? 'read'));
 }
 

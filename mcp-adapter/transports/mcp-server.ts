@@ -11,12 +11,13 @@ import {
   type CallToolResult,
 } from '@modelcontextprotocol/sdk/types.js';
 import type { Logger } from 'pino';
+import { SteptrailError } from '../../config/errors.js';
 import { packageFile, VERSION } from '../../config/package.js';
 import { clip, textBytes } from '../../workflows/json.js';
 import { suggest } from '../../workflows/suggest.js';
 import type { Adapter } from '../adapter.js';
 import type { Caller } from '../caller.js';
-import { within } from '../temporal/common.js';
+import { abortable, within } from '../temporal/common.js';
 import { asSteptrailError, callTool, mayCall } from '../tools/call.js';
 import { CATALOG } from '../tools/catalog.js';
 import { listingOf } from '../tools/listing.js';
@@ -25,6 +26,7 @@ import type { Tool, ToolContext } from '../tools/tool.js';
 import { audit } from './audit.js';
 
 const PROGRESS_MS = 2000;
+const LONGEST_CALL_MS = 59_000;
 const RESOURCE_NOT_FOUND = -32002;
 
 const RESOURCES = [
@@ -78,6 +80,16 @@ function textBlock(text: string): CallToolResult['content'] {
   return [{ type: 'text', text: textBytes(text) <= TEXT_BYTES ? text : clip(text, TEXT_BYTES) }];
 }
 
+/** Each part of a call has its own limit, but on a slow server they can add up to more than a client's 60 s. */
+async function inTime<T>({ effect }: Tool, call: Promise<T>): Promise<T> {
+  if (await within(LONGEST_CALL_MS, undefined, (late) => abortable(call, late))) return call;
+  const remedy =
+    effect === 'reads'
+      ? 'What it has read is kept, so call again.'
+      : 'It may still take effect, so check before you call again.';
+  throw new SteptrailError('UNAVAILABLE', `The call did not finish within ${LONGEST_CALL_MS / 1000} s. ${remedy}`);
+}
+
 async function respond(
   tool: Tool,
   args: unknown,
@@ -88,7 +100,7 @@ async function respond(
   let outcome = 'OK';
   let reply: Record<string, unknown> | undefined;
   try {
-    reply = await callTool(tool, args, context);
+    reply = await inTime(tool, callTool(tool, args, context));
     return { content: textBlock(tool.text(reply)), structuredContent: reply };
   } catch (thrown) {
     const { code, message, cause } = asSteptrailError(thrown);

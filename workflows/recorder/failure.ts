@@ -59,7 +59,7 @@ export class StepFailure extends ApplicationFailure {
   }
 }
 
-export const WORKER_LOST_MESSAGE =
+const WORKER_LOST_MESSAGE =
   'The worker stopped sending heartbeats, so it died or was cut off. The action may have had its effect.';
 
 /** Turns what an activity or a child workflow threw into a step's failure. A cancellation passes through. */
