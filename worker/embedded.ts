@@ -20,7 +20,7 @@ const TUNING = {
   'history.transferProcessorMaxPollRPS': 2000,
   'history.timerProcessorMaxPollRPS': 2000,
   // By default a timer can fire up to a second late.
-  'history.timerProcessorMaxTimeShift': '50ms',
+  'history.timerProcessorMaxTimeShift': '250ms',
   'matching.numTaskqueueReadPartitions': 1,
   'matching.numTaskqueueWritePartitions': 1,
 };
@@ -106,7 +106,11 @@ export function startEmbedded(project: Project, options: EmbeddedOptions): Embed
   const logPath = project.statePath('temporal.log');
   const log = openSync(logPath, 'w');
   // The CLI reads TEMPORAL_* variables as flags, and has no use for our secrets.
-  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^(TEMPORAL|STEPTRAIL)_/.test(name)));
+  const inherited = Object.fromEntries(
+    Object.entries(process.env).filter(([name]) => !/^(TEMPORAL|STEPTRAIL)_/.test(name)),
+  );
+  // Go collects garbage less often, for some more memory.
+  const env = { GOGC: '300', ...inherited };
   // In its own process group, Ctrl-C does not reach it before the worker has stopped.
   const child = spawn(options.binary, argumentsOf(project, options), {
     stdio: ['ignore', log, log],

@@ -23,6 +23,7 @@ const PAGE_MS = 9000;
 const GATHER_MS = 250;
 /** A page of this many events may have more behind it. */
 const FULL_PAGE = 200;
+const BUSY_PAGES = 4;
 
 type Page = proto.temporal.api.workflowservice.v1.GetWorkflowExecutionHistoryResponse;
 
@@ -39,7 +40,9 @@ class History {
   #token: Uint8Array | undefined;
   #request: { readonly done: Promise<void>; readonly controller: AbortController; waiters: number } | undefined;
   #gathering: Promise<unknown> | undefined;
-  #gatherUntil = 0;
+  #lastPageAt = -Infinity;
+  /** Short pages in quick succession, which is how a busy run shows. */
+  #shortPages = 0;
   readonly #modelTurns = new Set<string>();
 
   constructor(
@@ -54,11 +57,11 @@ class History {
     return this.#request !== undefined || this.#gathering !== undefined;
   }
 
-  /** Lets a moment pass after a short page, but ends as the run closes. Its errors are left to the next page. */
+  /** Lets a moment pass while the run is busy, but ends as the run closes. Its errors are left to the next page. */
   async gather(signal: AbortSignal): Promise<void> {
     const { temporal, workflowId, runId } = this;
-    const ms = this.#gatherUntil - performance.now();
-    if (ms <= 0 || this.#request) return;
+    const ms = this.#lastPageAt + GATHER_MS - performance.now();
+    if (this.#shortPages < BUSY_PAGES || ms <= 0 || this.#request) return;
     const request = {
       namespace: temporal.namespace,
       execution: { workflowId, runId },
@@ -140,7 +143,9 @@ class History {
 
     for (const event of events) if (event.id > this.run.last.id) this.run.add(event);
     this.#token = page.nextPageToken.length > 0 ? page.nextPageToken : undefined;
-    this.#gatherUntil = events.length < FULL_PAGE ? performance.now() + GATHER_MS : 0;
+    const now = performance.now();
+    this.#shortPages = events.length < FULL_PAGE && now - this.#lastPageAt < 2 * GATHER_MS ? this.#shortPages + 1 : 0;
+    this.#lastPageAt = now;
     this.bytes += decoder.bytes + events.length * EVENT_BYTES;
     this.isFlawed ||= decoder.isFlawed;
   }

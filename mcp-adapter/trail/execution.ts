@@ -5,7 +5,8 @@ import { plainFailure, type Failure } from './failure.js';
 import type { Pending } from './pending.js';
 import type { Run } from './run.js';
 import { hasFailed, isOpen, sumUsage, type Step, type Substep } from './step.js';
-import { buildTrail, type Trail } from './steps.js';
+import type { Trail } from './steps.js';
+import { viewOf, type OpenWork } from './view.js';
 
 export const STATUSES = [
   'RUNNING',
@@ -60,7 +61,7 @@ export class Execution {
   readonly runs: readonly Run[];
   readonly trail: Trail;
   /** The substeps that are open, undos included, each with its step. */
-  readonly openWork: readonly { readonly step: Step; readonly substep?: Substep }[];
+  readonly openWork: readonly OpenWork[];
   // A cached run goes on folding events, so what may change is copied here.
   readonly close: Run['close'];
   readonly taskFault: Run['taskFault'];
@@ -72,18 +73,11 @@ export class Execution {
     this.id = source.executionId;
     this.run = run;
     this.runs = [...(source.earlier ?? []), run];
-    this.trail = buildTrail(this.runs, pending);
+    ({ trail: this.trail, openWork: this.openWork } = viewOf(run, this.runs, pending));
     this.close = run.close;
     this.operationCount = run.operations.length;
     this.taskFault = run.close ? undefined : run.taskFault;
     this.task = run.close ? undefined : (pending?.task ?? (run.task && { ...run.task, attempt: 1 }));
-    const openWork: { step: Step; substep?: Substep }[] = [];
-    for (const step of run.close ? [] : this.trail.steps) {
-      const before = openWork.length;
-      for (const substep of step.substeps) if (isOpen(substep)) openWork.push({ step, substep });
-      if (openWork.length === before && isOpen(step)) openWork.push({ step });
-    }
-    this.openWork = openWork;
   }
 
   get name(): string {

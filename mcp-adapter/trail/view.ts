@@ -1,0 +1,47 @@
+import type { Pending } from './pending.js';
+import type { Run } from './run.js';
+import { isOpen, type Step, type Substep } from './step.js';
+import { buildTrail, type Trail } from './steps.js';
+
+export interface OpenWork {
+  readonly step: Step;
+  readonly substep?: Substep;
+}
+
+interface View {
+  readonly trail: Trail;
+  readonly openWork: readonly OpenWork[];
+}
+
+function openWorkOf({ steps }: Trail): OpenWork[] {
+  const openWork: OpenWork[] = [];
+  for (const step of steps) {
+    const before = openWork.length;
+    for (const substep of step.substeps) if (isOpen(substep)) openWork.push({ step, substep });
+    if (openWork.length === before && isOpen(step)) openWork.push({ step });
+  }
+  return openWork;
+}
+
+/** The last view of each open run, since a status is asked for far more often than it changes. */
+const latest = new WeakMap<Run, { readonly key: string; readonly view: View }>();
+
+/** The steps of `runs`, the last of which is `run`. */
+export function viewOf(run: Run, runs: readonly Run[], pending: Pending | undefined): View {
+  const build = (): View => {
+    const trail = buildTrail(runs, pending);
+    return { trail, openWork: run.close ? [] : openWorkOf(trail) };
+  };
+  // A kept view of a chain would hold its earlier runs in memory after the cache has let them go.
+  if (run.close || runs.length > 1) return build();
+  // A new failure comes with a new attempt, so its payloads need not be compared.
+  const work = [...(pending?.activities ?? []), ...(pending?.nexus ?? [])];
+  const key = JSON.stringify([run.last.id, work], (name, value: unknown) =>
+    name === 'lastFailure' ? undefined : value,
+  );
+  const known = latest.get(run);
+  if (known?.key === key) return known.view;
+  const view = build();
+  latest.set(run, { key, view });
+  return view;
+}
