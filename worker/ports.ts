@@ -1,21 +1,28 @@
+import { once } from 'node:events';
 import { createServer, type AddressInfo } from 'node:net';
 import { SteptrailError } from '../config/errors.js';
 
 export const LOOPBACK = '127.0.0.1';
 
-/** Listens for a moment, and gives the port that it got. */
-function probe(port: number): Promise<number | undefined> {
-  return new Promise((resolve) => {
-    const server = createServer().once('error', () => {
-      resolve(undefined);
-    });
-    server.listen(port, LOOPBACK, () => {
-      const bound = (server.address() as AddressInfo).port;
-      server.close(() => {
-        resolve(bound);
-      });
-    });
-  });
+/** A port that is held, so that no other process takes it while its server is still starting. */
+export interface Reserved {
+  readonly port: number;
+  readonly release: () => Promise<void>;
+}
+
+async function hold(port: number): Promise<Reserved | undefined> {
+  const server = createServer((socket) => socket.destroy());
+  try {
+    await once(server.listen(port, LOOPBACK), 'listening');
+  } catch {
+    return undefined;
+  }
+  return {
+    port: (server.address() as AddressInfo).port,
+    async release() {
+      await once(server.close(), 'close');
+    },
+  };
 }
 
 export interface PortChoice {
@@ -26,15 +33,25 @@ export interface PortChoice {
 }
 
 /** A port that was asked for must be free. The usual one gives way to any other. */
-export async function choosePort({ flag, asked, usual }: PortChoice, tell: (message: string) => void): Promise<number> {
-  const wanted = await probe(asked ?? usual);
-  if (wanted !== undefined) return wanted;
-  const other = asked === undefined ? await probe(0) : undefined;
-  if (other === undefined)
+export async function reservePort(
+  { flag, asked, usual }: PortChoice,
+  tell: (message: string) => void,
+): Promise<Reserved> {
+  const wanted = await hold(asked ?? usual);
+  if (wanted) return wanted;
+  const other = asked === undefined ? await hold(0) : undefined;
+  if (!other)
     throw new SteptrailError(
       'UNAVAILABLE',
       `Port ${asked ?? usual} is taken. Stop what uses it, or choose another with ${flag}.`,
     );
-  tell(`Port ${usual} is taken, so ${flag} is ${other}.`);
+  tell(`Port ${usual} is taken, so ${flag} is ${other.port}.`);
   return other;
+}
+
+/** For a server that starts at once. */
+export async function choosePort(choice: PortChoice, tell: (message: string) => void): Promise<number> {
+  const { port, release } = await reservePort(choice, tell);
+  await release();
+  return port;
 }

@@ -4,7 +4,7 @@ import { openProject, valueOrFile, type Project } from '../../config/project.js'
 import { endpointOf, resolveTarget } from '../../config/target.js';
 import { lockDev, stopDev, type DevLock } from '../../worker/dev-lock.js';
 import { startEmbedded } from '../../worker/embedded.js';
-import { choosePort, LOOPBACK } from '../../worker/ports.js';
+import { choosePort, LOOPBACK, reservePort } from '../../worker/ports.js';
 import { findTemporal } from '../../worker/temporal-binary.js';
 import { clientConfiguration } from '../client-config.js';
 import { EXIT, print, printError, stopRequested, type CommonOptions, type ExitCode } from '../output.js';
@@ -32,7 +32,7 @@ async function start(
       `dev runs its own Temporal, and does not use ${connection.address}. Other commands will, while it is set.`,
     );
   const binary = await findTemporal(project.env(), printError);
-  const port = await choosePort({ flag: '--port', asked: options.port, usual: 7333 }, printError);
+  const { port, release } = await reservePort({ flag: '--port', asked: options.port, usual: 7333 }, printError);
   const temporalPort = await choosePort(
     { flag: '--temporal-port', asked: options.temporalPort, usual: 7233 },
     printError,
@@ -62,6 +62,7 @@ async function start(
     startWorker(project, { ...target, isEmbedded: true }, endpoint, { log, graceMs: GRACE_MS }),
   );
   stops.push(() => worker.stop());
+  await release();
   const service = await serveHttp(new Adapter(project, { target, dev: () => Promise.resolve(ready) }), {
     host: LOOPBACK,
     port,

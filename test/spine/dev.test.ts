@@ -133,6 +133,12 @@ test.concurrent('a taken port is named, and nothing is left behind', async () =>
   expect(existsSync(join(dir, '.steptrail/dev.json'))).toBe(false);
 });
 
+test.concurrent('the MCP port is held from the start, so nothing else takes it meanwhile', async () => {
+  const port = String(await freePort());
+  const { stderr } = await cli(['dev', '--dir', project(), '--port', port, '--temporal-port', port]);
+  expect(stderr).toContain(`Port ${port} is taken. Stop what uses it, or choose another with --temporal-port`);
+});
+
 test.concurrent('a stale lock whose process id has gone to another program does not end that program', async () => {
   const bystander = steptrail(['mcp', '--dir', makeProject()]);
   const stale = { pid: bystander.child.pid, started: 'long ago' };
