@@ -48,7 +48,7 @@ export function shellWord(word: string): string {
   return /^[\w./:@=+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
 
-/** Resolves when the process is asked to stop. A second request ends it at once. */
+/** Resolves when the process is asked to stop. A third request ends it at once. */
 export function stopRequested(): Promise<void> {
   return new Promise((resolve) => {
     let requests = 0;

@@ -68,13 +68,15 @@ class Routes {
     this.#auth = new Authenticator(adapter.project);
     this.#settings = httpSettings(adapter.project.env());
     this.#assertGuarded();
-    const track = (call: Promise<unknown>): void => {
-      this.calls.add(call);
-      void call.finally(() => this.calls.delete(call));
-    };
     this.#metrics = new Metrics(() => adapter.openHistoryRequests);
     this.#mcp = new McpEndpoint(
-      { adapter, namespace, log: () => Promise.resolve(options.log), stopping: this.stopping.signal, track },
+      {
+        adapter,
+        namespace,
+        log: () => Promise.resolve(options.log),
+        stopping: this.stopping.signal,
+        calls: this.calls,
+      },
       this.#metrics,
       this.#settings.maxWaits,
     );

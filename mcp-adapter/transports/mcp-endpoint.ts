@@ -14,7 +14,7 @@ export class McpEndpoint {
   readonly #calls = new Map<string, () => void>();
 
   constructor(
-    private readonly shared: Pick<ServerOptions, 'adapter' | 'namespace' | 'log' | 'stopping' | 'track'>,
+    private readonly shared: Pick<ServerOptions, 'adapter' | 'namespace' | 'log' | 'stopping' | 'calls'>,
     private readonly metrics: Metrics,
     private readonly maxWaits: number,
   ) {}

@@ -57,8 +57,8 @@ export interface ServerOptions {
   readonly stopping?: AbortSignal;
   /** Counts an open wait, and may refuse it. Gives what to call when it ends. */
   readonly openWait?: () => () => void;
-  /** Is shown each call that begins. */
-  readonly track?: (call: Promise<unknown>) => void;
+  /** Holds each call while it is in flight, so that a transport can wait for them as it stops. */
+  readonly calls: Set<Promise<unknown>>;
   readonly onCall?: (tool: string, outcome: string, ms: number) => void;
 }
 
@@ -164,7 +164,8 @@ export function createMcpServer(options: ServerOptions): Server {
     const result = within(Infinity, stopping, (ending) =>
       respond(tool, params.arguments, { adapter, caller, waiting, signal: AbortSignal.any([signal, ending]) }, options),
     );
-    options.track?.(result);
+    options.calls.add(result);
+    void result.finally(() => options.calls.delete(result));
     return result;
   });
 

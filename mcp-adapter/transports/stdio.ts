@@ -17,17 +17,13 @@ export async function serveStdio(adapter: Adapter, caller: Caller): Promise<void
 
   const stopping = new AbortController();
   const calls = new Set<Promise<unknown>>();
-  const track = (call: Promise<unknown>): void => {
-    calls.add(call);
-    void call.finally(() => calls.delete(call));
-  };
   const server = createMcpServer({
     adapter,
     caller,
     log,
     namespace: (await adapter.target()).namespace,
     stopping: stopping.signal,
-    track,
+    calls,
   });
   const ended = new Promise((resolve) => {
     process.stdin.once('end', resolve).once('close', resolve);
