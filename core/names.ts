@@ -61,6 +61,8 @@ export const PATCHES = {
   storeErrors: 'steptrail.store-errors',
   /** A run whose state is too large to carry lets the items that have begun end, and tries again. */
   drainsItems: 'steptrail.drains-items',
+  /** The run keeps the laws of keys, undo and messages that docs/undo-and-retry.md gives. */
+  effects: 'steptrail.effects',
 } as const;
 
 /** The type, the task queue and the start of the id of the workflow that stands for a lock. */
