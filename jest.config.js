@@ -1,6 +1,6 @@
 export default {
   roots: ['<rootDir>/test'],
-  testMatch: ['**/*.test.ts'],
+  testMatch: ['**/*.test.[jt]s'],
   extensionsToTreatAsEsm: ['.ts'],
   transform: {
     '\\.ts$': [
@@ -15,6 +15,7 @@ export default {
   moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': '$1' },
   globalSetup: './test/support/global-setup.js',
   globalTeardown: './test/support/global-teardown.js',
+  ...(process.env.CI && { reporters: ['default', './test/support/jest/no-skips.js'] }),
   testTimeout: 120_000,
   // Tests mostly wait on other processes, so more workers than cores pays.
   maxWorkers: 3,

@@ -5,11 +5,7 @@ cd "$(dirname "$0")/../.."
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-compose=$(command -v docker-compose || true)
-if [ -z "$compose" ]; then
-  micromamba create -y -q -p "$scratch/compose" -c conda-forge docker-compose
-  compose="$scratch/compose/bin/docker-compose"
-fi
+source .ci/setup/compose.sh
 config() { env -i PATH="$PATH" HOME="$scratch" "$@" "$compose" --env-file /dev/null config --format json; }
 
 if config >/dev/null 2>"$scratch/refusal" || ! grep -q POSTGRES_PASSWORD "$scratch/refusal"; then

@@ -1,4 +1,4 @@
-// Other people's MCP clients against `steptrail dev` and `steptrail mcp`. .ci/checks/clients.sh installs them.
+// Other people's MCP clients against `steptrail dev` and `steptrail mcp`. .ci/setup/clients.sh installs them.
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';

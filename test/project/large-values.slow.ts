@@ -1,3 +1,8 @@
+/**
+ * On busy cores, a workflow task with 20 MB can outlast the 5 s that the SDK gives it.
+ *
+ * @alone
+ */
 import { createHash } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';

@@ -1,3 +1,8 @@
+/**
+ * Local steps through a crash, past the end of a workflow task, and on replay. These wait on Temporal's timeouts.
+ *
+ * @waits
+ */
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { failuresIn, runTests } from '../cli/testing/support.js';

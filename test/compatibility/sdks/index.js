@@ -1,4 +1,4 @@
-// Runs each case on a live worker of each SDK. The argument is the folder where .ci/checks/sdks.sh built the workers.
+// Runs each case on a live worker of each SDK. The argument is the folder where .ci/setup/sdks.sh built the workers.
 import assert from 'node:assert/strict';
 import { setTimeout as delay } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';

@@ -1,4 +1,9 @@
-/** Brings about every diagnosis code on a real server, and makes each call that it offers. */
+/**
+ * Brings about every diagnosis code on a real server, and makes each call that it offers.
+ *
+ * @waits
+ * @maxConcurrency 8
+ */
 import { randomUUID } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { jest } from '@jest/globals';

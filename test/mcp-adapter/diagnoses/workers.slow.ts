@@ -1,4 +1,9 @@
-/** Temporal shows a dead worker and a full one alike for over a minute, so these wait that long, side by side. */
+/**
+ * Temporal shows a dead worker and a full one alike for over a minute, so these wait that long, side by side.
+ *
+ * @waits
+ * @maxConcurrency 8
+ */
 import { setTimeout as delay } from 'node:timers/promises';
 import { jest } from '@jest/globals';
 import { startForeign, startForeignWorker, type Foreign } from '../../support/foreign.js';

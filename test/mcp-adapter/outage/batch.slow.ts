@@ -1,3 +1,8 @@
+/**
+ * Batches over hundreds of runs.
+ *
+ * @alone
+ */
 import { connectStdio, type Mcp } from '../../support/mcp.js';
 import { until } from '../../support/until.js';
 import { LONG_MS, startOutage, wholeBatch, wholeHealth, type Outage } from './support.js';

@@ -1,3 +1,8 @@
+/**
+ * Health over hundreds of runs.
+ *
+ * @alone
+ */
 import { mapLimited } from '../../../core/map-limited.js';
 import { BIN, launch } from '../../support/processes.js';
 import { post } from '../../support/stack.js';

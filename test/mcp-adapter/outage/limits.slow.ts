@@ -1,3 +1,8 @@
+/**
+ * Health and batches under Temporal's limit on lists.
+ *
+ * @alone
+ */
 import { Connection } from '@temporalio/client';
 import { countingProxy } from '../../../bench/support/grpc-proxy.js';
 import { onCleanup } from '../../support/cleanup.js';

@@ -1,4 +1,9 @@
-/** An agent that only diagnoses, and makes the first offered call that acts. */
+/**
+ * An agent that only diagnoses, and makes the first offered call that acts.
+ *
+ * @waits
+ * @maxConcurrency 12
+ */
 import { observe, type Foreign } from '../../support/foreign.js';
 import { launch, ROOT } from '../../support/processes.js';
 import { post, startStack, temporal, type Stack } from '../../support/stack.js';

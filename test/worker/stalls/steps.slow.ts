@@ -1,4 +1,9 @@
-/** Running steps under the default heartbeats, while a process stalls or stops. The times here are the faults themselves. */
+/**
+ * Running steps under the default heartbeats, while a process stalls or stops. The times here are the faults themselves.
+ *
+ * @waits
+ * @maxConcurrency 16
+ */
 import { setTimeout as delay } from 'node:timers/promises';
 import { gate } from '../../support/receiver.js';
 import { post, startStack, type Stack, type StackOptions } from '../../support/stack.js';

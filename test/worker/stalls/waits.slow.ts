@@ -1,4 +1,8 @@
-/** Many waits, while Temporal restarts or stalls. */
+/**
+ * Many waits, while Temporal restarts or stalls.
+ *
+ * @waits
+ */
 import { setMaxListeners } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 import { countingProxy } from '../../../bench/support/grpc-proxy.js';

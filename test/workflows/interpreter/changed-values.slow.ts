@@ -1,4 +1,4 @@
-/** What a retry does when a step that runs again gives another value. `.ci/checks/retries.sh` runs this file. */
+/** What a retry does when a step that runs again gives another value. */
 import { APPROVE_UPDATE } from '../../../core/names.js';
 import { payload } from '../../support/by-hand.js';
 import { handler, helpersFor, QUICKLY } from '../../support/flows.js';

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Maven only fetches the libraries. .ci/checks/sdks.sh compiles the worker with javac. -->
+<!-- Maven only fetches the libraries. .ci/setup/sdks.sh compiles the worker with javac. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>steptrail.test</groupId>
