@@ -1,6 +1,5 @@
 /** Takes up a closed execution again: a YAML run is resumed, and any other is reset. */
 import { SteptrailError } from '../../core/errors.js';
-import { inline } from '../../core/text.js';
 import type { Project } from '../../project/project.js';
 import type { Temporal } from '../temporal/connect.js';
 import type { Executions } from '../temporal/executions.js';
@@ -16,8 +15,6 @@ import { justStarted, NOT_LISTED_NOTICE, readAfterChange, type Aftermath } from 
 import { assertNoApprovalAbove } from './approval-above.js';
 import { assertMayRepeat } from './approval-below.js';
 import { childStatesOf } from './diagnosis/children.js';
-
-const MOST_NAMED = 10;
 
 function stepToRetryFrom(execution: Execution, fromStep: number | undefined): Step | undefined {
   const subject = theExecution(execution.id);
@@ -82,16 +79,6 @@ async function resetPlanOf(executions: Executions, closed: Execution, from: Step
   throw refusedReset(closed.id, point.why, point.kind === 'choice' ? point.step : undefined, 'fromStep');
 }
 
-/** They are not handed on, since each may answer work that the new run does again. Their senders will not repeat them. */
-function lostSignalNotices(names: readonly string[]): string[] {
-  if (names.length === 0) return [];
-  const shown = names.slice(0, MOST_NAMED).map((name) => `"${inline(name, 100)}"`);
-  const more = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : '';
-  return [
-    `The new run lacks the signals that came before the retry and that no step took: ${shown.join(', ')}${more}. Send any that still holds again with workflow_interact. Temporal's history of the earlier runs has their inputs.`,
-  ];
-}
-
 /** Retries the very run that was described, unless another caller has meanwhile. Gives the new run's id. */
 export async function retryRun(
   clients: RetryClients,
@@ -119,16 +106,19 @@ export async function retryRun(
 
   if (closed.run.isInterpreted) {
     // It loads the definition language, which is slow.
-    const { planResume } = await import('./resume.js');
-    const { launch, repeated, lostSignals } = await planResume(clients, closed, {
+    const { resumePlanOf } = await import('./resume-plan.js');
+    const { launch, ...rework } = await resumePlanOf(clients, closed, {
       fromStep,
       latestFrom,
       jobLabels,
       reason,
     });
+    const repeated = rework.repeated.flatMap((step) =>
+      step.executionId === closed.id ? (closed.step(step.ordinal) ?? []) : [],
+    );
     await assertMayRepeat(clients, actor, closed, repeated);
     const runId = await unlessRetried(() => launcher.start(launch));
-    return { runId, repeated, dropped: [], notices: lostSignalNotices(lostSignals) };
+    return { runId, repeated, dropped: [], notices: rework.hazards.map(({ message }) => message) };
   }
   const { run, point, repeated, dropped } = await resetPlanOf(executions, closed, from);
   if (repeatsEffects({ repeated })) await assertNoApprovalAbove(clients, closed);
