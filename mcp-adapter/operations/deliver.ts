@@ -4,6 +4,7 @@ import { inline } from '../../core/text.js';
 import { awaitDevCode } from '../../project/dev-code.js';
 import type { Project } from '../../project/project.js';
 import type { Temporal } from '../temporal/connect.js';
+import { oneOf } from '../temporal/query.js';
 import type { RunInfo } from '../temporal/run-info.js';
 import { isInternal, theExecution } from '../temporal/subjects.js';
 import { startOnce } from './start.js';
@@ -67,6 +68,20 @@ async function ownRun(
 }
 
 /**
+ * What a callback's receipts are stored under. That holds the task queue, so that each project of a namespace has its own.
+ * Earlier releases left the queue out, and a receipt of theirs still counts for the queue of the run that it names.
+ */
+async function receiptKeyOf({ callbacks, endpoint, visibility }: Clients, key: DeliveryKey): Promise<string> {
+  const ownKey = JSON.stringify([endpoint.taskQueue, key.id]);
+  const earlier = await callbacks.findReceipt(key.id);
+  if (!earlier) return ownKey;
+  // The digest covers the execution's id, and that execution is known to be ours.
+  if (earlier.digest === key.digest) return key.id;
+  const { rows } = await visibility.listExecutions(oneOf('RunId', [earlier.runId]), 1);
+  return rows.some(({ taskQueue }) => taskQueue === endpoint.taskQueue) ? key.id : ownKey;
+}
+
+/**
  * Temporal drops a signal whose request id a run has had, even once that run has closed, but the next run of the chain
  * has had none. So a receipt ties the delivery to one run, and every redelivery goes there. Only if that run has closed
  * without it does a further receipt tie it to the next.
@@ -85,9 +100,10 @@ async function sendSignal(
   // Refused after its receipt was made, a delivery would use up its key.
   callbacks.assertFits(latest, input);
 
+  const receiptKey = await receiptKeyOf(clients, key);
   let missedRunId: string | undefined;
   for (let tries = 0; tries < MOST_RUNS; tries++) {
-    const { receipt, isNew } = await callbacks.claimReceipt(key.id, missedRunId, {
+    const { receipt, isNew } = await callbacks.claimReceipt(receiptKey, missedRunId, {
       runId: latest.runId,
       digest: key.digest,
     });

@@ -1,7 +1,8 @@
 import { randomBytes, randomUUID } from 'node:crypto';
-import { hasCode, SteptrailError } from '../../core/errors.js';
+import { hasCode, SteptrailError, unlessNotFound } from '../../core/errors.js';
 import { forFlow } from '../../core/json-text.js';
 import { canonicalJson } from '../../core/json.js';
+import { inline } from '../../core/text.js';
 import { awaitDevCode } from '../../project/dev-code.js';
 import { checkInput, meantInput } from '../../project/flow-input.js';
 import { loadFlows } from '../../project/flows.js';
@@ -14,10 +15,11 @@ import { withTimeLimit } from '../async.js';
 import type { Temporal } from '../temporal/connect.js';
 import type { Executions } from '../temporal/executions.js';
 import type { Launch } from '../temporal/launcher.js';
-import { isJob, memoOf, type JobLabels } from '../temporal/run-info.js';
+import { isJob, memoOf, type DescribedRun, type JobLabels } from '../temporal/run-info.js';
 import { theExecution } from '../temporal/subjects.js';
 import type { Execution } from '../trail/execution.js';
 import { justStarted, NOT_LISTED_NOTICE, readAfterChange, type Aftermath } from './aftermath.js';
+import { idOnQueue } from './queue-ids.js';
 import { waitFor, type WaitOptions } from './wait.js';
 
 export interface StartRequest extends JobLabels {
@@ -52,6 +54,12 @@ interface Started extends Pick<What, 'args' | 'isUnattended'> {
   readonly executionId: string;
   readonly runId: string;
   readonly reused: boolean;
+}
+
+interface NewRun {
+  readonly executionId: string;
+  readonly runId: string;
+  readonly isNew: true;
 }
 
 /** How long a wait on a new run listens for its end alone. It sees no approval meanwhile. */
@@ -91,21 +99,17 @@ async function whatToStart(
   return { taskQueue: ours, args: [checked], state, memo: {}, isUnattended: !flow.mayAsk };
 }
 
-/** Whether the execution that has an id was started with the same workflow and input. Gives its latest run. */
-async function sameStart(
+/** Whether an execution was started with the same workflow and input, on the same task queue. */
+async function isSameStart(
   executions: Executions,
-  executionId: string,
-  name: string,
-  args: readonly unknown[],
-  inputHash: string,
-): Promise<string | undefined> {
-  const existing = await executions.describe({ executionId });
+  existing: DescribedRun,
+  { type, taskQueue, args, memo }: Omit<Launch, 'executionId'>,
+): Promise<boolean> {
   const recorded = memoOf(existing)?.inputHash;
-  if (recorded !== undefined) return recorded === inputHash ? existing.runId : undefined;
+  if (recorded !== undefined) return recorded === memo.inputHash;
+  if (existing.name !== type || existing.taskQueue !== taskQueue) return false;
   const { run } = await executions.loadDescribed(existing);
-  return existing.name === name && canonicalJson(run.start?.input.map((value) => value.read())) === canonicalJson(args)
-    ? existing.runId
-    : undefined;
+  return canonicalJson(run.start?.input.map((value) => value.read())) === canonicalJson(args);
 }
 
 /** Starts an execution, or finds the one that the same request started before. */
@@ -116,30 +120,46 @@ export async function startOnce(
 ): Promise<Started> {
   const { name, idempotencyKey, projectId, styleId } = request;
   const what = await whatToStart(endpoint, project, request);
-  const suffix = idempotencyKey === undefined ? randomBytes(6).toString('hex') : sha256(idempotencyKey, 24);
-  const { executionId = `${name}-${suffix}` } = request;
-  const inputHash =
-    request.inputHash ?? sha256(canonicalJson([name, what.taskQueue, what.args, projectId, styleId]), 32);
-  try {
-    const runId = await launcher.start({
-      ...what,
-      executionId,
-      type: name,
-      memo: { ...what.memo, inputHash },
-      jobLabels: { projectId, styleId },
-      reusesId: false,
-    });
-    return { executionId, runId, reused: false, args: what.args, isUnattended: what.isUnattended };
-  } catch (error) {
-    if (!hasCode(error, 'ALREADY_STARTED')) throw error;
-    const runId = await sameStart(executions, executionId, name, what.args, inputHash);
-    if (runId !== undefined) return { executionId, runId, reused: true, args: what.args };
-    const key = request.executionId === undefined ? 'idempotencyKey' : 'executionId';
-    throw new SteptrailError(
-      'ALREADY_STARTED',
-      `${theExecution(executionId)} was started with another workflow, input or scope. Send the same again, or use a new ${key}.`,
+  const { taskQueue, args, isUnattended } = what;
+  const inputHash = request.inputHash ?? sha256(canonicalJson([name, taskQueue, args, projectId, styleId]), 32);
+  const memo = { ...what.memo, inputHash };
+  const launch = { ...what, type: name, memo, jobLabels: { projectId, styleId }, reusesId: false };
+
+  /** Gives the new run's id, or else the execution that has the id. */
+  const startOrFind = (executionId: string): Promise<NewRun | DescribedRun> =>
+    launcher.start({ ...launch, executionId }).then(
+      (runId) => ({ executionId, runId, isNew: true }),
+      (error: unknown) => {
+        if (!hasCode(error, 'ALREADY_STARTED')) throw error;
+        return executions.describe({ executionId });
+      },
     );
+
+  async function startOrFindByKey(key: string): Promise<NewRun | DescribedRun> {
+    const plainId = `${name}-${sha256(key, 24)}`;
+    const ownId = idOnQueue(plainId, taskQueue);
+    // This comes first, since the plain id is free again once Temporal has forgotten the other queue's execution.
+    const own = await executions.describe({ executionId: ownId }).catch(unlessNotFound);
+    const found = own ?? (await startOrFind(plainId));
+    if (own || 'isNew' in found || found.taskQueue === taskQueue) return found;
+    // A repair may have moved it from this queue. A hash that was made here covers the queue, and so shows that.
+    const wasMoved = request.inputHash === undefined && memoOf(found)?.inputHash === inputHash;
+    return wasMoved ? found : startOrFind(ownId);
   }
+
+  const found = await (request.executionId === undefined && idempotencyKey !== undefined
+    ? startOrFindByKey(idempotencyKey)
+    : startOrFind(request.executionId ?? `${name}-${randomBytes(6).toString('hex')}`));
+  const { executionId, runId } = found;
+  if ('isNew' in found) return { executionId, runId, reused: false, args, isUnattended };
+  if (await isSameStart(executions, found, launch)) return { executionId, runId, reused: true, args };
+  const key = request.executionId === undefined ? 'idempotencyKey' : 'executionId';
+  throw new SteptrailError(
+    'ALREADY_STARTED',
+    found.taskQueue === taskQueue
+      ? `${theExecution(executionId)} was started with another workflow, input or scope. Send the same again, or use a new ${key}.`
+      : `${theExecution(executionId)} exists on the task queue "${inline(found.taskQueue)}", and an id can be used only once in a namespace. Use a new ${key}.`,
+  );
 }
 
 /** Most runs are short, and cost least when their steps are never read. */

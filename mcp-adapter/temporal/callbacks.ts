@@ -1,5 +1,5 @@
 import { InternalWorkflowSignalOptionsSymbol } from '@temporalio/client/internal';
-import { hasCode } from '../../core/errors.js';
+import { hasCode, SteptrailError } from '../../core/errors.js';
 import { HIDDEN_FROM_LISTS, RECEIPT_WORKFLOW } from '../../core/names.js';
 import { sha256 } from '../../project/hash.js';
 import type { Payloads } from '../../project/payloads/index.js';
@@ -18,6 +18,10 @@ export interface Receipt {
 /** On Cassandra, Temporal stores a signal's request id as a UUID. */
 function requestIdOf(key: string): string {
   return sha256(key, 32).replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
+}
+
+function receiptId(key: string, missedRunId?: string): string {
+  return `${RECEIPT_WORKFLOW}/${sha256(key, 32)}${missedRunId === undefined ? '' : `/${missedRunId}`}`;
 }
 
 /** Signals that a run must get only once, whichever replica sends them and however often. */
@@ -44,7 +48,7 @@ export class Callbacks {
     receipt: Receipt,
   ): Promise<{ receipt: Receipt; isNew: boolean }> {
     const { workflow } = this.clients.inline;
-    const workflowId = `${RECEIPT_WORKFLOW}/${sha256(key, 32)}${missedRunId === undefined ? '' : `/${missedRunId}`}`;
+    const workflowId = receiptId(key, missedRunId);
     const start = (): Promise<unknown> =>
       workflow.start(RECEIPT_WORKFLOW, {
         workflowId,
@@ -61,9 +65,23 @@ export class Callbacks {
       return { receipt, isNew: true };
     } catch (error) {
       if (!hasCode(error, 'ALREADY_STARTED')) throw error;
-      const { memo } = await this.gateway.call('The receipt', () => workflow.getHandle(workflowId).describe());
-      return { receipt: memo?.receipt as Receipt, isNew: false };
+      return { receipt: await this.#read(workflowId), isNew: false };
     }
+  }
+
+  /** The key's first receipt. Undefined if it has none, or one that is encrypted with another project's key. */
+  findReceipt(key: string): Promise<Receipt | undefined> {
+    return this.#read(receiptId(key)).catch((error: unknown) => {
+      // Our own errors are those of Temporal and of a codec server. Any other says that the memo does not open.
+      if (error instanceof SteptrailError && error.code !== 'NOT_FOUND') throw error;
+      return undefined;
+    });
+  }
+
+  async #read(workflowId: string): Promise<Receipt> {
+    const handle = this.clients.inline.workflow.getHandle(workflowId);
+    const { memo } = await this.gateway.call('The receipt', () => handle.describe());
+    return memo?.receipt as Receipt;
   }
 
   /** Signals this very run, unless it has had a signal with the key. Gives false if it closed without having one. */

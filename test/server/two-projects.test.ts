@@ -1,0 +1,128 @@
+/** Staging and production, on two task queues of one namespace. No run needs a worker here. */
+import { createHash, randomBytes } from 'node:crypto';
+import { Client, Connection } from '@temporalio/client';
+import { canonicalJson } from '../../dist/core/json.js';
+import { onCleanup } from '../support/cleanup.js';
+import { connectHttp } from '../support/mcp.js';
+import { makeProject } from '../support/project.js';
+import { makeNamespace, temporal } from '../support/stack.js';
+import { until } from '../support/until.js';
+import { startServe } from './serving.js';
+import { deliver, ENV, hook } from './webhooks/senders.js';
+
+const sha = (text: string, digits: number) => createHash('sha256').update(text).digest('hex').slice(0, digits);
+const FLOW = {
+  name: 'order',
+  inputs: { n: { type: 'number', default: 0 } },
+  on: {
+    webhook: [
+      hook('token'),
+      hook('token', { path: 'paid', signal: { name: 'paid', executionId: '${{ request.query.run }}' } }),
+    ],
+  },
+  steps: [{ id: 'paid', wait: { signal: 'paid' } }],
+};
+
+let namespace: string, client: Client, production: Stage, staging: Stage;
+type Stage = Awaited<ReturnType<typeof startStage>>;
+
+async function startStage(env: object) {
+  const dir = makeProject({ 'flows/order.yaml': FLOW });
+  const { base, url } = await startServe({ dir, env: { ...ENV, ...env } });
+  const mcp = await connectHttp(url);
+  return {
+    mcp,
+    execute: (args: object) => mcp.call('workflow_execute', { workflowIdentifier: 'order', ...args }),
+    hook: (id: string, n = 1) => deliver(`${base}/hooks/order`, 'token', { n }, { id }),
+    callback: (run: string, id: string) => deliver(`${base}/hooks/paid?run=${run}`, 'token', { n: 1 }, { id }),
+  };
+}
+
+async function queueOf(workflowId: string) {
+  const found = await client.workflowService.describeWorkflowExecution({ namespace, execution: { workflowId } });
+  return found.workflowExecutionInfo!.taskQueue;
+}
+async function signalsOf(id: string) {
+  const { events } = await client.workflow.getHandle(id).fetchHistory();
+  return events!.filter((event) => event.workflowExecutionSignaledEventAttributes).length;
+}
+
+beforeAll(async () => {
+  const made = await makeNamespace();
+  ({ namespace } = made);
+  const connection = Connection.lazy({ address: made.env.TEMPORAL_ADDRESS });
+  onCleanup(() => connection.close());
+  client = new Client({ connection, namespace });
+  // Neither can read what the other has stored.
+  [production, staging] = await Promise.all(
+    ['production', 'staging'].map((name) =>
+      startStage({
+        ...made.env,
+        TEMPORAL_TASK_QUEUE: name,
+        STEPTRAIL_ENCRYPTION_KEYS: `${name}:${randomBytes(32).toString('base64')}`,
+      }),
+    ),
+  );
+});
+
+test.concurrent('a delivery that both get starts one run for each, however the two interleave', async () => {
+  const answers = await Promise.all([production, staging, production, staging].map((stage) => stage.hook('both')));
+  const [ofProduction, ofStaging] = answers.map(({ executionId }) => executionId);
+  expect(answers.map(({ executionId }) => executionId)).toEqual([ofProduction, ofStaging, ofProduction, ofStaging]);
+  expect(answers.filter(({ reused }) => reused)).toHaveLength(2);
+  expect([await queueOf(ofProduction), await queueOf(ofStaging)]).toEqual(['production', 'staging']);
+  for (const stage of [production, staging]) expect((await stage.hook('both', 2)).status).toBe(409);
+});
+
+test.concurrent('an idempotency key counts once for each, even after the first execution is forgotten', async () => {
+  // The id that earlier releases gave a key, so what they started is still found.
+  const plainId = `order-${sha('k', 24)}`;
+  const ofStaging = { idempotencyKey: 'k', input: { n: 2 } };
+  expect(await production.execute({ idempotencyKey: 'k' })).toMatchObject({ execution_id: plainId, reused: false });
+  expect(await staging.execute(ofStaging)).toMatchObject({ execution_id: `${plainId}@staging`, reused: false });
+  expect(await production.execute({ idempotencyKey: 'k' })).toMatchObject({ execution_id: plainId, reused: true });
+
+  await temporal(namespace, 'workflow', 'delete', '--workflow-id', plainId);
+  await until(() =>
+    queueOf(plainId).then(
+      () => false,
+      (error) => /NOT_FOUND/.test(error.message),
+    ),
+  );
+  expect(await staging.execute(ofStaging)).toMatchObject({ execution_id: `${plainId}@staging`, reused: true });
+});
+
+test.concurrent("an executionId that the other has taken is refused, and never taken for one's own", async () => {
+  await client.workflow.start('order', { workflowId: 'chosen', taskQueue: 'production', args: [{ n: 1 }] });
+  await expect(staging.execute({ executionId: 'chosen', input: { n: 1 } })).rejects.toThrow(
+    /ALREADY_STARTED: .*exists on the task queue "production"/,
+  );
+});
+
+test.concurrent('a callback that both get signals the execution of each once', async () => {
+  for (const stage of [production, staging]) {
+    const run = await stage.mcp.start('order');
+    expect(await stage.callback(run, 'paid-1')).toMatchObject({ status: 202, reused: false });
+    expect(await stage.callback(run, 'paid-1')).toMatchObject({ status: 202, reused: true });
+    expect(await signalsOf(run)).toBe(1);
+  }
+});
+
+test.concurrent('a receipt that names no task queue, as earlier releases wrote it, counts for its own alone', async () => {
+  const [run, other, ofStaging] = await Promise.all([production, production, staging].map(({ mcp }) => mcp.start('order')));
+  const { runId } = await client.workflowService
+    .describeWorkflowExecution({ namespace, execution: { workflowId: run } })
+    .then(({ workflowExecutionInfo }) => workflowExecutionInfo!.execution!);
+  const digest = sha(canonicalJson([{ n: 1 }, { run }, undefined, { name: 'paid', executionId: run }]), 32);
+  await client.workflow.start('steptrail.receipt', {
+    workflowId: `steptrail.receipt/${sha(JSON.stringify(['webhook', 'paid', 'old']), 32)}`,
+    taskQueue: 'steptrail.receipt',
+    workflowExecutionTimeout: '1s',
+    memo: { receipt: { runId, digest } },
+  });
+  await until(async () => (await client.workflow.count(`RunId = '${runId}'`)).count);
+
+  expect(await production.callback(run, 'old')).toMatchObject({ status: 202, reused: true });
+  expect((await production.callback(other, 'old')).status).toBe(409);
+  expect(await staging.callback(ofStaging, 'old')).toMatchObject({ status: 202, reused: false });
+});
