@@ -1,6 +1,7 @@
 import type { RequestListener } from 'node:http';
 import { getRequestListener, RequestError } from '@hono/node-server';
 import { Hono } from 'hono';
+import { refuseForwardedWhileOpen } from './guards/forwarded.js';
 import { allowedHostUrl, hostRefusal, requireOwnHost } from './guards/host.js';
 import { HttpRefusal, refusalReply } from './refusal.js';
 import type { App, RequestEnv, Services } from './route.js';
@@ -13,7 +14,7 @@ import { metricsRoutes } from './routes/metrics.js';
 import { oauthMetadataRoutes } from './routes/oauth-metadata.js';
 import { probeRoutes } from './routes/probes.js';
 
-/** Only the Host is checked for all of them. Each names its own guards, and reads its own body. */
+/** All are guarded against a foreign Host and an unexpected proxy. Each names its other guards, and reads its own body. */
 const ROUTES = [mcpRoutes, apiRoutes, consoleRoutes, codecRoutes, probeRoutes, metricsRoutes, oauthMetadataRoutes];
 
 function notFound(): HttpRefusal {
@@ -26,9 +27,9 @@ function createApp(services: Services): App {
     // keeps that path private may not.
     getPath: (_request, options) => options?.env?.incoming.url?.split('?')[0] ?? '',
   });
-  // The Host guard protects what needs no credential on loopback. A hook always needs one, and may come by a tunnel.
+  // These guards protect what needs no credential on loopback. A hook always needs one, and may come by a tunnel.
   hookRoutes(app, services);
-  app.use(requireOwnHost(services));
+  app.use(refuseForwardedWhileOpen(services), requireOwnHost(services));
   for (const addRoutes of ROUTES) addRoutes(app, services);
   app.notFound((c) => refusalReply(notFound(), c.env.incoming, services));
   app.onError((error, c) => refusalReply(error, c.env.incoming, services));

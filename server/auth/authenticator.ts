@@ -49,12 +49,16 @@ export class Authenticator {
     return this.identityProvider !== undefined || allTokens(this.project).length > 0;
   }
 
+  /** Whether a caller needs a token. */
+  isRequired(): boolean {
+    return (this.#isRequired ||= this.isConfigured);
+  }
+
   /** Tokens are read for each request, so a revocation needs no restart. */
   async authenticate(authorization: string | undefined, baseUrl: string): Promise<Caller> {
-    const known = allTokens(this.project);
-    this.#isRequired ||= known.length > 0;
-    if (!this.#isRequired) return localCaller(true);
+    if (!this.isRequired()) return localCaller(true);
 
+    const known = allTokens(this.project);
     const token = bearerToken(authorization);
     if (token === undefined)
       throw this.#unauthorized('A token is needed. Send it as `Authorization: Bearer TOKEN`.', baseUrl);
