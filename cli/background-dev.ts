@@ -3,6 +3,7 @@ import { closeSync, openSync, readFileSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { SteptrailError } from '../core/errors.js';
 import { readDevState, runningDev, type DevAddresses } from '../project/dev-state.js';
+import { assertDiskHasRoom } from '../project/disk.js';
 import { packageFile } from '../project/package.js';
 import { isAlive } from '../project/processes.js';
 import type { Project } from '../project/project.js';
@@ -56,6 +57,12 @@ export function backgroundDev(patienceMs: number, onStart?: () => void): (projec
     const running = runningDev(project);
     if (running) return running;
     if (!starting) onStart?.();
-    return (starting ??= start(project, patienceMs).finally(() => (starting = undefined)));
+    return (starting ??= start(project, patienceMs)
+      .catch((error: unknown) => {
+        // `dev` could not write that to its log.
+        assertDiskHasRoom(project);
+        throw error;
+      })
+      .finally(() => (starting = undefined)));
   };
 }

@@ -6,7 +6,7 @@ import { z } from 'zod';
 import { SteptrailError } from '../core/errors.js';
 import { messageOf } from '../core/json.js';
 import { consoleUrlOf } from '../core/web-url.js';
-import { readDevState } from './dev-state.js';
+import { runningTemporal } from './dev-state.js';
 import type { Env, Project } from './project.js';
 
 export interface Target {
@@ -25,6 +25,8 @@ export interface Endpoint extends Required<Target> {
   readonly consoleUrl: string | null;
   /** Whether the server is the project's own `dev`. */
   readonly isEmbedded: boolean;
+  /** The folder of that server's database. */
+  readonly stateDir?: string;
 }
 
 function unreadableSettings(error: unknown): SteptrailError {
@@ -81,7 +83,7 @@ function cloudUiUrl(address: string): string | null {
   return /\.(tmprl\.cloud|api\.temporal\.io)(:\d+)?$/.test(address) ? 'https://cloud.temporal.io' : null;
 }
 
-export function endpointOf(project: Project, target: Target, dev = readDevState(project)?.ready): Endpoint {
+export function endpointOf(project: Project, target: Target, dev = runningTemporal(project)): Endpoint {
   const connection = target.connection ?? (dev && { address: dev.address });
   if (!connection) {
     throw new SteptrailError(
@@ -94,5 +96,6 @@ export function endpointOf(project: Project, target: Target, dev = readDevState(
   const { STEPTRAIL_UI_URL: uiUrl = knownUi, STEPTRAIL_PUBLIC_URL: publicUrl } = project.env();
   const serverUrl = publicUrl ?? (isEmbedded ? dev.mcpUrl : undefined);
   const consoleUrl = serverUrl === undefined ? null : consoleUrlOf(serverUrl);
-  return { ...target, connection, isEmbedded, uiUrl, consoleUrl };
+  const stateDir = isEmbedded ? project.statePath() : undefined;
+  return { ...target, connection, isEmbedded, stateDir, uiUrl, consoleUrl };
 }

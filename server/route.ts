@@ -23,6 +23,8 @@ export interface Services {
   readonly isReadOnly: boolean;
   /** Those that MCP serves. Undefined for all. */
   readonly toolSets?: readonly ToolSet[];
+  /** Throws while something else in this process, such as its worker, cannot do its work. */
+  readonly assertReady?: () => void;
   /** Aborts when the server begins to stop. */
   readonly stopping: AbortSignal;
   /** The tool calls in flight, whose clients may have gone. The server waits for them before it stops. */

@@ -22,6 +22,7 @@ export interface HttpOptions {
   readonly port: number;
   readonly isReadOnly?: boolean;
   readonly toolSets?: Services['toolSets'];
+  readonly assertReady?: Services['assertReady'];
   readonly log: Logger;
 }
 
@@ -60,6 +61,7 @@ async function createServices(adapter: Adapter, options: HttpOptions, stopping: 
     isBoundToLoopback: isLoopback(host),
     isReadOnly,
     toolSets: options.toolSets,
+    assertReady: options.assertReady,
     stopping,
     calls: new Set(),
   };

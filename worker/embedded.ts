@@ -5,6 +5,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { Connection } from '@temporalio/client';
 import { SteptrailError } from '../core/errors.js';
 import { PROJECT_ATTRIBUTE, STYLE_ATTRIBUTE } from '../core/names.js';
+import { databasePath } from '../project/dev-state.js';
 import { readIfPresent } from '../project/files.js';
 import { endProcess, markOf, type ProcessMark } from '../project/processes.js';
 import type { Project } from '../project/project.js';
@@ -56,7 +57,7 @@ export interface Embedded {
 function argumentsOf(project: Project, { namespace, port, uiPort, codecUrl }: EmbeddedOptions): string[] {
   const lasting = [
     ...['--ui-port', String(uiPort)],
-    ...['--db-filename', project.statePath('temporal.db')],
+    ...['--db-filename', databasePath(project)],
     ...['--sqlite-pragma', 'journal_mode=WAL'],
   ];
   const [keeping, tuning] = uiPort === undefined ? [['--headless'], THROW_AWAY_TUNING] : [lasting, TUNING];

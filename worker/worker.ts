@@ -18,6 +18,7 @@ import type { Endpoint } from '../project/target.js';
 import { activitiesOf } from './activities.js';
 import { bundleWhatCanBe } from './bundle.js';
 import { heartbeatIntervalMs, withHeartbeatTimeout } from './heartbeats.js';
+import { runWorkers } from './run-workers.js';
 import { installRuntime } from './runtime.js';
 import { registerSearchAttributes } from './search-attributes.js';
 
@@ -36,7 +37,9 @@ export interface WorkerOptions {
 }
 
 export interface RunningWorker {
-  /** Rejects if the worker fails by itself. */
+  /** Rejects as soon as it, or the worker of one of its rate limits, stops by itself. Call `stop` then. */
+  readonly failed: Promise<never>;
+  /** Settles once it has ended, which after a failure may be never. */
   readonly done: Promise<void>;
   readonly code: {
     /** The TypeScript files of flows/ and actions/ that it runs. */
@@ -46,6 +49,7 @@ export interface RunningWorker {
   };
   /** Takes no more work. If it is replaceable, running actions may finish, until `stop` is called. */
   retire(): void;
+  /** Resolves a few seconds after `graceMs` at the latest. */
   stop(): Promise<void>;
 }
 
@@ -73,11 +77,11 @@ async function connect({ connection, namespace }: Endpoint, log: Logger): Promis
 }
 
 async function endWithin(done: Promise<void>, graceMs: number, stopping: AbortController): Promise<void> {
-  const isDoneIn = (ms: number): Promise<boolean> =>
-    Promise.race([done.then(() => true), delay(ms, false, { ref: false })]);
+  const isDoneIn = (ms: number): Promise<boolean> => Promise.race([done.then(() => true), delay(ms, false)]);
   if (await isDoneIn(graceMs)) return;
   stopping.abort();
-  if (!(await isDoneIn(FORCE_MS))) throw new Error('An action ignored its signal.');
+  if (!(await isDoneIn(FORCE_MS)))
+    throw new Error('One of its tasks did not end, such as an action that ignores its signal.');
 }
 
 /** @param endpoint May still be starting: the project is loaded and bundled meanwhile. */
@@ -146,16 +150,12 @@ export async function startWorker(
       }),
     ),
   ]);
-  const shutDown = (): void => {
-    for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown();
-  };
-  // When one fails, the others stop too, so that the process ends and is replaced.
-  const running = workers.map((worker) => worker.run().finally(shutDown));
-  const done = Promise.allSettled(running).then(async () => {
+  const group = runWorkers(workers);
+  const done = group.done.finally(async () => {
     await mcp.close();
     await connection.close().catch(() => undefined);
-    await Promise.all(running);
   });
+  done.catch(() => undefined);
   const skipped = [...brokenCode, ...brokenFlows];
   const loadedFlows = flows.typeScript().filter(({ source }) => !skipped.some(({ file }) => file === source.file));
   const files = [
@@ -163,12 +163,13 @@ export async function startWorker(
     ...[...projectActions.valid.keys()].map((name) => `actions/${name}.ts`),
   ];
   return {
+    failed: group.failed,
     done,
     code: { files, workflows: loadedFlows.map(({ name }) => name), skipped },
-    retire: shutDown,
+    retire: group.shutDown,
     async stop() {
-      shutDown();
-      await (isReplaceable ? endWithin(done, graceMs, stopping) : done).catch((error: unknown) => {
+      group.shutDown();
+      await endWithin(done, graceMs, stopping).catch((error: unknown) => {
         log.warn(`The worker did not stop cleanly: ${messageOf(error)}`);
       });
     },

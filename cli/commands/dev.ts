@@ -1,5 +1,7 @@
+import { hasCode } from '../../core/errors.js';
 import { consoleUrlOf } from '../../core/web-url.js';
 import type { DevAddresses } from '../../project/dev-state.js';
+import { assertDiskHasRoom } from '../../project/disk.js';
 import { createLogger } from '../../project/log.js';
 import { openProject, valueOrFile, type Env, type Project } from '../../project/project.js';
 import { endpointOf, resolveCodecServer, resolveTarget } from '../../project/target.js';
@@ -7,6 +9,7 @@ import { lockDev, stopDev, type DevLock } from '../../worker/dev-lock.js';
 import { startEmbedded } from '../../worker/embedded.js';
 import { choosePort, LOOPBACK, reservePort } from '../../worker/ports.js';
 import { findTemporal } from '../../worker/temporal-binary.js';
+import { StateWatch } from '../dev/state-watch.js';
 import { EXIT, print, printError, stopRequested, type CommonOptions, type ExitCode } from '../output.js';
 import { clientConfiguration } from '../render/client-config.js';
 
@@ -25,7 +28,7 @@ function hasCodec(env: Env): boolean {
 
 /**
  * Starts Temporal, a worker and the HTTP server. Each is added to `stops` as soon as there is something to stop.
- * `failed` rejects if Temporal or the worker ends by itself later.
+ * `failed` rejects if Temporal ends by itself later, the worker cannot be restarted, or .steptrail/ is lost.
  */
 async function start(
   project: Project,
@@ -65,10 +68,20 @@ async function start(
     ]),
   );
   const ready: DevAddresses = { address: server.address, uiUrl: server.uiUrl, mcpUrl: `${base}/mcp` };
-  const endpoint = server.ready().then(() => endpointOf(project, target, ready));
+  const state = new StateWatch(project, lock);
+  const endpoint = server.ready().then(() => {
+    state.noteDatabase();
+    return endpointOf(project, target, ready);
+  });
   endpoint.catch(() => undefined);
   const log = createLogger();
-  const adapter = new Adapter(project, { target, dev: () => Promise.resolve(ready) });
+  const adapter = new Adapter(project, {
+    target,
+    dev() {
+      state.assertInPlace();
+      return Promise.resolve(ready);
+    },
+  });
   const ofWorker = { log, graceMs: GRACE_MS, skipsBrokenCode: true, isReplaceable: true };
   const worker = new DevWorker(project, {
     start: (mustLoad) => startWorker(project, { ...target, isEmbedded: true }, endpoint, { ...ofWorker, mustLoad }),
@@ -85,6 +98,10 @@ async function start(
     host: LOOPBACK,
     port,
     log,
+    assertReady() {
+      worker.assertRunning();
+      assertDiskHasRoom(project);
+    },
   });
   stops.push(() => service.stop());
 
@@ -94,7 +111,7 @@ async function start(
   );
   const watching = new AbortController();
   const watches = Promise.all([
-    worker.reloadOnChange(watching.signal),
+    worker.keepCurrent(watching.signal),
     import('../dev/schedules.js').then(({ keepSchedulesSynced }) => keepSchedulesSynced(adapter, watching.signal)),
   ]);
   stops.push(async () => {
@@ -102,7 +119,24 @@ async function start(
     // A reload that is under way must end first, or its worker would be left running. A sync may wait for a Temporal that is gone.
     await Promise.race([watches, server.ended]).catch(() => undefined);
   });
-  return { failed: Promise.race([server.ended, worker.failed]) };
+  // Temporal stops first, so that it accepts nothing more, and records no failure of a step whose files are gone.
+  const stateLost = state.watch(watching.signal).catch((error: unknown) => {
+    stops.push(() => server.stop());
+    throw error;
+  });
+  return { failed: Promise.race([server.ended, worker.failed, stateLost]) };
+}
+
+async function runUntilStopped(project: Project, options: Options): Promise<void> {
+  const lock = await lockDev(project, printError);
+  const stopped = stopRequested();
+  const stops: (() => Promise<void>)[] = [];
+  try {
+    await Promise.race([stopped, start(project, options, lock, stops).then(({ failed }) => failed)]);
+  } finally {
+    for (let stop = stops.pop(); stop; stop = stops.pop()) await stop();
+    lock.release();
+  }
 }
 
 export async function dev(options: Options): Promise<ExitCode> {
@@ -115,14 +149,9 @@ export async function dev(options: Options): Promise<ExitCode> {
     );
     return EXIT.ok;
   }
-  const lock = await lockDev(project, printError);
-  const stopped = stopRequested();
-  const stops: (() => Promise<void>)[] = [];
-  try {
-    await Promise.race([stopped, start(project, options, lock, stops).then(({ failed }) => failed)]);
-    return EXIT.ok;
-  } finally {
-    for (let stop = stops.pop(); stop; stop = stops.pop()) await stop();
-    lock.release();
-  }
+  await runUntilStopped(project, options).catch((error: unknown) => {
+    if (!hasCode(error, 'ALREADY_STARTED')) assertDiskHasRoom(project);
+    throw error;
+  });
+  return EXIT.ok;
 }

@@ -1,4 +1,5 @@
-/** The worker of `dev`, which is replaced whenever the project's TypeScript or its rate limits change. */
+/** The worker of `dev`, which is replaced whenever the project's TypeScript or its rate limits change, and when it fails. */
+import { SteptrailError } from '../../core/errors.js';
 import { messageOf } from '../../core/json.js';
 import { workerStamp } from '../../project/dev-code.js';
 import type { DevState } from '../../project/dev-state.js';
@@ -12,6 +13,7 @@ import { watch } from './watch.js';
 const PLAIN_JAVASCRIPT = /\.[cm]?js$/;
 /** A stamp that no files have, so every caller waits. */
 const RELOADING = 'reloading';
+const RESTART_PAUSE_MS = 1000;
 
 export interface DevWorkerOptions {
   /** Starts a worker, and throws if one of `mustLoad` does not load. */
@@ -23,10 +25,12 @@ export interface DevWorkerOptions {
 }
 
 export class DevWorker {
-  /** Rejects if the current worker fails by itself. */
+  /** Rejects if a worker has failed and no other can be started. */
   readonly failed: Promise<never>;
   #fail: (error: unknown) => void = () => undefined;
   #current: RunningWorker | undefined;
+  /** When the current one failed, if it has. */
+  #failedAt: number | undefined;
   #stamp: string | undefined;
   #flowsCode = '';
   /** The current one, and those that still finish their actions. */
@@ -49,11 +53,20 @@ export class DevWorker {
     await this.options.publish(this.#stamp === undefined ? undefined : { stamp: this.#stamp });
   }
 
-  reloadOnChange(signal: AbortSignal): Promise<void> {
+  assertRunning(): void {
+    if (this.#failedAt !== undefined)
+      throw new SteptrailError('UNAVAILABLE', 'The worker has failed, and is restarting.');
+  }
+
+  /** Reloads and restarts take turns in one loop, so that only one new worker starts at a time. */
+  keepCurrent(signal: AbortSignal): Promise<void> {
     return watch(
       {
         initial: this.#stamp,
-        read: () => workerStamp(this.project),
+        read: async () => {
+          await this.#restartIfFailed().catch(this.#fail);
+          return workerStamp(this.project);
+        },
         onChange: (stamp) => this.#reload(stamp),
         onError: (error) => {
           printError(messageOf(error));
@@ -67,6 +80,19 @@ export class DevWorker {
     await Promise.all([...this.#running].map((worker) => worker.stop()));
   }
 
+  /** If a run caused the failure, an exit would not do: it would end each later `dev` too, and with it the means to stop that run. */
+  async #restartIfFailed(): Promise<void> {
+    if (this.#failedAt === undefined || Date.now() < this.#failedAt + RESTART_PAUSE_MS) return;
+    await this.#replace([]);
+    print('Restarted the worker.');
+  }
+
+  #onFailure(worker: RunningWorker, error: unknown): void {
+    if (worker === this.#current) this.#failedAt = Date.now();
+    printError(messageOf(error));
+    void worker.stop().finally(() => this.#running.delete(worker));
+  }
+
   #staleModules(): string[] {
     const modules = [...codeHashes(this.project, ['flows', 'actions'])].filter(([file]) => PLAIN_JAVASCRIPT.test(file));
     for (const [file, hash] of modules) if (!this.#firstHashes.has(file)) this.#firstHashes.set(file, hash);
@@ -77,21 +103,20 @@ export class DevWorker {
    * The new worker is up before the old one stops, so code that does not load leaves the old one at work.
    * Gives the workflows whose code may have changed.
    */
-  async #replace(): Promise<readonly string[]> {
+  async #replace(mustLoad = this.#current?.code.files ?? []): Promise<readonly string[]> {
     const old = this.#current;
     const flowsCode = JSON.stringify([...codeHashes(this.project, ['flows'])]);
-    const worker = await this.options.start(old?.code.files ?? []);
+    const worker = await this.options.start(mustLoad);
     this.#running.add(worker);
-    void worker.done
-      .catch((error: unknown) => {
-        if (worker === this.#current) this.#fail(error);
-      })
-      .finally(() => this.#running.delete(worker));
+    void worker.done.catch(() => undefined).finally(() => this.#running.delete(worker));
+    worker.failed.catch((error: unknown) => {
+      this.#onFailure(worker, error);
+    });
     old?.retire();
     const { skipped } = worker.code;
     if (skipped.length > 0) printError(`The worker runs without these, which do not load:\n${formatInvalid(skipped)}`);
     const changedWorkflows = flowsCode === this.#flowsCode ? [] : (old?.code.workflows ?? []);
-    [this.#current, this.#flowsCode] = [worker, flowsCode];
+    [this.#current, this.#flowsCode, this.#failedAt] = [worker, flowsCode, undefined];
     return changedWorkflows;
   }
 

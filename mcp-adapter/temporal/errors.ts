@@ -2,6 +2,7 @@ import { status as GrpcStatus } from '@grpc/grpc-js';
 import { OutageError, SteptrailError } from '../../core/errors.js';
 import { clip, isRecord, messageOf } from '../../core/json.js';
 import { registerCommand } from '../../core/names.js';
+import { fullDiskMessage } from '../../project/disk.js';
 import type { Endpoint } from '../../project/target.js';
 
 /** The SDK wraps some gRPC errors in its own, and replaces others. */
@@ -56,25 +57,33 @@ const UNANSWERED = [
   GrpcStatus.INTERNAL,
 ];
 
+function fullDiskOf({ stateDir }: Endpoint): string | undefined {
+  return stateDir === undefined ? undefined : fullDiskMessage(stateDir);
+}
+
 /** The error of a call that changes something, if its outcome is not known. */
 export function unknownOutcome(
   error: unknown,
-  { connection }: Endpoint,
+  endpoint: Endpoint,
   subject: string,
   change: string,
 ): SteptrailError | undefined {
   const status = statusOf(error);
   if (!status || !UNANSWERED.includes(status.code)) return undefined;
+  const why =
+    fullDiskOf(endpoint) ??
+    `Temporal at ${endpoint.connection.address} cannot be reached, or did not answer in time (${clip(status.details, 200)})`;
   return new SteptrailError(
     'UNAVAILABLE',
-    `Temporal at ${connection.address} cannot be reached, or did not answer in time (${clip(status.details, 200)}). ${subject} may or may not have been ${change}: once Temporal answers, check that before you call again.`,
+    `${why}. ${subject} may or may not have been ${change}: once Temporal answers, check that before you call again.`,
     { cause: error },
   );
 }
 
-export function unreachable({ connection, isEmbedded }: Endpoint, why: string): SteptrailError {
+export function unreachable(endpoint: Endpoint, why: string): SteptrailError {
+  const { connection, isEmbedded } = endpoint;
   const remedy = isEmbedded
-    ? 'Start it with `steptrail dev`'
+    ? (fullDiskOf(endpoint) ?? 'Start it with `steptrail dev`')
     : 'Check that it runs and that the TEMPORAL_* settings are right';
   return new OutageError(`Temporal at ${connection.address} ${why}. ${remedy}, then try again.`);
 }

@@ -3,8 +3,9 @@ import { jsonReply, type App, type Services } from '../route.js';
 
 const READY_TIMEOUT_MS = 2000;
 
-async function isReady({ adapter, stopping, log }: Services): Promise<boolean> {
+async function isReady({ adapter, assertReady, stopping, log }: Services): Promise<boolean> {
   try {
+    assertReady?.();
     const { gateway } = await adapter.temporal();
     await gateway.assertNamespace(READY_TIMEOUT_MS);
     return !stopping.aborted;

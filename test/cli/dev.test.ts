@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { Connection } from '@temporalio/client';
 import { isAlive, markOf } from '../../project/processes.js';
 import { onCleanup } from '../support/cleanup.js';
+import { startDev, stateOf } from '../support/dev.js';
 import { connectHttp, connectStdio } from '../support/mcp.js';
 import { cli, freePort, ROOT, steptrail } from '../support/processes.js';
 import { makeProject, writeFiles } from '../support/project.js';
@@ -10,28 +11,10 @@ import { gate, startReceiver } from '../support/receiver.js';
 import { post, QUICK_HEARTBEATS } from '../support/stack.js';
 import { until } from '../support/until.js';
 
-const stateOf = (dir: string) => JSON.parse(readFileSync(join(dir, '.steptrail/dev.json'), 'utf8'));
-
 function project(files = {}) {
   const dir = makeProject(files);
   onCleanup(() => cli(['dev', '--stop', '--dir', dir]));
   return dir;
-}
-
-async function startDev(dir: string, temporalPort = 0) {
-  const running = steptrail([
-    'dev',
-    '--dir',
-    dir,
-    '--port',
-    '0',
-    '--ui-port',
-    '0',
-    '--temporal-port',
-    String(temporalPort),
-  ]);
-  await running.waitFor(/Steptrail is up/);
-  return Object.assign(running, { state: stateOf(dir) });
 }
 
 test.concurrent(
