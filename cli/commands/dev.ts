@@ -119,9 +119,11 @@ async function start(
     // A reload that is under way must end first, or its worker would be left running. A sync may wait for a Temporal that is gone.
     await Promise.race([watches, server.ended]).catch(() => undefined);
   });
-  // Temporal stops first, so that it accepts nothing more, and records no failure of a step whose files are gone.
   const stateLost = state.watch(watching.signal).catch((error: unknown) => {
-    stops.push(() => server.stop());
+    // Only Temporal is stopped, and at once: it must accept nothing more, and record no failure of a step whose files
+    // are gone. The rest ends with the process, since the worker would wait for that Temporal.
+    watching.abort();
+    stops.splice(0, stops.length, () => server.stop());
     throw error;
   });
   return { failed: Promise.race([server.ended, worker.failed, stateLost]) };
