@@ -2,6 +2,7 @@
 import { SteptrailError } from '../../core/errors.js';
 import { ownValue } from '../../core/json.js';
 import { mapLimited } from '../../core/map-limited.js';
+import { inline } from '../../core/text.js';
 import { checkInput } from '../../project/flow-input.js';
 import { loadFlows } from '../../project/flows.js';
 import type { Project } from '../../project/project.js';
@@ -218,6 +219,13 @@ export async function planResume(
 ): Promise<{ launch: Launch; repeated: readonly Step[]; lostSignals: readonly string[] }> {
   const execution = await clients.executions.extend(closed, ALL_RUNS);
   const { id, name, run } = execution;
+  const taskQueue = run.start?.taskQueue ?? clients.endpoint.taskQueue;
+  // Or a production run could be given the definition and the vars of staging.
+  if (latestFrom && taskQueue !== clients.endpoint.taskQueue)
+    throw new SteptrailError(
+      'INVALID_INPUT',
+      `${theExecution(id)} runs on the task queue "${inline(taskQueue)}", and this project's files are for "${clients.endpoint.taskQueue}". Retry it from its own project, or without useLatestDefinition.`,
+    );
   const latest = latestFrom && (await loadFlows(latestFrom));
   const stored = await storedOf(clients.decoder, execution);
   if (latest && latest.get(name).kind !== 'yaml')
@@ -231,7 +239,7 @@ export async function planResume(
   const launch: Launch = {
     executionId: id,
     type: name,
-    taskQueue: run.start?.taskQueue ?? clients.endpoint.taskQueue,
+    taskQueue,
     args: [input],
     state: newState({ plan, origin, trigger, seed: rebuilt.seed, resume: rebuilt.resume }),
     memo: { ...rebuilt.memo, resumeReason: reason, inputHash: run.memo?.inputHash },

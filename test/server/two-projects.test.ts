@@ -3,7 +3,7 @@ import { createHash, randomBytes } from 'node:crypto';
 import { Client, Connection } from '@temporalio/client';
 import { canonicalJson } from '../../dist/core/json.js';
 import { onCleanup } from '../support/cleanup.js';
-import { connectHttp } from '../support/mcp.js';
+import { connectHttp, connectStdio } from '../support/mcp.js';
 import { makeProject } from '../support/project.js';
 import { makeNamespace, temporal } from '../support/stack.js';
 import { until } from '../support/until.js';
@@ -23,7 +23,7 @@ const FLOW = {
   steps: [{ id: 'paid', wait: { signal: 'paid' } }],
 };
 
-let namespace: string, client: Client, production: Stage, staging: Stage;
+let env: object, namespace: string, client: Client, production: Stage, staging: Stage;
 type Stage = Awaited<ReturnType<typeof startStage>>;
 
 async function startStage(env: object) {
@@ -32,6 +32,7 @@ async function startStage(env: object) {
   const mcp = await connectHttp(url);
   return {
     mcp,
+    dir,
     execute: (args: object) => mcp.call('workflow_execute', { workflowIdentifier: 'order', ...args }),
     hook: (id: string, n = 1) => deliver(`${base}/hooks/order`, 'token', { n }, { id }),
     callback: (run: string, id: string) => deliver(`${base}/hooks/paid?run=${run}`, 'token', { n: 1 }, { id }),
@@ -49,7 +50,7 @@ async function signalsOf(id: string) {
 
 beforeAll(async () => {
   const made = await makeNamespace();
-  ({ namespace } = made);
+  ({ namespace, env } = made);
   const connection = Connection.lazy({ address: made.env.TEMPORAL_ADDRESS });
   onCleanup(() => connection.close());
   client = new Client({ connection, namespace });
@@ -108,21 +109,38 @@ test.concurrent('a callback that both get signals the execution of each once', a
   }
 });
 
-test.concurrent('a receipt that names no task queue, as earlier releases wrote it, counts for its own alone', async () => {
-  const [run, other, ofStaging] = await Promise.all([production, production, staging].map(({ mcp }) => mcp.start('order')));
-  const { runId } = await client.workflowService
-    .describeWorkflowExecution({ namespace, execution: { workflowId: run } })
-    .then(({ workflowExecutionInfo }) => workflowExecutionInfo!.execution!);
-  const digest = sha(canonicalJson([{ n: 1 }, { run }, undefined, { name: 'paid', executionId: run }]), 32);
-  await client.workflow.start('steptrail.receipt', {
-    workflowId: `steptrail.receipt/${sha(JSON.stringify(['webhook', 'paid', 'old']), 32)}`,
-    taskQueue: 'steptrail.receipt',
-    workflowExecutionTimeout: '1s',
-    memo: { receipt: { runId, digest } },
-  });
-  await until(async () => (await client.workflow.count(`RunId = '${runId}'`)).count);
+test.concurrent(
+  'a receipt that names no task queue, as earlier releases wrote it, counts for its own alone',
+  async () => {
+    const [run, other, ofStaging] = await Promise.all(
+      [production, production, staging].map(({ mcp }) => mcp.start('order')),
+    );
+    const { runId } = await client.workflowService
+      .describeWorkflowExecution({ namespace, execution: { workflowId: run } })
+      .then(({ workflowExecutionInfo }) => workflowExecutionInfo!.execution!);
+    const digest = sha(canonicalJson([{ n: 1 }, { run }, undefined, { name: 'paid', executionId: run }]), 32);
+    await client.workflow.start('steptrail.receipt', {
+      workflowId: `steptrail.receipt/${sha(JSON.stringify(['webhook', 'paid', 'old']), 32)}`,
+      taskQueue: 'steptrail.receipt',
+      workflowExecutionTimeout: '1s',
+      memo: { receipt: { runId, digest } },
+    });
+    await until(async () => (await client.workflow.count(`RunId = '${runId}'`)).count);
 
-  expect(await production.callback(run, 'old')).toMatchObject({ status: 202, reused: true });
-  expect((await production.callback(other, 'old')).status).toBe(409);
-  expect(await staging.callback(ofStaging, 'old')).toMatchObject({ status: 202, reused: false });
+    expect(await production.callback(run, 'old')).toMatchObject({ status: 202, reused: true });
+    expect((await production.callback(other, 'old')).status).toBe(409);
+    expect(await staging.callback(ofStaging, 'old')).toMatchObject({ status: 202, reused: false });
+  },
+);
+
+test.concurrent("a retry does not give one's run the definition and vars of the other", async () => {
+  const [owner, other] = await Promise.all(
+    ['production', 'staging'].map((name) => connectStdio(staging.dir, { ...env, TEMPORAL_TASK_QUEUE: name })),
+  );
+  const executionId = await owner.start('order');
+  await client.workflow.getHandle(executionId).terminate();
+  const retry = { executionId, useLatestDefinition: true };
+  expect(await other.refusal('workflow_execution_retry', retry)).toMatch(/runs on the task queue "production"/);
+  await owner.call('workflow_execution_retry', retry);
+  expect((await client.workflow.getHandle(executionId).describe()).status.name).toBe('RUNNING');
 });
