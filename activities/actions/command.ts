@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
-import { once } from 'node:events';
 import { realpath } from 'node:fs/promises';
 import { resolve } from 'node:path';
+import { activityInfo } from '@temporalio/activity';
 import { systemCode } from '../../core/errors.js';
 import { mapValues, messageOf, stringifyJson } from '../../core/json.js';
 import { formatBytes } from '../../core/limits.js';
@@ -9,6 +9,8 @@ import { ACTION_INPUTS } from '../../workflows/language/definition/actions.js';
 import { ActionError } from '../action.js';
 import type { BuiltIn, BuiltInContext } from '../built-in.js';
 import { fromBase64 } from '../bytes.js';
+import { graceAfterDeathMs, graceMs } from '../command/grace.js';
+import type { Exit, Launch } from '../command/messages.js';
 import { CommandOutput } from '../command/output.js';
 import { startProgram } from '../command/program.js';
 import { withFile } from '../guards/files.js';
@@ -27,8 +29,8 @@ function environment(given: Readonly<Record<string, string>>, { origins }: Built
   return { ...Object.fromEntries(INHERITED.map((name) => [name, process.env[name]])), ...given };
 }
 
-function inputBytes(stdin: unknown, isBase64: boolean): Buffer | undefined {
-  if (stdin === undefined) return undefined;
+function inputBytes(stdin: unknown, isBase64: boolean): Buffer {
+  if (stdin === undefined) return Buffer.alloc(0);
   if (typeof stdin !== 'string') return Buffer.from(stringifyJson(stdin));
   return isBase64 ? fromBase64(stdin, 'stdin') : Buffer.from(stdin);
 }
@@ -48,11 +50,37 @@ function resultOf(program: string, output: CommandOutput, isBase64: boolean): un
   };
 }
 
+/** Stops the program when the attempt is aborted or it writes too much, and still waits for it to end. */
+async function runToEnd(
+  launch: Launch,
+  output: CommandOutput,
+  signal: AbortSignal,
+  grace: () => number,
+): Promise<Exit> {
+  const program = startProgram(launch, (stream, chunk) => {
+    output.add(stream, chunk);
+    if (output.overflowed) stop();
+  });
+  function stop(): void {
+    output.wasStopped = true;
+    program.stop(grace());
+  }
+  signal.addEventListener('abort', stop);
+  try {
+    const exit = await program.ended;
+    output.exitCode = exit.exitCode;
+    return exit;
+  } finally {
+    signal.removeEventListener('abort', stop);
+  }
+}
+
 export const command: BuiltIn<typeof ACTION_INPUTS.command> = {
   description: 'Runs a permitted program, with no shell.',
   input: ACTION_INPUTS.command,
   async run({ argv, stdin, env = {}, cwd = '.', encoding }, context) {
     const { settings, host, signal, limit, secrets } = context;
+    const [info, startedAt] = [activityInfo(), performance.now()];
     const [program = '', ...args] = argv.map(String);
     if (!settings.commands.allow.includes(program))
       throw new ActionError(`The program "${program}" is not permitted. Add it to commands.allow in steptrail.yaml.`);
@@ -60,31 +88,26 @@ export const command: BuiltIn<typeof ACTION_INPUTS.command> = {
       throw new ActionError('An argument holds a NUL character, which a program cannot be given.');
 
     const isBase64 = encoding === 'base64';
-    const options = {
+    const launch = {
+      // A relative program belongs to the project, not to the data folder, where a flow could have written one.
+      path: program.includes('/') ? resolve(host.project.dir, program) : program,
+      args,
       cwd: await withFile(cwd, context, (path) => realpath(path)),
       env: environment(mapValues(env, String), context),
-      stdin: inputBytes(stdin, isBase64),
+      stdin: inputBytes(stdin, isBase64).toString('base64'),
+      limit,
+      graceMs: graceAfterDeathMs(info),
     };
     signal.throwIfAborted();
-    // A relative program belongs to the project, not to the data folder, where a flow could have written one.
-    const { child, kill } = startProgram(
-      program.includes('/') ? resolve(host.project.dir, program) : program,
-      args,
-      options,
-    );
-    const output = new CommandOutput(child, { limit, secrets, onOverflow: kill });
+    const output = new CommandOutput({ limit, secrets });
     context.showLog(output);
-    signal.addEventListener('abort', kill);
-    try {
-      await once(child, 'close');
-    } catch (error) {
+    const grace = (): number => graceMs(info, performance.now() - startedAt);
+    const { exitCode, signalCode } = await runToEnd(launch, output, signal, grace).catch((error: unknown) => {
       const isMissing = systemCode(error) === 'ENOENT' || systemCode(error) === 'EACCES';
       if (!isMissing) throw error;
       throw new ActionError(`The program "${program}" cannot be run on this worker: ${messageOf(error)}.`);
-    } finally {
-      signal.removeEventListener('abort', kill);
-    }
-    // What it started may have been writing still, even if the program itself ended well.
+    });
+    // A program that exits with 0 on SIGTERM has not done its work.
     signal.throwIfAborted();
 
     if (output.overflowed) {
@@ -93,7 +116,6 @@ export const command: BuiltIn<typeof ACTION_INPUTS.command> = {
       );
       throw new ActionError(message, { type: 'TOO_LARGE', body });
     }
-    const { exitCode, signalCode } = child;
     if (exitCode === 0) return resultOf(program, output, isBase64);
     const ending = exitCode === null ? `was ended by ${signalCode ?? 'a signal'}` : `exited with code ${exitCode}`;
     const { message, body } = output.report(`${program} ${ending}.`);

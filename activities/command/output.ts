@@ -1,11 +1,8 @@
-import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { jsonBytes } from '../../core/json.js';
 import { fairShares, textEnd } from '../../core/shorten.js';
 import type { ActionLog } from '../attempt/watch.js';
 import type { Secrets } from '../guards/secrets.js';
-
-const STREAMS = ['stdout', 'stderr'] as const;
-type Stream = (typeof STREAMS)[number];
+import { STREAMS, type Stream } from './messages.js';
 
 const HEARTBEAT_BYTES = 2000;
 /** A diagnosis quotes this much of a message, and the ends of both streams must be within it. */
@@ -18,7 +15,6 @@ interface Options {
   /** The most bytes that a stream may have. */
   readonly limit: number;
   readonly secrets: Secrets;
-  readonly onOverflow: () => void;
 }
 
 /** The ends of the streams that hold anything, each under its name, in at most `bytes`. */
@@ -33,15 +29,22 @@ function labelledEnds(texts: Readonly<Record<Stream, string>>, bytes: number): s
 export class CommandOutput implements ActionLog {
   /** The stream that passed the limit, if one did. */
   overflowed: Stream | undefined;
+  /** Null while the program runs, and after a signal has ended it. */
+  exitCode: number | null = null;
+  /** Whether it was told to stop, and so may have left off in the middle of a secret. */
+  wasStopped = false;
+  readonly #sizes: Record<Stream, number> = { stdout: 0, stderr: 0 };
   readonly #chunks: Record<Stream, Buffer[]> = { stdout: [], stderr: [] };
   /** Kept until more is written. */
   #latest: string | undefined;
 
-  constructor(
-    private readonly child: ChildProcessWithoutNullStreams,
-    private readonly options: Options,
-  ) {
-    for (const stream of STREAMS) this.#read(stream);
+  constructor(private readonly options: Options) {}
+
+  add(stream: Stream, chunk: Buffer): void {
+    this.#chunks[stream].push(chunk);
+    this.#latest = undefined;
+    this.#sizes[stream] += chunk.length;
+    if (this.#sizes[stream] > this.options.limit) this.overflowed ??= stream;
   }
 
   bytes(stream: Stream): Buffer {
@@ -56,7 +59,7 @@ export class CommandOutput implements ActionLog {
 
   report(headline: string): ReturnType<ActionLog['report']> {
     const ends = this.#ends();
-    const body = { ...ends, exitCode: this.child.exitCode };
+    const body = { ...ends, exitCode: this.exitCode };
     const room = Math.max(LEAST_QUOTED_BYTES, MESSAGE_BYTES - jsonBytes(headline) - 2);
     const stderr = ends.stderr.trim();
     const isOnlyStderr = ends.stdout.trim() === '' && stderr !== '';
@@ -66,23 +69,10 @@ export class CommandOutput implements ActionLog {
     return { message, body };
   }
 
-  #read(stream: Stream): void {
-    let bytes = 0;
-    this.child[stream].on('data', (chunk: Buffer) => {
-      if (bytes > this.options.limit) return;
-      this.#chunks[stream].push(chunk);
-      this.#latest = undefined;
-      bytes += chunk.length;
-      if (bytes <= this.options.limit) return;
-      this.overflowed ??= stream;
-      this.options.onOverflow();
-    });
-  }
-
   /** Each stream is scrubbed by itself: in a mix of both, one could divide a secret in the other. */
   #ends(): Record<Stream, string> {
     const { secrets } = this.options;
-    const hasFinished = this.child.exitCode !== null && !this.overflowed;
+    const hasFinished = this.exitCode !== null && !this.wasStopped;
     const endOf = (stream: Stream): string => {
       const text = this.bytes(stream).subarray(-SCRUBBED_BYTES).toString();
       return hasFinished ? secrets.scrubText(text) : secrets.scrubUnfinished(text);

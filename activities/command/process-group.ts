@@ -1,11 +1,27 @@
-/** Windows has no process groups. */
+import { setTimeout as delay } from 'node:timers/promises';
+import { systemCode } from '../../core/errors.js';
+
+/** Windows has no process groups, and no signal that a program can catch. */
 export const HAS_PROCESS_GROUPS = process.platform !== 'win32';
 
-/** Kills a program that leads a process group, and with it what it started. */
-export function killGroup(leader: number): void {
+const POLL_MS = 20;
+
+/** Signals a program that leads a process group, and what it started. Gives whether any of them was left. */
+function signalGroup(leader: number, signal: NodeJS.Signals | 0): boolean {
   try {
-    process.kill(HAS_PROCESS_GROUPS ? -leader : leader, 'SIGKILL');
-  } catch {
-    // It has already ended.
+    return process.kill(HAS_PROCESS_GROUPS ? -leader : leader, signal);
+  } catch (error) {
+    return systemCode(error) === 'EPERM';
   }
+}
+
+/** Sends SIGTERM, and SIGKILL to whatever is left after the grace period. */
+export async function stopGroup(leader: number, graceMs: number): Promise<void> {
+  const until = performance.now() + graceMs;
+  let isAlive = signalGroup(leader, 'SIGTERM');
+  while (isAlive && performance.now() < until) {
+    await delay(POLL_MS);
+    isAlive = signalGroup(leader, 0);
+  }
+  if (isAlive) signalGroup(leader, 'SIGKILL');
 }

@@ -1,71 +1,108 @@
-/** Starts a program that does not outlive its step or its worker. */
-import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
-import type { Writable } from 'node:stream';
+/** Runs programs through this worker's supervisor, so that none outlives its step or its worker. */
+import { spawn } from 'node:child_process';
+import { Socket } from 'node:net';
 import { fileURLToPath } from 'node:url';
-import { HAS_PROCESS_GROUPS, killGroup } from './process-group.js';
+import { readMessages, type Exit, type Launch, type Report, type Request, type Stream } from './messages.js';
+import { stopGroup } from './process-group.js';
 
-const WATCHDOG = fileURLToPath(new URL('watchdog.js', import.meta.url));
-/** How long to wait for the last output of a killed program. A daemon that left its group may hold the pipes open. */
-const DRAIN_MS = 100;
+const SUPERVISOR = fileURLToPath(new URL('supervisor.js', import.meta.url));
 
-const running = new Set<number>();
-let toWatchdog: Writable | undefined;
+export interface Program {
+  /** Settles once it has exited, and after a stop or a failure, once what it started has ended too. */
+  readonly ended: Promise<Exit>;
+  /** Sends it and what it started SIGTERM, and SIGKILL after `graceMs`. */
+  readonly stop: (graceMs: number) => void;
+}
 
-/** The pipe to this worker's watchdog. One that has died is replaced. */
-function watchdog(): Writable {
-  if (toWatchdog) return toWatchdog;
+interface Running {
+  pid?: number;
+  readonly graceMs: number;
+  readonly onOutput: (stream: Stream, chunk: Buffer) => void;
+  readonly resolve: (exit: Exit) => void;
+  readonly reject: (error: Error) => void;
+}
+
+class Supervisor {
+  isAlive = true;
+  readonly #running = new Map<number, Running>();
+  #lastId = 0;
   // Detached, so that a signal to the worker's own group does not reach it.
-  const child = spawn(process.execPath, [WATCHDOG], {
+  readonly #child = spawn(process.execPath, [SUPERVISOR], {
     detached: true,
     env: { ...process.env, NODE_OPTIONS: '' },
-    stdio: ['pipe', 'ignore', 'ignore'],
+    stdio: ['pipe', 'pipe', 'ignore'],
+    windowsHide: true,
   });
-  const forget = (): void => {
-    if (toWatchdog === child.stdin) toWatchdog = undefined;
-  };
-  child.on('error', forget).on('exit', forget).unref();
-  toWatchdog = child.stdin.on('error', forget);
-  for (const pid of running) toWatchdog.write(`start ${pid}\n`);
-  return toWatchdog;
+
+  constructor() {
+    const onEnd = (): void => {
+      this.#onEnd();
+    };
+    this.#child.on('error', onEnd).on('close', onEnd).unref();
+    this.#child.stdin.on('error', () => undefined);
+    // Its reports must not keep this process alive.
+    if (this.#child.stdout instanceof Socket) this.#child.stdout.unref();
+    readMessages(this.#child.stdout, (message) => {
+      this.#onReport(message as Report);
+    });
+  }
+
+  send(request: Request): void {
+    this.#child.stdin.write(`${JSON.stringify(request)}\n`);
+  }
+
+  start(launch: Launch, onOutput: Running['onOutput']): Program {
+    const id = ++this.#lastId;
+    const ended = new Promise<Exit>((resolve, reject) => {
+      this.#running.set(id, { graceMs: launch.graceMs, onOutput, resolve, reject });
+    });
+    this.send({ type: 'start', id, launch });
+    return {
+      ended: ended.finally(() => this.#running.delete(id)),
+      stop: (graceMs) => {
+        this.send({ type: 'stop', id, graceMs });
+      },
+    };
+  }
+
+  #onReport(report: Report): void {
+    const program = this.#running.get(report.id);
+    if (!program) return;
+    if (report.type === 'started') program.pid = report.pid;
+    else if (report.type === 'output') program.onOutput(report.stream, Buffer.from(report.data, 'base64'));
+    else if (report.type === 'ended') program.resolve(report);
+    else program.reject(Object.assign(new Error(report.message), { code: report.code }));
+  }
+
+  /** Someone has killed it. No one reads its programs' output any more, so their attempts fail. */
+  #onEnd(): void {
+    this.isAlive = false;
+    for (const { pid, graceMs, reject } of this.#running.values()) {
+      void (pid === undefined ? Promise.resolve() : stopGroup(pid, graceMs)).then(() => {
+        reject(
+          new Error("The process that supervises this worker's commands ended. The command may have had its effect."),
+        );
+      });
+    }
+  }
+}
+
+let current: Supervisor | undefined;
+
+function supervisor(): Supervisor {
+  if (!current?.isAlive) current = new Supervisor();
+  return current;
+}
+
+export function startProgram(launch: Launch, onOutput: Running['onOutput']): Program {
+  return supervisor().start(launch, onOutput);
 }
 
 /** Has a process group killed if this process ends, in whatever way. Call the result once the group's leader has ended. */
 export function watchGroup(pid: number): () => void {
-  if (HAS_PROCESS_GROUPS) watchdog().write(`start ${pid}\n`);
-  running.add(pid);
+  const watcher = supervisor();
+  watcher.send({ type: 'watch', pid });
   return () => {
-    running.delete(pid);
-    toWatchdog?.write(`end ${pid}\n`);
+    watcher.send({ type: 'unwatch', pid });
   };
-}
-
-interface Options {
-  readonly cwd: string;
-  readonly env: NodeJS.ProcessEnv;
-  readonly stdin: Buffer | undefined;
-}
-
-interface Program {
-  readonly child: ChildProcessWithoutNullStreams;
-  /** Kills it and what it started. The child's `close` event follows. */
-  readonly kill: () => void;
-}
-
-export function startProgram(path: string, args: readonly string[], { cwd, env, stdin }: Options): Program {
-  // On Windows, Node itself ends a child with its parent. Elsewhere the watchdog must exist before the program does.
-  if (HAS_PROCESS_GROUPS) watchdog();
-  const child = spawn(path, args, { cwd, env, detached: HAS_PROCESS_GROUPS });
-  const { pid } = child;
-  if (pid !== undefined) child.once('close', watchGroup(pid));
-  // A program need not read its input.
-  child.stdin.on('error', () => undefined).end(stdin);
-
-  const kill = (): void => {
-    if (pid !== undefined) killGroup(pid);
-    setTimeout(() => {
-      child.stdout.destroy();
-      child.stderr.destroy();
-    }, DRAIN_MS).unref();
-  };
-  return { child, kill };
 }

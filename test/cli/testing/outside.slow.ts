@@ -9,8 +9,10 @@ import { until } from '../../support/until.js';
 import { failuresIn, runTests } from './support.js';
 
 /** Linux only. */
-const childrenOf = (pid: number) =>
-  readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').trim().split(' ').map(Number).map(markOf);
+const descendantsOf = (pid: number): number[] =>
+  (readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').match(/\d+/g) ?? [])
+    .map(Number)
+    .flatMap((child) => [child, ...descendantsOf(child)]);
 
 test('a `real` agent asks its model, and its tools still need stubs', async () => {
   const [models, shop] = [await startModelServer(), await startReceiver()];
@@ -65,8 +67,8 @@ test.each(['SIGINT', 'SIGKILL'] as const)(
     const running = steptrail(['test'], { cwd: dir, env: { TMPDIR: temporary } });
     await until(() => receiver.calls.length > 0 || running.child.exitCode !== null, 100_000);
     expect(receiver.calls.length > 0 || running.output).toBe(true);
-    const children = childrenOf(running.child.pid!);
-    // Temporal, the program and the watchdog.
+    const children = descendantsOf(running.child.pid!).map(markOf);
+    // Temporal, the supervisor and its program.
     expect(children.length).toBeGreaterThanOrEqual(3);
 
     const code = await running.kill(signal);
