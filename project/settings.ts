@@ -4,8 +4,9 @@ import { badDurationMessage, DURATION_PATTERN, parseDuration } from '../core/dur
 import { SteptrailError } from '../core/errors.js';
 import { HEARTBEAT } from '../core/heartbeats.js';
 import { isRecord } from '../core/json.js';
+import { readPlainText, type PlainTextRules } from '../workflows/language/definition/check-plain-text.js';
 import { heartbeatTimeoutSchema } from '../workflows/language/definition/heartbeat-timeout.js';
-import { fileErrors, problemsOf, valueAt } from '../workflows/language/definition/problems.js';
+import { fileErrors, problemsOf, valueAt, type Problem } from '../workflows/language/definition/problems.js';
 import { httpUrl, modelSettings } from './model-settings.js';
 import { formatProblems, parseYaml } from './yaml.js';
 
@@ -105,16 +106,25 @@ function withoutEmptySections(value: unknown): unknown {
   return isRecord(value) ? Object.fromEntries(Object.entries(value).filter(([, section]) => section !== null)) : value;
 }
 
+const PLAIN_SETTINGS: PlainTextRules = {
+  takesSecrets: ([section, , key]) => section === 'mcpServers' && ['args', 'env', 'headers'].includes(String(key)),
+  advice: ([section]) =>
+    section === 'mcpServers'
+      ? 'Write the value itself, or ${{ secrets.NAME }} in `args`, `env` or `headers`.'
+      : 'Write the value itself. For one from the environment, set STEPTRAIL_SECRET_NAME and use ${{ secrets.NAME }} in the step.',
+};
+
 export function parseSettings(file: string, source: string): Settings {
   const yaml = parseYaml(source);
   if (yaml.problems) throw new SteptrailError('INVALID_DEFINITION', formatProblems(file, yaml.problems));
   // An MCP server's arguments, variables and headers are all text, so `3.10` must not become 3.1.
   const mcpServers = valueAt(yaml.asWritten, ['mcpServers']) ?? null;
   const given = withoutEmptySections(isRecord(yaml.value) ? { ...yaml.value, mcpServers } : (yaml.value ?? {}));
-  const parsed = settingsSchema.safeParse(given, { error: fileErrors });
-  if (parsed.success) return parsed.data;
-  throw new SteptrailError(
-    'INVALID_DEFINITION',
-    formatProblems(file, problemsOf(given, parsed.error.issues).map(yaml.locate)),
-  );
+  const refusal = (problems: readonly Problem[]): SteptrailError =>
+    new SteptrailError('INVALID_DEFINITION', formatProblems(file, problems.map(yaml.locate)));
+  const plain = readPlainText(given, PLAIN_SETTINGS);
+  if (plain.problems.length > 0) throw refusal(plain.problems);
+  const parsed = settingsSchema.safeParse(plain.value, { error: fileErrors });
+  if (!parsed.success) throw refusal(problemsOf(given, parsed.error.issues));
+  return parsed.data;
 }

@@ -2,8 +2,9 @@
 import { clip, isList, isRecord, messageOf, ownValue } from '../../../core/json.js';
 import { suggest } from '../../../core/suggest.js';
 import { FUNCTIONS, TYPE_NAMES } from '../expressions/functions.js';
-import { parseExpression, secretName, type Ast } from '../expressions/parse.js';
+import { parseExpression, secretName, splitTemplate, type Ast } from '../expressions/parse.js';
 import { usesOf } from '../expressions/references.js';
+import { foreignTemplateIn, foreignTemplateMessage, type OurNames } from './check-foreign-template.js';
 import { FUNCTION_HINTS, JSON_NUMBER_HINT, OR_DEFAULT_HINT, VARIABLE_HINTS } from './hints.js';
 import type { Problem } from './problems.js';
 import { expressionsOf, type Field } from './walk.js';
@@ -133,18 +134,28 @@ function expressionFault(source: string, field: Field, faultOf: ReferenceCheck):
 }
 
 /** Checks a field of a step, or of the flow's `output`. */
-export function checkField(field: Field, visible: VisibleNames): Problem[] {
-  return checkExpressions(field, (reference) => referenceFault(reference, visible));
+export function checkField(field: Field, visible: VisibleNames, locals = visible.locals): Problem[] {
+  return checkExpressions(field, (reference) => referenceFault(reference, visible), locals);
 }
 
-export function checkExpressions(field: Field, faultOf: ReferenceCheck): Problem[] {
+function foreignTemplateProblems({ at, text, isCondition }: Field, names: OurNames): Problem[] {
+  if (isCondition) return [];
+  // Each expression becomes a pair of braces, which no template reaches across.
+  const outside = splitTemplate(text).map((piece) => ('text' in piece ? piece.text : ' {} '));
+  const found = foreignTemplateIn(outside.join(''), names);
+  return found ? [{ at, text: found.written, message: foreignTemplateMessage(found) }] : [];
+}
+
+/** @param locals The variables in scope that another engine's template may not name, beyond the globals. */
+export function checkExpressions(field: Field, faultOf: ReferenceCheck, locals: readonly string[] = []): Problem[] {
   let sources: string[];
   try {
     sources = expressionsOf(field);
   } catch (error) {
     return [{ at: field.at, message: `Bad expression: ${messageOf(error)}.` }];
   }
-  return sources.flatMap((source) => {
+  const has = (path: readonly string[]): boolean => GLOBALS.includes(path[0] ?? '') && faultOf(path) === undefined;
+  const ofExpressions = sources.flatMap((source): Problem | [] => {
     let fault: string | undefined;
     try {
       fault = expressionFault(source, field, faultOf);
@@ -156,4 +167,5 @@ export function checkExpressions(field: Field, faultOf: ReferenceCheck): Problem
       ? []
       : { at: field.at, text: source, message: `Bad expression \`${clip(source, 120)}\`: ${fault}` };
   });
+  return [...ofExpressions, ...foreignTemplateProblems(field, { locals, has })];
 }

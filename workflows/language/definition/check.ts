@@ -1,12 +1,14 @@
 import type { ValuePath } from '../../../core/action-call.js';
+import { isRecord } from '../../../core/json.js';
 import { ON_FAILURE } from '../../../core/label.js';
 import { LIMITS } from '../../../core/limits.js';
 import { checkField, type VisibleNames } from './check-expression.js';
+import { readPlainText } from './check-plain-text.js';
 import { inputProblems, nodeProblems, type ProjectNames } from './check-step.js';
 import { slotKeyProblems } from './concurrency.js';
 import { keyHint } from './hints.js';
 import { localProblems } from './local.js';
-import { fileErrors, problemsOf, type Problem } from './problems.js';
+import { fileErrors, problemsOf, valueAt, type Problem } from './problems.js';
 import { definitionSchema, type Definition, type DefinitionNode, type StepDefinition } from './schema.js';
 import { signalsOf } from './triggers/check-webhook.js';
 import { triggerProblems } from './triggers/check.js';
@@ -45,6 +47,8 @@ const withVisibleInside = (steps: readonly StepDefinition[]): StepDefinition[] =
 
 class Checker {
   readonly problems: Problem[] = [];
+  /** The places of the strings that a run evaluates. */
+  readonly evaluated = new Set<string>();
   readonly #seen = new Set<string>();
 
   constructor(
@@ -147,7 +151,11 @@ class Checker {
       const { sees } = field;
       const finishedInside = sees === 'output' || sees === 'pass' ? inside : [];
       const { visible } = sees ? widen(position, locals[sees], finishedInside) : position;
-      this.problems.push(...checkField({ ...field, at: [...at, ...field.at] }, visible));
+      // In a script, `${item}` is the variable of that name if the command's `env` has one.
+      const env = valueAt(node, [...field.at.slice(0, field.at.indexOf('with') + 1), 'env']);
+      const ours = visible.locals.filter((name) => !(isRecord(env) && Object.hasOwn(env, name)));
+      this.evaluated.add(JSON.stringify([...at, ...field.at]));
+      this.problems.push(...checkField({ ...field, at: [...at, ...field.at] }, visible, ours));
     }
     for (const handler of ['recover', 'undo'] as const) {
       if (node[handler] && innerSteps(node).some(({ id }) => id === handler)) {
@@ -173,11 +181,31 @@ class Checker {
   }
 }
 
+/** The description of a flow or an input is documentation, which may well speak of an expression. */
+function isDescription(at: ValuePath): boolean {
+  return at.at(-1) === 'description' && (at.length === 1 || (at[0] === 'inputs' && !at.includes('default')));
+}
+
+function plainTextAdvice([section]: ValuePath): string {
+  return section === 'inputs'
+    ? 'Write a plain value. For a computed default, write `default: null`, and choose the value in a `set` step.'
+    : 'Write a plain value.';
+}
+
 /** Checks a file's value. The definition is there when its shape is right, even if it has problems. */
 export function checkDefinition(value: unknown, known: ProjectNames): { definition?: Definition; problems: Problem[] } {
   const parsed = definitionSchema.safeParse(value, { error: fileErrors });
   if (!parsed.success) return { problems: problemsOf(value, parsed.error.issues, keyHint) };
   const checker = new Checker(parsed.data, known);
   checker.run();
-  return { definition: parsed.data, problems: checker.problems };
+  // After a problem, the checker may not have reached every step.
+  if (checker.problems.length > 0) return { definition: parsed.data, problems: checker.problems };
+  const { value: definition, problems } = readPlainText(parsed.data, {
+    advice: plainTextAdvice,
+    isExempt: (at) =>
+      ['on', 'concurrency', 'output'].includes(String(at[0])) ||
+      isDescription(at) ||
+      checker.evaluated.has(JSON.stringify(at)),
+  });
+  return { definition, problems };
 }

@@ -92,7 +92,7 @@ function keyProblems({ key }: Webhook): Problem[] {
 
 function hookProblems(hook: Webhook, flow: TriggeredFlow): Problem[] {
   const ofExpressions = fieldsOf(hook).flatMap((field) =>
-    checkExpressions(field, (reference) => referenceFault(reference, flow)),
+    checkExpressions(field, (reference) => referenceFault(reference, flow), ['request']),
   );
   const ofKey = ofExpressions.length > 0 ? [] : keyProblems(hook);
   return [...ofExpressions, ...ofKey, ...inputProblems(hook, flow), ...signalProblems(hook, flow)];
