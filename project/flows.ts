@@ -6,12 +6,13 @@ import { suggest } from '../core/suggest.js';
 import type { UiAddresses } from '../core/web-url.js';
 import type { Plan, PlannedFlow } from '../workflows/interpreter/state.js';
 import type { ProjectNames } from '../workflows/language/definition/check-step.js';
+import type { Problem } from '../workflows/language/definition/problems.js';
 import { readDefinition, type ValidDefinition } from './definition-file.js';
 import { decodeText, listFiles, readLimited } from './files.js';
 import { sha256 } from './hash.js';
 import { codeHashes } from './imports.js';
 import type { Project } from './project.js';
-import { scheduleInputProblems } from './schedules.js';
+import { scheduleInputProblems, unclearCronProblems } from './schedules.js';
 import type { Settings } from './settings.js';
 import { clashesOf, invalidTypeScript, withCheckedTriggers } from './triggers.js';
 import { loadCodeFlows, loadProblem, sourceFiles, type CodeFlow, type SourceFile } from './typescript.js';
@@ -30,6 +31,11 @@ export interface InvalidFile {
 
 export function formatInvalid(files: readonly Omit<InvalidFile, 'name'>[]): string {
   return files.map(({ file, problems }) => formatProblems(file, problems)).join('\n');
+}
+
+export function invalidFlow(flow: ProjectFlow, problems: readonly Problem[]): InvalidFile {
+  const { file, name } = flow;
+  return flow.kind === 'yaml' ? { file, name, problems: problems.map(flow.locate) } : invalidTypeScript(flow, problems);
 }
 
 /** The limit allows for UTF-16, which takes two bytes a character and two for its byte order mark. */
@@ -66,9 +72,7 @@ export class Flows {
       });
     } else if (problems.length > 0) {
       if (problems.length === clashes.length) this.clashing.push(flow);
-      this.invalid.push(
-        flow.kind === 'yaml' ? { file, name, problems: problems.map(flow.locate) } : invalidTypeScript(flow, problems),
-      );
+      this.invalid.push(invalidFlow(flow, problems));
     } else this.valid.set(name, flow);
   }
 
@@ -94,7 +98,7 @@ export class Flows {
     if (read.problems) return read.problems;
     const clashes = clashesOf({ name: read.definition.name, on: read.on }, [...this.valid.values()]);
     const ofInputs = scheduleInputProblems({ kind: 'yaml', name: read.definition.name, file: '', ...read });
-    return [...[...clashes, ...ofInputs].map(read.locate), ...this.#childProblems(read)];
+    return [...[...clashes, ...ofInputs, ...unclearCronProblems(read)].map(read.locate), ...this.#childProblems(read)];
   }
 
   #childProblems({ definition, children }: ValidDefinition): FileProblem[] {

@@ -1,8 +1,9 @@
 /** The checks that are too slow, or run too much of a project's code, to come before every run. */
 import { join } from 'node:path';
 import { checkActions } from './action-check/index.js';
-import { loadFlows, readDefinitionText, type InvalidFile } from './flows.js';
+import { invalidFlow, loadFlows, readDefinitionText, type InvalidFile } from './flows.js';
 import type { Project } from './project.js';
+import { unclearCronProblems } from './schedules.js';
 import type { FileProblem } from './yaml.js';
 
 /** The problems that a text would have as one of the project's flows. */
@@ -20,5 +21,8 @@ export async function validateProject(project: Project): Promise<InvalidFile[]> 
   const withBadCalls = definitions
     .map(({ file, name }, index) => ({ file, name, problems: problems[index] ?? [] }))
     .filter((flow) => flow.problems.length > 0);
-  return [...invalid, ...flows.invalid, ...withBadCalls];
+  const withUnclearCrons = [...flows.valid.values()]
+    .map((flow) => invalidFlow(flow, unclearCronProblems(flow)))
+    .filter((flow) => flow.problems.length > 0);
+  return [...invalid, ...flows.invalid, ...withBadCalls, ...withUnclearCrons];
 }

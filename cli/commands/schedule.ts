@@ -11,15 +11,17 @@ export function list(options: CommonOptions & { readonly workflow?: string }): P
   return new Session(options).print(workflowScheduleList, { workflowIdentifier: options.workflow });
 }
 
-type SetOptions = CommonOptions & Partial<Record<'cron' | 'every' | 'timezone' | 'overlap' | 'input', string>>;
+type SetOptions = CommonOptions &
+  Partial<Record<'cron' | 'dayAndWeekday' | 'every' | 'timezone' | 'overlap' | 'input', string>>;
 
 export function set(options: SetOptions, scheduleId: string, workflowIdentifier: string): Promise<ExitCode> {
-  const { cron, every, timezone, overlap } = options;
+  const { cron, dayAndWeekday, every, timezone, overlap } = options;
   return new Session(options).print(workflowScheduleManage, {
     action: 'set',
     scheduleId,
     workflowIdentifier,
     cron,
+    dayAndWeekday,
     every,
     timezone,
     overlap,

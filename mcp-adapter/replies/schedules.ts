@@ -14,6 +14,7 @@ export const schedule = z.object({
   workflowIdentifier: z.string(),
   input: z.unknown(),
   cron: schemas.maybeText,
+  dayAndWeekday: z.enum(['both', 'either']).optional().describe('For a cron with both: which must match.'),
   every: schemas.maybeText,
   timezone: z.string(),
   overlap: z.string(),
@@ -46,6 +47,7 @@ export function showSchedule(found: Schedule): ShownSchedule {
     workflowIdentifier: found.name,
     input: shrinkValues(found.input, 500),
     cron,
+    dayAndWeekday: found.dayAndWeekday,
     every: everyMs === null ? null : intervalText(everyMs),
     timezone,
     overlap: found.overlap.toLowerCase(),
@@ -62,6 +64,7 @@ export function scheduleText({
   scheduleId,
   workflowIdentifier,
   cron,
+  dayAndWeekday,
   every,
   timezone,
   overlap,
@@ -75,6 +78,8 @@ export function scheduleText({
   const timing = every === null ? `${inline(cron ?? 'on a calendar')} (${timezone})` : `every ${every}`;
   return lines(
     `${inline(scheduleId)}: ${inline(workflowIdentifier)} ${timing} · overlap ${overlap} · ${paused ? 'paused' : `next ${nextRuns[0] ?? 'never'}`}`,
+    dayAndWeekday !== undefined &&
+      `  ${dayAndWeekday === 'both' ? 'both the day and' : 'either the day or'} the weekday must match`,
     declared && "  from on.schedule in its flow's file",
     paused && note !== null && `  note: ${inline(note)}`,
     skipped > 0 && `  skipped ${skipped} time(s) behind an open run`,

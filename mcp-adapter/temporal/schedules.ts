@@ -1,4 +1,4 @@
-import { ScheduleClient, type Client, type ScheduleOverlapPolicy, type ScheduleSpec } from '@temporalio/client';
+import { ScheduleClient, type Client, type ScheduleOverlapPolicy } from '@temporalio/client';
 import type proto from '@temporalio/proto';
 import { SteptrailError, unlessNotFound } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
@@ -6,7 +6,6 @@ import { asInteger, asText } from '../../core/loose.js';
 import { mapLimited } from '../../core/map-limited.js';
 import { MEMO_KEY, type RunMemo } from '../../core/names.js';
 import { iso } from '../../core/time.js';
-import type { CronFields } from '../../workflows/language/definition/triggers/cron.js';
 import type { Timing } from '../../workflows/language/definition/triggers/timing.js';
 import type { PayloadValue } from '../trail/value.js';
 import type { PayloadDecoder } from './decode.js';
@@ -15,23 +14,17 @@ import type { ListPace } from './pace.js';
 import { overlapPolicy } from './parse/enums.js';
 import { memoField, millis, payloadsOf } from './parse/raw.js';
 import { theSchedule } from './subjects.js';
+import { specOf, storedTimingOf, type Spec, type StoredTiming } from './timing/spec.js';
 
 export type Overlap = NonNullable<ScheduleOverlapPolicy>;
 
-/** A cron as Temporal has read it: the values that each field matches. No years means any year. */
-export type Calendar = CronFields & { readonly years: readonly number[] };
-
-export interface Schedule {
+export interface Schedule extends StoredTiming {
   readonly scheduleId: string;
   readonly name: string;
   readonly taskQueue: string;
   readonly input: readonly PayloadValue[];
   /** Steptrail's entry in the memo of its runs. */
   readonly memo: PayloadValue | undefined;
-  readonly cron: string | null;
-  readonly calendar?: Calendar;
-  readonly everyMs: number | null;
-  readonly timezone: string;
   readonly overlap: Overlap;
   readonly paused: boolean;
   readonly note: string | null;
@@ -44,10 +37,6 @@ export interface Schedule {
   readonly buffered: number;
   /** Those that the schedule takes to be open. It learns of their end late. */
   readonly openRunIds: readonly string[];
-  /** False for one that is only ever triggered by hand. */
-  readonly hasTimes: boolean;
-  /** Whether it has more than one cron or one interval can say, which only Temporal's own tools can give it. */
-  readonly hasOtherTiming: boolean;
   readonly createdAt: number;
 }
 
@@ -68,49 +57,29 @@ export interface ScheduleSettings {
 
 const isoTime = (time: unknown): string => iso(millis(time) ?? 0);
 
-function valuesIn(ranges: readonly proto.temporal.api.schedule.v1.IRange[] | null | undefined): number[] {
-  const values = new Set<number>();
-  for (const { start, end, step } of ranges ?? []) {
-    // An end or a step that was left out reads as 0.
-    const first = start ?? 0;
-    for (let value = first; value <= Math.max(first, end ?? 0); value += Math.max(1, step ?? 1)) values.add(value);
-  }
-  return [...values];
-}
-
-function calendarOf(spec: proto.temporal.api.schedule.v1.IStructuredCalendarSpec): Calendar {
-  return {
-    minutes: valuesIn(spec.minute),
-    hours: valuesIn(spec.hour),
-    days: valuesIn(spec.dayOfMonth),
-    months: valuesIn(spec.month),
-    weekdays: valuesIn(spec.dayOfWeek),
-    years: valuesIn(spec.year),
-  };
-}
-
-function hasOtherTiming(spec: proto.temporal.api.schedule.v1.IScheduleSpec): boolean {
-  const [calendars, intervals] = [spec.structuredCalendar ?? [], spec.interval ?? []];
-  return (
-    calendars.length + intervals.length > 1 ||
-    calendars.some(({ second }) => valuesIn(second).join() !== '0') ||
-    Boolean(spec.excludeStructuredCalendar?.length) ||
-    [spec.startTime, spec.endTime, spec.jitter, intervals[0]?.phase].some((time) => millis(time))
-  );
-}
-
-function specOf({ timing, timezone }: ScheduleSettings): ScheduleSpec {
-  if ('everyMs' in timing) return { timezone, intervals: [{ every: timing.everyMs }] };
-  // Temporal keeps a cron string only as the calendar that it means, and keeps a comment as it is.
-  return { timezone, cronExpressions: [`${timing.cron} # ${timing.cron}`] };
-}
-
-/** The SDK's update first fetches an offloaded input, so one that the store has lost could never be replaced. */
-class ReplacingClient extends ScheduleClient {
-  constructor({ connection, options: { namespace, loadedDataConverter } }: Client) {
+/** The SDK's client, which encodes and offloads the input, with two gaps filled. */
+class WritingClient extends ScheduleClient {
+  constructor(
+    { connection, options: { namespace, loadedDataConverter } }: Client,
+    private readonly spec: Spec,
+  ) {
     super({ connection, namespace, dataConverter: loadedDataConverter });
   }
 
+  /** The SDK's own spec has no place for a zone's definition, so ours replaces it in each request. */
+  override get workflowService(): ScheduleClient['workflowService'] {
+    const service = super.workflowService;
+    const withSpec = <Request extends { schedule?: object | null }>(request: Request): Request => ({
+      ...request,
+      schedule: { ...request.schedule, spec: this.spec },
+    });
+    return Object.assign(Object.create(service) as typeof service, {
+      createSchedule: (request: object) => service.createSchedule(withSpec(request)),
+      updateSchedule: (request: object) => service.updateSchedule(withSpec(request)),
+    });
+  }
+
+  /** The SDK's update first fetches an offloaded input, so one that the store has lost could never be replaced. */
   protected override async _describeSchedule(
     scheduleId: string,
   ): Promise<proto.temporal.api.workflowservice.v1.IDescribeScheduleResponse> {
@@ -149,10 +118,7 @@ export class Schedules {
       name: start?.workflowType?.name ?? '',
       taskQueue: start?.taskQueue?.name ?? '',
       ...parsed,
-      cron: asText(spec?.structuredCalendar?.[0]?.comment) ?? null,
-      calendar: spec?.structuredCalendar?.map(calendarOf)[0],
-      everyMs: millis(spec?.interval?.[0]?.interval) ?? null,
-      timezone: asText(spec?.timezoneName) ?? 'UTC',
+      ...storedTimingOf(spec ?? {}),
       overlap: overlap === 'UNSPECIFIED' ? 'SKIP' : overlap,
       paused: state?.paused === true,
       note: asText(state?.notes) ?? null,
@@ -165,8 +131,6 @@ export class Schedules {
       skipped: asInteger(info?.overlapSkipped),
       buffered: asInteger(info?.bufferSize),
       openRunIds: (info?.runningWorkflows ?? []).flatMap(({ workflowId }) => workflowId ?? []),
-      hasTimes: [spec?.structuredCalendar, spec?.interval].some((times) => times?.length),
-      hasOtherTiming: hasOtherTiming(spec ?? {}),
       createdAt: millis(info?.createTime) ?? 0,
     };
   }
@@ -217,10 +181,15 @@ export class Schedules {
     return (await this.timesBetween(scheduleId, since, Date.now())).length;
   }
 
+  /** The timing that `find` gives once these settings are written. */
+  timingOf({ timing, timezone }: Pick<ScheduleSettings, 'timing' | 'timezone'>): StoredTiming {
+    return storedTimingOf(specOf(timing, timezone));
+  }
+
   /** Each run is given only the flow's name, so it loads the definition as it fires. `replace` keeps a pause. */
   async write(mode: 'create' | 'replace', scheduleId: string, settings: ScheduleSettings): Promise<void> {
-    const { name, input, memo, overlap } = settings;
-    const spec = specOf(settings);
+    const { name, input, memo, overlap, timing, timezone } = settings;
+    const client = new WritingClient(this.client, specOf(timing, timezone));
     const action = {
       type: 'startWorkflow' as const,
       workflowType: name,
@@ -231,10 +200,10 @@ export class Schedules {
     };
     const write = (): Promise<unknown> =>
       mode === 'create'
-        ? this.client.schedule.create({ scheduleId, spec, action, policies: { overlap } })
-        : new ReplacingClient(this.client)
+        ? client.create({ scheduleId, spec: {}, action, policies: { overlap } })
+        : client
             .getHandle(scheduleId)
-            .update(({ state, policies }) => ({ spec, action, state, policies: { ...policies, overlap } }));
+            .update(({ state, policies }) => ({ spec: {}, action, state, policies: { ...policies, overlap } }));
     await this.gateway.call(theSchedule(scheduleId), write, { change: 'set' }).catch((error: unknown) => {
       // This is how the SDK passes on the server's word that a spec is invalid.
       if (!(error instanceof TypeError)) throw error;

@@ -1,7 +1,13 @@
 import { z } from 'zod';
 import { SteptrailError } from '../../core/errors.js';
 import { inline } from '../../core/text.js';
-import { OVERLAPS, overlapSchema, readTiming } from '../../workflows/language/definition/triggers/timing.js';
+import { fromLocalTime } from '../../core/time-zones.js';
+import {
+  dayAndWeekdaySchema,
+  OVERLAPS,
+  overlapSchema,
+  readTiming,
+} from '../../workflows/language/definition/triggers/timing.js';
 import * as argument from '../catalog/arguments.js';
 import { defineTool } from '../catalog/tool.js';
 import { exactValue, jsonTwinOf } from '../catalog/values.js';
@@ -14,7 +20,6 @@ import {
   triggerSchedule,
   type ChangedSchedule,
 } from '../operations/schedules/manage.js';
-import { fromLocalTime } from '../operations/schedules/time-zones.js';
 import { lines } from '../replies/outline.js';
 import { schedule, scheduleText, showSchedule } from '../replies/schedules.js';
 import * as schemas from '../replies/schemas.js';
@@ -24,7 +29,12 @@ const settings = z.object({
   workflowIdentifier: argument.name.optional().describe('For set: a name from workflow_list.'),
   input: z.unknown().optional().describe('For set: the input of each run.'),
   inputJson: jsonTwinOf('input'),
-  cron: z.string().max(200).optional().describe('For set: a cron expression, such as "0 9 * * MON-FRI".'),
+  cron: z
+    .string()
+    .max(200)
+    .optional()
+    .describe('For set: minute, hour, day, month and weekday, such as "0 9 * * MON-FRI".'),
+  dayAndWeekday: dayAndWeekdaySchema,
   every: z.string().optional().describe('For set, in place of cron: an interval, such as 15m.'),
   timezone: z.string().max(100).optional().describe('For cron: an IANA name, such as Europe/Paris. Default UTC.'),
   overlap: overlapSchema,

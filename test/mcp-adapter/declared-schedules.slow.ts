@@ -66,7 +66,13 @@ const exists = (scheduleId: string) =>
     );
 
 test.concurrent('a sync creates, updates and removes, and keeps a pause', async () => {
-  const paris = { id: 'paris', cron: '0 9 1-7 JAN,jul 7', timezone: 'Europe/Paris', input: { n: 2 } };
+  const paris = {
+    id: 'paris',
+    cron: '0 9 1-7 JAN,jul 7',
+    dayAndWeekday: 'both',
+    timezone: 'Europe/Paris',
+    input: { n: 2 },
+  };
   const ours = team('life', flowFile('life', [paris, { id: 'often', every: '1000h' }]));
   expect(await ours.sync({ dryRun: true })).toEqual({ 'life.paris': 'create', 'life.often': 'create' });
   expect(await exists('life.paris')).toBe(false);
@@ -78,7 +84,7 @@ test.concurrent('a sync creates, updates and removes, and keeps a pause', async 
   expect(await ours.sync()).toEqual({ 'life.paris': 'none', 'life.often': 'none' });
 
   await handle('life.paris').pause('Incident');
-  ours.write(flowFile('life', [{ ...paris, ...YEARLY, overlap: 'buffer_one', input: { n: 3 } }]));
+  ours.write(flowFile('life', [{ ...paris, cron: '30 2 1-7 * 7', overlap: 'buffer_one', input: { n: 3 } }]));
   expect(await ours.sync()).toEqual({
     'life.paris': 'update Changed: timing, overlap, input. It stays paused.',
     'life.often': 'remove',
@@ -162,16 +168,23 @@ test.concurrent('health reports drift, and the tool leaves to a file what the fi
 });
 
 test.concurrent('what Steptrail reads in a cron is what Temporal reads', async () => {
-  const crons = ['@weekly', ' 5/20  */7 1-31/9 feb-Sept/2 5-7', '0,0 00 29 2 */2', '1 1 * * Monday,0', '1-1 2 3 4 1/3'];
-  const ours = team(
-    'crons',
-    flowFile(
-      'crons',
-      crons.map((cron, index) => ({ id: `c${index}`, cron })),
-    ),
-  );
+  const crons = ['@weekly', '5/20  */7 1-31/9 feb-Sept/2 5-7', '0,0 00 29 2 */2', '1 1 * * Monday,0', '1-1 2 3 4 1/3'];
+  const entries = crons.map((cron, index) => ({ id: `c${index}`, cron }));
+  const saysBoth = (entry, index) => ([1, 2, 4].includes(index) ? { ...entry, dayAndWeekday: 'both' } : entry);
+  const ours = team('crons', flowFile('crons', entries.map(saysBoth)));
   expect(Object.values(await ours.sync())).toEqual(crons.map(() => 'create'));
+  for (const { id, cron } of entries)
+    await handle(`crons.${id}`).update((old) => ({ ...old, spec: { cronExpressions: [`${cron} # ${cron}`] } }));
   expect(Object.values(await ours.sync())).toEqual(crons.map(() => 'none'));
+});
+
+test.concurrent('a sync corrects a stored cron that a change of the clocks would skip, once', async () => {
+  const [cron, timezone] = ['30 2 * * *', 'America/New_York'];
+  const ours = team('night', flowFile('night', [{ id: 'a', cron, timezone }]));
+  await ours.sync();
+  await handle('night.a').update((old) => ({ ...old, spec: { cronExpressions: [`${cron} # ${cron}`], timezone } }));
+  expect(await ours.sync()).toEqual({ 'night.a': 'update Changed: timing.' });
+  expect(await ours.sync()).toEqual({ 'night.a': 'none' });
 });
 
 describe('backfill', () => {

@@ -1,8 +1,10 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { Connection } from '@temporalio/client';
+import { Client, Connection } from '@temporalio/client';
+import { onCleanup } from '../support/cleanup.js';
 import { connectHttp, connectStdio } from '../support/mcp.js';
 import { ROOT } from '../support/processes.js';
+import { timesOf } from '../support/schedule-times.js';
 import { post, startStack, temporal, type Stack } from '../support/stack.js';
 import { until } from '../support/until.js';
 import { startServe } from '../server/serving.js';
@@ -10,6 +12,7 @@ import { startServe } from '../server/serving.js';
 const YEARLY = { cron: '0 0 1 1 *' };
 
 let stack: Stack;
+let client: Client;
 
 beforeAll(async () => {
   const starter = ['flows/shout.ts', 'actions/upper-case.ts'];
@@ -17,6 +20,11 @@ beforeAll(async () => {
     files: Object.fromEntries(starter.map((file) => [file, readFileSync(`${ROOT}starter/${file}`)])),
     env: { STEPTRAIL_PAYLOAD_STORE: 'store' },
   });
+  client = new Client({
+    connection: Connection.lazy({ address: process.env.TEST_ADDRESS }),
+    namespace: stack.namespace,
+  });
+  onCleanup(() => client.connection.close());
   stack.flow('plain', { inputs: { n: { type: 'number', default: 1 } }, steps: [{ id: 'a', set: 1 }] });
   stack.flow('idle', { steps: [{ id: 'nap', wait: { signal: 'go' } }] });
 });
@@ -106,11 +114,54 @@ test.concurrent('a cron time follows its zone through summer time', async () => 
   expect(new Set(reply.nextRuns.map((time) => time.slice(5, 16)))).toEqual(new Set(['01-01T08:00', '07-01T07:00']));
 });
 
-test.concurrent('a cron must match both its day and its weekday, and one that never does is pointed out', async () => {
-  const { nextRuns } = await set('second-monday', 'plain', { cron: '0 9 8-14 * MON' });
-  const days = nextRuns.map((time) => new Date(time)).map((day) => [day.getUTCDay(), Math.ceil(day.getUTCDate() / 7)]);
-  expect(days).toEqual(Array(5).fill([1, 2]));
-  expect((await set('never', 'plain', { cron: '0 0 30 2 *' })).notices).toEqual([expect.stringContaining('never')]);
+test.concurrent(
+  'a cron with a day and a weekday means what it says, also after an edit that leaves the cron',
+  async () => {
+    const cron = '0 9 8-14 * MON';
+    const inMarch = async () =>
+      (await timesOf(client, 'days', '2027-03-01', 31)).map((time) => new Date(time).getUTCDate());
+    for (const [dayAndWeekday, days] of [
+      ['both', [8]],
+      ['either', [1, 8, 9, 10, 11, 12, 13, 14, 15, 22, 29]],
+    ]) {
+      await set('days', 'plain', { cron, dayAndWeekday });
+      expect(await inMarch()).toEqual(days);
+      expect(await set('days', 'plain', { cron, overlap: 'buffer_one' })).toMatchObject({ cron, dayAndWeekday });
+      expect(await inMarch()).toEqual(days);
+    }
+    await expect(set('days', 'plain', { cron: '0 9 1-7 * MON' })).rejects.toThrow(/dayAndWeekday/);
+  },
+);
+
+test.concurrent('a stored cron with a day and a weekday goes on, and a new one in a file is refused', async () => {
+  const cron = '0 9 8-14 * MON';
+  const scheduleId = 'stored.old';
+  // As the first releases wrote it.
+  await client.schedule.create({
+    scheduleId,
+    spec: { cronExpressions: [`${cron} # ${cron}`] },
+    action: {
+      ...{ type: 'startWorkflow', workflowType: 'stored', workflowId: scheduleId, taskQueue: 'steptrail' },
+      memo: { steptrail: { format: 1, declared: { scheduleId, inputHash: '' } } },
+    },
+  });
+  const sync = async (...schedule: object[]) => {
+    stack.flow('stored', { on: { schedule }, steps: [{ id: 'a', set: 1 }] });
+    const { schedules } = JSON.parse((await stack.cli('schedule', 'sync', '--json')).stdout);
+    return schedules.map(({ change, notices }) => [change, ...notices].join(' '));
+  };
+  expect(await sync({ id: 'old', cron }, { id: 'new', cron })).toEqual([
+    'none',
+    expect.stringMatching(/^fail .*dayAndWeekday/),
+  ]);
+  expect((await stack.cli('validate')).stdout).toMatch(/flows\/stored.yaml:\d+:\d+: .*dayAndWeekday/);
+  expect((await stack.mcp.finish(await fire(scheduleId))).status).toBe('COMPLETED');
+
+  await manage('pause', scheduleId);
+  const edited = { id: 'old', cron, overlap: 'buffer_one' };
+  expect(await sync(edited)).toEqual(['update Changed: overlap. It stays paused.']);
+  expect(await timesOf(client, scheduleId, '2027-03-01', 31)).toEqual(['2027-03-08T09:00Z']);
+  expect(await sync({ ...edited, dayAndWeekday: 'both' })).toEqual(['none']);
 });
 
 test.concurrent(
@@ -149,9 +200,15 @@ test.concurrent.each([
   [{}, /exactly one of cron and every/],
   [{ ...YEARLY, every: '1h' }, /exactly one of cron and every/],
   [{ cron: '61 * * * *' }, /^INVALID_INPUT.*Minute/i],
+  [{ cron: '0 */5 * * * *' }, /^INVALID_INPUT.*five fields/],
+  [{ cron: 'CRON_TZ=Asia/Tokyo 0 9 * * *' }, /^INVALID_INPUT.*five fields/],
+  [{ cron: '0 0 30 2 *' }, /^INVALID_INPUT.*matches no date/],
+  [{ cron: '0 9 1 * MON' }, /^INVALID_INPUT.*dayAndWeekday/],
+  [{ ...YEARLY, dayAndWeekday: 'either' }, /^INVALID_INPUT: dayAndWeekday/],
+  [{ ...YEARLY, input: { n: '${{ vars.N }}' } }, /^INVALID_INPUT.*holds an expression/],
   [{ cron: '' }, /^INVALID_INPUT/],
   [{ cron: '0 9 * * MON#2' }, /^INVALID_INPUT.*#/],
-  [{ ...YEARLY, timezone: 'Europe/Atlantis' }, /^INVALID_INPUT.*Europe\/Atlantis/],
+  [{ ...YEARLY, timezone: 'Europe/Atlantis' }, /^INVALID_INPUT: timezone.*IANA/],
   [{ every: '1d', timezone: 'Europe/Paris' }, /^INVALID_INPUT.*timezone/],
   [{ every: 'often' }, /^INVALID_INPUT: every/],
   [{ every: '500ms' }, /whole number of seconds/],
@@ -226,36 +283,4 @@ test.concurrent('a long number in inputJson reaches a flow as text, by a start, 
     expect(sent.notices).toEqual([]);
     expect((await stack.mcp.finish(executionId)).result).toEqual([id, { id }]);
   }
-});
-
-describe('a cron near a change of the clocks', () => {
-  /** How often Temporal itself would fire at a local time, such as `02:30` on `2027-03-14`. */
-  async function firings(scheduleId: string, timeZone: string, time: string, date: string) {
-    const connection = await Connection.connect({ address: process.env.TEST_ADDRESS });
-    const at = (days: number) => ({ seconds: Date.parse(date) / 1000 + days * 86_400 }) as never;
-    const request = { namespace: stack.namespace, scheduleId, startTime: at(-1), endTime: at(2) };
-    const { startTime } = await connection.workflowService.listScheduleMatchingTimes(request);
-    await connection.close();
-    const local = startTime.map(({ seconds }) => new Date(Number(seconds) * 1000).toLocaleString('sv', { timeZone }));
-    return local.filter((each) => each === `${date} ${time}:00`).length;
-  }
-
-  test.concurrent.each([
-    ['30 2 * * *', 'America/New_York', { 'not run': '02:30' }],
-    ['30 1 * * *', 'America/New_York', { 'run twice': '01:30' }],
-    ['0 */2 * * SUN', 'Europe/Paris', { 'not run': '02:00' }],
-    ['@daily', 'America/Santiago', { 'not run': '00:00' }],
-    ['15,45 1-2 * * *', 'Australia/Lord_Howe', { 'not run': '02:15' }],
-    ['30 2 * * MON-FRI', 'America/New_York', {}],
-    ['*/15 * * * *', 'America/New_York', {}],
-    ['30 2 * * *', 'Asia/Tokyo', {}],
-  ])('%s in %s says what Temporal will do: %j', async (cron, timezone, expected) => {
-    const scheduleId = `clock ${cron} ${timezone}`;
-    const { notices } = await set(scheduleId, 'plain', { cron, timezone });
-    const said = notices.map((notice) => /^It will (.+?) at (\S+) on (\S+),/.exec(notice)!.slice(1));
-    for (const [what, time, date] of said)
-      expect(await firings(scheduleId, timezone, time, date)).toBe(what === 'not run' ? 0 : 2);
-    expect(Object.fromEntries(said)).toEqual(expected);
-    await manage('delete', scheduleId);
-  });
 });

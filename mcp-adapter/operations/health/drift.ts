@@ -31,6 +31,8 @@ function driftOf(schedule: DeclaredState | Leftover, hasStore: boolean): string 
       if (differences.length === 0) return undefined;
       return `differs from ${schedule.file} in its ${differences.join(', ')}. ${SYNC}.`;
     }
+    case 'unclear':
+      return `is declared in ${schedule.file}, and cannot be applied. ${schedule.problem}`;
     case 'taken':
       return `is declared in ${schedule.file}, but one with that id exists, and ${schedule.why}. ${schedule.advice}`;
     case 'entryGone':

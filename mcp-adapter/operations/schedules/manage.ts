@@ -7,8 +7,9 @@ import type { Temporal } from '../../temporal/connect.js';
 import type { Schedule, Schedules, ScheduleSettings } from '../../temporal/schedules.js';
 import { assertWithinSize } from '../../temporal/sdk-clients.js';
 import { assertMayBeChosen, theSchedule } from '../../temporal/subjects.js';
+import type { StoredTiming } from '../../temporal/timing/spec.js';
 import { PayloadValue } from '../../trail/value.js';
-import { clockChangeNotices } from './clock-changes.js';
+import { withClearDays } from './days.js';
 import { syncMarkOf, whyNotOurs } from './ownership.js';
 
 const REACTION_MS = 5000;
@@ -24,21 +25,14 @@ const UNREAD_NOTICE =
 /** What is known of a schedule that was just written, without reading it back. */
 function asWritten(
   scheduleId: string,
-  { name, input, timing, timezone = 'UTC', overlap }: Omit<ScheduleSettings, 'memo'>,
+  { name, input, overlap }: Omit<ScheduleSettings, 'memo'>,
+  timing: StoredTiming,
   taskQueue: string,
 ): Schedule {
   return {
-    ...{ scheduleId, name, taskQueue, timezone, overlap, input: [PayloadValue.of(input)], memo: undefined },
-    ...{
-      cron: null,
-      everyMs: null,
-      ...timing,
-      hasTimes: true,
-      hasOtherTiming: false,
-      createdAt: Date.now(),
-      paused: false,
-      note: null,
-    },
+    ...{ scheduleId, name, taskQueue, overlap, input: [PayloadValue.of(input)], memo: undefined },
+    ...timing,
+    ...{ createdAt: Date.now(), paused: false, note: null },
     ...{ nextRuns: [], recentRuns: [], openRunIds: [], started: 0, skipped: 0, buffered: 0 },
   };
 }
@@ -68,17 +62,19 @@ export async function setSchedule(
   given: Omit<ScheduleSettings, 'memo'>,
 ): Promise<ChangedSchedule> {
   assertMayBeChosen(scheduleId);
-  const [{ loadFlows }, { checkInput, meantInput }, { checkSlotKey }] = await Promise.all([
+  const [{ loadFlows }, { checkInput, meantInput }, { checkSlotKey }, { readScheduleInput }] = await Promise.all([
     import('../../../project/flows.js'),
     import('../../../project/flow-input.js'),
     import('../../../project/slot-key.js'),
+    import('../../../project/schedules.js'),
   ]);
   const flows = await loadFlows(project);
   const flow = flows.get(given.name);
-  const settings = { ...given, input: meantInput(flow, given.input) };
+  const { value: input, problems } = readScheduleInput(meantInput(flow, given.input));
+  if (problems[0]) throw new SteptrailError('INVALID_INPUT', `The input holds an expression: ${problems[0].message}`);
   // Defaults are left for each run to fill in, from the definition as it is then.
-  checkSlotKey(flow, checkInput(flow, settings.input), flows.settings);
-  assertWithinSize('The input', settings.input, valueLimit(false));
+  checkSlotKey(flow, checkInput(flow, input), flows.settings);
+  assertWithinSize('The input', input, valueLimit(false));
   const existing = await schedules.find(scheduleId);
   const why = existing && whyNotOurs(existing, endpoint.taskQueue);
   if (why !== undefined)
@@ -88,14 +84,19 @@ export async function setSchedule(
     );
   const file = await declaringFile(project, scheduleId);
   if (file !== undefined || (existing && syncMarkOf(existing))) throw ownedByFile(scheduleId, file, 'Edit its entry');
+  const timing = withClearDays(given.timing, existing);
+  if ('problem' in timing) throw new SteptrailError('INVALID_INPUT', timing.problem);
+  const settings = { ...given, input, timing };
   const memo: RunMemo = { format: 1, offloadAbove: payloads.offloadAbove };
   await schedules.write(existing ? 'replace' : 'create', scheduleId, { ...settings, memo });
 
   const schedule = await schedules.describe(scheduleId).catch(() => undefined);
-  if (!schedule) return { schedule: asWritten(scheduleId, settings, endpoint.taskQueue), notices: [UNREAD_NOTICE] };
-  const neverFires = !schedule.paused && schedule.nextRuns.length === 0;
-  const notices = neverFires ? ['No date matches, so it will never fire by itself.'] : [];
-  return { schedule, notices: [...notices, ...(await clockChangeNotices(schedules, schedule))] };
+  if (!schedule)
+    return {
+      schedule: asWritten(scheduleId, settings, schedules.timingOf(settings), endpoint.taskQueue),
+      notices: [UNREAD_NOTICE],
+    };
+  return { schedule, notices: [] };
 }
 
 /** Temporal takes a request before it acts on it, so this waits a little for the schedule to show that it has. */

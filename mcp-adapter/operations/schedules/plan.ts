@@ -7,11 +7,11 @@ import { loadFlows, type Flows, type InvalidFile } from '../../../project/flows.
 import { sha256 } from '../../../project/hash.js';
 import type { Project } from '../../../project/project.js';
 import { declaredSchedules, isSoundFlow, type DeclaredSchedule } from '../../../project/schedules.js';
-import { parseCron } from '../../../workflows/language/definition/triggers/cron.js';
-import { OVERLAPS, readTiming, type Timing } from '../../../workflows/language/definition/triggers/timing.js';
+import { OVERLAPS, readTiming } from '../../../workflows/language/definition/triggers/timing.js';
 import type { Temporal } from '../../temporal/connect.js';
-import type { Schedule, ScheduleSettings } from '../../temporal/schedules.js';
+import type { Schedule, Schedules, ScheduleSettings } from '../../temporal/schedules.js';
 import { readValues } from '../../trail/value.js';
+import { withClearDays } from './days.js';
 import { syncMarkOf, whyNotOurs } from './ownership.js';
 
 export type SyncClients = Pick<Temporal, 'endpoint' | 'payloads' | 'schedules'>;
@@ -26,6 +26,8 @@ export type DeclaredState = Subject & { readonly file: string; readonly settings
     /** This process cannot read its memo or its input, so nothing is known of who made it, or how. */
     | { readonly state: 'encrypted' }
     | { readonly state: 'differs'; readonly differences: readonly string[] }
+    /** Its cron does not say what its day and weekday mean, and Temporal does not have that cron yet. */
+    | { readonly state: 'unclear'; readonly problem: string }
     /** Someone else's schedule has the id. `why` goes on from "it exists, and". */
     | { readonly state: 'taken'; readonly why: string; readonly advice: string }
   );
@@ -53,23 +55,17 @@ function settingsOf({ scheduleId, flow, entry }: DeclaredSchedule, offloadAbove?
   return { name: flow.name, input, timing, timezone, overlap: OVERLAPS[overlap], memo };
 }
 
-/** A cron's text is only a comment to Temporal, which an edit in its Web UI may leave, so the values are compared too. */
-function hasTiming({ cron, calendar, everyMs, hasOtherTiming }: Schedule, timing: Timing): boolean {
-  if (hasOtherTiming) return false;
-  if ('everyMs' in timing) return everyMs === timing.everyMs;
-  const fields = parseCron(timing.cron);
-  if (!calendar || 'problem' in fields || cron !== timing.cron.trim()) return false;
-  const asSet = (values: readonly number[]): string => [...new Set(values)].sort().join();
-  const keys = ['minutes', 'hours', 'days', 'months', 'weekdays'] as const;
-  return calendar.years.length === 0 && keys.every((key) => asSet(calendar[key]) === asSet(fields[key]));
-}
-
-function differencesOf(found: Schedule, wanted: ScheduleSettings, isTypeScript: boolean): string[] {
+function differencesOf(
+  schedules: Schedules,
+  found: Schedule,
+  wanted: ScheduleSettings,
+  isTypeScript: boolean,
+): string[] {
   const isOffloaded = found.input.some((value) => value.isOffloaded);
   const inputHash = isOffloaded ? syncMarkOf(found)?.inputHash : hashOf(readValues(found.input));
   const isSame = {
     workflow: found.name === wanted.name,
-    timing: hasTiming(found, wanted.timing),
+    timing: found.timingKey === schedules.timingOf(wanted).timingKey,
     timezone: found.timezone === (wanted.timezone ?? 'UTC'),
     overlap: found.overlap === wanted.overlap,
     input: inputHash === hashOf(wanted.input),
@@ -85,9 +81,12 @@ async function stateOf(
   declared: DeclaredSchedule,
 ): Promise<DeclaredState> {
   const { scheduleId, flow } = declared;
-  const settings = settingsOf(declared, payloads.offloadAbove);
-  const subject = { scheduleId, workflowName: flow.name, file: flow.file, settings };
+  const written = settingsOf(declared, payloads.offloadAbove);
   const found = await schedules.find(scheduleId);
+  const timing = withClearDays(written.timing, found);
+  const settings = 'problem' in timing ? written : { ...written, timing };
+  const subject = { scheduleId, workflowName: flow.name, file: flow.file, settings };
+  if ('problem' in timing) return { ...subject, state: 'unclear', problem: timing.problem };
   if (!found) return { ...subject, state: 'missing' };
   const isOnOurQueue = found.taskQueue === endpoint.taskQueue;
   if (isOnOurQueue && found.memo?.isEncrypted) return { ...subject, state: 'encrypted' };
@@ -97,7 +96,7 @@ async function stateOf(
     ? 'Give the entry another id, or delete that schedule.'
     : 'Check TEMPORAL_TASK_QUEUE, or give the entry another id.';
   if (why !== undefined) return { ...subject, state: 'taken', why, advice };
-  const differences = differencesOf(found, settings, flow.kind === 'typescript');
+  const differences = differencesOf(schedules, found, settings, flow.kind === 'typescript');
   return differences.length > 0 ? { ...subject, state: 'differs', differences } : { ...subject, state: 'same' };
 }
 

@@ -5,7 +5,6 @@ import { mapLimited } from '../../../core/map-limited.js';
 import type { InvalidFile } from '../../../project/flows.js';
 import type { Project } from '../../../project/project.js';
 import type { Schedules } from '../../temporal/schedules.js';
-import { clockChangeNotices } from './clock-changes.js';
 import { planSync, type DeclaredState, type Leftover, type SyncClients, type SyncPlan } from './plan.js';
 
 const LISTING_MS = 10_000;
@@ -42,6 +41,7 @@ async function applyDeclared(
     const notice = `${file} declares it, but it exists, and ${declared.why}. ${declared.advice}`;
     return { scheduleId, change: 'fail', notices: [notice] };
   }
+  if (declared.state === 'unclear') return { scheduleId, change: 'fail', notices: [`${file}: ${declared.problem}`] };
   if (declared.state === 'same' && !rewrite) return { scheduleId, change: 'none', notices: [] };
   const change = declared.state === 'missing' ? 'create' : 'update';
   const notices = declared.state === 'differs' ? [`Changed: ${declared.differences.join(', ')}.`] : [];
@@ -50,11 +50,7 @@ async function applyDeclared(
   await schedules.write(change === 'create' ? 'create' : 'replace', scheduleId, settings);
   const written = await schedules.describe(scheduleId).catch(() => undefined);
   if (written?.paused) notices.push('It stays paused.');
-  return {
-    scheduleId,
-    change,
-    notices: [...notices, ...(written ? await clockChangeNotices(schedules, written) : [])],
-  };
+  return { scheduleId, change, notices };
 }
 
 /** Nothing in Temporal says which folder a schedule came from, so a flow that is missing here may mean a wrong folder. */

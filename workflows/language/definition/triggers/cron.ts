@@ -57,9 +57,20 @@ function rangeOf(text: string, field: Field): number[] | undefined {
   return values;
 }
 
+/** A cron's fields as text, with a shorthand such as `@daily` spelled out. */
+export function cronWords(cron: string): string[] {
+  return (SHORTHANDS.get(cron.trim()) ?? cron).trim().split(/[ \t]+/);
+}
+
+/** Such a cron means "either" to Unix and "both" to Temporal. */
+export function hasDayAndWeekday(cron: string): boolean {
+  const [, , day, , weekday] = cronWords(cron);
+  return [day, weekday].every((word) => word !== undefined && word !== '*' && word !== '*/1');
+}
+
 /** A problem goes on from its subject, as in `"cron" must…`. */
 export function parseCron(cron: string): CronFields | { readonly problem: string } {
-  const words = (SHORTHANDS.get(cron.trim()) ?? cron).trim().split(/[ \t]+/);
+  const words = cronWords(cron);
   if (words.length !== FIELDS.length)
     return { problem: 'must have five fields, the minute, hour, day, month and weekday, as in "0 9 * * MON-FRI".' };
   const values: number[][] = [];

@@ -1,11 +1,12 @@
 /** What a zone's clock shows, and when it changes. A local time is a number of milliseconds, read as if it were UTC. */
-import { SteptrailError } from '../../../core/errors.js';
+import { SteptrailError } from './errors.js';
 
-export const MINUTE_MS = 60_000;
+const MINUTE_MS = 60_000;
 const DAY_MS = 86_400_000;
-const WEEK_MS = 7 * DAY_MS;
-/** Clocks change on a weekday, and in this many years each date has fallen on each weekday. */
-const YEARS_AHEAD = 12;
+/** No zone changes its clock twice within this time. */
+const SAMPLE_MS = 4 * DAY_MS;
+/** Temporal's calendars end with the year 2100. */
+const END = Date.UTC(2101, 0);
 
 export interface ClockChange {
   readonly at: number;
@@ -41,11 +42,24 @@ function changeBetween(offsetAt: OffsetAt, start: number, end: number): ClockCha
   return { at: after, from: after + oldOffset, to: after + newOffset };
 }
 
-export function comingClockChanges(timeZone: string, now: number): ClockChange[] {
+export interface Zone {
+  /** How far it was ahead of UTC in 1970. */
+  readonly firstOffset: number;
+  readonly changes: readonly ClockChange[];
+}
+
+const zones = new Map<string, Zone>();
+
+export function zoneOf(timeZone: string): Zone {
+  const known = zones.get(timeZone);
+  if (known) return known;
   const offsetAt = offsetsOf(timeZone);
-  if (!offsetAt) return [];
-  const weeks = Array.from({ length: YEARS_AHEAD * 53 }, (_, week) => now - (now % MINUTE_MS) + week * WEEK_MS);
-  return weeks.flatMap((start) => changeBetween(offsetAt, start, start + WEEK_MS) ?? []);
+  if (!offsetAt) throw new SteptrailError('INVALID_INPUT', `Node does not know the time zone ${timeZone}.`);
+  const starts = Array.from({ length: Math.ceil(END / SAMPLE_MS) }, (_, index) => index * SAMPLE_MS);
+  const changes = starts.flatMap((start) => changeBetween(offsetAt, start, start + SAMPLE_MS) ?? []);
+  const zone = { firstOffset: offsetAt(0), changes };
+  zones.set(timeZone, zone);
+  return zone;
 }
 
 /**

@@ -1,0 +1,64 @@
+/** Crons near a change of the clocks, judged by the times that Temporal itself lists. */
+import { Client, Connection } from '@temporalio/client';
+import { onCleanup } from '../support/cleanup.js';
+import { timesOf } from '../support/schedule-times.js';
+import { startStack, type Stack } from '../support/stack.js';
+
+let stack: Stack;
+let client: Client;
+
+beforeAll(async () => {
+  stack = await startStack({ worker: false });
+  stack.flow('plain', { steps: [{ id: 'a', set: 1 }] });
+  client = new Client({
+    connection: Connection.lazy({ address: process.env.TEST_ADDRESS }),
+    namespace: stack.namespace,
+  });
+  onCleanup(() => client.connection.close());
+});
+
+/** Temporal's own times for a cron, on the zone's clock. */
+async function localTimes(cron: string, timeZone: string, from: string, days: number) {
+  const scheduleId = `clock ${cron} ${timeZone} ${from}`;
+  const manage = (args: object) => stack.mcp.call('workflow_schedule_manage', { scheduleId, ...args });
+  await manage({ action: 'set', workflowIdentifier: 'plain', cron, timezone: timeZone });
+  const times = await timesOf(client, scheduleId, from, days);
+  await manage({ action: 'delete' });
+  return times.map((time) => new Date(time).toLocaleString('sv', { timeZone }).slice(0, 16));
+}
+
+test.concurrent.each([
+  ['02:30', 'America/New_York', 2027, ['03-14 03:30']],
+  ['02:30', 'America/New_York', 2099, ['03-08 03:30']],
+  ['01:30', 'America/New_York', 2027, []],
+  ['02:30', 'Europe/Paris', 2027, ['03-28 03:30']],
+  ['01:30', 'Europe/Paris', 2027, []],
+  ['01:30', 'Europe/London', 2027, ['03-28 02:30']],
+  ['00:00', 'America/Santiago', 2027, ['09-05 01:00']],
+  ['23:30', 'America/Santiago', 2027, []],
+  ['00:30', 'America/Havana', 2027, ['03-14 01:30']],
+  ['02:15', 'Australia/Lord_Howe', 2027, ['10-03 02:45']],
+  ['01:45', 'Australia/Lord_Howe', 2027, []],
+  ['03:00', 'Pacific/Chatham', 2027, ['09-26 04:00']],
+  ['01:30', 'Antarctica/Troll', 2027, ['03-28 03:30']],
+])('%s in %s fires once on each day of %i, at that time but for %j', async (time, zone, year, moved) => {
+  const [hour, minute] = time.split(':');
+  const all = await localTimes(`${minute} ${hour} * * *`, zone, `${year - 1}-12-30`, 370);
+  const times = all.filter((each) => each.startsWith(`${year}`)).map((each) => each.slice(5));
+  expect([times.length, new Set(times.map((each) => each.slice(0, 5))).size]).toEqual([365, 365]);
+  expect(times.filter((each) => !each.endsWith(time))).toEqual(moved);
+});
+
+test.concurrent.each([
+  ['15,45 2 * * *', 'Europe/Paris', '2027-10-30T12:00Z', '02:15 02:45'],
+  ['30 1,3 * * *', 'Europe/Paris', '2027-10-30T12:00Z', '01:30 03:30'],
+  ['30 2-4 * * *', 'America/New_York', '2027-03-14T00:00Z', '03:30 04:30'],
+  ['0 9 * * SUN', 'America/Santiago', '2027-09-05T00:00Z', '09:00'],
+  ['0 9 * * SAT', 'America/Santiago', '2027-09-05T00:00Z', ''],
+])('%s in %s fires at these times in the day after %s: %s', async (cron, zone, from, expected) => {
+  expect((await localTimes(cron, zone, from, 1)).map((time) => time.slice(11)).join(' ')).toBe(expected);
+});
+
+test.concurrent('one that fires in every hour keeps its pace', async () => {
+  expect(await localTimes('*/15 * * * *', 'Europe/Paris', '2027-10-30T12:00Z', 1)).toHaveLength(96);
+});
