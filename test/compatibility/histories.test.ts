@@ -1,19 +1,18 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { LEAF_FORMS } from '../../dist/workflows/language/definition/walk.js';
 import { launch, ROOT } from '../support/processes.js';
 import { makeProject } from '../support/project.js';
-import { historyFile, storedNames, treeFile, treeOf } from './histories/stored.js';
+import { historyFile, readStored, storedNames, treeFile, treeOf } from './histories/stored.js';
 
 const names: string[] = storedNames();
-const storedTree = (name: string) => JSON.parse(readFileSync(treeFile(name), 'utf8'));
+const storedTree = (name: string) => JSON.parse(readStored(treeFile(name)));
 
 describe('replay on the current worker', () => {
   let errors: Record<string, string | null>;
   let altered: string;
 
   beforeAll(async () => {
-    const other = readFileSync(historyFile('resumed.1'), 'utf8').replace(
+    const other = readStored(historyFile('resumed.1')).replace(
       '"activityType":{"name":"http"}',
       '"activityType":{"name":"command"}',
     );
@@ -42,7 +41,7 @@ test.each(names)('%s gives its stored tree', (name) => {
   expect(treeOf(name)).toMatchObject(storedTree(name));
 });
 
-test('the histories cover every form of step, every kind of substep and each end that the interpreter gives a run', () => {
+test('the histories cover every form of step, every kind of substep and the ways in which a run ends', () => {
   const trees = names.map(storedTree);
   const steps = trees.flatMap((tree) => tree.steps);
   const forms = LEAF_FORMS.map((form) => (form === 'uses' ? 'http' : form));
@@ -54,6 +53,6 @@ test('the histories cover every form of step, every kind of substep and each end
     new Set(['tool', 'verification', 'write', 'recovery']),
   );
   expect(new Set(trees.map(({ status }) => status))).toEqual(
-    new Set(['COMPLETED', 'FAILED', 'CANCELED', 'CONTINUED_AS_NEW']),
+    new Set(['COMPLETED', 'FAILED', 'CANCELED', 'TERMINATED', 'CONTINUED_AS_NEW']),
   );
 });
