@@ -1,5 +1,5 @@
 // Runs a project on the release, stops it with runs in flight, and starts the checkout on the same folder.
-// The argument is the release's binary, which .ci/checks/upgrade.sh builds.
+// The arguments are the release's commit, and the folder where .ci/setup/releases.sh built it.
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import { cpSync, readdirSync } from 'node:fs';
@@ -7,13 +7,13 @@ import { exportHistory } from '../../../bench/support/export.js';
 import { BIN, makeProject, temporalBinary } from '../../../bench/support/lab.js';
 import { check, exitWithCounts } from '../report.js';
 import { startOutside } from './outside.js';
-import { LAST_SCENARIOS, SCENARIOS } from './scenarios.js';
+import { suitesFor } from './suites.js';
 import { startSteptrail } from './steptrail.js';
 
-const [releaseBin] = process.argv.slice(2);
-
-/** The executions whose steps both versions read. */
-const READ_BY_BOTH = ['items', 'approval', 'parent', 'coded', 'unpaid', 'saga', 'booking', 'backoff'];
+const [commit, releaseDir] = process.argv.slice(2);
+const suites = await suitesFor(commit);
+const scenarios = suites.flatMap(({ SCENARIOS }) => Object.entries(SCENARIOS));
+const lastScenarios = suites.flatMap(({ LAST_SCENARIOS = {} }) => Object.entries(LAST_SCENARIOS));
 
 /** `actual`, without the fields that `expected` lacks, since a reply may gain fields. */
 function withFieldsOf(expected, actual) {
@@ -29,20 +29,22 @@ async function finishedSteps(steptrail, executionId) {
 
 process.env.STEPTRAIL_TEMPORAL_CLI = temporalBinary;
 process.env.STEPTRAIL_ENCRYPTION_KEYS = `first:${randomBytes(32).toString('base64')}`;
+process.env.STEPTRAIL_SECRET_HOOK = randomBytes(16).toString('hex');
 const outside = await startOutside();
 const dir = makeProject({
   'steptrail.yaml': { vars: { URL: outside.url }, http: { allow: ['127.0.0.1'] }, history: { maxEvents: 40 } },
 });
-cpSync(new URL('project', import.meta.url), dir, { recursive: true });
+for (const { flows } of suites) cpSync(flows, `${dir}/flows`, { recursive: true });
 
-const release = await startSteptrail(releaseBin, dir);
+const release = await startSteptrail(`${releaseDir}/dist/cli/main.js`, dir);
 const begun = new Map();
-for (const scenarios of [SCENARIOS, LAST_SCENARIOS]) {
+for (const group of [scenarios, lastScenarios]) {
   const begin = async ([name, scenario]) => begun.set(name, await scenario.begin(release, outside));
-  await Promise.all(Object.entries(scenarios).map(begin));
+  await Promise.all(group.map(begin));
 }
 const readByRelease = new Map();
-for (const executionId of READ_BY_BOTH) readByRelease.set(executionId, await finishedSteps(release, executionId));
+for (const executionId of suites.flatMap(({ READ_BY_BOTH }) => READ_BY_BOTH))
+  readByRelease.set(executionId, await finishedSteps(release, executionId));
 await check('the release encrypted and offloaded what it stored', async () => {
   const history = await exportHistory(release.address, 'saga');
   assert(history.includes(btoa('binary/steptrail-aes-256-gcm')), 'Nothing in the history is encrypted.');
@@ -61,7 +63,7 @@ for (const [executionId, expected] of readByRelease) {
   });
 }
 await Promise.all(
-  Object.entries({ ...SCENARIOS, ...LAST_SCENARIOS }).map(([name, { finish }]) =>
+  [...scenarios, ...lastScenarios].map(([name, { finish }]) =>
     check(name, () => finish(checkout, outside, begun.get(name))),
   ),
 );

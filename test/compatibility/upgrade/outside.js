@@ -10,10 +10,10 @@ const REFUSALS = { charge: 402, busy: 503 };
 export async function startOutside() {
   const calls = [];
   let isMended = false;
-  const url = await serveJson((echo, { url: path }) => {
+  const url = await serveJson((echo, { url: path, headers }) => {
     const [, owner, name] = path.split('/');
     const status = isMended ? 200 : (REFUSALS[name] ?? 200);
-    calls.push({ owner, name, status });
+    calls.push({ owner, name, status, body: echo, key: headers['idempotency-key'] });
     return { status, body: name === 'large' ? { page: PAGE } : { echo } };
   });
   const callsOf = (owner) => calls.filter((call) => call.owner === owner);

@@ -22,13 +22,20 @@ export async function startSteptrail(bin, dir) {
 
   const diagnose = async (executionId) => (await mcp.call('workflow_diagnose', { executionId })).diagnosis;
 
+  const steps = async (executionId) => (await mcp.call('workflow_execution_get_steps', { executionId })).steps;
+  const schedule = async (id) =>
+    (await mcp.call('workflow_schedule_list', {})).schedules.find(({ scheduleId }) => scheduleId === id);
+
   return {
+    dir,
     address,
     mcpUrl,
     call: mcp.call,
     diagnose,
     start: (flow, input, executionId = flow) => mcp.start(flow, input, { executionId }),
-    steps: async (executionId) => (await mcp.call('workflow_execution_get_steps', { executionId })).steps,
+    steps,
+    schedule,
+    runCount: async (executionId) => new Set((await steps(executionId)).map(({ runId }) => runId)).size,
     signal: (executionId, input) =>
       mcp.call('workflow_interact', { action: 'signal', executionId, name: 'upgraded', input }),
     reaches: (executionId, code) =>
@@ -48,6 +55,25 @@ export async function startSteptrail(bin, dir) {
         }
         assert(Date.now() < deadline && !WEDGED.includes(reply.diagnosis.code), why);
       }
+    },
+
+    /** Fires a schedule for the `count`th time, checks the result of that run, and gives the schedule. */
+    async trigger(scheduleId, count, result) {
+      await mcp.call('workflow_schedule_manage', { action: 'trigger', scheduleId });
+      const fired = await until(`${scheduleId} to start a run`, async () => {
+        const listed = await schedule(scheduleId);
+        return listed.recentRuns.length === count && listed;
+      });
+      await this.ends(fired.recentRuns[0].executionId, 'COMPLETED', result);
+      return fired;
+    },
+
+    /** Posts to a webhook, and gives the status with the fields of the answer. */
+    async deliver(path, key, body) {
+      const headers = { authorization: `Bearer ${process.env.STEPTRAIL_SECRET_HOOK}`, 'idempotency-key': key };
+      const options = { method: 'POST', headers, body: JSON.stringify(body) };
+      const response = await fetch(new URL(`/hooks/${path}`, mcpUrl), options);
+      return { status: response.status, ...(await response.json()) };
     },
 
     async stop() {

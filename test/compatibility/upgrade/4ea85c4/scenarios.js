@@ -1,14 +1,11 @@
-/**
- * Each scenario is begun by the release and finished by the checkout. `begin` leaves no action running, and what it
- * returns is given to `finish`.
- */
+/** What the first release stored. */
 import assert from 'node:assert/strict';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
-import { until } from '../../../bench/support/lab.js';
-import { PAGE } from './outside.js';
+import { until } from '../../../../bench/support/lab.js';
+import { PAGE } from '../outside.js';
 
-const runCount = (steps) => new Set(steps.map(({ runId }) => runId)).size;
+export const READ_BY_BOTH = ['items', 'approval', 'parent', 'coded', 'unpaid', 'saga', 'booking', 'backoff'];
 
 async function callOverHttp(url, token, name, args) {
   const client = new Client({ name: 'upgrade', version: '1' });
@@ -18,23 +15,12 @@ async function callOverHttp(url, token, name, args) {
   assert(!isError, content[0].text);
 }
 
-/** Fires the schedule, and waits for the run that this starts. */
-async function trigger(steptrail, count) {
-  await steptrail.call('workflow_schedule_manage', { action: 'trigger', scheduleId: 'yearly' });
-  const schedule = await until('the schedule to start a run', async () => {
-    const [listed] = (await steptrail.call('workflow_schedule_list', {})).schedules;
-    return listed.recentRuns.length === count && listed;
-  });
-  await steptrail.ends(schedule.recentRuns[0].executionId, 'COMPLETED', 'billing');
-  return schedule;
-}
-
 export const SCENARIOS = {
   'a forEach goes on from its item, through continue-as-new, with an offloaded value': {
     async begin(release) {
       await release.start('items');
       await release.reaches('items', 'WAITING_FOR_INPUT');
-      const runs = runCount(await release.steps('items'));
+      const runs = await release.runCount('items');
       assert(runs > 1, 'The release must have continued as new.');
       return runs;
     },
@@ -47,7 +33,7 @@ export const SCENARIOS = {
       assert.deepEqual(value.sent, items);
       assert(value.page === PAGE, 'The offloaded value has changed.');
       assert.deepEqual(outside.effectsOf('items'), ['large', ...items.map(String)]);
-      assert(runCount(await checkout.steps('items')) > runsBefore, 'The checkout must have continued as new.');
+      assert((await checkout.runCount('items')) > runsBefore, 'The checkout must have continued as new.');
     },
   },
 
@@ -150,11 +136,11 @@ export const SCENARIOS = {
         overlap: 'allow_all',
       };
       await release.call('workflow_schedule_manage', { action: 'set', scheduleId: 'yearly', ...settings });
-      await trigger(release, 1);
+      await release.trigger('yearly', 1, 'billing');
       return settings;
     },
     async finish(checkout, outside, settings) {
-      const schedule = await trigger(checkout, 2);
+      const schedule = await checkout.trigger('yearly', 2, 'billing');
       for (const [name, value] of Object.entries(settings)) assert.deepEqual(schedule[name], value);
       assert.deepEqual(outside.effectsOf('report'), ['billing', 'billing']);
     },
@@ -163,7 +149,7 @@ export const SCENARIOS = {
 
 /** Begun after the others, so that the release stops while the timer of its backoff runs. */
 export const LAST_SCENARIOS = {
-  'a step in backoff makes its next attempt, and keeps its count': {
+  'a step in backoff makes its next attempt, and keeps its count and its idempotency key': {
     async begin(release) {
       await release.start('backoff');
       await release.reaches('backoff', 'STEP_RETRYING');
@@ -173,6 +159,8 @@ export const LAST_SCENARIOS = {
       assert.deepEqual(outside.effectsOf('backoff'), ['busy']);
       const attempts = (await checkout.steps('backoff')).map(({ attempt, status }) => [attempt, status]);
       const calls = outside.callsOf('backoff');
+      assert(calls[0].key, 'The release sent no idempotency key.');
+      assert.equal(calls.at(-1).key, calls[0].key);
       assert.deepEqual(
         attempts,
         calls.map(({ status }, index) => [index + 1, status === 200 ? 'COMPLETED' : 'FAILED']),

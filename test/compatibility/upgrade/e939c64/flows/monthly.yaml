@@ -1,0 +1,3 @@
+name: monthly
+steps:
+  - { id: nothing, set: 1 }
