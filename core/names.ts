@@ -39,6 +39,10 @@ export const PATCHES = {
   exactAnswers: 'steptrail.exact-answers',
   /** So is one in an input, a signal or a result that comes from outside. */
   exactPayloads: 'steptrail.exact-payloads',
+  /** A schema's `multipleOf` is judged in decimal, and a value that cannot be checked is a mismatch. */
+  exactSchemas: 'steptrail.exact-schemas',
+  /** A call whose id or name holds half of a surrogate pair fails. It used to be made under another name. */
+  wellFormedNames: 'steptrail.well-formed-names',
   /** The run takes a concurrency slot. */
   slots: 'steptrail.slots',
   /** With a hyphen and a count: the run has noticed that it was reset, and asks for its slot again. */

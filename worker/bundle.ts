@@ -13,6 +13,7 @@ import { readIfPresent, writeAtomically } from '../project/files.js';
 import type { InvalidFile } from '../project/flows.js';
 import { sha256 } from '../project/hash.js';
 import { cacheDir, packageFile } from '../project/package.js';
+import { FAILURE_CONVERTER } from '../project/payloads/index.js';
 import type { Project } from '../project/project.js';
 import { importAliases, type CodeFlow, type SourceFile } from '../project/typescript.js';
 import { atStart } from '../project/yaml.js';
@@ -28,6 +29,7 @@ interface Bundle {
 }
 
 const PAYLOAD_CONVERTER = packageFile('dist/workflows/payload-converter.js');
+const NAME_INTERCEPTORS = packageFile('dist/workflows/well-formed-names.js');
 const SLOT_INTERCEPTORS = packageFile('dist/workflows/slots/interceptors.js');
 
 /**
@@ -62,7 +64,7 @@ function fileStamp(files: readonly string[]): string {
 async function build(
   entry: string,
   aliases: Record<string, string>,
-  failureConverterPath: string | undefined,
+  failureConverterPath: string,
   interceptors: readonly string[],
 ): Promise<Bundle> {
   const folder = await realpath(await mkdtemp(join(tmpdir(), 'steptrail-')));
@@ -103,7 +105,7 @@ async function build(
     const { code } = await bundleWorkflowCode({
       workflowsPath,
       payloadConverterPath: PAYLOAD_CONVERTER,
-      workflowInterceptorModules: [SLOT_INTERCEPTORS, ...interceptors],
+      workflowInterceptorModules: [NAME_INTERCEPTORS, SLOT_INTERCEPTORS, ...interceptors],
       failureConverterPath,
       preloadModules: SHARED_MODULES,
       logger,
@@ -134,11 +136,11 @@ function readCached(path: string): Bundle | undefined {
 export async function workflowBundle(
   project: Project,
   flows: readonly CodeFlow[],
-  failureConverterPath?: string,
+  failureConverterPath: string = FAILURE_CONVERTER,
   interceptors: readonly string[] = [],
 ): Promise<{ code: string }> {
   const entry = entrySource(flows);
-  const name = `${sha256(`${entry}${failureConverterPath ?? ''}${interceptors.join()}`, 24)}.json`;
+  const name = `${sha256(`${entry}${failureConverterPath}${interceptors.join()}`, 24)}.json`;
   // The interpreter alone is the same for every project.
   const path = flows.length === 0 ? join(cacheDir(), 'bundles', name) : project.statePath('bundles', name);
   const cached = readCached(path);

@@ -74,7 +74,7 @@ export class Runner {
       workflowBundle: { code: bundle.code },
       activities: runner.#stubbed(activitiesOf(host, { uiUrl: null, consoleUrl: null }, [])),
       sinks,
-      dataConverter: payloads.dataConverter,
+      dataConverter: payloads.workerConverter(flows.typeScript().map(({ name }) => name)),
       maxHeartbeatThrottleInterval: HEARTBEAT.shortestIntervalMs,
       shutdownGraceTime: 1,
       shutdownForceTime: '3s',

@@ -9,6 +9,9 @@ import type { JobLabels } from '../temporal/run-info.js';
 const LONGEST_WAIT_SECONDS = 55;
 const DEFAULT_WAIT_SECONDS = 30;
 
+/** The arguments that hold a user's own data, which may be any JSON. */
+export const JSON_ARGUMENTS = ['input', 'args', 'output', 'values'];
+
 /** Empty text is a value for these. For any other optional argument it means none. */
 const MAY_BE_EMPTY = ['input', 'output', 'comment', 'reason'];
 

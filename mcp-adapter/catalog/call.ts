@@ -4,8 +4,9 @@ import { SteptrailError } from '../../core/errors.js';
 import { clip, isDeeperThan, isRecord, messageOf } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
 import { suggest } from '../../core/suggest.js';
+import { halfPairFault, illFormedText } from '../../core/text.js';
 import type { Caller } from '../caller.js';
-import { meantArguments } from './arguments.js';
+import { JSON_ARGUMENTS, meantArguments } from './arguments.js';
 import { findTool } from './index.js';
 import { isServed } from './tool-sets.js';
 import type { ReplyOf, SurfaceContext, Tool } from './tool.js';
@@ -23,6 +24,19 @@ function describeIssue(tool: Pick<Tool, 'input'>, issue: z.core.$ZodIssue, args:
   return `${issue.path.join('.') || 'The arguments'}: ${issue.message.replace(/\.?$/, '.')}`;
 }
 
+/** These reach Temporal inside JSON, whose escapes can hold any text, or do not reach it at all. */
+const MAY_BE_ILL_FORMED = [...JSON_ARGUMENTS, 'comment', 'definition', 'pointer'];
+
+/** Temporal keeps ids, names and reasons as UTF-8. It would refuse the call obscurely, or store other text. */
+function assertWellFormed(args: Readonly<Record<string, unknown>>): void {
+  for (const [name, value] of Object.entries(args)) {
+    const text = MAY_BE_ILL_FORMED.includes(name) ? undefined : illFormedText(value);
+    if (text === undefined) continue;
+    const advice = name.endsWith('Json') ? 'Write it as a \\u escape.' : 'Send the whole character, or leave it out.';
+    throw new SteptrailError('INVALID_INPUT', `${name}: ${halfPairFault(text)} ${advice}`);
+  }
+}
+
 function parse<Input extends z.ZodObject>(
   tool: Pick<Tool<Input>, 'input' | 'takesNull' | 'flowInput'>,
   given: unknown,
@@ -34,7 +48,10 @@ function parse<Input extends z.ZodObject>(
       `The arguments nest deeper than the limit of ${LIMITS.valueLevels} levels. Flatten them.`,
     );
   const parsed = tool.input.safeParse(args);
-  if (parsed.success) return parsed.data;
+  if (parsed.success) {
+    if (!tool.flowInput) assertWellFormed(parsed.data);
+    return parsed.data;
+  }
   throw new SteptrailError(
     'INVALID_INPUT',
     `${parsed.error.issues

@@ -20,9 +20,6 @@ export function assertExact(name: string, value: unknown, advice: string): void 
 }
 
 function readJsonText(name: string, text: string): JsonText {
-  // UTF-8 cannot hold one, so it would be stored as another character.
-  if (/\p{Surrogate}/u.test(text))
-    throw new SteptrailError('INVALID_INPUT', `${name} holds half of a surrogate pair. Write it as a \\u escape.`);
   try {
     return new JsonText(text);
   } catch (error) {

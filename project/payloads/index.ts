@@ -10,6 +10,10 @@ import { InlineBudget, LEAST_BUDGETED_BYTES } from './inline-budget.js';
 import { fetchOffloaded, offloadedHash, storageDriver } from './offload.js';
 import { remoteCodec } from './remote-codec.js';
 
+/** What a worker and its bundle convert failures with, unless a codec calls for the private one. */
+export const FAILURE_CONVERTER = packageFile('dist/workflows/failure-converter.js');
+const PRIVATE_FAILURE_CONVERTER = packageFile('dist/workflows/private-failures.js');
+
 const DEFAULT_THRESHOLD = 256 * 1024;
 const THRESHOLD_RANGE = [4096, 1_000_000] as const;
 
@@ -51,7 +55,7 @@ export class Payloads {
     this.offloadAbove = this.#store && thresholdOf(project);
     this.dataConverter = {
       payloadCodecs: [...this.codecs],
-      failureConverterPath: this.codecs.length > 0 ? packageFile('dist/workflows/private-failures.js') : undefined,
+      failureConverterPath: this.codecs.length > 0 ? PRIVATE_FAILURE_CONVERTER : undefined,
       externalStorage:
         this.#store &&
         new ExternalStorage({ drivers: [storageDriver(this.#store)], payloadSizeThreshold: this.offloadAbove }),
@@ -61,7 +65,9 @@ export class Payloads {
   /** A worker's converter, which also keeps each YAML run to its `InlineBudget`. */
   workerConverter(codeFlows: readonly string[]): DataConverter {
     const { offloadAbove } = this;
-    if (!this.#store || offloadAbove === undefined) return this.dataConverter;
+    const { failureConverterPath = FAILURE_CONVERTER } = this.dataConverter;
+    const converter = { ...this.dataConverter, failureConverterPath };
+    if (!this.#store || offloadAbove === undefined) return converter;
     const driver = storageDriver(this.#store);
     const budget = new InlineBudget(new Set(codeFlows));
     const externalStorage = new ExternalStorage({
@@ -72,7 +78,7 @@ export class Payloads {
         return bytes < offloadAbove && budget.admits(target, bytes) ? null : driver;
       },
     });
-    return { ...this.dataConverter, externalStorage };
+    return { ...converter, externalStorage };
   }
 
   /** Undoes the codecs. A reference to an offloaded payload stays a reference. */

@@ -1,6 +1,7 @@
 /** What a delivery asks for, by its hook's expressions. No I/O. */
 import { SteptrailError } from '../../core/errors.js';
 import { canonicalJson, clip, ownValue } from '../../core/json.js';
+import { halfPairFault } from '../../core/text.js';
 import type { Delivery, DeliveryKey } from '../../mcp-adapter/operations/deliver.js';
 import type { ProjectFlow } from '../../project/flows.js';
 import { sha256 } from '../../project/hash.js';
@@ -33,6 +34,8 @@ function valueOf(field: string, template: unknown, variables: Variables): unknow
 function nameOf(field: string, template: string, variables: Variables): string {
   const value = valueOf(field, template, variables);
   const text = typeof value === 'number' ? String(value) : value;
+  if (typeof text === 'string' && !text.isWellFormed())
+    throw new SteptrailError('INVALID_INPUT', `The hook's ${field}: ${halfPairFault(text)}`);
   if (typeof text === 'string' && text !== '' && text.length <= LONGEST_NAME) return text;
   throw new SteptrailError(
     'INVALID_INPUT',

@@ -119,7 +119,9 @@ export function referencesOf(fields: readonly Field[]): string[][] {
 export function inputSchemaOf(inputs: Readonly<Record<string, JsonObject>> = {}): JsonObject {
   // An input's own `$ref: '#/…'` means that input's schema, so it needs a base of its own.
   const rooted = (schema: JsonObject, name: string): JsonObject =>
-    JSON.stringify(schema).includes('"$ref":"#') ? { $id: `input:${encodeURIComponent(name)}`, ...schema } : schema;
+    JSON.stringify(schema).includes('"$ref":"#')
+      ? { $id: `input:${encodeURIComponent(name.toWellFormed())}`, ...schema }
+      : schema;
   // A default of null is how an input is made optional, whatever its type.
   const optional = (schema: JsonObject): JsonObject =>
     schema.default === null ? { default: null, anyOf: [schema, { type: 'null' }] } : schema;

@@ -1,0 +1,56 @@
+/**
+ * Keeps half of a surrogate pair out of a run's commands. In an id, a name or a memo's key, the SDK would send it to its
+ * core as invalid UTF-8, which shuts the worker down.
+ */
+import {
+  ApplicationFailure,
+  patched,
+  type ConcludeActivationInput,
+  type WorkflowInterceptors,
+} from '@temporalio/workflow';
+import { asRecord } from '../core/loose.js';
+import { PATCHES } from '../core/names.js';
+import { escapeHalfPairs, halfPairFault, illFormedText } from '../core/text.js';
+import { mapProtoText } from './proto-text.js';
+
+/** The options that are stored as JSON, which can hold any text. */
+const PAYLOAD_OPTIONS = ['args', 'memo', 'summary', 'staticSummary', 'staticDetails'];
+
+function namesIn(input: object): unknown[] {
+  const { options, ...fields } = asRecord(input);
+  const given = { ...fields, ...asRecord(options) };
+  const names = Object.entries(given).flatMap(([key, value]) => (PAYLOAD_OPTIONS.includes(key) ? [] : [value]));
+  return [...names, Object.keys(asRecord(given.memo))];
+}
+
+/** Fails the call, since under a mended name it could reach another workflow. It adds no `await`, which would reorder commands. */
+function refuseIllFormed<Input extends object, Result>(input: Input, next: (input: Input) => Result): Result {
+  const name = illFormedText(namesIn(input));
+  if (name === undefined || !patched(PATCHES.wellFormedNames)) return next(input);
+  throw ApplicationFailure.nonRetryable(`The id or name ${halfPairFault(name)}`, 'INVALID_INPUT');
+}
+
+type Command = ConcludeActivationInput['commands'][number];
+
+/**
+ * For the commands that cannot be intercepted. The key that `upsertMemo` sets shows the half as an escape. Anywhere else
+ * it becomes U+FFFD, as the SDK made it in the long ids of runs from before the patch.
+ */
+function mendCommand(command: Command): Command {
+  return mapProtoText(command, command.modifyWorkflowProperties ? escapeHalfPairs : (text) => text.toWellFormed());
+}
+
+export function interceptors(): WorkflowInterceptors {
+  return {
+    outbound: [
+      {
+        scheduleActivity: refuseIllFormed,
+        scheduleLocalActivity: refuseIllFormed,
+        startChildWorkflowExecution: refuseIllFormed,
+        signalWorkflow: refuseIllFormed,
+        continueAsNew: refuseIllFormed,
+      },
+    ],
+    internals: [{ concludeActivation: ({ commands }, next) => next({ commands: commands.map(mendCommand) }) }],
+  };
+}
