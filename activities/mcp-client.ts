@@ -47,10 +47,11 @@ export async function connectClient(
   onStderr: (text: string) => void,
 ): Promise<Client> {
   const sdk = await import('@modelcontextprotocol/client');
+  const { resultValidator } = await import('./mcp-results.js');
   async function connect(mode: 'legacy' | 'auto'): Promise<Client> {
     const client = new sdk.Client(
       { name: 'steptrail', version: VERSION },
-      { versionNegotiation: { mode }, listMaxPages: MOST_PAGES },
+      { versionNegotiation: { mode }, listMaxPages: MOST_PAGES, jsonSchemaValidator: resultValidator() },
     );
     await client.connect(await transportTo(server, project, onStderr));
     return client;

@@ -23,6 +23,9 @@ export const LIMITS = {
   /** The same 4 MiB must also hold the results and signals that came during the task, which may be 2 MiB. */
   taskBytesBesideResults: 2_000_000,
   expressionOperations: 5_000_000,
+  /** For one check of a value against a JSON Schema. A larger value gets more, so a plain schema never runs out. */
+  schemaOperations: 20_000_000,
+  schemaOperationsPerByte: 10,
 } as const;
 
 export function valueLimit(offloading: boolean): number {

@@ -1,5 +1,10 @@
-/** Edits that turn one word into another, a swap of neighbours counting as one. */
-function distance(a: string, b: string): number {
+import { clip } from './json.js';
+
+/** A comparison takes the product of two lengths, and nobody types a longer name by hand. */
+const LONGEST_COMPARED = 200;
+
+/** Edits that turn one word into another, a swap of neighbours counting as one. It stops counting at `enough`. */
+function distance(a: string, b: string, enough: number): number {
   let twoBack: number[] = [];
   let previous = Array.from({ length: b.length + 1 }, (_, index) => index);
   for (let i = 1; i <= a.length; i++) {
@@ -13,17 +18,19 @@ function distance(a: string, b: string): number {
         swapped ? (twoBack[j - 2] ?? Infinity) + 1 : Infinity,
       );
     }
+    if (Math.min(...row) >= enough) return enough;
     [twoBack, previous] = [previous, row];
   }
   return previous[b.length] ?? 0;
 }
 
 export function nearest(word: string, choices: readonly string[]): string | undefined {
+  if (word.length > LONGEST_COMPARED) return undefined;
   let best: string | undefined;
   let least = Math.max(2, Math.floor(word.length / 3)) + 1;
   for (const choice of choices) {
     if (Math.abs(choice.length - word.length) >= least) continue;
-    const edits = distance(word.toLowerCase(), choice.toLowerCase());
+    const edits = distance(word.toLowerCase(), choice.toLowerCase(), least);
     if (edits < least) [best, least] = [choice, edits];
   }
   return best;
@@ -36,5 +43,6 @@ export function suggest(word: string, choices: readonly string[]): string {
   const close = nearest(word, choices);
   if (close !== undefined) return `Did you mean "${close}"?`;
   if (choices.length === 0) return 'There are none here.';
-  return `Valid here: ${choices.slice(0, MOST_LISTED).join(', ')}${choices.length > MOST_LISTED ? ', …' : '.'}`;
+  const listed = choices.slice(0, MOST_LISTED).map((choice) => clip(choice, LONGEST_COMPARED));
+  return `Valid here: ${listed.join(', ')}${choices.length > MOST_LISTED ? ', …' : '.'}`;
 }

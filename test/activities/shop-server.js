@@ -20,6 +20,10 @@ function shop() {
   const account = '{"id":7203918465502817331}';
   server.registerTool('account', {}, () => ({ ...text(account), structuredContent: JSON.parse(account) }));
   server.registerTool('balance', {}, () => ({ ...text('Found.'), structuredContent: JSON.parse(account) }));
+  server.registerTool('price', { outputSchema: { price: z.number().multipleOf(0.01) } }, () => ({
+    ...text('19.99'),
+    structuredContent: { price: 19.99 },
+  }));
   server.registerTool('crash', {}, () => process.exit(1));
   server.registerTool('whoami', {}, ({ sessionId, _meta }) => {
     const { SHOP_TOKEN: token, SHOP_REGION: region, TEST_MODEL_KEY: modelKey } = process.env;

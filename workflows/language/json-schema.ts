@@ -2,8 +2,11 @@ import { Ajv, type ErrorObject, type Options, type ValidateFunction } from 'ajv'
 import formats from 'ajv-formats';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { RE2JS } from 're2js';
-import { clip, type JsonObject } from '../../core/json.js';
+import { clip, jsonBytes, messageOf, type JsonObject } from '../../core/json.js';
+import { LIMITS } from '../../core/limits.js';
 import { nearest } from '../../core/suggest.js';
+import { OverBudget, SchemaCheck, useBoundedKeywords } from './json-schema-keywords.js';
+import { loopingRef } from './json-schema-loops.js';
 
 /** Patterns run on data that is not trusted, so they must not backtrack. */
 const regExp = Object.assign(
@@ -15,7 +18,9 @@ const regExp = Object.assign(
   { code: 'RE2' },
 );
 
-const compiled = new WeakMap<JsonObject, ValidateFunction>();
+function isOlderDraft({ $schema }: JsonObject): boolean {
+  return typeof $schema === 'string' && $schema.includes('draft-0');
+}
 
 function createAjv(schema: JsonObject, validateSchema: boolean, more: Options = {}): Ajv | Ajv2020 {
   const options: Options = {
@@ -23,13 +28,14 @@ function createAjv(schema: JsonObject, validateSchema: boolean, more: Options = 
     allErrors: true,
     logger: false,
     ownProperties: true,
+    // Otherwise each use of a definition compiles it again.
+    inlineRefs: false,
     code: { regExp },
     validateSchema,
     meta: validateSchema,
     ...more,
   };
-  const isOlderDraft = typeof schema.$schema === 'string' && schema.$schema.includes('draft-0');
-  const ajv = isOlderDraft ? new Ajv(options) : new Ajv2020(options);
+  const ajv = isOlderDraft(schema) ? new Ajv(options) : new Ajv2020(options);
   formats.default(ajv);
   return ajv;
 }
@@ -43,12 +49,62 @@ function describe({ instancePath, message = 'is invalid', params, keyword }: Err
 
 const MOST_REPORTED = 8;
 
-/** Why a value misses a schema, or undefined when it fits. `root` names the value in the message. */
-export function schemaMismatch(schema: JsonObject, value: unknown, root: string): string | undefined {
-  const validate = compiled.get(schema) ?? createAjv(schema, false).compile(schema);
-  compiled.set(schema, validate);
-  if (validate(value)) return undefined;
-  const errors = validate.errors ?? [];
+/** Collecting every error tries every branch to its end, which can take exponential time. Past this, the first error will do. */
+const OPERATIONS_FOR_ALL_ERRORS = 200_000;
+
+const validators = {
+  allErrors: new WeakMap<JsonObject, ValidateFunction>(),
+  firstError: new WeakMap<JsonObject, ValidateFunction>(),
+};
+
+function compile(schema: JsonObject, allErrors: boolean): ValidateFunction {
+  const ajv = createAjv(schema, false, { allErrors, passContext: true });
+  useBoundedKeywords(ajv);
+  // With Ajv's own `$async`, a validator would give a promise, which passes for true and is then rejected.
+  return ajv.compile(schema.$async === undefined ? schema : { ...schema, $async: false });
+}
+
+function errorsOf(schema: JsonObject, value: unknown, isPatched: () => boolean): readonly ErrorObject[] {
+  function run(mode: keyof typeof validators, budget: number): readonly ErrorObject[] {
+    const validate = validators[mode].get(schema) ?? compile(schema, mode === 'allErrors');
+    validators[mode].set(schema, validate);
+    return validate.call(new SchemaCheck(budget, isPatched), value) ? [] : (validate.errors ?? []);
+  }
+  try {
+    return run('allErrors', OPERATIONS_FOR_ALL_ERRORS);
+  } catch (error) {
+    if (!(error instanceof OverBudget)) throw error;
+    return run('firstError', LIMITS.schemaOperations + LIMITS.schemaOperationsPerByte * jsonBytes(value));
+  }
+}
+
+function whyUnchecked(error: unknown): string {
+  if (error instanceof OverBudget) return 'that takes too much work. Send less, or give the schema fewer alternatives';
+  // The stack overflowed.
+  if (error instanceof RangeError) return 'a $ref leads back to itself, or the value is too long for its format';
+  return clip(messageOf(error), 300);
+}
+
+/**
+ * Why a value misses a schema or cannot be checked, or undefined when it fits.
+ *
+ * @param root Names the value in the message.
+ * @param isPatched For workflow code. It is asked only where earlier releases answered otherwise, and false gives their answer.
+ */
+export function schemaMismatch(
+  schema: JsonObject,
+  value: unknown,
+  root: string,
+  isPatched: () => boolean = () => true,
+): string | undefined {
+  let errors: readonly ErrorObject[];
+  try {
+    errors = errorsOf(schema, value, isPatched);
+  } catch (error) {
+    if (!isPatched()) throw error;
+    return `${root} cannot be checked against its schema: ${whyUnchecked(error)}`;
+  }
+  if (errors.length === 0) return undefined;
   const more = errors.length > MOST_REPORTED ? `; and ${errors.length - MOST_REPORTED} more` : '';
   return (
     errors
@@ -72,20 +128,27 @@ function unknownKeywords(schema: JsonObject): string[] {
   return found;
 }
 
-let metaValidator: Ajv | Ajv2020 | undefined;
+/** Compiling a meta-schema is slow, so the schemas of one draft share it. The key is `isOlderDraft`. */
+const metaValidators = new Map<boolean, Ajv | Ajv2020>();
 
 /** Throws when a schema is itself invalid. */
 export function assertSchema(schema: JsonObject): void {
-  // Compiling the meta-schema is the slow part, so the usual draft shares one.
-  const ajv = schema.$schema === undefined ? (metaValidator ??= createAjv(schema, true)) : createAjv(schema, true);
+  const ajv = metaValidators.get(isOlderDraft(schema)) ?? createAjv(schema, true);
+  metaValidators.set(isOlderDraft(schema), ajv);
   if (!ajv.validateSchema(schema)) {
     const [first] = ajv.errors ?? [];
     throw new Error(first ? describe(first, 'schema') : 'it does not fit the meta-schema');
   }
+  if (schema.$async) throw new Error('$async is not part of JSON Schema. Leave it out');
+  const loop = loopingRef(schema);
+  if (loop !== undefined)
+    throw new Error(
+      `the $ref "${clip(loop, 200)}" leads back to itself, so a check would never end. A schema can refer to itself only for a part of the value, as under \`properties\` or \`items\``,
+    );
   const [unknown] = unknownKeywords(schema);
   if (unknown === undefined) return;
   const close = nearest(unknown, Object.keys(ajv.RULES.keywords));
   throw new Error(
-    `"${unknown}" is not a keyword, so it would check nothing. ${close === undefined ? '' : `Did you mean "${close}"? `}A field goes under \`properties\`, and a note of your own begins with x-`,
+    `"${clip(unknown, 200)}" is not a keyword, so it would check nothing. ${close === undefined ? '' : `Did you mean "${close}"? `}A field goes under \`properties\`, and a note of your own begins with x-`,
   );
 }

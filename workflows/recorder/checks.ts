@@ -1,4 +1,6 @@
+import { patched } from '@temporalio/workflow';
 import type { JsonObject } from '../../core/json.js';
+import { PATCHES } from '../../core/names.js';
 import { StepFailure } from './failure.js';
 import type { SubstepSpec } from './lifecycle.js';
 
@@ -9,7 +11,7 @@ function rejection(message: string): StepFailure {
 /** Why a value misses a JSON Schema. The validator is evaluated only in the runs that need it. */
 export async function whySchemaRejects(schema: JsonObject, value: unknown, root: string): Promise<string | undefined> {
   const { schemaMismatch } = await import(/* webpackMode: "eager" */ '../language/json-schema.js');
-  return schemaMismatch(schema, value, root);
+  return schemaMismatch(schema, value, root, () => patched(PATCHES.exactSchemas));
 }
 
 /** A check made in workflow code. `reject` gives the reason why an output will not do, if there is one. */
