@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { inline } from '../../core/text.js';
+import { checkInThread } from '../../project/definition-check.js';
 import { defineTool } from '../catalog/tool.js';
 import { fitting, lines } from '../replies/outline.js';
 import * as schemas from '../replies/schemas.js';
@@ -23,10 +24,13 @@ export const workflowValidate = defineTool({
   }),
 
   async run({ definition }, { adapter }) {
-    const { validateDefinition } = await import('../../project/validate.js');
-    const problems = await validateDefinition(adapter.project, definition);
-    const { definitionWarnings } = await import('../../project/warnings.js');
-    const warnings = definitionWarnings(adapter.project, definition);
+    const { checkActions } = await import('../../project/action-check/index.js');
+    const checked = await checkInThread(adapter.project, definition);
+    const { warnings } = checked;
+    const problems =
+      checked.problems.length > 0
+        ? checked.problems
+        : (await checkActions(adapter.project, [definition])).problems.flat();
     return { valid: problems.length === 0, problems, ...(warnings.length > 0 && { warnings }) };
   },
 
