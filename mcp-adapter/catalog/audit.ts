@@ -1,18 +1,21 @@
 import type { Logger } from 'pino';
-import { clip, isList } from '../../core/json.js';
+import { clip, isList, ownValue } from '../../core/json.js';
 import { asRecord, type Loose } from '../../core/loose.js';
 import type { Caller } from '../caller.js';
+import { JSON_ARGUMENTS, meantArguments } from './arguments.js';
 import type { Tool } from './tool.js';
 
 const MOST_LISTED = 1000;
+const TEXT_BYTES = 1000;
 
-export interface AuditEntry {
+/** Users' data and prose stay out of the log. Every other argument goes in, so that a new one cannot be forgotten. */
+const PRIVATE_ARGUMENTS = [...JSON_ARGUMENTS, ...JSON_ARGUMENTS.map((name) => `${name}Json`), 'comment', 'reason'];
+
+export interface AuditedCall {
   readonly caller: Caller;
   readonly tool: Tool;
+  /** As they were sent. A refused call is audited too, so they may be anything. */
   readonly args: unknown;
-  readonly reply: Loose | undefined;
-  /** `OK`, or the error's code. */
-  readonly outcome: string;
 }
 
 /** It is written at every log level but `silent`. */
@@ -20,20 +23,37 @@ export function writeAuditLine(log: Logger, fields: Loose & Record<'who' | 'tool
   if (log.level !== 'silent') log.child({}, { level: 'info' }).info({ audit: true, ...fields }, 'audit');
 }
 
-/** One line for a call that changes something, or tried to. */
-export function audit(log: Logger, { caller, tool, args, reply, outcome }: AuditEntry): void {
+function loggedScalar(value: unknown): unknown {
+  if (typeof value === 'string') return clip(value, TEXT_BYTES);
+  return typeof value === 'object' && value !== null ? '[not logged]' : value;
+}
+
+function loggedArguments({ tool, args }: AuditedCall): Loose {
+  const given = asRecord(meantArguments(tool.input, args, tool.takesNull));
+  const entries = Object.keys(tool.input.shape).flatMap((name): [string, unknown][] => {
+    const value = ownValue(given, name);
+    if (value === undefined || PRIVATE_ARGUMENTS.includes(name)) return [];
+    return [[name, isList(value) ? value.slice(0, MOST_LISTED).map(loggedScalar) : loggedScalar(value)]];
+  });
+  return Object.fromEntries(entries);
+}
+
+/**
+ * One line for a call that changes something, or tried to.
+ *
+ * @param outcome `OK`, or the error's code.
+ */
+export function auditCall(log: Logger, call: AuditedCall, reply: Loose | undefined, outcome: string): void {
+  const { caller, tool } = call;
   if (tool.effect === 'reads') return;
-  const target = tool.audit.arguments.flatMap((key): [string, unknown][] => {
-    const value = asRecord(args)[key];
-    if (isList(value)) return [[key, value.slice(0, MOST_LISTED).map((item) => clip(String(item), 1000))]];
-    if (typeof value === 'string') return [[key, clip(value, 1000)]];
-    return typeof value === 'number' || typeof value === 'boolean' ? [[key, value]] : [];
-  });
-  writeAuditLine(log, {
-    who: caller.name,
-    tool: tool.name,
-    ...Object.fromEntries(target),
-    ...(reply && tool.audit.ofReply?.(reply)),
-    outcome,
-  });
+  const ofReply = reply && tool.auditReply?.(reply);
+  writeAuditLine(log, { who: caller.name, tool: tool.name, ...loggedArguments(call), ...ofReply, outcome });
+}
+
+/** One line for one of the many executions that a call acts on, so that a search for its id finds who did what. */
+export function auditExecution(log: Logger, call: AuditedCall, executionId: string, outcome: string): void {
+  const { caller, tool } = call;
+  // The call's own line has the whole list.
+  const shared = Object.entries(loggedArguments(call)).filter(([, value]) => !isList(value));
+  writeAuditLine(log, { who: caller.name, tool: tool.name, ...Object.fromEntries(shared), executionId, outcome });
 }

@@ -4,7 +4,7 @@ import { SteptrailError } from '../../core/errors.js';
 import type { Adapter } from '../adapter.js';
 import { finishesBefore, withTimeLimit } from '../async.js';
 import type { Caller } from '../caller.js';
-import { audit } from './audit.js';
+import { auditCall, auditExecution } from './audit.js';
 import { asSteptrailError, callTool } from './call.js';
 import type { ToolSet } from './tool-sets.js';
 import type { SurfaceContext, Tool } from './tool.js';
@@ -54,10 +54,16 @@ async function respond(
   { log, onCall }: CallOptions,
 ): Promise<CallOutcome> {
   const began = performance.now();
+  const call = { caller: context.caller, tool, args };
+  const auditLog = tool.effect === 'reads' ? undefined : await log();
   let outcome = 'OK';
   let reply: Record<string, unknown> | undefined;
   try {
-    reply = await inTime(tool, callTool(tool, args, context));
+    const audited: SurfaceContext = {
+      ...context,
+      auditExecution: auditLog && auditExecution.bind(undefined, auditLog, call),
+    };
+    reply = await inTime(tool, callTool(tool, args, audited));
     return { reply };
   } catch (thrown) {
     const error = asSteptrailError(thrown);
@@ -66,7 +72,7 @@ async function respond(
     return { error };
   } finally {
     onCall?.(tool.name, outcome, performance.now() - began);
-    if (tool.effect !== 'reads') audit(await log(), { caller: context.caller, tool, args, reply, outcome });
+    if (auditLog) auditCall(auditLog, call, reply, outcome);
   }
 }
 
@@ -93,6 +99,6 @@ export function serveCall(request: CallRequest, options: CallOptions): Promise<C
     ),
   );
   calls.add(outcome);
-  void outcome.finally(() => calls.delete(outcome));
-  return outcome;
+  // The caller gets this very promise. One that nobody awaits would end the process if it were rejected.
+  return outcome.finally(() => calls.delete(outcome));
 }

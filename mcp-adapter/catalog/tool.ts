@@ -16,6 +16,8 @@ export interface SurfaceContext {
   readonly signal: AbortSignal;
   /** Wraps a wait of up to `ms`, so that a transport can count it and report progress. */
   readonly waiting: <T>(ms: number, wait: () => Promise<T>) => Promise<T>;
+  /** For a tool that acts on many executions: writes an audit line for one of them, where the surface keeps a log. */
+  readonly auditExecution?: (executionId: string, outcome: string) => void;
 }
 
 export interface ToolContext extends SurfaceContext {
@@ -25,17 +27,13 @@ export interface ToolContext extends SurfaceContext {
 }
 
 /** What a call does to the world. A tool's annotations follow from it, and a call that is no read is audited. */
-type Access<Input extends z.ZodObject, Output extends z.ZodObject> =
+type Access<Output extends z.ZodObject> =
   | { readonly scope: 'read'; readonly effect: 'reads' }
   | {
       readonly scope: Exclude<CallerScope, 'read'>;
       readonly effect: 'adds' | 'alters';
-      readonly audit: {
-        /** Those that say what was acted on. Inputs, comments and reasons are users' data, and stay out of the log. */
-        readonly arguments: readonly (keyof z.input<Input> & string)[];
-        /** What only the reply knows, such as the id that a new execution got. */
-        ofReply?(reply: DeepReadonly<z.output<Output>>): Readonly<Record<string, string | number>>;
-      };
+      /** The audit line has the call's arguments. This adds what only the reply knows, such as a new execution's id. */
+      auditReply?(reply: DeepReadonly<z.output<Output>>): Readonly<Record<string, string | number>>;
     };
 
 /** How a person at a terminal makes the same call. */
@@ -48,10 +46,7 @@ export interface CommandForm<Input extends z.ZodObject> {
   words?(args: z.input<Input>): readonly string[];
 }
 
-export type Tool<Input extends z.ZodObject = z.ZodObject, Output extends z.ZodObject = z.ZodObject> = Access<
-  Input,
-  Output
-> & {
+export type Tool<Input extends z.ZodObject = z.ZodObject, Output extends z.ZodObject = z.ZodObject> = Access<Output> & {
   readonly name: string;
   readonly title: string;
   /** Says when to use it and when not, in under 2,048 characters. */

@@ -20,7 +20,7 @@ export function runFlowTool(name: string, description: string | undefined, flowI
     description: `${clip(description?.trim() ?? `Runs the workflow ${name}.`, DESCRIPTION_BYTES)}\n\n${HOW_IT_ANSWERS}`,
     scope: 'run',
     effect: 'adds',
-    audit: { arguments: [], ofReply: (reply) => ({ workflowIdentifier: name, executionId: reply.execution_id }) },
+    auditReply: (reply) => ({ workflowIdentifier: name, executionId: reply.execution_id }),
     input: z.looseObject({}),
     flowInput,
     output: workflowExecute.output,

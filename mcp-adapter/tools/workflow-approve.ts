@@ -15,7 +15,6 @@ export const workflowApprove = defineTool({
     "workflow_diagnose and workflow_execution_list (status WAITING_FOR_INPUT) give the execution id, the step's path and the message, and the list has each field's schema and default.",
   scope: 'approve',
   effect: 'alters',
-  audit: { arguments: ['executionId', 'path', 'approved'] },
   command: { name: 'approve', flags: { values: '--values' }, words: ({ executionId, path }) => [executionId, path] },
   input: z.strictObject({
     executionId: argument.executionId,

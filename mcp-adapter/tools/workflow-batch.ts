@@ -31,10 +31,7 @@ export const workflowBatch = defineTool({
     'While remaining is above 0, call again: the same groupId never retries an execution twice. For one execution use workflow_execution_retry or workflow_execution_repair.',
   scope: 'operate',
   effect: 'alters',
-  audit: {
-    arguments: ['action', 'groupId', 'executionIds', 'atMost', 'useLatestDefinition'],
-    ofReply: ({ matched, done, skipped, failed, remaining }) => ({ matched, done, skipped, failed, remaining }),
-  },
+  auditReply: ({ matched, done, skipped, failed, remaining }) => ({ matched, done, skipped, failed, remaining }),
   command: {
     name: 'batch',
     flags: { atMost: '--at-most' },
@@ -68,7 +65,7 @@ export const workflowBatch = defineTool({
 
   async run(
     { action, groupId, executionIds, atMost, useLatestDefinition, reason = 'In a batch through Steptrail' },
-    { adapter, actor, signal },
+    { adapter, actor, signal, auditExecution },
   ) {
     if (useLatestDefinition && action !== 'retry')
       throw new SteptrailError('INVALID_INPUT', 'useLatestDefinition belongs only to retry. Leave it out.');
@@ -78,6 +75,7 @@ export const workflowBatch = defineTool({
       reason,
       target: targetOfCall(groupId, executionIds),
       latestFrom: useLatestDefinition ? adapter.project : undefined,
+      onOutcome: ({ executionId, outcome }: BatchOutcome) => auditExecution?.(executionId, outcome.toUpperCase()),
     };
     const { matched, outcomes, remaining, leftIds, notices } = await runBatch(
       await adapter.temporal(),

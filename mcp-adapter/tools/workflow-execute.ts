@@ -19,10 +19,7 @@ export const workflowExecute = defineTool({
     "With taskQueue it starts any Temporal workflow type on another worker's queue.",
   scope: 'run',
   effect: 'adds',
-  audit: {
-    arguments: ['workflowIdentifier', 'executionId', 'taskQueue', 'deploymentName', 'projectId', 'styleId'],
-    ofReply: (reply) => ({ executionId: reply.execution_id }),
-  },
+  auditReply: (reply) => ({ executionId: reply.execution_id }),
   input: z.strictObject({
     workflowIdentifier: argument.name.describe("A name from workflow_list or, with taskQueue, any workflow's type."),
     input: z.unknown().optional().describe("The workflow's input, usually an object."),

@@ -38,7 +38,6 @@ export const workflowExecutionRepair = defineTool({
     'It cannot decide an approval. For many executions use workflow_batch.',
   scope: 'operate',
   effect: 'alters',
-  audit: { arguments: ['executionId', 'action', 'step', 'version', 'taskQueue', 'workflowIdentifier', 'dryRun'] },
   command: {
     name: 'repair',
     words: ({ executionId, action, step, version, taskQueue, workflowIdentifier }) => [

@@ -16,7 +16,6 @@ export const workflowExecutionRetry = defineTool({
     'Prefer it to a new workflow_execute, which would repeat everything.',
   scope: 'run',
   effect: 'alters',
-  audit: { arguments: ['executionId', 'fromStep'] },
   command: {
     name: 'retry',
     flags: { fromStep: '--from-step', useLatestDefinition: '--latest' },

@@ -13,7 +13,6 @@ export const workflowExecutionStop = defineTool({
     'terminate ends it at once with no cleanup: use it only when cancelling cannot work. Do not stop a run just because it is slow: use workflow_diagnose first.',
   scope: 'run',
   effect: 'alters',
-  audit: { arguments: ['executionId', 'mode'] },
   command: {
     name: 'stop',
     words: ({ executionId, mode }) => [executionId, ...(mode === 'terminate' ? ['--terminate'] : [])],

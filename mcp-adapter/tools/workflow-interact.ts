@@ -29,7 +29,6 @@ export const workflowInteract = defineTool({
     "Use it when a run waits for a signal or an update and you know what the message means to its code: workflow_diagnose names those that it accepts. It cannot decide an approval: use workflow_approve. For a run's status or steps, use the tools for those.",
   scope: 'run',
   effect: 'alters',
-  audit: { arguments: ['executionId', 'action', 'name'] },
   command: { name: 'signal', words: ({ executionId, name }) => [executionId, name] },
   input: z.strictObject({
     action: z.enum(['signal', 'query', 'update']),

@@ -86,7 +86,6 @@ export const workflowScheduleManage = defineTool({
     'Each run uses the definition as it is when it fires. Deleting a schedule leaves its runs as they are. For a single run, use workflow_execute.',
   scope: 'run',
   effect: 'alters',
-  audit: { arguments: ['workflowIdentifier', 'scheduleId', 'action', 'from', 'to'] },
   input: z.strictObject({
     action: z.enum(['set', 'pause', 'resume', 'trigger', 'delete', 'backfill']),
     scheduleId: argument.label,

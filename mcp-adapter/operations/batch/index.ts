@@ -21,6 +21,8 @@ export interface BatchRequest extends Omit<BatchOrder, 'group'> {
   readonly target: { readonly groupId: string } | { readonly executionIds: readonly string[] };
   /** Without it, nothing is changed. */
   readonly atMost?: number;
+  /** Told of each execution as soon as it has been dealt with, since the call may not live to reply. */
+  readonly onOutcome?: (outcome: BatchOutcome) => void;
 }
 
 export interface BatchOutcome {
@@ -73,9 +75,14 @@ async function actOnAll(
   ids: readonly string[],
   order: BatchOrder,
   isOver: () => boolean,
+  onOutcome: BatchRequest['onOutcome'],
 ): Promise<BatchOutcome[]> {
   const diagnoser = new Diagnoser(clients);
   const outcomes: BatchOutcome[] = [];
+  const record = (outcome: BatchOutcome): void => {
+    outcomes.push(outcome);
+    onOutcome?.(outcome);
+  };
   let nextAt = 0;
   // Another caller may hold an execution's lock, or may have been killed holding it. Those are tried again after the rest.
   for (let left = ids; left.length > 0 && !isOver();) {
@@ -86,11 +93,11 @@ async function actOnAll(
       await delay(nextAt - Date.now());
       try {
         await actOn(clients, actor, diagnoser, executionId, order);
-        outcomes.push({ executionId, outcome: 'done' });
+        record({ executionId, outcome: 'done' });
       } catch (error) {
         // Without a group, nothing would show later that the other caller has already acted.
         if (error instanceof LockTaken && order.group) locked.push(executionId);
-        else outcomes.push(outcomeOfError(executionId, error));
+        else record(outcomeOfError(executionId, error));
       }
     });
     left = locked;
@@ -110,7 +117,7 @@ function howToGoOn(group: GroupKey | undefined, outcomes: readonly BatchOutcome[
 export async function runBatch(
   clients: BatchClients,
   actor: Actor,
-  { target, atMost, ...order }: BatchRequest,
+  { target, atMost, onOutcome, ...order }: BatchRequest,
   signal: AbortSignal,
 ): Promise<BatchResult> {
   const until = Date.now() + ACT_MS;
@@ -138,7 +145,8 @@ export async function runBatch(
     };
   }
   assertFewEnough(matches, atMost);
-  const outcomes = await actOnAll(clients, actor, ids, { ...order, group }, () => Date.now() > until || signal.aborted);
+  const isOver = (): boolean => Date.now() > until || signal.aborted;
+  const outcomes = await actOnAll(clients, actor, ids, { ...order, group }, isOver, onOutcome);
   const reached = new Set(outcomes.map(({ executionId }) => executionId));
   const leftIds = ids.filter((id) => !reached.has(id));
   const remaining = leftIds.length + unexamined;
