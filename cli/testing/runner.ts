@@ -16,6 +16,7 @@ import { packageFile } from '../../project/package.js';
 import type { Project } from '../../project/project.js';
 import { activitiesOf } from '../../worker/activities.js';
 import { bundleWhatCanBe } from '../../worker/bundle.js';
+import { runWorkers } from '../../worker/run-workers.js';
 import { installRuntime } from '../../worker/runtime.js';
 import { CHILD_STUB_ACTIVITY, type TestSinks } from '../../workflows/testing/protocol.js';
 import { Conductor } from './conductor.js';
@@ -36,6 +37,8 @@ type Activities = ReturnType<typeof activitiesOf>;
 /** Plays cases, one at a time. */
 export class Runner {
   #playing: Conductor | undefined;
+  /** Rejects if the worker stops by itself. */
+  #workerFailed = new Promise<never>(() => undefined);
 
   private constructor(
     private readonly temporal: Temporal,
@@ -79,10 +82,11 @@ export class Runner {
       shutdownGraceTime: 1,
       shutdownForceTime: '3s',
     });
-    const done = worker.run().catch(() => undefined);
+    const { done, failed, shutDown } = runWorkers([worker]);
+    runner.#workerFailed = failed;
     stops.push(async () => {
-      if (worker.getState() === 'RUNNING') worker.shutdown();
-      await Promise.all([done, host.mcp.close()]);
+      shutDown();
+      await Promise.all([Promise.race([done, failed]).catch(() => undefined), host.mcp.close()]);
     });
     return runner;
   }
@@ -103,7 +107,7 @@ export class Runner {
     const startedAt = Date.now();
     const conductor = (this.#playing = new Conductor(this.temporal, this.flows, this.host, testCase));
     try {
-      await conductor.play(limitMs);
+      await Promise.race([conductor.play(limitMs), this.#workerFailed]);
       const verdict = await judge(this.temporal, conductor, testCase);
       return { testCase, ...verdict, durationMs: Date.now() - startedAt };
     } finally {

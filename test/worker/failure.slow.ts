@@ -1,6 +1,7 @@
 /** A flow that uses up the memory of the SDK's workflow thread stops its worker, as any fatal error of the SDK does. */
 import { startDev } from '../support/dev.js';
 import { connectHttp } from '../support/mcp.js';
+import { cli } from '../support/processes.js';
 import { makeProject } from '../support/project.js';
 import { gate, startReceiver } from '../support/receiver.js';
 import { post, QUICK_HEARTBEATS, startStack } from '../support/stack.js';
@@ -8,7 +9,8 @@ import { until } from '../support/until.js';
 
 const SMALL_HEAP = { NODE_OPTIONS: '--max-old-space-size=400' };
 const FILES = {
-  'flows/hoard.ts': 'export default async () => { const kept = []; for (;;) kept.push(new Array(100_000).fill(1.5)); };',
+  'flows/hoard.ts':
+    'export default async () => { const kept = []; for (;;) kept.push(new Array(100_000).fill(1.5)); };',
   'flows/limited.yaml': { name: 'limited', steps: [post('a', '/limited', { rateLimit: 'api' })], output: 'done' },
   'flows/deaf.yaml': { name: 'deaf', steps: [{ id: 'a', uses: 'deaf', with: { url: '${{ vars.URL }}/deaf' } }] },
   // The SDK does not report a failure until such an action has ended.
@@ -47,4 +49,18 @@ test('worker exits with 1, though an action of it never ends', async () => {
   await mcp.start('hoard');
   await until(() => worker.child.exitCode !== null);
   expect([await worker.exited, worker.stderr]).toEqual([1, expect.stringMatching(FAILED)]);
+}, 240_000);
+
+test('steptrail test ends, and does not wait out the time of each later case', async () => {
+  const dir = makeProject({
+    'flows/hoard.ts': FILES['flows/hoard.ts'],
+    'tests/hoard.test.yaml': {
+      flow: 'hoard',
+      cases: ['first', 'second'].map((name) => ({ name, expect: { status: 'COMPLETED' } })),
+    },
+  });
+  expect(await cli(['test', '--dir', dir], { env: SMALL_HEAP })).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(FAILED),
+  });
 }, 240_000);
