@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import type { Client } from '@modelcontextprotocol/client';
 import { mapValues, messageOf, ownValue } from '../core/json.js';
+import { MASK } from '../core/masks.js';
 import { suggest } from '../core/suggest.js';
 import type { Project } from '../project/project.js';
 import type { McpServerSettings, Settings } from '../project/settings.js';
@@ -54,7 +55,7 @@ function quoteStderr(stderr: string, { env = {} }: McpServerSettings, { secrets 
   const masked = Object.values(env)
     .filter((value) => value.length >= SHORTEST_MASKED)
     .sort((a, b) => b.length - a.length)
-    .reduce((text, value) => text.replaceAll(value, '[secret]'), secrets.scrubText(stderr));
+    .reduce((text, value) => text.replaceAll(value, MASK), secrets.scrubText(stderr));
   return masked.trim() === '' ? '' : `It wrote: ${masked.trim().slice(-QUOTED_STDERR)}`;
 }
 

@@ -1,46 +1,21 @@
 import { CancelledFailure, CompleteAsyncError, Context } from '@temporalio/activity';
 import type { CallContext } from '../core/action-call.js';
 import { formatDuration } from '../core/duration.js';
-import { isDeeperThan, jsonBytes, messageOf, textBytes } from '../core/json.js';
-import { formatBytes, LIMITS, valueLimit } from '../core/limits.js';
-import { LOCAL_CALLS } from '../core/local-calls.js';
+import { valueLimit } from '../core/limits.js';
+import { maskedValueMessage, secretMaskedIn } from '../core/masks.js';
+import { MODEL_ACTIVITY } from '../core/names.js';
 import { sha256 } from '../project/hash.js';
 import { describeIssues } from '../workflows/define-workflow.js';
 import { ActionError } from './action.js';
 import { toFailure } from './attempt/failure.js';
 import { wasGivenUp } from './attempt/given-up.js';
 import { handBack } from './attempt/hand-back.js';
+import { takeHistoryRoom } from './attempt/history-room.js';
+import { assertFitsLocalStep, storedOutput } from './attempt/output.js';
 import { AttemptWatch, type ActionLog, type StopReason } from './attempt/watch.js';
-import type { BuiltIn, Host } from './built-in.js';
-import { tooLarge } from './bytes.js';
+import type { BuiltIn, BuiltInContext, Host } from './built-in.js';
 import { Origins } from './guards/origins.js';
 import { Secrets } from './guards/secrets.js';
-
-function checkOutput(name: string, output: unknown, limit: number): unknown {
-  if (isDeeperThan(output, LIMITS.valueLevels)) {
-    throw new ActionError(
-      `The output of ${name} is circular, or nests deeper than the limit of ${LIMITS.valueLevels} levels.`,
-      { type: 'TOO_LARGE' },
-    );
-  }
-  let json: string;
-  try {
-    json = JSON.stringify(output ?? null);
-  } catch (error) {
-    throw new ActionError(`The output of ${name} is not JSON: ${messageOf(error)}.`);
-  }
-  if (textBytes(json) > limit) throw tooLarge(`The output of ${name}`, textBytes(json), limit);
-  return JSON.parse(json);
-}
-
-function checkLocalOutput(name: string, output: unknown, offloadAbove = Infinity): void {
-  const bytes = jsonBytes(output);
-  if (bytes <= LOCAL_CALLS.valueBytes || bytes >= offloadAbove) return;
-  throw new ActionError(
-    `The output of ${name} is ${formatBytes(bytes)}, over the limit of ${formatBytes(LOCAL_CALLS.valueBytes)} for a local step. Give the step \`local: false\`.`,
-    { type: 'TOO_LARGE' },
-  );
-}
 
 function stopMessage(name: string, reason: Exclude<StopReason, 'cancelled'>, timeoutMs: number): string {
   switch (reason) {
@@ -78,6 +53,12 @@ async function stopped(
   return isHandedBack ? new CompleteAsyncError() : failure;
 }
 
+function assertNotMasked(name: string, input: unknown): void {
+  // A model may read a tool's result with its masks. Its prompt is checked where it is made, and its own calls here.
+  const secretName = name === MODEL_ACTIVITY ? undefined : secretMaskedIn(input);
+  if (secretName !== undefined) throw new ActionError(maskedValueMessage(`The input of ${name}`, secretName));
+}
+
 /** Makes an action a Temporal activity. Plain `proxyActivities` can call it too, with the input alone. */
 export function toActivity(
   name: string,
@@ -91,16 +72,18 @@ export function toActivity(
     const pace = { intervalMs: host.heartbeatIntervalMs, cancelsAt: call?.cancelsAt };
     const watch = new AttemptWatch(activity, pace, host.stopping);
     let secretsInUse: Secrets | undefined;
+    let hasReturned = false;
     try {
       if (await wasGivenUp(activity))
         throw new ActionError(`${name} was given up before it began.`, { retryable: true });
       const settings = host.project.settings();
       const secrets = (secretsInUse = new Secrets(host.project.env(), settings));
+      assertNotMasked(name, input);
       const origins = new Origins(input, call?.slots ?? [{ at: [] }], secrets);
       const parsed = await action.input.safeParseAsync(origins.filled());
       if (!parsed.success)
         throw new ActionError(`The input of ${name} is invalid: ${describeIssues(parsed.error.issues, 'with')}.`);
-      const output = await action.run(parsed.data, {
+      const context: BuiltInContext = {
         idempotencyKey: sha256(call?.key ?? `${workflowExecution?.runId ?? ''}/${activityId}`, 32),
         signal: watch.signal,
         executionId: workflowExecution?.workflowId ?? '',
@@ -109,13 +92,18 @@ export function toActivity(
           watch.showLog(log);
         },
         ...{ host, settings, secrets, origins, limit },
-      });
-      const scrubbed = secrets.scrub(checkOutput(name, output, limit));
+      };
+      const output = await action.run(parsed.data, context);
+      hasReturned = true;
+      const { value, bytes } = storedOutput(name, output, context);
+      const { offloadAbove } = host.payloads;
       const isLocalStep = call?.startedAt !== undefined;
-      if (isLocalStep) checkLocalOutput(name, scrubbed, host.payloads.offloadAbove);
-      return scrubbed;
+      if (isLocalStep) assertFitsLocalStep(name, bytes, offloadAbove);
+      else if (workflowExecution && offloadAbove === undefined)
+        await takeHistoryRoom(workflowExecution, `The output of ${name}`, bytes);
+      return value;
     } catch (error) {
-      throw watch.stopReason
+      throw watch.stopReason && !hasReturned
         ? await stopped(name, watch.stopReason, watch.log, secretsInUse)
         : toFailure(error, secretsInUse);
     } finally {

@@ -5,7 +5,9 @@ export type ValuePath = readonly (string | number)[];
 
 /** A stretch of a string, by where it came from. A secret's stretch holds a placeholder. */
 export type Span =
-  | { readonly from: 'definition' | 'data'; readonly length: number }
+  /** `isLiteral` is set on text that is written out, and not on the value of a var. */
+  | { readonly from: 'definition'; readonly length: number; readonly isLiteral?: true }
+  | { readonly from: 'data'; readonly length: number }
   | { readonly from: 'secret'; readonly length: number; readonly name: string };
 
 /** A place in the input that the definition did not simply spell out. Without `spans`, all of it is data. */

@@ -46,3 +46,12 @@ export function unlessNotFound(error: unknown): undefined {
 
 /** The HTTP API can also refuse a token, which is before any tool is called. */
 export type ApiErrorCode = ErrorCode | 'UNAUTHENTICATED';
+
+/**
+ * How the messages begin when a value could not be written. The SDK writes an action's output after the action has
+ * returned, and passes on nothing but the message, so a workflow knows by these not to call the action again.
+ */
+export const NOT_WRITTEN = {
+  store: 'The payload store did not take',
+  codec: 'The codec server cannot encode',
+} as const;

@@ -22,11 +22,18 @@ export const LIMITS = {
   taskBytes: 3_000_000,
   /** The same 4 MiB must also hold the results and signals that came during the task, which may be 2 MiB. */
   taskBytesBesideResults: 2_000_000,
+  /** Results may fill a history this far. The rest of Temporal's 50 MiB is for failures, undos and other workers. */
+  historyBytesForResults: 38_000_000,
+  /** As many of these as can be pending fit in that rest. */
+  smallResultBytes: 4000,
   expressionOperations: 5_000_000,
   /** For one check of a value against a JSON Schema. A larger value gets more, so a plain schema never runs out. */
   schemaOperations: 20_000_000,
   schemaOperationsPerByte: 10,
 } as const;
+
+/** The local activity by which a child asks whether its parent's history has room for its result. */
+export const HISTORY_ROOM_ACTIVITY = 'steptrail.history_room';
 
 export function valueLimit(offloading: boolean): number {
   return offloading ? LIMITS.offloadedValueBytes : LIMITS.valueBytes;

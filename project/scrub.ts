@@ -1,41 +1,34 @@
-/** Finds a secret in a text, however it is spelled there. */
+/** Finds secrets in a text, however they are spelled there, in time that grows in line with the text. */
+import { LRUCache } from 'lru-cache';
+import { isList, isRecord } from '../core/json.js';
+import { MASK, namedMask } from '../core/masks.js';
+import { partsOf } from './secret-parts.js';
+import { unescapedViews, withoutLineBreaks, type TextView } from './text-views.js';
 
-export const MASK = '[secret]';
 /** A shorter secret, such as a PIN, is scrubbed only from the calls that use it: it would mangle all other text. */
 export const SCRUB_ALWAYS_FROM = 6;
+/** Fewer characters match a secret's start by chance, and give little away. */
+const SHORTEST_START = 4;
 
-const hex = (value: number, digits: number): string => value.toString(16).padStart(digits, '0');
-const escapeRegExp = (text: string): string => text.replace(/\W/g, (unit) => `\\u${hex(unit.charCodeAt(0), 4)}`);
-const anyCase = (digits: string): string => digits.replace(/[a-f]/g, (digit) => `[${digit}${digit.toUpperCase()}]`);
-
-/** How HTML, forms and PHP's JSON write some characters. */
-const OTHER_ESCAPES: Readonly<Record<string, string>> = {
-  '&': '&amp;',
-  '<': '&lt;',
-  '>': '&gt;',
-  '"': '&quot;',
-  "'": '&#39;',
-  ' ': '+',
-  '/': '\\/',
-};
-
-/** A pattern for one character: plain, percent-encoded once or twice, or escaped as JSON or HTML escape it. */
-function anySpelling(character: string): string {
-  if (/[A-Za-z0-9]/.test(character)) return character;
-  const percent = Array.from(Buffer.from(character), (byte) => `%(?:25)?${anyCase(hex(byte, 2))}`).join('');
-  const unicode = character
-    .split('')
-    .map((unit) => `\\\\u${anyCase(hex(unit.charCodeAt(0), 4))}`)
-    .join('');
-  const literal = new Set([JSON.stringify(character).slice(1, -1), OTHER_ESCAPES[character] ?? character, character]);
-  return `(?:${[percent, unicode, ...[...literal].map(escapeRegExp)].join('|')})`;
+export interface Secret {
+  readonly name: string;
+  readonly value: string;
 }
 
-/** `base64` and mail programs wrap their lines. */
-const LINE_BREAK = String.raw`(?:\r?\n)?`;
+/** The texts that give a secret away. */
+interface Spellings {
+  readonly plain: readonly string[];
+  readonly base64: readonly string[];
+}
+
+interface Match {
+  readonly name: string;
+  readonly start: number;
+  end: number;
+}
 
 /** Inside a longer base64 text, a secret reads in one of three ways, by where its first byte falls. */
-export function base64Forms(secret: string): string[] {
+function base64Forms(secret: string): string[] {
   const bytes = Buffer.from(secret);
   const inside = [0, 1, 2].map((shift) =>
     Buffer.concat([Buffer.alloc(shift), bytes])
@@ -48,25 +41,127 @@ export function base64Forms(secret: string): string[] {
   ]);
 }
 
-/** The last pattern, which most calls share. */
-let compiled: { readonly key: string; readonly pattern: RegExp } | undefined;
-
-function patternFor(secrets: readonly string[]): RegExp {
-  const key = secrets.join('\0');
-  if (compiled?.key !== key) {
-    const forms = secrets
-      .flatMap((secret) => [
-        { text: secret, gap: '' },
-        ...[...new Set(base64Forms(secret))].map((text) => ({ text, gap: LINE_BREAK })),
-      ])
-      .sort((a, b) => b.text.length - a.text.length);
-    const patterns = forms.map(({ text, gap }) => Array.from(text, anySpelling).join(gap));
-    compiled = { key, pattern: new RegExp(patterns.join('|'), 'g') };
-  }
-  return compiled.pattern;
+/** Undoing a text's escapes also undoes any that the secret itself holds. A form writes a space as `+`. */
+function plainForms(secret: string): string[] {
+  const least = Math.min(secret.length, SCRUB_ALWAYS_FROM);
+  const forms = unescapedViews(secret).flatMap(({ text }) => [text, text.replaceAll(' ', '+')]);
+  return forms.filter((form) => form.length >= least);
 }
 
-/** @param secrets At least one. */
-export function withoutSecrets(text: string, secrets: readonly string[]): string {
-  return text.replace(patternFor(secrets), MASK);
+/** Each call has a scrubber of its own, and most have the same secrets. */
+const spellingsBySecret = new LRUCache<string, Spellings>({
+  max: 1000,
+  memoMethod(secret) {
+    const parts = partsOf(secret).filter(({ length }) => length >= SCRUB_ALWAYS_FROM);
+    const texts = [...new Set([secret, ...parts])];
+    return { plain: [...new Set(texts.flatMap(plainForms))], base64: [...new Set(texts.flatMap(base64Forms))] };
+  },
+});
+
+function* matchesIn({ text, originalAt }: TextView, name: string, forms: readonly string[]): Generator<Match> {
+  for (const form of forms) {
+    for (let at = text.indexOf(form); at !== -1; at = text.indexOf(form, at + form.length))
+      yield { name, start: originalAt(at), end: originalAt(at + form.length) };
+  }
+}
+
+/** In order, with those that overlap made one, so that no piece of either is left. */
+function merged(matches: Match[]): Match[] {
+  const result: Match[] = [];
+  for (const match of matches.sort((a, b) => a.start - b.start || b.end - a.end)) {
+    const last = result.at(-1);
+    if (last && match.start < last.end) last.end = Math.max(last.end, match.end);
+    else result.push(match);
+  }
+  return result;
+}
+
+/** How many of the first characters of `form` a text ends in. */
+function overlap(text: string, form: string): number {
+  const start = form.slice(0, SHORTEST_START);
+  if (start.length < SHORTEST_START) return 0;
+  for (let at = text.indexOf(start, text.length - form.length); at !== -1; at = text.indexOf(start, at + 1)) {
+    if (form.startsWith(text.slice(at))) return text.length - at;
+  }
+  return 0;
+}
+
+/** Each key, text and number of a JSON value. */
+function textsOf(value: unknown, texts: string[] = []): string[] {
+  if (typeof value === 'string' || typeof value === 'number') texts.push(String(value));
+  else if (isList(value)) for (const item of value) textsOf(item, texts);
+  else if (isRecord(value)) for (const entry of Object.entries(value)) textsOf(entry, texts);
+  return texts;
+}
+
+export class Scrubber {
+  readonly #secrets: readonly (Spellings & Pick<Secret, 'name'>)[];
+
+  constructor(secrets: readonly Secret[]) {
+    this.#secrets = secrets.flatMap(({ name, value }) => (value ? { name, ...spellingsBySecret.memo(value) } : []));
+  }
+
+  appearsIn(text: string): boolean {
+    return this.#matches(text).next().done !== true;
+  }
+
+  /** Scrubs a message or a log. */
+  message(text: string): string {
+    return this.#replace(text, () => MASK);
+  }
+
+  /** Scrubs a log that is still being written, or was broken off, and so may end in the start of a secret. */
+  unfinishedMessage(text: string): string {
+    const scrubbed = this.message(text);
+    const forms = this.#secrets.flatMap(({ plain, base64 }) => [...plain, ...base64]);
+    const starts = unescapedViews(scrubbed).map((view) => {
+      const begun = forms.reduce((most, form) => Math.max(most, overlap(view.text, form)), 0);
+      return begun === 0 ? Infinity : view.originalAt(view.text.length - begun);
+    });
+    const start = Math.min(...starts);
+    return start === Infinity ? scrubbed : scrubbed.slice(0, start) + MASK;
+  }
+
+  /** Scrubs a JSON value, its keys and numbers too, with masks that keep it from being used. */
+  data(value: unknown): unknown {
+    // One search of all its texts is much faster than one for each, and few values hold a secret.
+    return this.#secrets.length > 0 && this.appearsIn(textsOf(value).join('\0')) ? this.#mask(value) : value;
+  }
+
+  #mask(value: unknown): unknown {
+    if (typeof value === 'string') return this.#replace(value, namedMask);
+    if (typeof value === 'number') {
+      const secret = this.#secrets.find(({ plain }) => plain.includes(String(value)));
+      return secret ? namedMask(secret.name) : value;
+    }
+    if (isList(value)) return value.map((item) => this.#mask(item));
+    if (!isRecord(value)) return value;
+    return Object.fromEntries(
+      Object.entries(value).map(([key, item]) => [this.#replace(key, namedMask), this.#mask(item)]),
+    );
+  }
+
+  *#matches(text: string): Generator<Match> {
+    if (this.#secrets.length === 0) return;
+    for (const view of unescapedViews(text)) {
+      const unwrapped = withoutLineBreaks(view);
+      for (const { name, plain, base64 } of this.#secrets) {
+        yield* matchesIn(view, name, plain);
+        // A match ends where the next character begins, which is after any line break that follows it.
+        for (const match of matchesIn(unwrapped, name, base64)) {
+          while (/[\r\n]/.test(text.charAt(match.end - 1))) match.end--;
+          yield match;
+        }
+      }
+    }
+  }
+
+  #replace(text: string, maskOf: (name: string) => string): string {
+    let [result, at] = ['', 0];
+    for (const { name, start, end } of merged([...this.#matches(text)])) {
+      result += text.slice(at, start) + maskOf(name);
+      at = end;
+    }
+    return result + text.slice(at);
+  }
 }

@@ -1,8 +1,11 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
+import { toFailure } from '../activities/attempt/failure.js';
+import { takeHistoryRoom, type RunRef } from '../activities/attempt/history-room.js';
 import type { Host } from '../activities/built-in.js';
 import { toActivity } from '../activities/to-activity.js';
 import type { CallContext } from '../core/action-call.js';
 import { SteptrailError } from '../core/errors.js';
+import { HISTORY_ROOM_ACTIVITY } from '../core/limits.js';
 import { actionOfActivity, CHECKPOINT_ACTIVITY } from '../core/local-calls.js';
 import { CANCEL_ACTIVITY, isNoteActivity, isReservedName, LOAD_ACTIVITY } from '../core/names.js';
 import type { UiAddresses } from '../core/web-url.js';
@@ -62,6 +65,10 @@ export function activitiesOf(
       const { client, info } = Context.current();
       await client.workflow.getHandle(info.workflowExecution?.workflowId ?? '', info.workflowExecution?.runId).cancel();
     },
+    [HISTORY_ROOM_ACTIVITY]: ({ bytes, ...parent }: RunRef & { bytes: number }) =>
+      takeHistoryRoom(parent, "A child's output", bytes).catch((error: unknown) => {
+        throw toFailure(error, undefined);
+      }),
     ...slotActivities(host.heartbeatIntervalMs),
     [CHECK_RATE_LIMIT]: (name: string) => {
       const known = Object.keys(host.project.settings().rateLimits);

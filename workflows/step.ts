@@ -5,6 +5,8 @@ import type { Label, StepError } from '../core/label.js';
 import { LOCAL_CALLS } from '../core/local-calls.js';
 import { PATCHES } from '../core/names.js';
 import { decidedSuffix, nextPath, noteStepBegins, runJournal } from './code-run.js';
+import { asJson, guardMasked } from './code-values.js';
+import { followsCurrentRules } from './current-rules.js';
 import { lookUpRateLimit } from './rate-limit-lookup.js';
 import { listenForRetryNow } from './recorder/backoff.js';
 import { actionCheck, inlineCheck, schemaCheck } from './recorder/checks.js';
@@ -107,7 +109,8 @@ export async function step<Action extends ActionTypes = ActionTypes>(
   const action = <From>(call: FollowUp<From>, slot: string, rateLimit?: string): SubstepSpec => ({
     name: call.uses,
     run: (trail, role, from) => {
-      const input = asData(guarded('with', () => call.with?.(from as From)) ?? {});
+      const given = guarded('with', () => call.with?.(guardMasked(from, 'output') as From));
+      const input = asData(asJson(given ?? {}, 'with'));
       return trail.action(role, {
         action: call.uses,
         input,
@@ -125,7 +128,9 @@ export async function step<Action extends ActionTypes = ActionTypes>(
     if ('schema' in entry) return schemaCheck(entry.schema, () => entry.message);
     if ('uses' in entry) return actionCheck(action(entry, `verify${index}`), () => entry.message);
     return inlineCheck('check', undefined, (output) =>
-      guarded('that', () => entry.that(output)) ? undefined : (entry.message ?? 'The output failed its check.'),
+      guarded('that', () => entry.that(guardMasked(output, 'output')))
+        ? undefined
+        : (entry.message ?? 'The output failed its check.'),
     );
   };
 
@@ -134,7 +139,7 @@ export async function step<Action extends ActionTypes = ActionTypes>(
   const lookup = lookUpRateLimit(journal, options.rateLimit);
   // A needless `await` would change the order of the commands of runs that have no rate limit.
   if (lookup) await lookup;
-  return runStep(journal, {
+  const running = runStep(journal, {
     identity: { id, path, name: options.name ?? id, type: options.uses },
     retry,
     writeRetry: retry,
@@ -146,8 +151,15 @@ export async function step<Action extends ActionTypes = ActionTypes>(
       recover &&
       (async (trail, error) => ({
         output: await ('set' in recover
-          ? trail.instant({ kind: 'recovery', name: 'set' }, undefined, () => guarded('set', () => recover.set(error)))
+          ? trail.instant({ kind: 'recovery', name: 'set' }, undefined, () =>
+              asJson(
+                guarded('set', () => recover.set(error)),
+                'set',
+              ),
+            )
           : action(recover, 'recover').run(trail, { kind: 'recovery', name: recover.uses }, error)),
       })),
   });
+  // One more `then` would change the order of the commands of stored runs.
+  return followsCurrentRules() ? running.then((output) => guardMasked(output, `The output of ${path}`)) : running;
 }

@@ -2,7 +2,7 @@ import { STATUS_CODES } from 'node:http';
 import type { Dispatcher } from 'undici';
 import { systemCode } from '../../core/errors.js';
 import { clip, messageOf } from '../../core/json.js';
-import { MASK } from '../../project/scrub.js';
+import { MASK } from '../../core/masks.js';
 import { ACTION_INPUTS, type HttpInput } from '../../workflows/language/definition/actions.js';
 import { ActionError } from '../action.js';
 import type { BuiltIn, BuiltInContext } from '../built-in.js';

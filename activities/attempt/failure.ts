@@ -1,6 +1,8 @@
 import { ApplicationFailure } from '@temporalio/activity';
 import { clip, jsonBytes, messageOf } from '../../core/json.js';
 import { formatBytes } from '../../core/limits.js';
+import { withPlainMasks } from '../../core/masks.js';
+import { whyNotJson } from '../../core/plain-json.js';
 import { ERROR_BODY_BYTES, shorten } from '../../core/shorten.js';
 import { ActionError, type ActionErrorOptions } from '../action.js';
 import type { Secrets } from '../guards/secrets.js';
@@ -14,6 +16,12 @@ function optionsOf(error: unknown): ActionErrorOptions {
   return { retryable: true };
 }
 
+/** A body that JSON cannot hold must not hide the error that it came with, nor change whether that is retried. */
+function jsonDetails(details: ActionErrorOptions): unknown {
+  const unfit = whyNotJson(details.body, 'body');
+  return JSON.parse(JSON.stringify(unfit === undefined ? details : { ...details, body: `Not kept: ${unfit}.` }));
+}
+
 /**
  * What Temporal is told of an action's error. It is built anew from scrubbed parts, since the original's causes and
  * fields could hold a secret.
@@ -21,16 +29,16 @@ function optionsOf(error: unknown): ActionErrorOptions {
  * @param secrets Undefined when the action failed before they were read.
  */
 export function toFailure(error: unknown, secrets: Secrets | undefined): ApplicationFailure {
-  const scrubText = (text: string): string => clip(secrets?.scrubText(text) ?? text, TEXT_BYTES);
+  const scrubText = (text: string): string => clip(withPlainMasks(secrets?.scrubText(text) ?? text), TEXT_BYTES);
   const { type = 'FAILED', retryable = false, ...given } = optionsOf(error);
   // Scrub before cutting, or half a secret would be left.
-  const details = (secrets?.scrub(given) ?? {}) as ActionErrorOptions;
+  const details = (secrets?.scrub(jsonDetails(given)) ?? {}) as ActionErrorOptions;
   const isBodyCut = jsonBytes(details.body) > ERROR_BODY_BYTES;
   const cause = error instanceof Error && error.cause instanceof Error ? `: ${error.cause.message}` : '';
   const notice = isBodyCut ? `\n(error.body is cut to ${formatBytes(ERROR_BODY_BYTES)}.)` : '';
   const failure = ApplicationFailure.create({
     message: scrubText(messageOf(error) + cause) + notice,
-    type,
+    type: scrubText(type),
     nonRetryable: !retryable,
     details: [isBodyCut ? { ...details, body: shorten(details.body, ERROR_BODY_BYTES) } : details],
   });

@@ -2,12 +2,15 @@ import type { Slot, Span, ValuePath } from '../../core/action-call.js';
 import { isList, isRecord, mapValues } from '../../core/json.js';
 import { valueAt } from '../../workflows/language/definition/problems.js';
 import type { NumberSlot } from '../../workflows/language/expressions/template.js';
+import { ActionError } from '../action.js';
 import type { Secrets } from './secrets.js';
 
 /** A part of a string, and where it came from. */
 export interface Stretch {
   readonly from: Span['from'];
   readonly text: string;
+  /** Written out in the definition, and not the value of a var. */
+  readonly isLiteral?: boolean;
 }
 
 const encloses = (outer: ValuePath, inner: ValuePath): boolean => outer.every((key, index) => key === inner[index]);
@@ -30,9 +33,18 @@ export class Origins {
       offset += span.length;
       return {
         from: span.from,
+        isLiteral: span.from === 'definition' && span.isLiteral,
         text: span.from === 'secret' ? this.secrets.get(span.name) : text.slice(offset - span.length, offset),
       };
     });
+  }
+
+  /** `reports/${{ id }}` with a null id would name the folder, and `${{ id }}/notes` another file. */
+  assertNoEmptySegment(at: ValuePath): void {
+    const stretches = this.stretches(at);
+    const joined = stretches.map(({ from, text }) => (from === 'data' && text === '' ? '\0' : text)).join('');
+    if (/\/\0+(\/|$)|^\0+\//.test(joined))
+      throw new ActionError(`Data in ${['with', ...at].join('.')} is null or empty, which would make it another path.`);
   }
 
   /** Whether anything at or under a path is data, or a secret. */

@@ -1,25 +1,14 @@
-import { isList, isRecord } from '../../core/json.js';
 import type { Env } from '../../project/project.js';
-import { base64Forms, MASK, SCRUB_ALWAYS_FROM, withoutSecrets } from '../../project/scrub.js';
+import { SCRUB_ALWAYS_FROM, Scrubber } from '../../project/scrub.js';
 import type { Settings } from '../../project/settings.js';
 import { ActionError } from '../action.js';
 
 const PREFIX = 'STEPTRAIL_SECRET_';
 
-/** Fewer characters match a secret's start by chance, and give little away. */
-const SHORTEST_START = 4;
-
-/** How many of the first characters of `secret` a text ends in. */
-function overlap(text: string, secret: string): number {
-  for (let length = Math.min(secret.length, text.length); length >= SHORTEST_START; length--) {
-    if (text.endsWith(secret.slice(0, length))) return length;
-  }
-  return 0;
-}
-
 /** A worker's secrets, for one call: hands them to the action, and scrubs them from what comes back. */
 export class Secrets {
-  readonly #values = new Set<string>();
+  /** By environment variable. */
+  readonly #values = new Map<string, string>();
 
   constructor(
     private readonly env: Env,
@@ -28,7 +17,7 @@ export class Secrets {
     const modelKeys = Object.values(settings.models).map(({ apiKeyEnv }) => apiKeyEnv);
     for (const [name, value = ''] of Object.entries(env)) {
       if ((name.startsWith(PREFIX) || modelKeys.includes(name)) && value.length >= SCRUB_ALWAYS_FROM)
-        this.#values.add(value);
+        this.#values.set(name, value);
     }
   }
 
@@ -41,7 +30,7 @@ export class Secrets {
     const value = this.env[name];
     if (value === undefined)
       throw new ActionError(`${what} is not set. Set ${name} in the worker's environment or in .env.`);
-    this.#values.add(value);
+    this.#values.set(name, value);
     return value;
   }
 
@@ -50,30 +39,26 @@ export class Secrets {
     return text.replace(/\$\{\{\s*secrets\.(\w+)\s*\}\}/g, (_, name: string) => this.get(name));
   }
 
+  /** Scrubs a message or a log. */
   scrubText(text: string): string {
-    return this.#values.size === 0 ? text : withoutSecrets(text, [...this.#values]);
+    return this.#scrubber().message(text);
   }
 
-  /** Scrubs a text that is still being written, or was broken off, and so may end in the start of a secret. */
+  /** Scrubs a log that may end in the start of a secret. */
   scrubUnfinished(text: string): string {
-    const scrubbed = this.scrubText(text);
-    const forms = [...this.#values].flatMap((secret) => [secret, encodeURIComponent(secret), ...base64Forms(secret)]);
-    const begun = Math.max(0, ...forms.map((form) => overlap(scrubbed, form)));
-    return begun === 0 ? scrubbed : scrubbed.slice(0, -begun) + MASK;
+    return this.#scrubber().unfinishedMessage(text);
   }
 
   appearsIn(text: string): boolean {
-    return this.scrubText(text) !== text;
+    return this.#scrubber().appearsIn(text);
   }
 
-  /** Scrubs a JSON value, its keys and numbers too. */
+  /** Scrubs a JSON value that a flow may go on to use. */
   scrub(value: unknown): unknown {
-    if (this.#values.size === 0) return value;
-    if (typeof value === 'string') return this.scrubText(value);
-    if (typeof value === 'number') return this.#values.has(String(value)) ? MASK : value;
-    if (isList(value)) return value.map((item) => this.scrub(item));
-    return isRecord(value)
-      ? Object.fromEntries(Object.entries(value).map(([key, item]) => [this.scrubText(key), this.scrub(item)]))
-      : value;
+    return this.#scrubber().data(value);
+  }
+
+  #scrubber(): Scrubber {
+    return new Scrubber([...this.#values].map(([variable, value]) => ({ name: variable.replace(PREFIX, ''), value })));
   }
 }

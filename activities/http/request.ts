@@ -4,8 +4,8 @@ import { VERSION } from '../../project/package.js';
 import type { HttpInput } from '../../workflows/language/definition/actions.js';
 import { ActionError } from '../action.js';
 import type { BuiltInContext } from '../built-in.js';
-import type { Stretch } from '../guards/origins.js';
 import { encodeBody, urlEncode } from './request-body.js';
+import { joinUrl } from './url.js';
 
 export interface HttpRequest {
   readonly url: URL;
@@ -18,36 +18,6 @@ export interface HttpRequest {
 }
 
 const SAFE_METHODS = ['GET', 'HEAD', 'OPTIONS', 'TRACE'];
-
-/**
- * Whether data that follows this start of a URL is one value in its path or query, as after `/items/` or `?q=`.
- * Straight after a base, such as `https://a.example/v1`, data may be a whole path.
- */
-function expectsValue(start: string): boolean {
-  const isPastHost = /^[^/]*\/\/[^/?#]+[/?#]/.test(start);
-  const isPastPath = /[?#]/.test(start);
-  const endsInPunctuation = /[^A-Za-z0-9]$/.test(start);
-  return isPastHost && (isPastPath || endsInPunctuation);
-}
-
-/** Whether a text would make a `.` or `..` segment of the path, which percent-encoding does not disarm. */
-function makesDotSegment(start: string, text: string): boolean {
-  return /^\.\.?$/.test(text) && !start.includes('?') && /\/\.?$/.test(start);
-}
-
-/** Data that the definition placed in the path or the query stays one value there. */
-export function joinUrl(stretches: readonly Stretch[]): string {
-  let url = '';
-  let isValueExpected = false;
-  for (const { from, text } of stretches) {
-    const isValue = from === 'data' && isValueExpected;
-    if (isValue && makesDotSegment(url, text)) throw new ActionError(`Data may not be "${text}" in the path of a URL.`);
-    // The trip through a Buffer replaces lone surrogates, on which encodeURIComponent throws.
-    url += isValue ? encodeURIComponent(Buffer.from(text).toString()) : text;
-    if (from !== 'data') isValueExpected = expectsValue(url);
-  }
-  return url;
-}
 
 export function parseUrl(text: string, base?: URL): URL {
   const url = URL.canParse(text, base?.href) ? new URL(text, base) : undefined;

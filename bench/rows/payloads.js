@@ -37,9 +37,9 @@ const overfull = row(
   { flows: { main: outputsOf(500, 500, OUTPUT_BYTES) } },
   async ({ run }) => {
     const { ms, status, diagnosis } = await run('main');
-    assert.deepEqual([status, diagnosis.code], ['TERMINATED', 'HISTORY_LIMIT']);
-    assert.match(diagnosis.summary, /Lower the `concurrency`.*turn on offloading/);
-    return { ours: time(ms), result: 'Temporal terminates the run, and the diagnosis says what to change' };
+    assert.deepEqual([status, diagnosis.code], ['FAILED', 'STEP_FAILED']);
+    assert.match(diagnosis.summary, /STEPTRAIL_PAYLOAD_STORE/);
+    return { ours: time(ms), result: 'The run fails, and names the payload store' };
   },
 );
 

@@ -1,15 +1,15 @@
 /** The whole value of a run, a step or a substep, with what is offloaded fetched. */
 import { LRUCache } from 'lru-cache';
 import { SteptrailError } from '../../core/errors.js';
-import { clip, isList, isRecord } from '../../core/json.js';
+import { clip, isList, isRecord, ownValue } from '../../core/json.js';
 import { suggest } from '../../core/suggest.js';
-import { lookUp } from '../../workflows/language/expressions/operators.js';
 import type { Temporal } from '../temporal/connect.js';
 import type { PayloadDecoder } from '../temporal/decode.js';
 import type { Executions } from '../temporal/executions.js';
 import type { ExecutionRef } from '../temporal/run-info.js';
 import type { Execution } from '../trail/execution.js';
 import { errorOf } from '../trail/failure.js';
+import { hideCredentials } from '../trail/hide-credentials.js';
 import type { Work } from '../trail/step.js';
 import { readValues, type PayloadValue } from '../trail/value.js';
 import { withChildSteps } from './steps.js';
@@ -63,8 +63,8 @@ async function workAt(
 
 async function ofWork(decoder: PayloadDecoder, { input, output, failure }: Work): Promise<unknown> {
   return {
-    processData: await whole(decoder, input),
-    stepOutput: failure ? { error: errorOf(failure) } : await whole(decoder, output),
+    processData: hideCredentials(await whole(decoder, input)),
+    stepOutput: failure ? { error: errorOf(failure) } : hideCredentials(await whole(decoder, output)),
   };
 }
 
@@ -79,7 +79,8 @@ function pointInto(root: unknown, pointer: string): unknown {
     .slice(1)
     .reduce((holder, token) => {
       const key = token.replaceAll('~1', '/').replaceAll('~0', '~');
-      const value = lookUp(holder, isList(holder) && /^\d+$/.test(key) ? Number(key) : key);
+      const item = isList(holder) && /^\d+$/.test(key) ? holder[Number(key)] : undefined;
+      const value = isRecord(holder) ? ownValue(holder, key) : item;
       if (value !== undefined) return value;
       throw new SteptrailError('NOT_FOUND', `The pointer finds no "${clip(key, 100)}". ${whatIsThere(holder, key)}`);
     }, root);

@@ -16,7 +16,7 @@ import {
   type Work,
 } from '../trail/step.js';
 import { bytesOf } from '../trail/value.js';
-import { shrinkValues } from './values.js';
+import { showStepValues } from './values.js';
 
 const TARGET_BYTES = 40_000;
 const MOST_BYTES = 4_000_000;
@@ -88,10 +88,10 @@ function showWork(work: Work, limit: number): ShownWork {
     status: work.status,
     startedAt: iso(work.startedAt),
     completedAt: iso(work.completedAt),
-    processData: shrinkValues(work.input, limit),
+    processData: showStepValues(work.input, limit),
     stepOutput: work.failure
       ? { error: showError(work.failure, Math.max(limit, ERROR_FLOOR)) }
-      : shrinkValues(work.output, limit),
+      : showStepValues(work.output, limit),
     tokenUsage: work.usage,
     eventId: work.eventId,
   };
@@ -108,7 +108,7 @@ function showAttempt(
     worker: isRunning ? (worker ?? null) : null,
     takenAt: isRunning ? iso(startedAt) : null,
     lastHeartbeatAt: iso(heartbeatAt),
-    heartbeat: shrinkValues(heartbeatDetails, Math.min(limit, HEARTBEAT_BYTES)),
+    heartbeat: showStepValues(heartbeatDetails, Math.min(limit, HEARTBEAT_BYTES)),
   };
 }
 

@@ -1,4 +1,5 @@
 import { clip } from '../../core/json.js';
+import { hideCredentials } from '../trail/hide-credentials.js';
 import { bytesOf, readValues, truncated, type PayloadValue } from '../trail/value.js';
 
 /** What a cut value costs beside its preview. */
@@ -19,4 +20,9 @@ export function shrinkValues(values: readonly PayloadValue[] | undefined, limit:
           .map((value) => value.preview(room))
           .join(',');
   return truncated(bytes, previews === '' ? '' : clip(values.length > 1 ? `[${previews}]` : previews, room));
+}
+
+/** What a step was given or gave, as it is shown: shrunk, and with its credentials hidden. */
+export function showStepValues(values: readonly PayloadValue[] | undefined, limit: number): unknown {
+  return hideCredentials(shrinkValues(values, limit));
 }

@@ -7,7 +7,7 @@ import { currentJobs, listCurrentJobs } from '../operations/jobs.js';
 import { job, jobStatus, jobsText, showJobs } from '../replies/jobs.js';
 import { brief, fitting, lines } from '../replies/outline.js';
 import * as schemas from '../replies/schemas.js';
-import { shrinkValues } from '../replies/values.js';
+import { showStepValues } from '../replies/values.js';
 import { JOB_STATUSES, type Asset } from '../trail/assets.js';
 
 const PAGE = 200;
@@ -74,7 +74,7 @@ export const getWorkflowStatus = defineTool({
         asset,
         status,
         message,
-        output: shrinkValues(output, Math.floor(limit)),
+        output: showStepValues(output, Math.floor(limit)),
         job_id: jobId,
       })),
       asset_counts: Object.fromEntries(

@@ -1,5 +1,6 @@
 import type { FailureDetails, StepError } from '../../core/label.js';
 import { asRecord, asText } from '../../core/loose.js';
+import { hideCredentialsInText } from './hide-credentials.js';
 import type { PayloadValue } from './value.js';
 
 export type TimeoutType = 'START_TO_CLOSE' | 'SCHEDULE_TO_START' | 'SCHEDULE_TO_CLOSE' | 'HEARTBEAT';
@@ -49,7 +50,11 @@ function readLink({ message, type, stack, encoded }: FailureLink): { message: st
 }
 
 export function errorOf(failure: Failure): ErrorInfo {
-  const links = failure.map(readLink);
+  const links = failure.map(readLink).map(({ message, type, stack }) => ({
+    message: hideCredentialsInText(message),
+    type,
+    stack: stack && hideCredentialsInText(stack),
+  }));
   const root = links.findLast(({ message }) => message !== '') ?? {
     message: 'No message was given',
     type: links.at(-1)?.type ?? 'Error',

@@ -1,5 +1,5 @@
 import { StorageDriverClaim, type Payload, type StorageDriver } from '@temporalio/common';
-import { SteptrailError } from '../../core/errors.js';
+import { NOT_WRITTEN, SteptrailError } from '../../core/errors.js';
 import { isRecord, messageOf } from '../../core/json.js';
 import { formatBytes } from '../../core/limits.js';
 import { sha256 } from '../hash.js';
@@ -25,7 +25,7 @@ export async function fetchOffloaded(store: BlobStore, hash: string): Promise<Pa
 function notStored(bytes: number, error: unknown): SteptrailError {
   return new SteptrailError(
     'UNAVAILABLE',
-    `The payload store did not take a value of ${formatBytes(bytes)}: ${messageOf(error).replace(/\.?$/, '.')} ` +
+    `${NOT_WRITTEN.store} a value of ${formatBytes(bytes)}: ${messageOf(error).replace(/\.?$/, '.')} ` +
       'Check its free space and its rights. If the value is the output of an action, that has had its effect.',
   );
 }

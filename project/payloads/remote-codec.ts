@@ -1,5 +1,5 @@
 import type { Payload, PayloadCodec } from '@temporalio/common';
-import { SteptrailError } from '../../core/errors.js';
+import { NOT_WRITTEN, SteptrailError } from '../../core/errors.js';
 import { messageOf } from '../../core/json.js';
 import type { CodecServer } from '../target.js';
 import { fromCodecBody, toCodecBody } from './payload.js';
@@ -37,7 +37,7 @@ export function remoteCodec({ endpoint, auth: authorization }: CodecServer, name
     } catch (error) {
       throw new SteptrailError(
         'UNAVAILABLE',
-        `The codec server cannot ${route}: ${messageOf(error)}. Check TEMPORAL_CODEC_ENDPOINT and TEMPORAL_CODEC_AUTH, or the profile's codec.`,
+        `${route === 'encode' ? NOT_WRITTEN.codec : 'The codec server cannot decode'}: ${messageOf(error)}. Check TEMPORAL_CODEC_ENDPOINT and TEMPORAL_CODEC_AUTH, or the profile's codec.`,
       );
     }
   }

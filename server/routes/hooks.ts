@@ -10,6 +10,7 @@ import { HttpRefusal } from '../refusal.js';
 import { jsonReply, reply, type App, type RequestEnv, type Services } from '../route.js';
 import { findHook, type ServedHook } from '../webhooks/find-hook.js';
 import { deliveryOf } from '../webhooks/delivery.js';
+import { secretNameOf } from '../../workflows/language/definition/triggers/webhook.js';
 import { readRequest, withoutSecret } from '../webhooks/request.js';
 import { readEvent } from '../webhooks/senders.js';
 import { verifyDelivery, type RawDelivery } from '../webhooks/signatures.js';
@@ -50,7 +51,8 @@ async function act(served: ServedHook, raw: RawDelivery, query: string, { adapte
   const answer = (status: number, body: object): Response =>
     event.needsEmptyAnswer ? reply(200, '', {}) : jsonReply(status, body);
 
-  const request = withoutSecret({ ...parsed, body: event.body }, served.secret);
+  const secret = { name: secretNameOf(served.hook), value: served.secret };
+  const request = withoutSecret({ ...parsed, body: event.body }, secret);
   const delivery = deliveryOf(served, request, event, adapter.project.settings().vars);
   if (!delivery) return { response: answer(200, { skipped: true }), outcome: 'SKIPPED' };
   const { executionId, reused } = await deliver(await adapter.temporal(), adapter.project, delivery);

@@ -1,10 +1,10 @@
 /** A verified delivery, as a hook's expressions see it. */
 import { parse as parseQueryString } from 'node:querystring';
 import { SteptrailError } from '../../core/errors.js';
-import { isDeeperThan, isList, isRecord, parseJson } from '../../core/json.js';
+import { isDeeperThan, parseJson } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
 import { decodeText } from '../../project/files.js';
-import { SCRUB_ALWAYS_FROM, withoutSecrets } from '../../project/scrub.js';
+import { SCRUB_ALWAYS_FROM, Scrubber, type Secret } from '../../project/scrub.js';
 import { isCredentialHeader } from '../../workflows/language/definition/triggers/webhook.js';
 import type { RawDelivery } from './signatures.js';
 
@@ -82,15 +82,8 @@ function formsOf(secret: string): string[] {
 }
 
 /** Some senders repeat the secret in the body, the query or a header of their own. */
-export function withoutSecret(request: HookRequest, secret: string): HookRequest {
-  if (secret.length < SCRUB_ALWAYS_FROM) return request;
-  const forms = formsOf(secret);
-  const scrubText = (text: string): string => withoutSecrets(text, forms);
-  function scrub(value: unknown): unknown {
-    if (typeof value === 'string') return scrubText(value);
-    if (isList(value)) return value.map(scrub);
-    if (!isRecord(value)) return value;
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [scrubText(key), scrub(item)]));
-  }
-  return { body: scrub(request.body), headers: scrub(request.headers), query: scrub(request.query) } as HookRequest;
+export function withoutSecret(request: HookRequest, { name, value }: Secret): HookRequest {
+  const scrubber = new Scrubber(formsOf(value).map((form) => ({ name, value: form })));
+  const [body, headers, query] = [request.body, request.headers, request.query].map((part) => scrubber.data(part));
+  return { body, headers, query } as HookRequest;
 }

@@ -3,7 +3,7 @@ import { isAllowed, isHostWritten, isPublicAddress, isSameServer } from '../../a
 import { Origins } from '../../activities/guards/origins.js';
 import { Secrets } from '../../activities/guards/secrets.js';
 import { parseSettings } from '../../dist/project/settings.js';
-import { joinUrl } from '../../dist/activities/http/request.js';
+import { joinUrl } from '../../dist/activities/http/url.js';
 import { renderCall } from '../../workflows/language/expressions/template.js';
 
 function stretchesOf(template: string, x: string) {
@@ -58,12 +58,29 @@ test.each([
   ['${{ vars.BASE }}/${{ x }}', '../a b?c', '/..%2Fa%20b%3Fc'],
   ['${{ vars.BASE }}?q=${{ x }}', 'a&b=#', '?q=a%26b%3D%23'],
   ['${{ vars.BASE }}${{ x }}', '/a/b?c=d', '/a/b?c=d'],
+  ['${{ vars.BASE }}${{ x }}', '', ''],
+  ['${{ vars.BASE }}${{ x }}', '1/a', '1%2Fa'],
+  ["${{ vars.BASE + '/users/' + x + '/orders?q=' + x }}", '7/8', '/users/7%2F8/orders?q=7%2F8'],
+  ["${{ vars.BASE + (x == '' ? '/all' : '/users/' + x) + '/orders' }}", 'a b', '/users/a%20b/orders'],
+  ['${{ vars.BASE }}/users/u${{ x }}', '1/../../admin', '/users/u1%2F..%2F..%2Fadmin'],
+  ['https://a.example/v1/u${{ x }}', '?admin=1', '/u%3Fadmin%3D1'],
+  ['${{ vars.BASE }}/a?q=${{ x }}', '', '/a?q='],
 ])('%s with %s ends in %s', (template, x, end) => {
   expect(joinUrl(stretchesOf(template, x))).toBe(`https://a.example/v1${end}`);
 });
 
-test('data cannot climb the path of a URL', () => {
-  expect(() => joinUrl(stretchesOf('${{ vars.BASE }}/${{ x }}/a', '..'))).toThrow('Data may not be ".."');
+test.each([
+  ['${{ vars.BASE }}/${{ x }}/a', '..', 'Data may not be ".."'],
+  ['${{ vars.BASE }}/.${{ x }}', '.', 'Data may not be ".."'],
+  ['${{ vars.BASE }}/${{ x }}${{ x }}/a', '.', 'Data may not be ".."'],
+  ['${{ vars.BASE }}${{ x }}', '/a/%2e%2E/admin', 'Data may not be'],
+  ['${{ vars.BASE }}${{ x }}', '/a\\.\t.\\admin', 'Data may not be'],
+  ['${{ vars.BASE }}/users/u${{ x }}', '/orders', 'is one segment'],
+  ['${{ vars.BASE }}/holds/${{ x }}', '', 'null or empty'],
+  ["${{ vars.BASE + '/holds/' + x + '/all' }}", '', 'null or empty'],
+  ['${{ vars.BASE }}/holds/h${{ x }}', '', 'null or empty'],
+])('%s with %j is refused', (template, x, message) => {
+  expect(() => joinUrl(stretchesOf(template, x))).toThrow(message);
 });
 
 test('a redirect up to https is the same server, and one down to http is not', () => {

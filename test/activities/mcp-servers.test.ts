@@ -111,7 +111,7 @@ test('a stdio server gets only the variables that it is given, and serves every 
   const [first, second] = await Promise.all([whoami('local'), whoami('local')]);
   expect(first).toEqual({
     pid: second.pid,
-    token: '[secret]',
+    token: '[secret:SHOP]',
     region: 'north-west',
     meta: { 'steptrail/idempotencyKey': expect.any(String) },
   });

@@ -78,7 +78,7 @@ test('a secret reaches its server, and neither history, replies nor logs, howeve
     replies: JSON.stringify([reply, replies]),
     logs: stack.worker.output + stack.mcp.log,
   };
-  for (const echo of ['"plain":"[secret]"', '"url":"[secret]"', '"wrapped":"[secret]']) {
+  for (const echo of ['"plain":"[secret:TOKEN]"', '"url":"[secret:TOKEN]"', '"wrapped":"[secret:TOKEN]']) {
     expect(places.history).toContain(echo);
     expect(places.replies).toContain(echo);
   }
@@ -101,7 +101,7 @@ test.concurrent('a short secret is scrubbed only from the calls that use it', as
   const results = await Promise.all(
     ['${{ secrets.PIN }}', 'none'].map((body) => act(stack, 'http', { url: '${{ vars.URL }}/pin', body })),
   );
-  expect(results.map(({ output }) => output.body.pin)).toEqual(['[secret]', 4711]);
+  expect(results.map(({ output }) => output.body.pin)).toEqual(['[secret:PIN]', 4711]);
 });
 
 test.concurrent('a missing secret names its variable, and nothing is sent', async () => {

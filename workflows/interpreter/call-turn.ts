@@ -17,11 +17,13 @@ export function mustWaitToCall(active: ActiveNode): boolean {
   const { gate } = env.run;
   const isLateRetry = (open.current?.attempt ?? 1) > 1 && gate.isFull;
   const mustWait = env.mode.kind === 'main' && (isLateRetry || isBacklogged(active)) && patched(PATCHES.heldCalls);
-  if (!mustWait) gate.hasCalled = true;
-  return mustWait;
+  if (mustWait || env.run.journal.isTaskSpent) return true;
+  gate.hasCalled = true;
+  return false;
 }
 
 /** Throws UnwindToContinueAsNew when the call is left to the next run. */
 export function waitToCall(active: ActiveNode): Promise<void> {
-  return active.env.run.gate.holdBack(() => !isBacklogged(active));
+  const { gate, journal } = active.env.run;
+  return journal.isTaskSpent ? journal.nextTask() : gate.holdBack(() => !isBacklogged(active));
 }

@@ -1,5 +1,6 @@
 import type { CallInput } from '../../core/action-call.js';
 import { clip, isRecord, mapValues, ownValue } from '../../core/json.js';
+import { maskedValueMessage, secretMaskedIn, withPlainMasks } from '../../core/masks.js';
 import type { StepBody } from '../language/definition/schema.js';
 import { isContainerForm, type ContainerForm, type Form, type FormedStep } from '../language/definition/walk.js';
 import type { Variables } from '../language/expressions/evaluate.js';
@@ -86,6 +87,8 @@ export function timeoutAt({ env, open }: ActiveNode): number | undefined {
   return open.deadline ? Math.min(open.deadline.at, env.timesOutAt ?? Infinity) : env.timesOutAt;
 }
 
+const asText = (value: unknown): string => (typeof value === 'string' ? value : JSON.stringify(value));
+
 /** Evaluates a node's expressions in an environment. One that fails throws EXPRESSION, with its line. */
 export class Evaluator {
   constructor(
@@ -102,9 +105,21 @@ export class Evaluator {
     return this.call(template).value;
   }
 
-  text(template: string): string {
+  /** A value that the step acts on, which may hold no mask of a secret. `what` names it in the error. */
+  exact(template: unknown, what: string): unknown {
     const value = this.value(template);
-    return typeof value === 'string' ? value : JSON.stringify(value);
+    const secretName = secretMaskedIn(value);
+    if (secretName !== undefined) throw new StepFailure('EXPRESSION', maskedValueMessage(what, secretName));
+    return value;
+  }
+
+  exactText(template: string, what: string): string {
+    return asText(this.exact(template, what));
+  }
+
+  /** A message for people. */
+  text(template: string): string {
+    return withPlainMasks(asText(this.value(template)));
   }
 
   holds(condition: string | boolean): boolean {
@@ -119,7 +134,7 @@ export class Evaluator {
       const line = ownValue(this.node.lines, error.expression);
       throw new StepFailure(
         'EXPRESSION',
-        `\`${clip(error.expression, 300)}\`${line === undefined ? '' : ` on line ${line}`} failed: ${error.message}`,
+        `\`${clip(error.expression, 300)}\`${line === undefined ? '' : ` on line ${line}`} failed: ${withPlainMasks(error.message)}`,
       );
     }
   }

@@ -1,9 +1,11 @@
 import { CancellationScope, isCancellation, scheduleActivity, upsertMemo, workflowInfo } from '@temporalio/workflow';
 import { clip } from '../../core/json.js';
 import { ON_FAILURE } from '../../core/label.js';
+import { HISTORY_ROOM_ACTIVITY, LIMITS } from '../../core/limits.js';
 import { CANCEL_ACTIVITY, MEMO_KEY } from '../../core/names.js';
+import { followsCurrentRules } from '../current-rules.js';
 import { throwIfCancelled } from '../recorder/deadline.js';
-import { StepFailure } from '../recorder/failure.js';
+import { StepFailure, toStepFailure } from '../recorder/failure.js';
 import { openSlot, type SlotTerms } from '../slots/slot.js';
 import { skipRest } from './container.js';
 import { UnwindToContinueAsNew } from './continue-as-new-gate.js';
@@ -27,13 +29,24 @@ function rootEnvironment(run: InterpretedRun): Environment {
   return { run, path: '', frame: run.state.root, outer: [], locals: {}, mode: { kind: 'main' } };
 }
 
+/** The results of many children could fill their parent's history. This one then fails, and undoes its work. */
+async function takeRoomInParent({ journal }: InterpretedRun, bytes: number): Promise<void> {
+  const { parent } = workflowInfo();
+  if (!parent || !followsCurrentRules()) return;
+  const request = { workflowId: parent.workflowId, runId: parent.runId, bytes };
+  await journal.ask(HISTORY_ROOM_ACTIVITY, request, "Make room in the parent's history").catch((error: unknown) => {
+    throw toStepFailure(error);
+  });
+}
+
 async function runToOutput(run: InterpretedRun): Promise<unknown> {
   const { definition } = run;
   await runSequence(definition.steps, rootEnvironment(run), runNode);
   if (run.journal.hasUnstoredCalls) await run.journal.storeCalls();
   await throwIfCancelled();
   const output = new Evaluator(definition, rootEnvironment(run)).value(definition.output ?? null);
-  run.journal.weigh('The output', output);
+  const bytes = run.journal.weigh('The output', output);
+  if (bytes > LIMITS.smallResultBytes && run.journal.offloadAbove === undefined) await takeRoomInParent(run, bytes);
   return output;
 }
 
@@ -121,6 +134,7 @@ function slotTermsOf({ definition, inputs, state }: InterpretedRun): SlotTerms {
 /** The workflow behind every YAML flow. It is the bundle's default export, so a run's type is its flow's name. */
 export default async function interpret(input: unknown, state?: InterpreterState): Promise<unknown> {
   skipPromiseTraces();
+  followsCurrentRules();
   const run = await startRun(input, state);
   const slot = run.definition.concurrency && openSlot(true);
   listen(run);

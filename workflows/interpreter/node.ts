@@ -60,6 +60,7 @@ async function reuse(active: ActiveNode, earlier: FinishedStep): Promise<StepRes
 
 async function isSkipped(active: ActiveNode, earlier: FinishedStep | undefined): Promise<boolean> {
   const { node, env } = active;
+  while (env.run.journal.isTaskSpent) await env.run.journal.nextTask();
   try {
     if (node.if === undefined || new Evaluator(node, env).holds(node.if)) return false;
   } catch (error) {

@@ -10,7 +10,9 @@ import { decidedSuffix } from './decided-key.js';
 import { Evaluator, timeoutAt, type ActiveNode } from './environment.js';
 
 export function timeoutOf({ node, env }: ActiveNode): number | undefined {
-  return node.timeout === undefined ? undefined : durationMs(new Evaluator(node, env).value(node.timeout));
+  return node.timeout === undefined
+    ? undefined
+    : durationMs(new Evaluator(node, env).exact(node.timeout, 'The timeout'));
 }
 
 /** A step that asks to be local is an ordinary activity where a promise of its flow depends on that. */
@@ -43,6 +45,7 @@ export function actionSubstep(
   return {
     name: call.name ?? call.uses,
     run: async (trail, role, value) => {
+      while (trail.journal.isTaskSpent) await trail.journal.nextTask();
       const own = value === undefined ? {} : { [variable]: value };
       return trail.action(role, {
         action: call.uses,

@@ -1,5 +1,6 @@
 import { patched } from '@temporalio/workflow';
 import type { JsonObject } from '../../core/json.js';
+import { maskedValueMessage, secretMaskedIn, withPlainMasks } from '../../core/masks.js';
 import { PATCHES } from '../../core/names.js';
 import { StepFailure } from './failure.js';
 import type { SubstepSpec } from './lifecycle.js';
@@ -11,7 +12,10 @@ function rejection(message: string): StepFailure {
 /** Why a value misses a JSON Schema. The validator is evaluated only in the runs that need it. */
 export async function whySchemaRejects(schema: JsonObject, value: unknown, root: string): Promise<string | undefined> {
   const { schemaMismatch } = await import(/* webpackMode: "eager" */ '../language/json-schema.js');
-  return schemaMismatch(schema, value, root, () => patched(PATCHES.exactSchemas));
+  const reason = schemaMismatch(schema, value, root, () => patched(PATCHES.exactSchemas));
+  const secretName = reason === undefined ? undefined : secretMaskedIn(value);
+  if (reason === undefined || secretName === undefined) return reason;
+  return `${withPlainMasks(reason)}. ${maskedValueMessage('It', secretName).slice(0, -1)}`;
 }
 
 /** A check made in workflow code. `reject` gives the reason why an output will not do, if there is one. */
@@ -24,6 +28,7 @@ export function inlineCheck(
     name,
     run: (trail, role, output) =>
       trail.instant(role, shown, async () => {
+        while (trail.journal.isTaskSpent) await trail.journal.nextTask();
         const reason = await reject(output);
         if (reason !== undefined) throw rejection(reason);
         return true;

@@ -6,11 +6,13 @@ import {
   TimeoutFailure,
 } from '@temporalio/workflow';
 import { formatDuration } from '../../core/duration.js';
+import { NOT_WRITTEN } from '../../core/errors.js';
 import { clip, isRecord, jsonBytes, messageOf } from '../../core/json.js';
 import type { FailureDetails, Outcome, StepError } from '../../core/label.js';
 import { asRecord, asText } from '../../core/loose.js';
 import { PATCHES } from '../../core/names.js';
 import { ERROR_BODY_BYTES, shorten } from '../../core/shorten.js';
+import { followsCurrentRules } from '../current-rules.js';
 
 const MESSAGE_BYTES = 4000;
 
@@ -112,6 +114,11 @@ function timeoutMessage(
   return `The attempt timed out after ${formatDuration(timeoutMs)}. The action may have had its effect.\n${log}`.trim();
 }
 
+/** The action returned and has had its effect, so another attempt would repeat it. */
+function isOutputLost({ message }: Error): boolean {
+  return Object.values(NOT_WRITTEN).some((start) => message.startsWith(start)) && followsCurrentRules();
+}
+
 /**
  * Turns what an activity or a child workflow threw into a step's failure. A cancellation passes through.
  *
@@ -131,7 +138,7 @@ export function toStepFailure(thrown: unknown, timeoutMs?: number): unknown {
   if (!(reason instanceof ApplicationFailure)) return new StepFailure('FAILED', messageOf(reason), { cause: thrown });
   // The SDK's own error says only that its driver failed.
   if (reason.type === 'ExternalStorageDriverError' && reason.cause && patched(PATCHES.storeErrors))
-    return new StepFailure('FAILED', reason.cause.message, { retryable: true, cause: thrown });
+    return new StepFailure('FAILED', reason.cause.message, { retryable: !isOutputLost(reason.cause), cause: thrown });
   const [details] = reason.details ?? [];
   const { status, body, retryAfterMs, usage } = (isRecord(details) ? details : {}) as FailureDetails;
   return new StepFailure(reason.type ?? 'FAILED', reason.message, {
@@ -139,7 +146,7 @@ export function toStepFailure(thrown: unknown, timeoutMs?: number): unknown {
     body,
     retryAfterMs,
     usage,
-    retryable: !reason.nonRetryable,
+    retryable: !reason.nonRetryable && !isOutputLost(reason),
     cause: thrown,
   });
 }

@@ -5,6 +5,7 @@ import { tooLargeMessage, valueLimit } from '../../core/limits.js';
 import { LOCAL_CALLS, LOCAL_MEMO_KEY } from '../../core/local-calls.js';
 import { asRunMemo, MEMO_KEY, noteActivity, PATCHES, RETRIED_MEMO_KEY, type RunMemo } from '../../core/names.js';
 import { addUsage, type TokenUsage } from '../../core/usage.js';
+import { followsCurrentRules } from '../current-rules.js';
 import { StepFailure } from './failure.js';
 import { Pending } from './pending.js';
 import { WorkflowTasks } from './workflow-tasks.js';
@@ -39,7 +40,7 @@ export class Journal {
   readonly offloadAbove: number | undefined;
   readonly #pending: Record<PendingKind, Pending> = { activity: new Pending(), child: new Pending() };
   readonly #isInterpreted: boolean;
-  readonly #marksRetries = patched(PATCHES.marksRetries);
+  readonly #marksRetries = followsCurrentRules() || patched(PATCHES.marksRetries);
   #queue: Promise<unknown> = Promise.resolve();
   readonly #tasks = new WorkflowTasks();
   /** The length of history in the last workflow task that is sure to leave an event. The first leaves that patch's. */
@@ -113,6 +114,15 @@ export class Journal {
    */
   storeCalls(): Promise<unknown> {
     return this.#tasks.checkpoint();
+  }
+
+  /** Whether expressions have had their share of this workflow task. If so, await `nextTask` and ask again. */
+  get isTaskSpent(): boolean {
+    return this.#tasks.isSpent;
+  }
+
+  nextTask(): Promise<void> {
+    return this.#tasks.next();
   }
 
   /** Counts work that issues nothing towards the size of this workflow task. */

@@ -21,6 +21,7 @@ import {
 import { LOCAL_CALLS } from '../../core/local-calls.js';
 import { LABEL_MEMO_KEY, MODEL_ACTIVITY } from '../../core/names.js';
 import { readUsage } from '../../core/usage.js';
+import { followsCurrentRules } from '../current-rules.js';
 import { callActivity, callLocally, type ActionCall } from './call-action.js';
 import { StepFailure, toStepFailure } from './failure.js';
 import type { Journal, PendingKind } from './journal.js';
@@ -107,15 +108,22 @@ export class StepTrail {
       });
     let output: T;
     let bytes: number;
+    let queued = 0;
     try {
-      output = await work();
+      const made = work();
+      // Counted before any `await`, so that the next of many steps that begin at once sees it.
+      if (followsCurrentRules() && !(made instanceof Promise)) queued = this.journal.weigh('The value', made);
+      this.journal.queuedBytes += queued;
+      output = await made;
       bytes = this.journal.weigh('The value', [input, output]);
     } catch (error) {
       if (!(error instanceof StepFailure)) throw error;
+      this.journal.queuedBytes -= queued;
       await record(error.at(this.state.identity.path).outcome, 0);
       throw this.#blame(error);
     }
     await record({ status: 'COMPLETED', output }, bytes);
+    this.journal.queuedBytes -= queued;
     return output;
   }
 

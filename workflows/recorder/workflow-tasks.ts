@@ -3,10 +3,15 @@ import { timerSummary } from '../../core/label.js';
 import { LIMITS } from '../../core/limits.js';
 import { CHECKPOINT_ACTIVITY, LOCAL_CALLS } from '../../core/local-calls.js';
 import { PATCHES } from '../../core/names.js';
+import { followsCurrentRules } from '../current-rules.js';
+import { Budget } from '../language/expressions/budget.js';
 import { hasUnstoredDecision } from './decisions.js';
 
 /** After this much local work it is stored. That bounds what a crash repeats, and lets signals and a cancellation in. */
 const LOCAL_WORK_MS = 2000;
+
+/** With one more expression that spends its whole budget, this takes a second or two. */
+const OPERATIONS_PER_TASK = 2_000_000;
 
 /** Tells one workflow task from the next: the length of history when it began. */
 const currentTask = (): number => workflowInfo().historyLength;
@@ -23,6 +28,20 @@ export class WorkflowTasks {
   #reservedBytes = 0;
   /** The last task in which a local call ended, and when the first of its calls began. */
   #localWork: { readonly task: number; readonly since: number } | undefined;
+  /** What expressions had spent when this task first asked. */
+  #evaluated = { task: 0, before: 0 };
+  #nextTask: Promise<unknown> | undefined;
+
+  /** The SDK gives a task 5 s, which the expressions of many items could pass together, each within its own budget. */
+  get isSpent(): boolean {
+    if (this.#evaluated.task !== currentTask()) this.#evaluated = { task: currentTask(), before: Budget.spentInAll };
+    return Budget.spentInAll - this.#evaluated.before > OPERATIONS_PER_TASK && followsCurrentRules();
+  }
+
+  /** All who wait for the next task share one command. */
+  async next(): Promise<void> {
+    await (this.#nextTask ??= this.#endTask().finally(() => (this.#nextTask = undefined)));
+  }
 
   /** Whether local calls have ended that history does not have yet. */
   get hasUnstoredCalls(): boolean {

@@ -1,6 +1,8 @@
 /** `concurrency` for a TypeScript flow. */
 import { ApplicationFailure, inWorkflowContext, workflowInfo } from '@temporalio/workflow';
 import type { OnFull } from '../../core/slots.js';
+import { asJson } from '../code-values.js';
+import { followsCurrentRules } from '../current-rules.js';
 import { slotKey } from './key.js';
 import { openSlot, type SlotTerms } from './slot.js';
 
@@ -39,12 +41,11 @@ export function runInSlot<Input, Output>(
       'A flow with `concurrency` needs an execution of its own. Run it with executeChild, not as a function.';
     throw ApplicationFailure.nonRetryable(message, 'INVALID_DEFINITION');
   }
-  const slot = hasEnteredFlow ? undefined : openSlot(concurrency !== undefined);
+  if (hasEnteredFlow) return run(input);
   hasEnteredFlow = true;
-  if (!slot) return run(input);
+  const runToResult = followsCurrentRules() ? async () => asJson(await run(input), 'result') : () => run(input);
+  const slot = openSlot(concurrency !== undefined);
+  if (!slot) return runToResult();
   // Without `concurrency`, this replays a run that began while the flow had it, and history gives the slot.
-  return slot.holdFor(
-    () => termsOf(concurrency ?? { limit: 1 }, input),
-    () => run(input),
-  );
+  return slot.holdFor(() => termsOf(concurrency ?? { limit: 1 }, input), runToResult);
 }

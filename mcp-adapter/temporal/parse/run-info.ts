@@ -36,7 +36,7 @@ export function parseRunInfo(raw: Loose, read: ValueReader): RunInfo {
     isPaused: runStatus(raw.status) === 'PAUSED',
     dueAt: millis(raw.executionTime),
     scheduledAt: scheduledAt === undefined ? undefined : Date.parse(scheduledAt) || undefined,
-    marksRetries: isList(patches) && patches.includes(PATCHES.marksRetries),
+    marksRetries: isList(patches) && [PATCHES.marksRetries, PATCHES.effects].some((id) => patches.includes(id)),
     hasRetried: RETRIED_MEMO_KEY in asRecord(asRecord(raw.memo).fields),
     hasAsked: ASKED_MEMO_KEY in asRecord(asRecord(raw.memo).fields),
     startedAt: millis(raw.startTime) ?? 0,

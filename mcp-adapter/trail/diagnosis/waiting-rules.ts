@@ -6,6 +6,7 @@ import { asRecord, asText } from '../../../core/loose.js';
 import { textEnd } from '../../../core/shorten.js';
 import { inline } from '../../../core/text.js';
 import type { Execution } from '../execution.js';
+import { hideCredentials } from '../hide-credentials.js';
 import type { Substep } from '../step.js';
 import { isFull, type TaskQueue, type TaskType } from '../task-queue.js';
 import { readValues } from '../value.js';
@@ -94,7 +95,7 @@ export const unknownFromFile: Rule = ({ execution }) => {
 /** The end of what a running activity last reported, such as a command's log. */
 function heartbeatEvidence({ pending }: Substep, now: number): string | undefined {
   if (pending?.heartbeatAt === undefined) return undefined;
-  const details = readValues(pending.heartbeatDetails);
+  const details = hideCredentials(readValues(pending.heartbeatDetails));
   const log = asText(asRecord(details).log)?.replace(/\s+/g, ' ').trim();
   const other = details === null ? '' : JSON.stringify(details);
   const said = log === undefined ? other : textEnd(log, 200);

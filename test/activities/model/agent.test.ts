@@ -227,7 +227,7 @@ describe.each(PROVIDERS)('with %s', (model) => {
     );
     expect(refused.requests).toHaveLength(1);
     const echoed = await run('echo', inOrder({ text: `Your key is ${MODEL_KEY}` }));
-    expect(echoed.result).toBe('Your key is [secret]');
+    expect(echoed.result).toBe('Your key is [secret:TEST_MODEL_KEY]');
     for (const { id, tree, diagnosis } of [refused, echoed]) {
       const all = [(await stack.history(id)).text, JSON.stringify([tree, diagnosis]), stack.worker.output].join();
       expect(all + stack.mcp.log).not.toMatch(new RegExp(`${MODEL_KEY}|${WRONG_KEY}`));

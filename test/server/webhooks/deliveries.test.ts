@@ -142,9 +142,9 @@ describe('starting', () => {
     const headers = { ...Object.fromEntries(credentials.map((name) => [name, 'crumb'])), 'x-mine': SECRET, ...kept };
     const answer = await to(`token?key=${encodeURIComponent(SECRET)}`, 'token', { again: SECRET }, { headers });
     expect(await resultOf(answer)).toMatchObject({
-      body: { again: '[secret]' },
-      query: { key: '[secret]' },
-      headers: { 'x-mine': '[secret]', ...kept },
+      body: { again: '[secret:HOOK]' },
+      query: { key: '[secret:HOOK]' },
+      headers: { 'x-mine': '[secret:HOOK]', ...kept },
     });
     const { text } = await stack.history(answer.executionId);
     for (const secret of [SECRET, 'crumb']) expect(text + serve.running.output).not.toContain(secret);
@@ -157,10 +157,10 @@ describe('starting', () => {
       'x-mine': Buffer.from(secret).toString('latin1'),
     };
     const body = Buffer.from(JSON.stringify([Buffer.from(secret).toString('base64url'), secret.slice(6)]));
-    expect(withoutSecret(readRequest({ headers, body }, `key=${secret}`), secret)).toEqual({
-      body: ['[secret]', '[secret]'],
-      headers: { 'x-original-uri': '/hooks/a?key=[secret]', 'x-mine': '[secret]' },
-      query: { key: '[secret]' },
+    expect(withoutSecret(readRequest({ headers, body }, `key=${secret}`), { name: 'HOOK', value: secret })).toEqual({
+      body: ['[secret:HOOK]', '[secret:HOOK]'],
+      headers: { 'x-original-uri': '/hooks/a?key=[secret:HOOK]', 'x-mine': '[secret:HOOK]' },
+      query: { key: '[secret:HOOK]' },
     });
   });
 

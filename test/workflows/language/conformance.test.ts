@@ -3,9 +3,9 @@ import { readFileSync } from 'node:fs';
 import { inspect } from 'node:util';
 import { tests } from '@bufbuild/cel-spec/testdata/conformance.js';
 import { checkField } from '../../../workflows/language/definition/check-expression.js';
+import { Budget } from '../../../workflows/language/expressions/budget.js';
 import { evaluate } from '../../../workflows/language/expressions/evaluate.js';
 import { parseExpression } from '../../../workflows/language/expressions/parse.js';
-import { Budget } from '../../../workflows/language/expressions/values.js';
 import { ROOT } from '../../support/processes.js';
 
 const cases = tests

@@ -97,9 +97,9 @@ describe('templates', () => {
             {
               at: [],
               spans: [
-                { from: 'definition', length: written.length + 1 },
+                { from: 'definition', length: written.length + 1, isLiteral: true },
                 { from: 'data', length: x.length },
-                { from: 'definition', length: 1 },
+                { from: 'definition', length: 1, isLiteral: true },
               ],
             },
           ],

@@ -64,8 +64,10 @@ function firstTurnOf({
   // Many servers refuse a response format together with tools, so the schema is asked for in words.
   const format = schema && `Give your final answer as JSON alone, fitting this JSON Schema:\n${JSON.stringify(schema)}`;
   return {
-    instructions: [instructions && evaluator.text(instructions), format].filter(Boolean).join('\n\n'),
-    messages: [{ role: 'user', text: evaluator.text(prompt) }],
+    instructions: [instructions && evaluator.exactText(instructions, 'The text of `instructions`'), format]
+      .filter(Boolean)
+      .join('\n\n'),
+    messages: [{ role: 'user', text: evaluator.exactText(prompt, 'The prompt') }],
     toolRequests: tools.map(toolRequest),
   };
 }

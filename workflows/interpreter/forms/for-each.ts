@@ -100,6 +100,7 @@ const hasBegun = ({ results, open }: Frame): boolean => Object.keys(results).len
 export const forEach: Container<'forEach'> = {
   async run(active, runNode) {
     const { node, env, path, open } = active;
+    while (env.run.journal.isTaskSpent) await env.run.journal.nextTask();
     const list = listOf(active);
     const items = (open.items ??= await begin(active, list));
     const interrupted = Object.keys(items.active).map(Number);

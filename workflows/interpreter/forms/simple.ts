@@ -1,3 +1,4 @@
+import { followsCurrentRules } from '../../current-rules.js';
 import { StepFailure } from '../../recorder/failure.js';
 import { durationMs } from '../../recorder/retry.js';
 import { mustWaitToCall, waitToCall } from '../call-turn.js';
@@ -11,8 +12,11 @@ export const uses: Leaf<'uses'> = (active, trail, role) =>
     ? waitToCall(active).then(() => uses(active, trail, role))
     : actionSubstep(active, active.node, 'call').run(trail, role, undefined);
 
-export const set: Leaf<'set'> = ({ node, env }, trail, role) =>
-  trail.instant(role, undefined, () => new Evaluator(node, env).value(node.set));
+export const set: Leaf<'set'> = (active, trail, role) => {
+  const { node, env } = active;
+  if (followsCurrentRules() && mustWaitToCall(active)) return waitToCall(active).then(() => set(active, trail, role));
+  return trail.instant(role, undefined, () => new Evaluator(node, env).value(node.set));
+};
 
 export const fail: Leaf<'fail'> = ({ node, env }, trail, role) =>
   trail.instant(role, undefined, () => {
@@ -20,7 +24,7 @@ export const fail: Leaf<'fail'> = ({ node, env }, trail, role) =>
   });
 
 export const sleep: Leaf<'sleep'> = async (active, trail, role) => {
-  const duration = new Evaluator(active.node, active.env).value(active.node.sleep);
+  const duration = new Evaluator(active.node, active.env).exact(active.node.sleep, 'The length of the sleep');
   const wakeAt = Date.now() + durationMs(duration);
   const { label, until = wakeAt } = await openWait(active, trail, role, { for: 'sleep', until: wakeAt }, { duration });
   await pause(active, () => trail.timer(label, until));

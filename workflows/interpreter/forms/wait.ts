@@ -4,7 +4,7 @@ import { openWait, pause, type Leaf } from './form.js';
 
 export const wait: Leaf<'wait'> = async (active, trail, role) => {
   const { node, env, open } = active;
-  const signal = new Evaluator(node, env).text(node.wait.signal);
+  const signal = new Evaluator(node, env).exactText(node.wait.signal, "The signal's name");
   const { label } = await openWait(
     active,
     trail,

@@ -15,7 +15,8 @@ import type { Leaf } from './form.js';
 export const workflow: Leaf<'workflow'> = async (active, trail, role) => {
   const { node, env, path } = active;
   const { state, journal } = env.run;
-  const given = new Evaluator(node, env).value(node.with);
+  while (journal.isTaskSpent) await journal.nextTask();
+  const given = new Evaluator(node, env).exact(node.with, `The input of ${node.workflow}`);
   const workflowId = childId(workflowInfo().workflowId, path);
   const flow = ownValue(state.plan.flows, node.workflow);
   const base: RunMemo = { format: 1, offloadAbove: journal.offloadAbove };

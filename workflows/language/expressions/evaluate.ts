@@ -1,20 +1,12 @@
 import { isList, ownValue } from '../../../core/json.js';
+import type { Budget } from './budget.js';
 import { isCorrected } from './corrections.js';
-import { COMPREHENSIONS, FUNCTIONS, TYPE_NAMES } from './functions.js';
+import { BudgetExceeded, ExpressionError } from './errors.js';
+import { COMPREHENSIONS, COPYING, FUNCTIONS, TYPE_NAMES } from './functions.js';
+import { assertNotMasked } from './masked.js';
 import { BINARY, lookUp, mapKey, select } from './operators.js';
 import { parseExpression, type Ast } from './parse.js';
-import {
-  asBool,
-  BudgetExceeded,
-  Duration,
-  ExpressionError,
-  finite,
-  isMap,
-  keysOf,
-  mistyped,
-  Optional,
-  type Budget,
-} from './values.js';
+import { asBool, Duration, finite, isMap, keysOf, mistyped, Optional } from './values.js';
 
 /** Gives a variable's value, or undefined when there is no such variable. */
 export type Variables = (name: string) => unknown;
@@ -98,6 +90,7 @@ export function evaluate(root: Ast, variables: Variables, budget: Budget): unkno
     if (!builtin) throw new ExpressionError(`there is no function ${name}()`);
     const values = args.map((arg) => run(arg, visible));
     for (const value of values) if (typeof value === 'string') budget.spendText(value.length);
+    if (!COPYING.includes(name)) values.forEach(assertNotMasked);
     return builtin.call(values, budget);
   }
 

@@ -1,14 +1,16 @@
 /** The functions of an expression. `a.f(b)` and `f(a, b)` are the same call. */
 import { clip, isList, mapValues, parseJson, stringifyJson } from '../../../core/json.js';
 import { quoteLongNumbers, quotePlainLongNumbers } from '../../../core/long-numbers.js';
+import type { Budget } from './budget.js';
 import { isCorrected } from './corrections.js';
+import { ExpressionError } from './errors.js';
+import { assertNotMasked } from './masked.js';
 import { charAt, codePoints, matches, replace, search, split, substring } from './text.js';
 import { TIME_ACCESSORS, toDuration, toTimestamp } from './time.js';
 import {
   asInt,
   asList,
   asString,
-  ExpressionError,
   finite,
   isMap,
   keysOf,
@@ -18,7 +20,6 @@ import {
   toJson,
   toText,
   typeOf,
-  type Budget,
 } from './values.js';
 
 interface Builtin {
@@ -106,6 +107,7 @@ function fromJson(text: unknown, budget: Budget): unknown {
   try {
     return exactJson(asString(text));
   } catch {
+    assertNotMasked(text);
     // The engine's own message differs between Node versions.
     throw new ExpressionError(`fromJSON() was given text that is not JSON: ${clip(asString(text), 60)}`);
   }
@@ -159,6 +161,9 @@ function presentValue(optional: unknown): unknown {
   return value;
 }
 
+/** `Intl` takes as long for one offset as the evaluator does for this many operations. */
+const TIME_ZONE_COST = 100;
+
 export const FUNCTIONS: Readonly<Record<string, Builtin>> = {
   size: unary(size),
   type: unary(typeOf),
@@ -172,7 +177,12 @@ export const FUNCTIONS: Readonly<Record<string, Builtin>> = {
   base64: unary(base64),
   timestamp: unary(toTimestamp),
   duration: unary(toDuration),
-  ...mapValues(TIME_ACCESSORS, (read) => withArity(1, 2, ([value, zone]) => read(value, zone))),
+  ...mapValues(TIME_ACCESSORS, (read) =>
+    withArity(1, 2, ([value, zone], budget) => {
+      if (zone !== undefined) budget.spendSlowWork(TIME_ZONE_COST);
+      return read(value, zone);
+    }),
+  ),
 
   contains: ofTwoTexts((text, part) => text.includes(part)),
   startsWith: ofTwoTexts((text, part) => text.startsWith(part)),
@@ -203,6 +213,9 @@ export const FUNCTIONS: Readonly<Record<string, Builtin>> = {
   ),
   or: withArity(2, 2, ([optional, other]) => (asOptional(optional).value === undefined ? asOptional(other) : optional)),
 };
+
+/** Functions whose result holds any mask that their text does. */
+export const COPYING: readonly string[] = ['dyn', 'string', 'toJSON', 'fromJSON', 'trim', 'orValue'];
 
 /** Methods whose first argument names a variable for the others. */
 export const COMPREHENSIONS: readonly string[] = ['all', 'exists', 'exists_one', 'map', 'filter'];

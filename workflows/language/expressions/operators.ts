@@ -1,23 +1,15 @@
 import type { BinaryOperator } from '@marcbachmann/cel-js';
 import { clip, isList } from '../../../core/json.js';
 import { suggest } from '../../../core/suggest.js';
+import type { Budget } from './budget.js';
 import { isCorrected } from './corrections.js';
+import { ExpressionError } from './errors.js';
+import { assertKeysNotMasked, assertNotMasked } from './masked.js';
 import { compareText } from './text.js';
-import {
-  asInt,
-  Duration,
-  equal,
-  ExpressionError,
-  finite,
-  isMap,
-  mistyped,
-  Optional,
-  Timestamp,
-  typeOf,
-  type Budget,
-} from './values.js';
+import { asInt, Duration, equal, finite, isMap, mistyped, Optional, Timestamp, typeOf } from './values.js';
 
 function unsupported(operator: string, a: unknown, b: unknown): ExpressionError {
+  [a, b].forEach(assertNotMasked);
   const hint = operator === '+' && [a, b].some((value) => typeof value === 'string') ? '. Convert with string()' : '';
   return new ExpressionError(`${operator} does not apply to ${typeOf(a)} and ${typeOf(b)}${hint}`);
 }
@@ -86,6 +78,7 @@ function compareBytes(a: Uint8Array, b: Uint8Array): number {
 
 function compare(operator: string, a: unknown, b: unknown, budget: Budget): number {
   if (typeof a === 'string' && typeof b === 'string') {
+    [a, b].forEach(assertNotMasked);
     budget.spendText(a.length);
     return compareText(a, b);
   }
@@ -102,12 +95,13 @@ function compare(operator: string, a: unknown, b: unknown, budget: Budget): numb
 export function mapKey(key: unknown): string {
   if (typeof key !== 'string' && typeof key !== 'number' && typeof key !== 'boolean')
     throw mistyped('a string as the key', key);
+  assertNotMasked(key);
   return String(key);
 }
 
 function contains(item: unknown, collection: unknown, budget: Budget): boolean {
   if (isList(collection)) return collection.some((other) => equal(item, other, budget));
-  if (isMap(collection)) return Object.hasOwn(collection, mapKey(item));
+  if (isMap(collection)) return lookUp(collection, mapKey(item)) !== undefined;
   throw unsupported('in', item, collection);
 }
 
@@ -129,7 +123,28 @@ export const BINARY: Readonly<Record<BinaryOperator, (a: unknown, b: unknown, bu
 /** A key's or an index's value, or undefined where there is none. */
 export function lookUp(holder: unknown, key: unknown): unknown {
   if (isList(holder) && typeof key === 'number') return holder[asInt(key)];
-  return isMap(holder) && Object.hasOwn(holder, mapKey(key)) ? holder[mapKey(key)] : undefined;
+  if (!isMap(holder)) {
+    assertNotMasked(holder);
+    return undefined;
+  }
+  if (Object.hasOwn(holder, mapKey(key))) return holder[mapKey(key)];
+  assertKeysNotMasked(holder);
+  return undefined;
+}
+
+/** Its message takes long to make, and is never read where `||` absorbs the error. */
+class MissingKey extends ExpressionError {
+  constructor(
+    private readonly map: object,
+    private readonly key: string,
+  ) {
+    super();
+  }
+
+  override get message(): string {
+    const { map, key } = this;
+    return `there is no key "${key}". ${suggest(key, Object.keys(map).slice(0, 50))} For a default, write .?${key}.orValue(…)`;
+  }
 }
 
 /** `a.b` and `a[b]`. Past an optional access, a missing key gives an empty optional. */
@@ -143,7 +158,5 @@ export function select(holder: unknown, key: unknown, isOptional: boolean): unkn
     throw new ExpressionError(`index ${name} is outside a list of ${holder.length}`);
   if (!isMap(holder))
     throw new ExpressionError(`cannot read "${name}" of ${holder === null ? 'null' : `a ${typeOf(holder)}`}`);
-  throw new ExpressionError(
-    `there is no key "${name}". ${suggest(name, Object.keys(holder).slice(0, 50))} For a default, write .?${name}.orValue(…)`,
-  );
+  throw new MissingKey(holder, name);
 }

@@ -1,6 +1,6 @@
 import { Environment, type ASTNode } from '@marcbachmann/cel-js';
 import { isRecord, messageOf } from '../../../core/json.js';
-import { ExpressionError } from './values.js';
+import { ExpressionError } from './errors.js';
 
 export type Ast = ASTNode;
 

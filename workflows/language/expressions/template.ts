@@ -1,10 +1,12 @@
 /** Fills the `${{ }}` of a definition's values. What an expression gives is never looked at again. */
 import type { CallInput, Slot, Span, ValuePath } from '../../../core/action-call.js';
 import { isList, isRecord, mapValues, messageOf } from '../../../core/json.js';
+import { Budget } from './budget.js';
 import { evaluate, type Variables } from './evaluate.js';
 import { conditionSource, parseExpression, secretName, soleExpression, splitTemplate, type Ast } from './parse.js';
 import { isWritten } from './references.js';
-import { asBool, Budget, toJson, toText, type Result } from './values.js';
+import { literalSpan, spansOf } from './spans.js';
+import { asBool, toJson, toText, type Result } from './values.js';
 
 /** The text at this place stands for a number, which a payload could not carry with all its digits. */
 export interface NumberSlot extends Slot {
@@ -33,13 +35,6 @@ export function evaluateCondition(condition: string | boolean, variables: Variab
   return compute(conditionSource(condition), (ast, budget) => asBool(evaluate(ast, variables, budget)));
 }
 
-/** How much of the start of `vars.BASE + '/items/' + id` is not data. */
-function writtenLength(ast: Ast, variables: Variables, budget: Budget): number {
-  if (!isWritten(ast)) return ast.op === '+' ? writtenLength(ast.args[0], variables, budget) : 0;
-  const value = evaluate(ast, variables, budget);
-  return typeof value === 'string' ? value.length : 0;
-}
-
 interface Filled {
   readonly value: Result;
   readonly spans: readonly Span[];
@@ -53,12 +48,11 @@ function fill(source: string, variables: Variables): Filled {
       return { value, spans: [{ from: 'secret', name, length: value.length }] };
     }
     const value = toJson(evaluate(ast, variables, budget), budget);
+    // The spans are worked out by evaluating its parts again, which must not halve what an expression may do.
+    if (typeof value === 'string') return { value, spans: spansOf(ast, value, variables, new Budget()) };
     // A list or a map has a length only once it stands in text.
     const length = typeof value === 'object' ? 0 : toText(value).length;
-    if (isWritten(ast)) return { value, spans: [{ from: 'definition', length }] };
-    const written = typeof value === 'string' ? writtenLength(ast, variables, budget) : 0;
-    const data: Span = { from: 'data', length: length - written };
-    return { value, spans: written > 0 ? [{ from: 'definition', length: written }, data] : [data] };
+    return { value, spans: [{ from: isWritten(ast) ? 'definition' : 'data', length }] };
   });
 }
 
@@ -67,7 +61,7 @@ function fillString(text: string, variables: Variables): Filled {
   const sole = soleExpression(pieces);
   if (sole !== undefined) return fill(sole, variables);
   const parts = pieces.map((piece): { text: string; spans: readonly Span[] } => {
-    if ('text' in piece) return { text: piece.text, spans: [{ from: 'definition', length: piece.text.length }] };
+    if ('text' in piece) return { text: piece.text, spans: [literalSpan(piece.text.length)] };
     const { value, spans } = fill(piece.expression, variables);
     const shown = toText(value);
     return {

@@ -1,10 +1,15 @@
 /** The functions on text. As in CEL, positions count code points, not UTF-16 units. */
 import { RE2JS } from 're2js';
 import { messageOf } from '../../../core/json.js';
-import { asInt, asString, ExpressionError, type Budget } from './values.js';
+import type { Budget } from './budget.js';
+import { ExpressionError } from './errors.js';
+import { asInt, asString } from './values.js';
 
 export function codePoints(text: string): number {
-  return text.replace(/[\ud800-\udbff][\udc00-\udfff]/g, '_').length;
+  if (!/[\ud800-\udbff]/.test(text)) return text.length;
+  let count = 0;
+  for (let at = 0; at < text.length; count++) at += (text.codePointAt(at) ?? 0) > 0xffff ? 2 : 1;
+  return count;
 }
 
 /** The UTF-16 offset of a position. */
@@ -29,9 +34,11 @@ export function charAt([text, position]: readonly unknown[]): string {
   return character;
 }
 
-export function search(direction: 'indexOf' | 'lastIndexOf'): (args: readonly unknown[]) => number {
-  return ([text, part, from]) => {
+export function search(direction: 'indexOf' | 'lastIndexOf'): (args: readonly unknown[], budget: Budget) => number {
+  return ([text, part, from], budget) => {
     const whole = asString(text);
+    // The engine searches backwards by trying the part at each position.
+    if (direction === 'lastIndexOf') budget.spendSlowWork((whole.length * asString(part).length) / 256);
     const found = whole[direction](asString(part), from === undefined ? undefined : offsetOf(whole, from));
     return found === -1 ? -1 : codePoints(whole.slice(0, found));
   };
@@ -63,18 +70,37 @@ export function replace([text, old, fresh, most = -1]: readonly unknown[], budge
   return kept.join(to);
 }
 
+const MOST_CACHED_PATTERNS = 200;
+const compiledPatterns = new Map<string, RE2JS>();
+
 function compilePattern(pattern: string): RE2JS {
+  let compiled = compiledPatterns.get(pattern);
+  if (compiled) return compiled;
   try {
-    return RE2JS.compile(pattern);
+    compiled = RE2JS.compile(pattern);
   } catch (error) {
     throw new ExpressionError(`the pattern is not valid RE2: ${messageOf(error)}`);
   }
+  if (compiledPatterns.size >= MOST_CACHED_PATTERNS) compiledPatterns.clear();
+  compiledPatterns.set(pattern, compiled);
+  return compiled;
 }
 
-export function matches([text, pattern]: readonly unknown[], budget: Budget): boolean {
-  const compiled = compilePattern(asString(pattern));
-  budget.spend(compiled.programSize() * (1 + asString(text).length / 64));
-  return compiled.test(asString(text));
+/** In operations of the evaluator, for what takes as long. */
+const COST = { compiling: 1000, perPatternCharacter: 100, perInstruction: 50, perStep: 1 / 8 };
+
+export function matches([givenText, givenPattern]: readonly unknown[], budget: Budget): boolean {
+  const [text, pattern] = [asString(givenText), asString(givenPattern)];
+  // What is paid must not depend on the cache, which differs between hosts.
+  const isNew = !budget.patterns.has(pattern) || budget.patterns.size > MOST_CACHED_PATTERNS;
+  if (isNew) budget.spendSlowWork(COST.compiling + COST.perPatternCharacter * pattern.length);
+  const compiled = compilePattern(pattern);
+  const instructions = compiled.programSize();
+  budget.patterns.add(pattern);
+  if (isNew) budget.spendSlowWork(COST.perInstruction * instructions);
+  budget.spend(instructions * (1 + text.length / 64));
+  budget.spendSlowWork(COST.perStep * instructions * text.length);
+  return compiled.test(text);
 }
 
 /** Orders by code point. JavaScript's `<` puts U+10000 and above before U+E000. */

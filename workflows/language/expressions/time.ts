@@ -1,6 +1,7 @@
 /** Timestamps and durations, read the same way on every host. */
 import { parseDuration } from '../../../core/duration.js';
-import { asString, Duration, ExpressionError, mistyped, Timestamp } from './values.js';
+import { ExpressionError } from './errors.js';
+import { asString, Duration, mistyped, Timestamp } from './values.js';
 
 const RFC_3339 = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/;
 const DAY = 86_400_000;

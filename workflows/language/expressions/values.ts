@@ -1,14 +1,12 @@
 /** The values of an expression: JSON's, and the few that CEL adds. */
 import { isList, isRecord, mapValues, stringifyJson } from '../../../core/json.js';
 import { LIMITS } from '../../../core/limits.js';
+import type { Budget } from './budget.js';
+import { ExpressionError } from './errors.js';
+import { assertKeysNotMasked, assertNotMasked } from './masked.js';
 
 /** JSON, in which a bigint is a whole number that `jsonNumber()` gave. */
 export type Result = null | boolean | number | bigint | string | readonly Result[] | { readonly [key: string]: Result };
-
-export class ExpressionError extends Error {}
-
-/** Unlike other errors, `||` and `&&` never absorb this one. */
-export class BudgetExceeded extends ExpressionError {}
 
 export class Timestamp {
   constructor(readonly ms: number) {
@@ -24,22 +22,6 @@ export class Duration {
 export class Optional {
   /** Undefined when there is none. */
   constructor(readonly value?: unknown) {}
-}
-
-/** Counts work, so that an expression ends at the same point on every host and on replay. */
-export class Budget {
-  #left: number = LIMITS.expressionOperations;
-
-  spend(operations: number): void {
-    this.#left -= operations;
-    if (this.#left < 0)
-      throw new BudgetExceeded(`it takes more than the limit of ${LIMITS.expressionOperations} operations`);
-  }
-
-  /** Text is handled natively, so many characters count as one operation. */
-  spendText(characters: number): void {
-    this.spend(characters / 64);
-  }
 }
 
 export function typeOf(value: unknown): string {
@@ -66,6 +48,8 @@ export function keysOf(map: object, budget: Budget): string[] {
 }
 
 export function mistyped(wanted: string, value: unknown): ExpressionError {
+  // A masked number is text, and the mask is then the cause.
+  assertNotMasked(value);
   return new ExpressionError(
     `expected ${wanted} but found ${value === null ? 'null' : `a value of type ${typeOf(value)}`}`,
   );
@@ -100,10 +84,16 @@ export function finite(value: number): number {
 export function equal(a: unknown, b: unknown, budget: Budget): boolean {
   budget.spend(1);
   if (typeof a === 'string') budget.spendText(a.length);
+  // Whatever a mask stands for is not null.
+  if (a !== null && b !== null) {
+    assertNotMasked(a);
+    assertNotMasked(b);
+  }
   if (a === b) return true;
   if (typeOf(a) !== typeOf(b) || typeof a !== 'object' || typeof b !== 'object' || a === null || b === null)
     return false;
   if (isList(a) && isList(b)) return a.length === b.length && a.every((item, index) => equal(item, b[index], budget));
+  [a, b].forEach(assertKeysNotMasked);
   // Maps, bytes, timestamps, durations and optionals are all compared by their own keys.
   return (
     keysOf(a, budget).length === keysOf(b, budget).length &&

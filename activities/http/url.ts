@@ -1,0 +1,69 @@
+/** Joins a URL from what the definition wrote and what data gave, so that data cannot change its shape. */
+import { ActionError } from '../action.js';
+import type { Stretch } from '../guards/origins.js';
+
+const PAST_HOST = /^[^/]*\/\/[^/?#]+[/?#]/;
+/** A `.` or `..` segment, in each spelling that a URL parser takes for one. */
+const DOT_SEGMENT = /(?<=[/\\])[\t\n\r]*(?:(?:\.|%2e)[\t\n\r]*){1,2}(?=[/\\]| *$)/gi;
+
+/** What data stands for at a place in a URL. */
+type Place =
+  /** The start of the URL or its host, which the network guard checks. */
+  | 'start'
+  /** Straight after a base such as `${{ vars.API }}`: a whole path if it begins as one. */
+  | 'afterBase'
+  /** All or part of one segment of the path. */
+  | 'segment'
+  | 'query';
+
+function placeAfter(url: string, { isLiteral }: Stretch): Place {
+  if (!PAST_HOST.test(url)) return 'start';
+  if (/[?#]/.test(url)) return 'query';
+  return isLiteral === true || /[^A-Za-z0-9]$/.test(url) ? 'segment' : 'afterBase';
+}
+
+/** The trip through a Buffer replaces lone surrogates, on which encodeURIComponent throws. */
+const encode = (text: string): string => encodeURIComponent(Buffer.from(text).toString());
+
+function asSegment(before: string, text: string): string {
+  if (text === '')
+    throw new ActionError('Data in the path of a URL is null or empty, which would make it the URL of something else.');
+  if (text.startsWith('/') && /[A-Za-z0-9]$/.test(before)) {
+    throw new ActionError(
+      'Data in the path of a URL is one segment, and this begins with "/". To let data give a whole path, put it straight after a var, as in ${{ vars.API }}${{ inputs.path }}.',
+    );
+  }
+  return encode(text);
+}
+
+/** Percent-encoding does not disarm a dot segment, so one that data has a part in is refused. */
+function assertNoClimbing(url: string, dataRanges: readonly (readonly [start: number, end: number])[]): void {
+  for (const { 0: segment, index } of url.replace(/[?#].*/s, '').matchAll(DOT_SEGMENT)) {
+    if (dataRanges.some(([start, end]) => start <= index + segment.length && end > index))
+      throw new ActionError(`Data may not be "${segment.trim()}" in the path of a URL.`);
+  }
+}
+
+export function joinUrl(stretches: readonly Stretch[]): string {
+  let url = '';
+  let place: Place = 'start';
+  let isHostWritten = false;
+  const dataRanges: [start: number, end: number][] = [];
+  for (const stretch of stretches) {
+    const { from, text } = stretch;
+    if (from !== 'data') {
+      url += text;
+      // An empty one, as from `cond ? '.csv' : ''`, leaves the place as it was.
+      if (text !== '') place = placeAfter(url, stretch);
+      isHostWritten ||= /\/\/[^/]/.test(url);
+      continue;
+    }
+    const start = url.length;
+    if (place === 'afterBase' && /^[/?#]/.test(text)) place = 'start';
+    if (place === 'start' || (place === 'afterBase' && text === '')) url += text;
+    else url += place === 'query' ? encode(text) : asSegment(url, text);
+    if (isHostWritten) dataRanges.push([start, url.length]);
+  }
+  assertNoClimbing(url, dataRanges);
+  return url;
+}

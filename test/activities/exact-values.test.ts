@@ -1,0 +1,142 @@
+// A value reaches its receiver as it was, or its step fails.
+import { helpersFor } from '../support/flows.js';
+import { post, startStack, type Stack } from '../support/stack.js';
+
+let stack: Stack;
+const { bodies } = helpersFor(() => stack);
+const action = (value: string) => `
+  import { defineAction } from 'steptrail/action';
+  export default defineAction({ run: async ({ url }: any) => (await fetch(url), ${value}) });`;
+const code = (body: string) => `
+  import { defineWorkflow, step } from 'steptrail/workflow';
+  export default defineWorkflow({ run: async (url: any) => { ${body} } });`;
+const fetchImage = `const { body }: any = await step('a', { uses: 'http', with: { url: url + '/image' } });`;
+
+beforeAll(async () => {
+  stack = await startStack({
+    env: { STEPTRAIL_SECRET_DB_USER: 'postgres', STEPTRAIL_SECRET_LONG: 'k+/'.repeat(2000) },
+    files: {
+      'actions/map.ts': action('{ rows: [new Map([[1, 2]])] }'),
+      'actions/nan.ts': action('{ total: 0 / 0 }'),
+      'actions/date.ts': action('{ at: new Date(0), gone: undefined }'),
+      'flows/code-tests.ts': code(`${fetchImage} return body.image === 'postgres:16';`),
+      'flows/code-sends.ts': code(
+        `${fetchImage} await step('b', { uses: 'http', with: { url: url + '/unsent', body } });`,
+      ),
+      'flows/code-reads.ts': code(`${fetchImage} return [body.port, body];`),
+      'flows/code-set.ts': code(
+        `await step('b', { uses: 'http', with: { url: url + '/unsent', body: new Set([1]) } });`,
+      ),
+      'flows/code-result.ts': code('return { ids: new Set([1]) };'),
+    },
+  });
+  const models = { default: { provider: 'openai-compatible', baseUrl: stack.receiver.url, model: 'none' } };
+  stack.configure({ models, http: { allow: ['127.0.0.1'] } });
+  stack.receiver.on('/image', () => ({ body: { image: 'postgres:16', port: 5432, roles: { postgres: 1 } } }));
+});
+
+const image = post('a', '/image');
+const NAMES_THE_SECRET = /secret DB_USER.*`vars`/s;
+let flows = 0;
+const run = (definition: object, input?: unknown) => stack.mcp.run(stack.flow(`f${++flows}`, definition), input);
+
+test.concurrent.each([
+  post('b', '/unsent', {}, '${{ steps.a.output.body.image }}'),
+  post('b', '/unsent', {}, '${{ toJSON(steps.a.output.body) }}'),
+  { id: 'b', if: "steps.a.output.body.image == 'postgres:16'", set: 1 },
+  { id: 'b', if: "'postgres' in steps.a.output.body.roles", set: 1 },
+  { id: 'b', set: '${{ steps.a.output.body.roles.?postgres.orValue(0) }}' },
+  { id: 'b', set: "${{ steps.a.output.body.image.split(':')[1] }}" },
+  { id: 'b', set: "${{ base64('x' + steps.a.output.body.image) }}" },
+  { id: 'b', agent: { prompt: '${{ steps.a.output.body.image }}' } },
+  { id: 'b', workflow: 'code-reads', with: { image: '${{ steps.a.output.body.image }}' } },
+])('a masked value fails %j', async (step) => {
+  const { status, error } = await run({ steps: [image, step] });
+  expect([status, error.message, bodies('/unsent')]).toEqual(['FAILED', expect.stringMatching(NAMES_THE_SECRET), []]);
+});
+
+test.concurrent(
+  'the rest of a masked answer is usable, and an alert may quote an error that had a secret',
+  async () => {
+    stack.receiver.on('/denied', () => ({ status: 403, body: 'postgres may not' }));
+    const body = ['${{ steps.a.output.body.port }}', '${{ steps.a.output.body.image != null }}', '[secret]'];
+    await run({
+      steps: [image, post('b', '/denied', {}, body)],
+      onFailure: [post('c', '/alert', {}, '${{ error.message }}')],
+    });
+    expect([bodies('/denied'), bodies('/alert')]).toEqual([
+      [[5432, true, '[secret]']],
+      [expect.stringContaining('[secret] may not')],
+    ]);
+  },
+);
+
+test.concurrent.each([
+  ['code-tests', NAMES_THE_SECRET],
+  ['code-sends', NAMES_THE_SECRET],
+  ['code-set', /with\.body is an instance of Set/],
+  ['code-result', /result\.ids is an instance of Set/],
+])('the TypeScript flow %s fails', async (flow, message) => {
+  const { status, error } = await stack.mcp.run(flow, stack.receiver.url);
+  expect([status, error.message, bodies('/unsent')]).toEqual(['FAILED', expect.stringMatching(message), []]);
+});
+
+test.concurrent('TypeScript reads the rest of a masked answer, and may return the whole', async () => {
+  expect((await stack.mcp.run('code-reads', stack.receiver.url)).result).toEqual([
+    5432,
+    { image: '[secret:DB_USER]:16', port: 5432, roles: { '[secret:DB_USER]': 1 } },
+  ]);
+});
+
+test.concurrent.each([
+  ['map', { error: { message: expect.stringContaining('output.rows.0 is an instance of Map') } }],
+  ['nan', { error: { message: expect.stringContaining('output.total is NaN') } }],
+  ['date', { result: { at: '1970-01-01T00:00:00.000Z' } }],
+])('the action %s runs once, and its output is exact or fails', async (uses, expected) => {
+  const steps = [{ id: 'a', uses, with: { url: `\${{ vars.URL }}/${uses}` } }];
+  expect(await run({ steps, output: '${{ steps.a.output }}' })).toMatchObject(expected);
+  expect(bodies(`/${uses}`)).toHaveLength(1);
+});
+
+test.concurrent('a fetched token reaches its receiver, and no listing of steps', async () => {
+  const token = 'tk9f8e7d6c5b4a';
+  stack.receiver.on('/token', () => ({ body: { access_token: token, padding: 'x'.repeat(20_000) } }));
+  stack.receiver.on('/orders', ({ query }) => ({ status: 401, body: { ...query } }));
+  const fetched = '${{ steps.a.output.body.access_token }}';
+  const request = {
+    url: `\${{ vars.URL }}/orders?access_token=${fetched}`,
+    headers: { Authorization: `Bearer ${fetched}` },
+  };
+  const reply = await run({ steps: [post('a', '/token'), { id: 'b', uses: 'http', with: request }] });
+  expect(stack.receiver.callsTo('/orders')[0].headers.authorization).toBe(`Bearer ${token}`);
+  const { executionId } = reply;
+  const shown = await Promise.all([
+    ...['workflow_status', 'workflow_diagnose', 'workflow_execution_get_steps'].map((tool) =>
+      stack.mcp.raw(tool, { executionId }),
+    ),
+    ...[1, 2].map((ordinal) => stack.mcp.raw('workflow_execution_get_step', { executionId, ordinal })),
+    stack.cli('show', executionId, '--json'),
+  ]);
+  expect(JSON.stringify(shown[2])).toContain('[hidden]');
+  expect(JSON.stringify([reply, shown])).not.toContain(token);
+});
+
+test.concurrent('null data in a path reaches neither a server nor a file', async () => {
+  const inputs = { id: { default: null } };
+  const steps = [
+    { id: 'a', uses: 'http', with: { method: 'DELETE', url: '${{ vars.URL }}/holds/${{ inputs.id }}' } },
+    { id: 'b', uses: 'file.write', with: { path: 'holds/${{ inputs.id }}/note', content: 'x' } },
+  ].map((step) => ({ ...step, continueOnError: true }));
+  const { result } = await run({ inputs, steps, output: '${{ [steps.a.error.message, steps.b.error.message] }}' });
+  expect([result, bodies('/holds/')]).toEqual([Array(2).fill(expect.stringContaining('null or empty')), []]);
+});
+
+test('`matches` gets through 40,000 names, and slow expressions of many items share no workflow task', async () => {
+  const count = "size(range(40000).filter(n, ('user' + string(n)).matches('^user[0-9]*7$')))";
+  const steps = [
+    { id: 'each', forEach: '${{ range(8) }}', concurrency: 8, steps: [{ id: 'n', set: `\${{ ${count} }}` }] },
+  ];
+  const { executionId, result } = await run({ steps, output: '${{ steps.each.output }}' });
+  expect(result).toEqual(Array(8).fill(4000));
+  expect((await stack.history(executionId)).json).toContain('EVENT_TYPE_TIMER_FIRED');
+});

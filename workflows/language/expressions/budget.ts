@@ -1,0 +1,30 @@
+import { LIMITS } from '../../../core/limits.js';
+import { followsCurrentRules } from '../../current-rules.js';
+import { BudgetExceeded } from './errors.js';
+
+/** Counts work, so that an expression ends at the same point on every host and on replay. */
+export class Budget {
+  /** What all expressions have spent. Temporal evaluates this module anew for each run. */
+  static spentInAll = 0;
+  /** The patterns whose compiling has been paid for. */
+  readonly patterns = new Set<string>();
+  readonly #countsSlowWork = followsCurrentRules();
+  #left: number = LIMITS.expressionOperations;
+
+  spend(operations: number): void {
+    Budget.spentInAll += operations;
+    this.#left -= operations;
+    if (this.#left < 0)
+      throw new BudgetExceeded(`it takes more than the limit of ${LIMITS.expressionOperations} operations`);
+  }
+
+  /** Text is handled natively, so many characters count as one operation. */
+  spendText(characters: number): void {
+    this.spend(characters / 64);
+  }
+
+  /** For work that earlier releases did not count. Their runs must still come to the same results. */
+  spendSlowWork(operations: number): void {
+    if (this.#countsSlowWork) this.spend(operations);
+  }
+}
