@@ -12,7 +12,7 @@ import { wasGivenUp } from './attempt/given-up.js';
 import { handBack } from './attempt/hand-back.js';
 import { takeHistoryRoom } from './attempt/history-room.js';
 import { assertFitsLocalStep, storedOutput } from './attempt/output.js';
-import { AttemptWatch, type ActionLog, type StopReason } from './attempt/watch.js';
+import { AttemptWatch, type StopReason } from './attempt/watch.js';
 import type { BuiltIn, BuiltInContext, Host } from './built-in.js';
 import { Origins } from './guards/origins.js';
 import { Secrets } from './guards/secrets.js';
@@ -38,12 +38,12 @@ function stopMessage(name: string, reason: Exclude<StopReason, 'cancelled'>, tim
 async function stopped(
   name: string,
   reason: StopReason,
-  log: ActionLog | undefined,
+  { log, timeoutMs }: AttemptWatch,
   secrets?: Secrets,
 ): Promise<Error> {
   if (reason === 'cancelled') return new CancelledFailure('Cancelled');
   const activity = Context.current();
-  const headline = stopMessage(name, reason, activity.info.startToCloseTimeoutMs);
+  const headline = stopMessage(name, reason, timeoutMs);
   const { message, body } = log?.report(headline) ?? { message: headline };
   const type = reason === 'timedOut' ? 'TIMEOUT' : 'FAILED';
   const failure = toFailure(new ActionError(message, { type, body, retryable: true }), secrets);
@@ -70,7 +70,7 @@ export function toActivity(
     const activity = Context.current();
     const { workflowExecution, activityId } = activity.info;
     const pace = { intervalMs: host.heartbeatIntervalMs, cancelsAt: call?.cancelsAt };
-    const watch = new AttemptWatch(activity, pace, host.stopping);
+    const watch = new AttemptWatch(activity, pace, host.stopping, call?.timeoutMs);
     let secretsInUse: Secrets | undefined;
     let hasReturned = false;
     try {
@@ -104,7 +104,7 @@ export function toActivity(
       return value;
     } catch (error) {
       throw watch.stopReason && !hasReturned
-        ? await stopped(name, watch.stopReason, watch.log, secretsInUse)
+        ? await stopped(name, watch.stopReason, watch, secretsInUse)
         : toFailure(error, secretsInUse);
     } finally {
       watch.end();

@@ -28,6 +28,8 @@ export interface CallContext {
   readonly slots: readonly Slot[];
   /** On a local call: when it began, which Temporal does not store. */
   readonly startedAt?: number;
+  /** The attempt's timeout, where Temporal's is longer so that a command has time to clean up. */
+  readonly timeoutMs?: number;
   /** When the earliest timeout of the steps around the call runs out. */
   readonly cancelsAt?: number;
 }

@@ -40,9 +40,10 @@ function stopReasonOf({ cancellationDetails: details, cancellationSignal }: Cont
 export class AttemptWatch {
   stopReason: StopReason | undefined;
   log: ActionLog | undefined;
+  readonly timeoutMs: number;
   readonly #controller = new AbortController();
   readonly #startedAt = performance.now();
-  readonly #timeoutMs: number;
+  readonly #temporalTimeoutMs: number;
   #heartbeat: NodeJS.Timeout | undefined;
   #timeout: NodeJS.Timeout | undefined;
 
@@ -54,13 +55,15 @@ export class AttemptWatch {
     activity: Context,
     pace: Pace,
     private readonly workerStopping?: AbortSignal,
+    ownTimeoutMs?: number,
   ) {
     workerStopping?.addEventListener('abort', this.#onWorkerStop);
     activity.cancellationSignal.addEventListener('abort', () => {
       this.#stop(stopReasonOf(activity));
     });
-    this.#timeoutMs = activity.info.startToCloseTimeoutMs || Infinity;
-    this.#stopAfter(this.#timeoutMs);
+    this.#temporalTimeoutMs = activity.info.startToCloseTimeoutMs || Infinity;
+    this.timeoutMs = ownTimeoutMs ?? this.#temporalTimeoutMs;
+    this.#stopAfter(this.timeoutMs);
     // Temporal knows nothing of a local activity until it has ended.
     if (!activity.info.isLocal) this.#beatLater(activity, pace);
   }
@@ -71,7 +74,7 @@ export class AttemptWatch {
 
   showLog(log: ActionLog): void {
     this.log = log;
-    this.#stopAfter(this.#timeoutMs - reportingMs(this.#timeoutMs));
+    this.#stopAfter(Math.min(this.timeoutMs, this.#temporalTimeoutMs - reportingMs(this.#temporalTimeoutMs)));
   }
 
   end(): void {

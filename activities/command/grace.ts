@@ -1,9 +1,6 @@
 /** How long a command has between SIGTERM and SIGKILL. It must be gone before Temporal lets a retry or an undo begin. */
 import type { Info } from '@temporalio/activity';
-import { COMMAND_GRACE_MS } from '../../core/command-grace.js';
-
-/** Kept back from the time before Temporal's own timeout, for the failure to reach it. */
-const REPORTING_MS = 500;
+import { COMMAND_GRACE_MS, COMMAND_REPORTING_MS } from '../../core/command-grace.js';
 
 /** A dead worker is given up one heartbeat timeout after its last heartbeat, which may be 40% of that time old. */
 export function graceAfterDeathMs({ heartbeatTimeoutMs = 0 }: Info): number {
@@ -12,5 +9,5 @@ export function graceAfterDeathMs({ heartbeatTimeoutMs = 0 }: Info): number {
 
 export function graceMs({ startToCloseTimeoutMs }: Info, elapsedMs: number): number {
   const leftMs = (startToCloseTimeoutMs || Infinity) - elapsedMs;
-  return Math.min(COMMAND_GRACE_MS, Math.max(leftMs / 2, leftMs - REPORTING_MS));
+  return Math.min(COMMAND_GRACE_MS, Math.max(leftMs / 2, leftMs - COMMAND_REPORTING_MS));
 }

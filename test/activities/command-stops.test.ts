@@ -19,10 +19,10 @@ const linesOf = (file: string) => {
 };
 
 /** Hangs the first time, and cleans up slowly and noisily on SIGTERM. The file `name` has its story. */
-const slowToStop = (name: string, cleanup = 'sleep 1;') =>
+const slowToStop = (name: string) =>
   script(`
     if [ -e ${name} ]; then echo again >> ${name}; exit; fi
-    trap 'echo cleaning; ${cleanup} echo cleaned >> ${name}; exit 0' TERM
+    trap 'echo cleaning; sleep 1; echo cleaned >> ${name}; exit 0' TERM
     echo began >> ${name}; sleep 600 & wait`);
 
 async function begin(name: string, steps: object[]) {
@@ -65,7 +65,7 @@ test.concurrent(
   'a command that times out cleans up before its next attempt, and its exit code 0 is no success',
   async () => {
     const executionId = await begin('late', [
-      { id: 'a', ...slowToStop('late', ''), timeout: '5s', retry: { delay: '1ms' } },
+      { id: 'a', ...slowToStop('late'), timeout: '5s', retry: { delay: '1ms' } },
     ]);
     await stack.mcp.finish(executionId);
     expect(linesOf('late')).toEqual(['began', 'cleaned', 'again']);

@@ -1,6 +1,7 @@
 /** One attempt at an action, in Temporal's terms. */
 import { ActivityCancellationType, scheduleActivity, scheduleLocalActivity, workflowInfo } from '@temporalio/workflow';
 import type { CallContext, CallInput } from '../../core/action-call.js';
+import { COMMAND_GRACE_MS, COMMAND_REPORTING_MS } from '../../core/command-grace.js';
 import { labelSummary, type Label } from '../../core/label.js';
 import { localCallType } from '../../core/local-calls.js';
 import { rateLimitQueue } from '../../core/rate-limits.js';
@@ -28,26 +29,37 @@ const ONE_ATTEMPT = {
   cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
 } as const;
 
+/** The worker keeps a command's timeout. Temporal's comes later, or the next attempt would begin during the cleanup. */
+function timeoutsOf({ action, timeoutMs }: ActionCall): { readonly ownMs?: number; readonly temporalMs: number } {
+  const ms = Math.max(1, timeoutMs);
+  return action === 'command'
+    ? { ownMs: ms, temporalMs: ms + COMMAND_GRACE_MS + COMMAND_REPORTING_MS }
+    : { temporalMs: ms };
+}
+
 export function callActivity(call: ActionCall, label: Label, isLastAttempt: boolean): Promise<unknown> {
-  const { action, input, key, timeoutMs, cancelsAt, rateLimit, activityId } = call;
-  const context: CallContext = { label, key, slots: input.slots, cancelsAt };
+  const { action, input, key, cancelsAt, rateLimit, activityId } = call;
+  const { ownMs, temporalMs } = timeoutsOf(call);
+  const context: CallContext = { label, key, slots: input.slots, cancelsAt, timeoutMs: ownMs };
   return scheduleActivity(action, [input.value, context], {
     ...ONE_ATTEMPT,
     activityId: activityId?.(label),
     // The timeout begins when a worker takes the call, so the wait on that queue is not part of it.
     taskQueue: rateLimit === undefined ? undefined : rateLimitQueue(workflowInfo().taskQueue, rateLimit),
     summary: labelSummary(label),
-    startToCloseTimeout: Math.max(1, timeoutMs),
+    startToCloseTimeout: temporalMs,
     heartbeatTimeout: heartbeatTimeoutMs(call.heartbeatTimeout, isLastAttempt),
   });
 }
 
-export function callLocally({ action, input, key, timeoutMs }: ActionCall, label: Label): Promise<unknown> {
-  const context: CallContext = { label, key, slots: input.slots, startedAt: Date.now() };
+export function callLocally(call: ActionCall, label: Label): Promise<unknown> {
+  const { action, input, key } = call;
+  const { ownMs, temporalMs } = timeoutsOf(call);
+  const context: CallContext = { label, key, slots: input.slots, startedAt: Date.now(), timeoutMs: ownMs };
   return scheduleLocalActivity(localCallType(action, label.step.id), [input.value, context], {
     ...ONE_ATTEMPT,
     summary: labelSummary(label),
-    startToCloseTimeout: Math.max(1, timeoutMs),
+    startToCloseTimeout: temporalMs,
     // The tree is read from the label and the input.
     includeArgumentsInMarker: true,
   });
