@@ -15,6 +15,7 @@ import { assertQueueAllowed } from '../operations/actor.js';
 import { backfillSchedule, MOST_BACKFILLED, type Backfilled } from '../operations/schedules/backfill.js';
 import {
   deleteSchedule,
+  describeSchedule,
   pauseOrResume,
   setSchedule,
   triggerSchedule,
@@ -104,7 +105,7 @@ export const workflowScheduleManage = defineTool({
     const act = async (): Promise<ChangedSchedule & Partial<Backfilled>> => {
       if (action === 'set') return setSchedule(temporal, adapter.project, scheduleId, settingsOf(given));
       const { schedules } = temporal;
-      const before = await schedules.describe(scheduleId);
+      const before = await describeSchedule(temporal, scheduleId);
       assertQueueAllowed(actor, before.taskQueue);
       if (action === 'trigger') return triggerSchedule(schedules, before);
       if (action === 'backfill') return backfillSchedule(schedules, before, rangeOf(given, before.timezone));

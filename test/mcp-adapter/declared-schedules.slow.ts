@@ -108,9 +108,6 @@ test.concurrent('a broken file, a stray copy, another folder and another task qu
   const starter = flowFile('shared', []);
   expect(await team('careful', starter).sync()).toEqual({ 'shared.a': kept(/--prune/), 'own.a': kept(/--prune/) });
   expect(await team('other', starter).sync(prune)).toEqual({});
-  expect(await team('other', files).sync()).toMatchObject({
-    'own.a': expect.stringMatching(/^fail .*task queue "careful"/),
-  });
 
   ours.remove('flows/own.yaml');
   ours.write({ 'flows/renamed.yaml': 'name: own\nsteps: [', 'flows/a copy.yaml': starter['flows/shared.yaml'] });
@@ -119,6 +116,27 @@ test.concurrent('a broken file, a stray copy, another folder and another task qu
 
   for (const file of ['flows/renamed.yaml', 'flows/a copy.yaml']) ours.remove(file);
   expect(await ours.sync(prune)).toEqual({ 'shared.a': 'none', 'own.a': 'remove' });
+});
+
+test.concurrent('two task queues with one flow each get their own schedule, and keep it', async () => {
+  const files = flowFile('stages', [{ id: 'a', ...YEARLY }]);
+  const [production, staging] = ['production', 'staging'].map((queue) => team(queue, files));
+  expect(await production.sync()).toEqual({ 'stages.a': 'create' });
+  expect(await staging.sync()).toEqual({ 'stages.a@staging': 'create' });
+  expect(await production.sync({ prune: true })).toEqual({ 'stages.a': 'none' });
+
+  const mcp = await connectStdio(staging.dir, staging.env);
+  const paused = await mcp.call('workflow_schedule_manage', { action: 'pause', scheduleId: 'stages.a' });
+  expect(paused).toMatchObject({ scheduleId: 'stages.a@staging', paused: true });
+  expect((await handle('stages.a').describe()).state.paused).toBe(false);
+  const removal = { action: 'delete', scheduleId: 'stages.a@staging' };
+  expect(await mcp.refusal('workflow_schedule_manage', removal)).toMatch(/comes from on.schedule/);
+
+  production.write(flowFile('stages', []));
+  expect(await production.sync()).toEqual({ 'stages.a': 'remove' });
+  expect(await staging.sync()).toEqual({ 'stages.a@staging': 'none' });
+  staging.write(flowFile('stages', []));
+  expect(await staging.sync()).toEqual({ 'stages.a@staging': 'remove' });
 });
 
 test.concurrent('health reports drift, and the tool leaves to a file what the file owns', async () => {

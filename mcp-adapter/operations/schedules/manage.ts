@@ -9,6 +9,7 @@ import { assertWithinSize } from '../../temporal/sdk-clients.js';
 import { assertMayBeChosen, theSchedule } from '../../temporal/subjects.js';
 import type { StoredTiming } from '../../temporal/timing/spec.js';
 import { PayloadValue } from '../../trail/value.js';
+import { idOnQueue } from '../queue-ids.js';
 import { withClearDays } from './days.js';
 import { syncMarkOf, whyNotOurs } from './ownership.js';
 
@@ -38,12 +39,22 @@ function asWritten(
 }
 
 /** The project's file that declares a schedule, if one that loads does. */
-async function declaringFile(project: Project, scheduleId: string): Promise<string | undefined> {
+async function declaringFile(project: Project, scheduleId: string, taskQueue: string): Promise<string | undefined> {
   const [{ loadFlows }, { declaredSchedules }] = await Promise.all([
     import('../../../project/flows.js'),
     import('../../../project/schedules.js'),
   ]);
-  return declaredSchedules(await loadFlows(project)).find((each) => each.scheduleId === scheduleId)?.flow.file;
+  return declaredSchedules(await loadFlows(project)).find(({ scheduleId: id }) =>
+    [id, idOnQueue(id, taskQueue)].includes(scheduleId),
+  )?.flow.file;
+}
+
+/** The id in a flow's file means this project's schedule, even if another task queue was first to take that id. */
+export async function describeSchedule(
+  { schedules, endpoint }: Pick<Temporal, 'schedules' | 'endpoint'>,
+  scheduleId: string,
+): Promise<Schedule> {
+  return (await schedules.find(idOnQueue(scheduleId, endpoint.taskQueue))) ?? schedules.describe(scheduleId);
 }
 
 /** A change by hand would look done, and the next sync would undo it. */
@@ -82,7 +93,7 @@ export async function setSchedule(
       'ALREADY_STARTED',
       `${theSchedule(scheduleId)} exists, and ${why}. Choose another scheduleId.`,
     );
-  const file = await declaringFile(project, scheduleId);
+  const file = await declaringFile(project, scheduleId, endpoint.taskQueue);
   if (file !== undefined || (existing && syncMarkOf(existing))) throw ownedByFile(scheduleId, file, 'Edit its entry');
   const timing = withClearDays(given.timing, existing);
   if ('problem' in timing) throw new SteptrailError('INVALID_INPUT', timing.problem);
@@ -132,7 +143,8 @@ export async function deleteSchedule(
 ): Promise<ChangedSchedule> {
   const { scheduleId, taskQueue } = before;
   const isSynced = syncMarkOf(before) !== undefined;
-  const file = isSynced && taskQueue === endpoint.taskQueue ? await declaringFile(project, scheduleId) : undefined;
+  const file =
+    isSynced && taskQueue === endpoint.taskQueue ? await declaringFile(project, scheduleId, taskQueue) : undefined;
   if (file !== undefined) throw ownedByFile(scheduleId, file, 'Remove its entry');
   await schedules.delete(scheduleId);
   const notices = isSynced ? ["A sync made it, and makes it again while a flow's file declares it."] : [];

@@ -11,6 +11,7 @@ import { OVERLAPS, readTiming } from '../../../workflows/language/definition/tri
 import type { Temporal } from '../../temporal/connect.js';
 import type { Schedule, Schedules, ScheduleSettings } from '../../temporal/schedules.js';
 import { readValues } from '../../trail/value.js';
+import { idOnQueue } from '../queue-ids.js';
 import { withClearDays } from './days.js';
 import { syncMarkOf, whyNotOurs } from './ownership.js';
 
@@ -75,14 +76,22 @@ function differencesOf(
   return Object.entries(isSame).flatMap(([setting, same]) => (same ? [] : setting));
 }
 
-/** Asks by id, since Temporal's list lags. */
-async function stateOf(
-  { schedules, endpoint, payloads }: SyncClients,
-  declared: DeclaredSchedule,
-): Promise<DeclaredState> {
-  const { scheduleId, flow } = declared;
-  const written = settingsOf(declared, payloads.offloadAbove);
-  const found = await schedules.find(scheduleId);
+/** The id that a declared schedule has on our task queue, and what Temporal holds there. It asks by id, since the list lags. */
+async function locate(
+  { schedules, endpoint: { taskQueue } }: SyncClients,
+  plainId: string,
+): Promise<{ scheduleId: string; found?: Schedule }> {
+  const ownId = idOnQueue(plainId, taskQueue);
+  const [own, plain] = await Promise.all([schedules.find(ownId), schedules.find(plainId)]);
+  const isPlainTaken = plain !== undefined && plain.taskQueue !== taskQueue;
+  return own || isPlainTaken ? { scheduleId: ownId, found: own } : { scheduleId: plainId, found: plain };
+}
+
+async function stateOf(clients: SyncClients, declared: DeclaredSchedule): Promise<DeclaredState> {
+  const { schedules, endpoint, payloads } = clients;
+  const { flow } = declared;
+  const { scheduleId, found } = await locate(clients, declared.scheduleId);
+  const written = settingsOf({ ...declared, scheduleId }, payloads.offloadAbove);
   const timing = withClearDays(written.timing, found);
   const settings = 'problem' in timing ? written : { ...written, timing };
   const subject = { scheduleId, workflowName: flow.name, file: flow.file, settings };
@@ -116,11 +125,11 @@ export async function planSync(clients: SyncClients, project: Project, workflowN
   const { schedules, endpoint } = clients;
   const flows = await loadFlows(project);
   const wanted = declaredSchedules(flows).filter(({ flow }) => flow.name === (workflowName ?? flow.name));
-  const wantedIds = new Set(wanted.map(({ scheduleId }) => scheduleId));
+  const declared = await mapLimited(wanted, (each) => stateOf(clients, each));
+  const wantedIds = new Set(declared.map(({ scheduleId }) => scheduleId));
   const otherIds = (await schedules.listIds(workflowName)).filter((id) => id.includes('.') && !wantedIds.has(id));
   const leftovers = (await mapLimited(otherIds, (id) => schedules.find(id))).flatMap((found) =>
     found?.taskQueue === endpoint.taskQueue ? (leftoverOf(found, flows) ?? []) : [],
   );
-  const declared = await mapLimited(wanted, (each) => stateOf(clients, each));
   return { declared, leftovers, invalid: flows.invalid, hasFlows: flows.valid.size + flows.invalid.length > 0 };
 }
