@@ -1,31 +1,11 @@
 #!/usr/bin/env node
-import { Command, CommanderError, InvalidArgumentError } from 'commander';
+import { Command, CommanderError } from 'commander';
 import { SteptrailError } from '../core/errors.js';
 import { messageOf } from '../core/json.js';
 import { VERSION } from '../project/package.js';
+import { addActingCommands } from './acting-commands.js';
+import { command, count, INPUT, integer, port, printing } from './define-command.js';
 import { EXIT, printError, type ExitCode } from './output.js';
-
-function integer(least: number, most: number): (text: string) => number {
-  return (text) => {
-    if (!/^\d+$/.test(text) || Number(text) < least || Number(text) > most)
-      throw new InvalidArgumentError(`It must be a whole number from ${least} to ${most}.`);
-    return Number(text);
-  };
-}
-
-const port = integer(0, 65_535);
-const count = integer(0, 1e9);
-
-let exitCode: ExitCode = EXIT.ok;
-
-/** A command's module is loaded only when it runs, so that `mcp` starts without the worker's code. */
-function action(
-  load: () => Promise<(options: never, ...args: never[]) => Promise<ExitCode>>,
-): (this: Command) => Promise<void> {
-  return async function () {
-    exitCode = await (await load())(this.optsWithGlobals<never>(), ...(this.processedArgs as never[]));
-  };
-}
 
 const program = new Command('steptrail')
   .description('Durable workflows on Temporal that an AI agent can start, await and diagnose over MCP.')
@@ -34,18 +14,7 @@ const program = new Command('steptrail')
   .configureHelp({ showGlobalOptions: true })
   .exitOverride();
 
-function command(parent: Command, usage: string, description: string, load: Parameters<typeof action>[0]): Command {
-  return parent.command(usage).description(description).action(action(load));
-}
-
-/** A command that prints a result. */
-function printing(parent: Command, usage: string, description: string, load: Parameters<typeof action>[0]): Command {
-  return command(parent, usage, description, load).option('--json', 'print the result as JSON');
-}
-
 const RUN_ID = ['--run-id <id>', 'one run, in place of the latest'] as const;
-const REASON = ['--reason <text>', 'kept in the history'] as const;
-const INPUT = ['--input <json|@file>', 'the input, as JSON or from a JSON or YAML file'] as const;
 const HTML = ['--html <file>', "write the console's run page as one file that needs no server"] as const;
 const TOOLS = [
   '--tools <sets>',
@@ -155,67 +124,7 @@ printing(
   async () => (await import('./commands/queue.js')).queue,
 );
 
-printing(
-  program,
-  'signal <id> <name>',
-  'send a signal to an execution',
-  async () => (await import('./commands/signal.js')).signal,
-).option(...INPUT);
-
-printing(
-  program,
-  'approve <id> [path]',
-  'decide an approval; the path may be left out when only one waits',
-  async () => (await import('./commands/approve.js')).approve,
-)
-  .option('--reject', 'reject it')
-  .option('--values <json>', 'for its fields: JSON, or @ and the path of a JSON or YAML file')
-  .option('--comment <text>', 'kept with the decision');
-
-printing(
-  program,
-  'stop <id>',
-  'cancel an execution, which runs its undos',
-  async () => (await import('./commands/stop.js')).stop,
-)
-  .option('--terminate', 'end it at once, with no cleanup')
-  .option(...REASON);
-
-printing(
-  program,
-  'retry <id>',
-  'take up a closed execution from its failed step',
-  async () => (await import('./commands/retry.js')).retry,
-)
-  .option('--from-step <ordinal>', 'run again from this step', count)
-  .option('--latest', 'use the definition as it is now')
-  .option(...REASON);
-
-printing(
-  program,
-  'repair <id> <action>',
-  'get an open execution moving: retry_now, abandon_attempt, complete_step, unpause, reset, move or restart',
-  async () => (await import('./commands/repair.js')).repair,
-)
-  .option('--step <ordinal>', 'the step (default: the one that the diagnosis names)', count)
-  .option('--output <json|@file>', "for complete_step: the action's result")
-  .option('--to-version <version>', 'for move (default: the current version)')
-  .option('--task-queue <queue>', 'for restart')
-  .option('--workflow <name>', 'for restart: the right workflow type')
-  .option('--dry-run', 'say what it would do, and change nothing')
-  .option(...REASON);
-
-printing(
-  program,
-  'batch <action> [ids...]',
-  'retry, retry_now, cancel or terminate many executions, after asking',
-  async () => (await import('./commands/batch.js')).batch,
-)
-  .option('--group <groupId>', 'a group from health, in place of ids')
-  .option('--at-most <n>', 'act without asking, unless more than this many match', count)
-  .option('--yes', 'act without asking, on all that match')
-  .option('--latest', 'for retry: use the definitions as they are now')
-  .option(...REASON);
+addActingCommands(program);
 
 printing(
   program,
@@ -282,10 +191,10 @@ function exitCodeOf(error: unknown): ExitCode {
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
 
 await program.parseAsync().catch((error: unknown) => {
-  exitCode = exitCodeOf(error);
+  process.exitCode = exitCodeOf(error);
 });
 // A project's own code may hold the process open, so it is ended, once a pipe has taken all the output.
 await Promise.all(
   [process.stdout, process.stderr].map((stream) => new Promise((flushed) => stream.write('', flushed))),
 );
-process.exit(exitCode);
+process.exit();

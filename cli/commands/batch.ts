@@ -1,4 +1,5 @@
 import { createInterface } from 'node:readline/promises';
+import { inline } from '../../core/text.js';
 import { lines } from '../../mcp-adapter/replies/outline.js';
 import { workflowBatch } from '../../mcp-adapter/tools/workflow-batch.js';
 import { EXIT, printError, type CommonOptions, type ExitCode } from '../output.js';
@@ -9,6 +10,8 @@ interface Options extends CommonOptions {
   readonly atMost?: number;
   readonly yes?: boolean;
   readonly latest?: boolean;
+  readonly asOffered?: boolean;
+  readonly accept?: readonly string[];
   readonly reason?: string;
 }
 
@@ -22,8 +25,16 @@ async function confirm(question: string): Promise<boolean> {
 
 export async function batch(options: Options, action: string, ids: string[]): Promise<ExitCode> {
   const session = new Session(options);
-  const { group: groupId, latest: useLatestDefinition, reason, json } = options;
-  const args = { action, groupId, useLatestDefinition, reason, executionIds: ids.length > 0 ? ids : undefined };
+  const { group: groupId, latest: useLatestDefinition, asOffered, accept, reason, json } = options;
+  const args = {
+    action,
+    groupId,
+    useLatestDefinition,
+    asOffered,
+    accept,
+    reason,
+    executionIds: ids.length > 0 ? ids : undefined,
+  };
   let { atMost } = options;
   if (atMost === undefined) {
     const preview = await session.call(workflowBatch, args);
@@ -31,8 +42,14 @@ export async function batch(options: Options, action: string, ids: string[]): Pr
     if (!mayAct) return session.printReply(workflowBatch, preview);
     printError(
       lines(
-        preview.examples.map(({ executionId }) => `  ${executionId}`),
+        preview.examples.map(
+          ({ executionId, reason: why }) => `  ${executionId}${why === null ? '' : `: ${inline(why, 500)}`}`,
+        ),
         preview.matched > preview.examples.length && '  …',
+        Object.entries(preview.hazards).map(
+          ([code, count]) =>
+            `${count} with the hazard ${code}: ${accept?.includes(code) ? 'accepted' : 'skipped, unless --accept lists it'}.`,
+        ),
       ),
     );
     if (!options.yes && !(await confirm(`${action} ${preview.remaining} execution(s)?`))) {

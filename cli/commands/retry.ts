@@ -2,10 +2,26 @@ import { workflowExecutionRetry } from '../../mcp-adapter/tools/workflow-executi
 import type { CommonOptions, ExitCode } from '../output.js';
 import { Session } from '../session.js';
 
-export function retry(
-  options: CommonOptions & { readonly fromStep?: number; readonly latest?: boolean; readonly reason?: string },
-  executionId: string,
-): Promise<ExitCode> {
-  const { fromStep, latest: useLatestDefinition, reason } = options;
-  return new Session(options).print(workflowExecutionRetry, { executionId, fromStep, useLatestDefinition, reason });
+interface Options extends CommonOptions {
+  readonly runId?: string;
+  readonly fromStep?: number;
+  readonly latest?: boolean;
+  readonly reapplySignals?: boolean;
+  readonly accept?: readonly string[];
+  readonly reason?: string;
+  readonly dryRun?: boolean;
+}
+
+export function retry(options: Options, executionId: string): Promise<ExitCode> {
+  const { runId, fromStep, latest: useLatestDefinition, reapplySignals, accept, reason, dryRun } = options;
+  return new Session(options).print(workflowExecutionRetry, {
+    executionId,
+    runId,
+    fromStep,
+    useLatestDefinition,
+    reapplySignals,
+    accept,
+    reason,
+    dryRun,
+  });
 }

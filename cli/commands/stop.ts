@@ -3,11 +3,12 @@ import type { CommonOptions, ExitCode } from '../output.js';
 import { Session } from '../session.js';
 
 export function stop(
-  options: CommonOptions & { readonly terminate?: boolean; readonly reason?: string },
+  options: CommonOptions & { readonly runId?: string; readonly terminate?: boolean; readonly reason?: string },
   executionId: string,
 ): Promise<ExitCode> {
   return new Session(options).print(workflowExecutionStop, {
     executionId,
+    runId: options.runId,
     mode: options.terminate ? 'terminate' : 'cancel',
     reason: options.reason,
   });

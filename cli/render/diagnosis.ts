@@ -14,7 +14,7 @@ export function commandLine({ tool, arguments: args, risk, reason }: NextAction,
   if (!command?.words) return undefined;
   const words = [...command.words(args), ...(dir === '.' ? [] : ['--dir', dir])];
   const line = `Next: steptrail ${command.name} ${words.map(shellWord).join(' ')}`;
-  return lines(line, `  ${inline(inCommandWords(reason, command.flags), 500)} (risk: ${risk})`);
+  return lines(line, `  ${inline(inCommandWords(reason, command.flags), 1000)} (risk: ${risk})`);
 }
 
 /** A diagnosis for a person. Without `dir`, as for a file, it offers no commands. */

@@ -110,8 +110,9 @@ export class Conductor {
   /** Nothing of this case may run on into the next. */
   async terminateWhatIsOpen(): Promise<void> {
     const ids = new Set([this.executionId, ...this.family.openIds]);
+    const signature = { identity: 'steptrail test', reason: 'The case has ended.' };
     await Promise.allSettled(
-      [...ids].map((id) => this.temporal.messages.stop(id, 'terminate', 'The case has ended.', 'steptrail test')),
+      [...ids].map((id) => this.temporal.messages.stop({ executionId: id }, 'terminate', signature)),
     );
     this.stubs.end();
   }

@@ -10,6 +10,7 @@ import { Dialog } from '../ui/dialog.js';
 import { Failure, Notices, Show } from '../ui/states.js';
 import { counted } from '../ui/words.js';
 import type { ActionDialogProps } from './actions.js';
+import { HazardChoices } from './hazard-choices.js';
 import { verbOf } from './labels.js';
 import { LatestFileChoice } from './latest-file-choice.js';
 import { Reason } from './reason.js';
@@ -22,6 +23,13 @@ function withRiskOfActing(action: NextAction): NextAction {
   return action.arguments.action === 'retry'
     ? { ...action, risk: 'repeats_work', reason: 'Fix the cause first. Each then repeats its failed step.' }
     : { ...action, risk: 'loses_work', reason: 'Mend the cause first: this may use up a last attempt, or end a run.' };
+}
+
+function hazardsOf({ hazards }: Batch): { code: string; message: string }[] {
+  return Object.entries(hazards).map(([code, count]) => ({
+    code,
+    message: `Unless you do, the batch skips ${counted(count, 'run')} with the hazard ${code}.`,
+  }));
 }
 
 function Examples({ batch: { examples }, total }: { readonly batch: Batch; readonly total: number }): VNode {
@@ -44,6 +52,7 @@ export function BatchDialog({ action, onDone, onClose }: ActionDialogProps): VNo
   const { isBusy, error, submit } = useSubmit();
   const [result, setResult] = useState<Batch>();
   const [usesLatestFile, setUsesLatestFile] = useState(false);
+  const [accepted, setAccepted] = useState<string[]>([]);
   const args = { ...(action.arguments as ToolArguments<'workflow_batch'>), atMost: undefined };
   const preview = useQuery('preview', (ask) => ask('workflow_batch', args));
   const previewed = preview.data?.remaining ?? 0;
@@ -55,6 +64,7 @@ export function BatchDialog({ action, onDone, onClose }: ActionDialogProps): VNo
       const batch = await call('workflow_batch', {
         ...args,
         ...(usesLatestFile && { useLatestDefinition: true }),
+        accept: accepted as ToolArguments<'workflow_batch'>['accept'],
         atMost: previewed,
       });
       // Those that were skipped or that failed are met again by the next call, so only those that are done add up.
@@ -87,6 +97,7 @@ export function BatchDialog({ action, onDone, onClose }: ActionDialogProps): VNo
                 </p>
                 <Examples batch={batch} total={previewed} />
                 <Reason action={withRiskOfActing(action)} />
+                <HazardChoices hazards={hazardsOf(batch)} accepted={accepted} onAccept={setAccepted} />
                 {args.action === 'retry' && !args.useLatestDefinition && batch.examples[0] && (
                   <LatestFileChoice
                     executionId={batch.examples[0].executionId}

@@ -8,8 +8,11 @@ export async function take(call: Client['call'], action: NextAction, more: Loose
   return asRecord(await call(action.tool as ToolName, { ...action.arguments, ...more }));
 }
 
-function stepsLine(title: string, steps: unknown): string | undefined {
-  const names = asRecords(steps).map(({ ordinal, stepName }) => `${String(ordinal)} ${String(stepName)}`);
+function stepsLine(title: string, steps: unknown, ownId: unknown): string | undefined {
+  const names = asRecords(steps).map(
+    ({ ordinal, stepName, executionId }) =>
+      `${String(ordinal)} ${String(stepName)}${executionId === ownId ? '' : ` of ${String(executionId)}`}`,
+  );
   return names.length === 0 ? undefined : `${title}: ${names.join(', ')}.`;
 }
 
@@ -18,8 +21,8 @@ export function effectsOf(reply: Loose): string[] {
   return [
     asText(reply.effect),
     asText(reply.message),
-    stepsLine('Finished steps that run again', reply.repeated_steps),
-    stepsLine('Steps that are forgotten, though their effects stay', reply.dropped_steps),
+    stepsLine('Finished steps that run again', reply.repeated_steps, reply.execution_id),
+    stepsLine('Steps that are forgotten, though their effects stay', reply.dropped_steps, reply.execution_id),
     ...(isList(reply.notices) ? reply.notices.map(asText) : []),
   ].filter((line) => line !== undefined);
 }

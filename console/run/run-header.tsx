@@ -17,9 +17,17 @@ const STOP_REASONS = {
   terminate: 'The run ends at once, with no cleanup: nothing is undone. Use it only when cancelling cannot work.',
 };
 
-function stop(executionId: string, mode: keyof typeof STOP_REASONS): NextAction {
+function stop(
+  { execution_id: executionId, run_id: runId }: RunData['status'],
+  mode: keyof typeof STOP_REASONS,
+): NextAction {
   const reason = STOP_REASONS[mode];
-  return { tool: 'workflow_execution_stop', arguments: { executionId, mode }, risk: 'loses_work', reason };
+  return {
+    tool: 'workflow_execution_stop',
+    arguments: { executionId, runId: runId ?? undefined, mode },
+    risk: 'loses_work',
+    reason,
+  };
 }
 
 function stepCount({ steps, totalSteps }: RunData): string {
@@ -55,8 +63,8 @@ export function RunHeader({ run, of, now }: Props): VNode {
         <div class="buttons">
           {isOpen && mayCall('workflow_execution_stop') && (
             <>
-              <ActionButton action={stop(id, 'cancel')} />
-              <ActionButton action={stop(id, 'terminate')} />
+              <ActionButton action={stop(status, 'cancel')} />
+              <ActionButton action={stop(status, 'terminate')} />
             </>
           )}
           {followedUntil !== undefined && (

@@ -17,10 +17,10 @@ import { Value } from './value.js';
 
 const LOG_LINES = 200;
 
-function retryFrom({ trail, step }: WorkRow): NextAction {
+function retryFrom({ trail, step }: WorkRow, runId: string): NextAction {
   return {
     tool: 'workflow_execution_retry',
-    arguments: { executionId: trail.ref.executionId, fromStep: step.ordinal },
+    arguments: { executionId: trail.ref.executionId, runId, fromStep: step.ordinal },
     risk: 'repeats_work',
     reason: `“${step.stepName}” and the steps after it run again, even those that finished. What they did before stays done. A workflow that is not YAML also forgets the signals and updates that came later.`,
   };
@@ -37,10 +37,11 @@ function EventLink({ row: { trail, step, substep } }: { readonly row: WorkRow })
 interface Props {
   readonly row: WorkRow;
   readonly now: number;
-  readonly mayRetry: boolean;
+  /** The run that the page shows, if it may be retried. */
+  readonly runToRetry?: string;
 }
 
-export function StepPanel({ row, now, mayRetry }: Props): VNode {
+export function StepPanel({ row, now, runToRetry }: Props): VNode {
   const { trail, step, substep } = row;
   const work = substep ?? step;
   const address = { ...trail.ref, ordinal: step.ordinal, substep: substep?.ordinal };
@@ -103,9 +104,9 @@ export function StepPanel({ row, now, mayRetry }: Props): VNode {
           version={version}
         />
       )}
-      {mayRetry && !substep && (
+      {runToRetry !== undefined && !substep && (
         <div class="buttons">
-          <ActionButton action={retryFrom(row)} />
+          <ActionButton action={retryFrom(row, runToRetry)} />
         </div>
       )}
     </>

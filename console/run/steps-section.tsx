@@ -95,7 +95,7 @@ export function StepsSection({ run, of, now }: Props): VNode {
               key={selected.key}
               row={selected}
               now={axis.to}
-              mayRetry={mayRetry && selected.trail === trail}
+              runToRetry={mayRetry && selected.trail === trail ? (status.run_id ?? undefined) : undefined}
             />
           </>
         ) : (

@@ -25,6 +25,8 @@ const PAGE_WORDS = [
   [/\b(?:Add|Give) useLatestDefinition\b/g, `Tick “${LATEST_FILE_LABEL}”`],
   [/\b(?:add|give) fromStep\b/g, 'choose a step and retry from it'],
   [/\bA retry needs fromStep\b/g, 'To retry, choose the step to go back to'],
+  [/\bOnly if a person agrees to that, add accept \[.*?\]\./g, 'You will be asked to accept that.'],
+  [/ reapplySignals delivers its own signals again\./g, ''],
   [/\bThen add atMost to act\./g, ''],
   [/\bworkflow_batch is not offered/g, 'No batch is offered'],
   [/\bworkflow_execution_(repair|retry|stop) is not offered/g, 'No $1 is offered'],

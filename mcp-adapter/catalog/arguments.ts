@@ -4,6 +4,7 @@ import { parseDuration } from '../../core/duration.js';
 import { SteptrailError } from '../../core/errors.js';
 import { isRecord, ownValue } from '../../core/json.js';
 import type { JobLabels } from '../temporal/run-info.js';
+import { HAZARD_CODES } from '../trail/rework.js';
 
 /** Clients give up on a call after 60 s. */
 const LONGEST_WAIT_SECONDS = 55;
@@ -51,6 +52,20 @@ export const name = z.string().min(1).max(1000);
 export const label = z.string().min(1).max(200);
 export const executionId = name.describe("Temporal's workflow id. It means the latest run.");
 export const runId = z.guid().optional().describe('One run of the execution, in place of the latest.');
+export const seenRunId = z
+  .guid()
+  .optional()
+  .describe(
+    'The run that you looked at. Refuses the call if the execution has since been retried, reset or started anew.',
+  );
+export const accept = z
+  .array(z.enum(HAZARD_CODES))
+  .optional()
+  .describe('The hazards that a person has agreed to. A call with any other is refused.');
+export const dryRun = z.boolean().optional().describe('Gives the same reply, and changes nothing.');
+export const reapplySignals = z.boolean().optional().describe('Delivers again the signals that a reset would drop.');
+/** For a command whose reply or refusal names those arguments. */
+export const PLAN_FLAGS = { reapplySignals: '--reapply-signals', dryRun: '--dry-run' };
 export const reason = z.string().max(1000).optional().describe('Kept in the history, unencrypted.');
 export const seconds = z
   .number()

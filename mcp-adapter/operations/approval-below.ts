@@ -6,6 +6,7 @@ import { theExecution } from '../temporal/subjects.js';
 import { codeChildrenOf } from '../trail/conditional-approval.js';
 import type { Execution } from '../trail/execution.js';
 import { hasEffect, isGivenApproval } from '../trail/kept-approval.js';
+import type { Rework } from '../trail/rework.js';
 import { childWorkflowsOf, type Step } from '../trail/step.js';
 import { stepTitle } from '../trail/words.js';
 import type { Actor } from './actor.js';
@@ -56,8 +57,12 @@ export async function assertMayRepeat(
   clients: Clients,
   actor: Actor,
   execution: Execution,
-  repeated: readonly Step[],
+  rework: Rework,
 ): Promise<void> {
+  const own = new Set(
+    rework.repeated.flatMap(({ executionId, ordinal }) => (executionId === execution.id ? ordinal : [])),
+  );
+  const repeated = execution.trail.steps.filter(({ ordinal }) => own.has(ordinal));
   const last = repeated.findLast(hasEffect);
   if (!last || actor.scopes.includes('approve')) return;
   const refusal = (why: string): SteptrailError =>

@@ -1,24 +1,18 @@
-/** Messages to a running execution: signals, queries, updates, decisions and requests to stop. */
+/** Messages to a running execution: signals, queries, updates and decisions. */
 import { withDefaultValues, type ApprovalRequest, type Decision } from '../../core/approval.js';
 import { SteptrailError } from '../../core/errors.js';
 import { forFlow } from '../../core/json-text.js';
 import { clip } from '../../core/json.js';
 import { APPROVE_UPDATE, isReservedName } from '../../core/names.js';
 import type { Temporal } from '../temporal/connect.js';
-import type { MessageKind, StopMode } from '../temporal/messages.js';
+import type { MessageKind } from '../temporal/messages.js';
 import { memoOf, type RunInfo } from '../temporal/run-info.js';
 import { theExecution } from '../temporal/subjects.js';
 import type { Execution, InputWait } from '../trail/execution.js';
-import { sketchOf } from '../trail/sketch.js';
-import { readAfterChange, type Aftermath } from './aftermath.js';
-import { waitFor } from './wait.js';
 
 type Clients = Pick<Temporal, 'executions' | 'messages'>;
 
-/** Enough for a stop to report the end of a run that only waits. A running action first has to send its next heartbeat. */
-const STOP_SETTLE_MS = 3000;
-
-function assertOpen({ executionId, closedAs }: Pick<RunInfo, 'executionId' | 'closedAs'>): void {
+export function assertOpen({ executionId, closedAs }: Pick<RunInfo, 'executionId' | 'closedAs'>): void {
   if (closedAs)
     throw new SteptrailError(
       'NOT_RUNNING',
@@ -88,25 +82,4 @@ export async function decideApproval(
   const filledIn = asked?.fields ? withDefaultValues(asked, request.values) : request.values;
   const values = request.approved ? filledIn : undefined;
   return (await messages.send(described, 'update', APPROVE_UPDATE, { ...request, values })) as Decision;
-}
-
-export interface StopRequest {
-  readonly executionId: string;
-  readonly mode: StopMode;
-  readonly reason: string;
-  readonly by: string;
-}
-
-/** Gives the execution as it is a moment later. */
-export async function stopExecution(
-  clients: Clients & Pick<Temporal, 'histories'>,
-  { executionId, mode, reason, by }: StopRequest,
-  signal: AbortSignal,
-): Promise<Aftermath> {
-  const described = await clients.executions.describe({ executionId });
-  assertOpen(described);
-  await clients.messages.stop(executionId, mode, reason, by);
-  const settled = async (): Promise<Execution> =>
-    (await waitFor(clients, { executionId }, { ms: STOP_SETTLE_MS, signal })).execution;
-  return readAfterChange(settled, sketchOf(described));
 }

@@ -3,18 +3,20 @@ import { SteptrailError } from '../../core/errors.js';
 import type { Project } from '../../project/project.js';
 import type { Temporal } from '../temporal/connect.js';
 import type { Executions } from '../temporal/executions.js';
-import { isJob, type DescribedRun } from '../temporal/run-info.js';
+import { isJob, type DescribedRun, type JobLabels } from '../temporal/run-info.js';
 import { theExecution } from '../temporal/subjects.js';
 import type { Execution } from '../trail/execution.js';
-import { planReset, repeatsEffects, type ResetPlan } from '../trail/reset-plan.js';
+import { planReset, type ResetPlan } from '../trail/reset-plan.js';
 import { cleanupOf, retryPointOf } from '../trail/retry-point.js';
 import type { Step } from '../trail/step.js';
-import { stepTitle } from '../trail/words.js';
+import { reworkText } from '../trail/words.js';
 import { assertQueueAllowed, type Actor } from './actor.js';
 import { justStarted, NOT_LISTED_NOTICE, readAfterChange, type Aftermath } from './aftermath.js';
-import { assertNoApprovalAbove } from './approval-above.js';
 import { assertMayRepeat } from './approval-below.js';
 import { childStatesOf } from './diagnosis/children.js';
+import { assertAccepted, DRY_RUN_NOTICE, hazardsFromOutside, type ChangeRequest, type Plan } from './plan.js';
+import { planOfReset, refusedReset } from './reset.js';
+import { assertRunWasSeen } from './seen-run.js';
 
 function stepToRetryFrom(execution: Execution, fromStep: number | undefined): Step | undefined {
   const subject = theExecution(execution.id);
@@ -47,88 +49,85 @@ function stepToRetryFrom(execution: Execution, fromStep: number | undefined): St
 
 export type RetryClients = Pick<Temporal, 'endpoint' | 'executions' | 'decoder' | 'launcher' | 'locks'>;
 
-export interface RetryRequest {
+export interface RetryRequest extends ChangeRequest {
   readonly fromStep?: number;
   /** Given to use the definitions as they are now. */
   readonly latestFrom?: Project;
-  readonly reason: string;
 }
 
-/** What a new run does again, and what it forgets. */
-export type Rework = Pick<ResetPlan, 'repeated' | 'dropped'>;
-
-export function refusedReset(
-  executionId: string,
-  why: string,
-  earlier: Step | undefined,
-  argument: string,
-): SteptrailError {
-  const instead = earlier ? ` Give ${argument} ${earlier.ordinal} to go back to before ${stepTitle(earlier)}.` : '';
-  return new SteptrailError('INVALID_INPUT', `${theExecution(executionId)} was not changed: ${why}.${instead}`);
-}
-
-async function resetPlanOf(executions: Executions, closed: Execution, from: Step | undefined): Promise<ResetPlan> {
+async function resetPlanOf(
+  executions: Executions,
+  closed: Execution,
+  from: Step | undefined,
+  reapplySignals: boolean | undefined,
+): Promise<ResetPlan> {
   const { openChildren } = await childStatesOf(executions, from ? closed.runs : [closed.run]);
   if (from) {
-    const planned = planReset(closed, from, openChildren, cleanupOf(closed));
+    const cleanup = cleanupOf(closed, reapplySignals);
+    const planned = planReset(closed, from, { openChildren, reapplySignals, cleanup });
     if (planned.kind === 'plan') return planned.plan;
     throw refusedReset(closed.id, planned.why, planned.earlier, 'fromStep');
   }
-  const point = retryPointOf(closed, openChildren);
+  const point = retryPointOf(closed, { openChildren, reapplySignals });
   if (point.kind === 'default') return point.plan;
   throw refusedReset(closed.id, point.why, point.kind === 'choice' ? point.step : undefined, 'fromStep');
 }
 
-/** Retries the very run that was described, unless another caller has meanwhile. Gives the new run's id. */
-export async function retryRun(
+/** Changes nothing, and throws if the execution cannot be retried so. `apply` gives the new run's id. */
+export async function planRetry(
+  clients: RetryClients,
+  closed: Execution,
+  request: RetryRequest,
+  { by, jobLabels }: { readonly by: string; readonly jobLabels: JobLabels },
+): Promise<Plan<string>> {
+  const { executions, launcher } = clients;
+  const from = stepToRetryFrom(closed, request.fromStep);
+  const reason = `${request.reason} (${by})`;
+  if (!closed.run.isInterpreted) {
+    const reset = await resetPlanOf(executions, closed, from, request.reapplySignals);
+    return planOfReset(clients, closed, reset, request.fromStep, { identity: by, reason });
+  }
+  if (request.reapplySignals)
+    throw new SteptrailError(
+      'INVALID_INPUT',
+      'reapplySignals is for a reset, and a YAML run is resumed. Leave it out.',
+    );
+  // It loads the definition language, which is slow.
+  const { resumePlanOf } = await import('./resume-plan.js');
+  const { launch, ...rework } = await resumePlanOf(clients, closed, { ...request, jobLabels, reason });
+  return {
+    ...rework,
+    hazards: [...rework.hazards, ...(await hazardsFromOutside(executions, closed))],
+    effect: reworkText(rework, closed.id),
+    apply: () => launcher.start(launch),
+  };
+}
+
+/** The actor's plan for the very run that was described. `apply` refuses if another caller has meanwhile retried it. */
+export async function planRetryFor(
   clients: RetryClients,
   actor: Actor,
   described: DescribedRun,
-  { fromStep, latestFrom, reason: given }: RetryRequest,
-): Promise<Rework & { runId: string; notices?: readonly string[] }> {
-  const { executions, launcher, locks } = clients;
+  request: RetryRequest,
+): Promise<Plan<string>> {
+  const { executions, locks } = clients;
   const { executionId, jobLabels } = described;
   assertQueueAllowed(actor, described.taskQueue);
+  await assertRunWasSeen(executions, described, request.runId);
   const closed = await executions.loadDescribed(described, { fromStep: 1 });
-  const from = stepToRetryFrom(closed, fromStep);
-  const reason = `${given} (${actor.name})`;
+  const plan = await planRetry(clients, closed, request, { by: actor.name, jobLabels });
+  await assertMayRepeat(clients, actor, closed, plan);
 
-  /** The new run may be over in milliseconds, so that a second caller would find the execution closed once more. */
-  const unlessRetried = (makeRun: () => Promise<string>): Promise<string> =>
-    locks.hold(executionId, async () => {
-      const { runId, closedAs = 'open' } = await executions.describe({ executionId });
-      if (runId === described.runId) return makeRun();
-      throw new SteptrailError(
-        'ALREADY_STARTED',
-        `${theExecution(executionId)} has just been retried by another caller, as the run ${runId}, which is ${closedAs}. This call changed nothing.`,
-      );
-    });
-
-  if (closed.run.isInterpreted) {
-    // It loads the definition language, which is slow.
-    const { resumePlanOf } = await import('./resume-plan.js');
-    const { launch, ...rework } = await resumePlanOf(clients, closed, {
-      fromStep,
-      latestFrom,
-      jobLabels,
-      reason,
-    });
-    const repeated = rework.repeated.flatMap((step) =>
-      step.executionId === closed.id ? (closed.step(step.ordinal) ?? []) : [],
+  // The new run may be over in milliseconds, so that a second caller would find the execution closed once more.
+  const unlessRetried = async (): Promise<string> => {
+    const { runId, closedAs = 'open' } = await executions.describe({ executionId });
+    if (runId === described.runId) return plan.apply();
+    throw new SteptrailError(
+      'ALREADY_STARTED',
+      `${theExecution(executionId)} has just been retried by another caller, as the run ${runId}, which is ${closedAs}. This call changed nothing.`,
     );
-    await assertMayRepeat(clients, actor, closed, repeated);
-    const runId = await unlessRetried(() => launcher.start(launch));
-    return { runId, repeated, dropped: [], notices: rework.hazards.map(({ message }) => message) };
-  }
-  const { run, point, repeated, dropped } = await resetPlanOf(executions, closed, from);
-  if (repeatsEffects({ repeated })) await assertNoApprovalAbove(clients, closed);
-  await assertMayRepeat(clients, actor, closed, repeated);
-  const base = { executionId, runId: run.runId ?? '' };
-  return {
-    runId: await unlessRetried(() => launcher.reset(base, point, { identity: actor.name, reason })),
-    repeated,
-    dropped,
   };
+  return { ...plan, apply: () => locks.hold(executionId, unlessRetried) };
 }
 
 export async function retryExecution(
@@ -136,16 +135,16 @@ export async function retryExecution(
   actor: Actor,
   executionId: string,
   request: RetryRequest,
-): Promise<Rework & Aftermath> {
+  isDryRun: boolean,
+): Promise<Plan & Aftermath> {
   const { executions, visibility } = clients;
   const described = await executions.describe({ executionId });
-  const { runId, repeated, dropped, notices = [] } = await retryRun(clients, actor, described, request);
+  const plan = await planRetryFor(clients, actor, described, request);
+  if (isDryRun) return { ...plan, execution: await executions.loadDescribed(described), notices: [DRY_RUN_NOTICE] };
+
+  assertAccepted(executionId, plan, request.accept);
+  const runId = await plan.apply();
   const isListed = !isJob(described.jobLabels) || (await visibility.awaitListing(runId));
   const after = await readAfterChange(() => executions.load({ executionId }), justStarted({ ...described, runId }));
-  return {
-    ...after,
-    repeated,
-    dropped,
-    notices: [...notices, ...after.notices, ...(isListed ? [] : [NOT_LISTED_NOTICE])],
-  };
+  return { ...plan, ...after, notices: [...after.notices, ...(isListed ? [] : [NOT_LISTED_NOTICE])] };
 }

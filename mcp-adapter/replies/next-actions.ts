@@ -32,17 +32,20 @@ function callOf(remedy: Remedy): [tool: string, args: Record<string, unknown>] {
     case 'readQueue':
       return ['workflow_task_queues', { taskQueue: remedy.taskQueue }];
     case 'retry': {
-      const { executionId, fromStep, useLatestDefinition } = remedy;
-      return ['workflow_execution_retry', { executionId, fromStep, useLatestDefinition }];
+      const { executionId, runId, fromStep, useLatestDefinition } = remedy;
+      return ['workflow_execution_retry', { executionId, runId, fromStep, useLatestDefinition }];
     }
     case 'repair':
-      return ['workflow_execution_repair', { executionId: remedy.executionId, ...repairArguments(remedy.repair) }];
+      return [
+        'workflow_execution_repair',
+        { executionId: remedy.executionId, runId: remedy.runId, ...repairArguments(remedy.repair) },
+      ];
     case 'batch': {
       const { action, groupId, atMost, useLatestDefinition } = remedy;
       return ['workflow_batch', { action, groupId, atMost, useLatestDefinition }];
     }
     case 'stop':
-      return ['workflow_execution_stop', { executionId: remedy.executionId, mode: remedy.mode }];
+      return ['workflow_execution_stop', { executionId: remedy.executionId, runId: remedy.runId, mode: remedy.mode }];
     case 'signal':
       return ['workflow_interact', { action: 'signal', executionId: remedy.executionId, name: remedy.name }];
     case 'approve':

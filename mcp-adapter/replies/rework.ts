@@ -1,50 +1,65 @@
-/** What a retry or a repair does again, and what it forgets. */
+/** The plan of a retry or a repair, as a reply shows it. */
 import { z } from 'zod';
 import { inline } from '../../core/text.js';
 import type { Endpoint } from '../../project/target.js';
 import type { Aftermath } from '../operations/aftermath.js';
-import type { Rework } from '../operations/retry.js';
-import type { Step } from '../trail/step.js';
+import type { Plan } from '../operations/plan.js';
+import { HAZARD_CODES } from '../trail/rework.js';
 import type { DeepReadonly } from './deep-readonly.js';
 import { lines } from './outline.js';
-import { statusOf, type StatusReply } from './status.js';
+import { statusOf, statusReply, statusText } from './status.js';
 
 const MOST_LISTED = 50;
 
-const steps = z.array(z.object({ ordinal: z.number(), stepName: z.string() }));
+const steps = z.array(
+  z.object({ ordinal: z.number(), stepName: z.string(), path: z.string(), executionId: z.string() }),
+);
 
-export const rework = {
-  repeated_steps: steps.describe(`The first ${MOST_LISTED} finished steps that will run again.`),
+export const planReply = statusReply.extend({
+  effect: z.string().describe('What the call does.'),
+  repeated_steps: steps.describe(`The first ${MOST_LISTED} finished steps that will run again, those of children too.`),
   dropped_steps: steps.describe(
     `The first ${MOST_LISTED} that the new run forgets: signals, updates, and cleanup after the failure. Their effects stay.`,
   ),
-};
+  repeated_count: z.number(),
+  kept_count: z.number().describe('The finished steps that do not run again.'),
+  hazards: z
+    .array(z.object({ code: z.enum(HAZARD_CODES), message: z.string() }))
+    .describe('The call is refused unless accept lists each.'),
+});
 
-type ShownSteps = DeepReadonly<z.output<typeof steps>>;
-type ShownRework = Readonly<Record<keyof typeof rework, ShownSteps>>;
+type PlanReply = DeepReadonly<z.output<typeof planReply>>;
 
-const show = (all: readonly Step[]): ShownSteps =>
-  all.slice(0, MOST_LISTED).map(({ ordinal, stepName }) => ({ ordinal, stepName }));
-
-export function reworkedStatus(
-  endpoint: Endpoint,
-  { execution, notices, repeated, dropped }: Aftermath & Rework,
-): StatusReply & ShownRework {
+export function showPlan(endpoint: Endpoint, plan: Aftermath & Plan): PlanReply {
+  const { execution, notices, repeated, dropped } = plan;
   const cut = [
     repeated.length > MOST_LISTED && `${repeated.length} finished steps will run again in all.`,
     dropped.length > MOST_LISTED && `${dropped.length} steps are dropped in all.`,
   ].filter((notice) => notice !== false);
   return {
     ...statusOf(endpoint, execution, [...notices, ...cut]),
-    repeated_steps: show(repeated),
-    dropped_steps: show(dropped),
+    effect: plan.effect,
+    repeated_steps: repeated.slice(0, MOST_LISTED),
+    dropped_steps: dropped.slice(0, MOST_LISTED),
+    repeated_count: repeated.length,
+    kept_count: plan.keptCount,
+    hazards: plan.hazards,
   };
 }
 
-export function reworkText({ repeated_steps: repeated, dropped_steps: dropped }: ShownRework): string {
-  const list = (shown: ShownSteps): string =>
-    shown.map(({ ordinal, stepName }) => `${ordinal} ${inline(stepName, 60)}`).join(', ');
+export function planText(reply: PlanReply): string {
+  const { repeated_steps: repeated, dropped_steps: dropped } = reply;
+  const list = (shown: PlanReply['repeated_steps']): string =>
+    shown
+      .map(({ ordinal, stepName, executionId }) => {
+        const child = executionId === reply.execution_id ? '' : ` of ${inline(executionId, 80)}`;
+        return `${ordinal} ${inline(stepName, 60)}${child}`;
+      })
+      .join(', ');
   return lines(
+    inline(reply.effect, 2000),
+    reply.hazards.map(({ code, message }) => `Hazard ${code}: ${inline(message, 600)}`),
+    statusText(reply),
     repeated.length > 0 && `These finished steps will run again: ${list(repeated)}.`,
     dropped.length > 0 &&
       `These are dropped: ${list(dropped)}. Their effects stay, and the new run does not know of them.`,

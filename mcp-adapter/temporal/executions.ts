@@ -55,8 +55,12 @@ export class Executions {
   ) {}
 
   /** What Temporal knows of a run now. Unlike a list, it never lags. */
-  async describe({ executionId, runId }: ExecutionRef): Promise<SizedRun> {
-    assertNotInternal(executionId);
+  async describe(ref: ExecutionRef): Promise<SizedRun> {
+    assertNotInternal(ref.executionId);
+    return this.#describe(ref);
+  }
+
+  async #describe({ executionId, runId }: ExecutionRef): Promise<SizedRun> {
     const subject = `${theExecution(executionId)}${runId === undefined ? '' : ` with the run ${runId}`}`;
     const request = { namespace: this.gateway.namespace, execution: { workflowId: executionId, runId } };
     const response = asRecord(
@@ -151,7 +155,27 @@ export class Executions {
   }
 
   /** Why a closed run failed, from its last event alone. */
-  async closingFailure({ executionId, runId }: RunInfo): Promise<Failure | undefined> {
+  async closingFailure(run: Required<ExecutionRef>): Promise<Failure | undefined> {
+    const close = await this.#closeOf(run);
+    return close && closingFailure(close);
+  }
+
+  /** The run that Temporal began when this one closed: by continue-as-new, a retry policy or a cron schedule. */
+  async nextRunId(run: Required<ExecutionRef>): Promise<string | undefined> {
+    return (await this.#closeOf(run))?.nextRunId;
+  }
+
+  /** The latest run of the keeper of a concurrency key, after the one before it. They hold the latest requests for a slot. */
+  async keeperRuns(keeperId: string): Promise<RunHistory[]> {
+    const described = await this.#describe({ executionId: keeperId }).catch(unlessNotFound);
+    if (!described) return [];
+    const run = await this.histories.read(keeperId, described.runId, described.historyLength);
+    const runId = previousRunId(run);
+    const before = runId === undefined ? undefined : await this.histories.read(keeperId, runId).catch(unlessNotFound);
+    return before ? [before, run] : [run];
+  }
+
+  async #closeOf({ executionId, runId }: Required<ExecutionRef>): Promise<RunHistory['close']> {
     const request = {
       namespace: this.gateway.namespace,
       execution: { workflowId: executionId, runId },
@@ -161,7 +185,7 @@ export class Executions {
       service.getWorkflowExecutionHistory(request),
     );
     const { parsed: event } = await this.decoder.decode((read) => parseEvent(asRecord(history?.events?.at(-1)), read));
-    return event.kind === 'closed' ? closingFailure(event) : undefined;
+    return event.kind === 'closed' ? event : undefined;
   }
 
   async #earlierRuns(executionId: string, run: RunHistory, { fromStep, isUnlimited }: Reach): Promise<RunHistory[]> {

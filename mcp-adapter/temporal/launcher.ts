@@ -8,6 +8,7 @@ import { MEMO_KEY, PROJECT_ATTRIBUTE, STYLE_ATTRIBUTE, type RunMemo } from '../.
 import type { Payloads } from '../../project/payloads/index.js';
 import { whyTooLarge } from '../../workflows/interpreter/size.js';
 import type { InterpreterState } from '../../workflows/interpreter/state.js';
+import type { ResetPlan } from '../trail/reset-plan.js';
 import type { Gateway } from './gateway.js';
 import { ENUMS } from './parse/enums.js';
 import { millis } from './parse/raw.js';
@@ -21,9 +22,10 @@ type HistoryEvent = proto.temporal.api.history.v1.IHistoryEvent;
 const START_MS = { least: 7000, perMegabyte: 500 };
 const RESET_MS = 15_000;
 
+const SIGNALS = ENUMS.ResetReapplyExcludeType.RESET_REAPPLY_EXCLUDE_TYPE_SIGNAL;
 /** By default a reset applies these again, so an old approval would land on new work. */
 const NOT_REAPPLIED = [
-  ENUMS.ResetReapplyExcludeType.RESET_REAPPLY_EXCLUDE_TYPE_SIGNAL,
+  SIGNALS,
   ENUMS.ResetReapplyExcludeType.RESET_REAPPLY_EXCLUDE_TYPE_UPDATE,
   ENUMS.ResetReapplyExcludeType.RESET_REAPPLY_EXCLUDE_TYPE_NEXUS,
 ];
@@ -48,7 +50,7 @@ const KEPT_BY_RESTART = [
 export interface Restart {
   readonly taskQueue: string;
   readonly type: string;
-  /** Whether the old run's signals are sent again, which is right when no worker has seen them. */
+  /** Whether the old run's signals are sent again. */
   readonly keepsSignals: boolean;
 }
 
@@ -108,14 +110,18 @@ export class Launcher {
       .firstExecutionRunId;
   }
 
-  /** Makes a new run that has the history of `base` up to the workflow task that ends at `eventId`. Gives its id. */
-  async reset(base: Required<ExecutionRef>, eventId: number, signature: Signature): Promise<string> {
+  /** Makes a new run that has the history of `base` up to the workflow task that ends at `point`. Gives its id. */
+  async reset(
+    base: Required<ExecutionRef>,
+    { point, reapplySignals }: Pick<ResetPlan, 'point' | 'reapplySignals'>,
+    signature: Signature,
+  ): Promise<string> {
     const request = {
       namespace: this.gateway.namespace,
       workflowExecution: { workflowId: base.executionId, runId: base.runId },
       // The types ask for a Long, and the encoder takes a number too.
-      workflowTaskFinishEventId: eventId as never,
-      resetReapplyExcludeTypes: NOT_REAPPLIED,
+      workflowTaskFinishEventId: point as never,
+      resetReapplyExcludeTypes: NOT_REAPPLIED.filter((type) => !(reapplySignals && type === SIGNALS)),
       requestId: randomUUID(),
       ...signature,
     };

@@ -9,6 +9,7 @@ import type { Execution } from '../trail/execution.js';
 import { PayloadValue } from '../trail/value.js';
 import { detailsOfCall } from './errors.js';
 import type { Gateway } from './gateway.js';
+import type { Signature } from './repairs.js';
 import type { RunInfo } from './run-info.js';
 import { clientForMessage, type SdkClients } from './sdk-clients.js';
 import { theExecution } from './subjects.js';
@@ -47,12 +48,17 @@ export class Messages {
     );
   }
 
-  async stop(executionId: string, mode: StopMode, reason: string, identity: string): Promise<void> {
+  /** It reaches any run that has continued from the given one, and none that has taken the id since. */
+  async stop(
+    { executionId, firstRunId }: Pick<RunInfo, 'executionId' | 'firstRunId'>,
+    mode: StopMode,
+    signature: Signature,
+  ): Promise<void> {
     const request = {
       namespace: this.gateway.namespace,
       workflowExecution: { workflowId: executionId },
-      reason,
-      identity,
+      firstExecutionRunId: firstRunId,
+      ...signature,
     };
     await this.gateway.call<unknown>(
       theExecution(executionId),

@@ -5,6 +5,7 @@ import { inline } from '../../core/text.js';
 import * as argument from '../catalog/arguments.js';
 import { defineTool, flag } from '../catalog/tool.js';
 import { runBatch, type BatchOutcome, type BatchRequest } from '../operations/batch/index.js';
+import { codesOf } from '../operations/plan.js';
 import { lines } from '../replies/outline.js';
 import * as schemas from '../replies/schemas.js';
 
@@ -21,20 +22,26 @@ function targetOfCall(
   throw new SteptrailError('INVALID_INPUT', 'Exactly one of groupId and executionIds is needed. Give one.');
 }
 
+function countHazards(outcomes: readonly BatchOutcome[]): Record<string, number> {
+  const counts: Record<string, number> = {};
+  for (const code of outcomes.flatMap(({ hazards = [] }) => codesOf(hazards))) counts[code] = (counts[code] ?? 0) + 1;
+  return counts;
+}
+
 export const workflowBatch = defineTool({
   name: 'workflow_batch',
   title: 'Act on many executions',
   description:
-    'Retries, hurries (retry_now), cancels or terminates many executions: a group from workflow_health, or a list of ids. Mend the cause first. ' +
-    'Without atMost it is a preview and changes nothing. With it, it acts, unless more than atMost match. ' +
-    "Each is checked against the group's cause just before it is touched, and one that a single call would refuse is skipped. " +
+    'Retries, hurries (retry_now), resets, cancels or terminates many executions: a group from workflow_health, or a list of ids. Fix the cause first. ' +
+    'Without atMost it is a preview, which counts the hazards and changes nothing. With it, it acts, unless more than atMost match. ' +
+    "Each is checked against the group's cause just before it is touched, and one that a single call would refuse is skipped, as is one with a hazard that accept does not list. " +
     'While remaining is above 0, call again: the same groupId never retries an execution twice. For one execution use workflow_execution_retry or workflow_execution_repair.',
   scope: 'operate',
   effect: 'alters',
   auditReply: ({ matched, done, skipped, failed, remaining }) => ({ matched, done, skipped, failed, remaining }),
   command: {
     name: 'batch',
-    flags: { atMost: '--at-most' },
+    flags: { atMost: '--at-most', asOffered: '--as-offered' },
     // Without --at-most, the command counts them and asks.
     words: ({ action, groupId, useLatestDefinition }) => [
       action,
@@ -43,11 +50,16 @@ export const workflowBatch = defineTool({
     ],
   },
   input: z.strictObject({
-    action: z.enum(['retry', 'retry_now', 'cancel', 'terminate']),
+    action: z.enum(['retry', 'retry_now', 'reset', 'cancel', 'terminate']),
     groupId: z.string().min(1).max(4000).optional().describe('From workflow_health.'),
     executionIds: z.array(argument.name).min(1).max(MOST_IDS).optional().describe('In place of groupId.'),
     atMost: z.int().min(0).optional().describe('Acts, unless more than this many match.'),
     useLatestDefinition: z.boolean().optional().describe('For retry of YAML runs: use the files as they are now.'),
+    asOffered: z
+      .boolean()
+      .optional()
+      .describe('For retry and reset: each goes back to the step that its own diagnosis offers.'),
+    accept: argument.accept,
     reason: argument.reason,
   }),
   output: z.object({
@@ -56,6 +68,7 @@ export const workflowBatch = defineTool({
     skipped: z.number(),
     failed: z.number(),
     remaining: z.number(),
+    hazards: z.record(z.string(), z.number()).describe('By code, how many executions have that hazard.'),
     remainingIds: z.array(z.string()).describe('Of executionIds, those that this call did not reach.'),
     examples: z
       .array(z.object({ executionId: z.string(), outcome: z.enum(OUTCOMES), reason: schemas.maybeText }))
@@ -64,13 +77,26 @@ export const workflowBatch = defineTool({
   }),
 
   async run(
-    { action, groupId, executionIds, atMost, useLatestDefinition, reason = 'In a batch through Steptrail' },
+    {
+      action,
+      groupId,
+      executionIds,
+      atMost,
+      useLatestDefinition,
+      asOffered,
+      accept,
+      reason = 'In a batch through Steptrail',
+    },
     { adapter, actor, signal, auditExecution },
   ) {
     if (useLatestDefinition && action !== 'retry')
       throw new SteptrailError('INVALID_INPUT', 'useLatestDefinition belongs only to retry. Leave it out.');
+    if (asOffered && action !== 'retry' && action !== 'reset')
+      throw new SteptrailError('INVALID_INPUT', 'asOffered belongs only to retry and reset. Leave it out.');
     const request = {
       action,
+      asOffered,
+      accept,
       atMost,
       reason,
       target: targetOfCall(groupId, executionIds),
@@ -92,18 +118,23 @@ export const workflowBatch = defineTool({
       skipped: having('skipped').length,
       failed: having('failed').length,
       remaining,
+      hazards: countHazards(outcomes),
       remainingIds: leftIds,
       examples: examples.map((example) => ({
-        ...example,
+        executionId: example.executionId,
+        outcome: example.outcome,
         reason: example.reason === undefined ? null : clip(example.reason, 500),
       })),
       notices,
     };
   },
 
-  text: ({ matched, done, skipped, failed, remaining, examples, notices }) =>
+  text: ({ matched, done, skipped, failed, remaining, hazards, examples, notices }) =>
     lines(
       `${matched} matched: ${done} done, ${skipped} skipped, ${failed} failed, ${remaining} remaining.`,
+      Object.entries(hazards).map(
+        ([code, count]) => `${count} with the hazard ${code}, which needs accept ["${code}"].`,
+      ),
       notices,
       examples.map(
         ({ executionId, outcome, reason }) =>

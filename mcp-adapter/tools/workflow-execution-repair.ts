@@ -1,20 +1,18 @@
 import { z } from 'zod';
 import { SteptrailError } from '../../core/errors.js';
-import { inline } from '../../core/text.js';
 import * as argument from '../catalog/arguments.js';
 import { defineTool, flag } from '../catalog/tool.js';
 import { exactValue, jsonTwinOf, valueNotices } from '../catalog/values.js';
 import { repairExecution } from '../operations/repair/index.js';
 import { REPAIR_ACTIONS, type RepairAction } from '../operations/repair/plan.js';
-import { lines } from '../replies/outline.js';
-import { rework, reworkedStatus, reworkText } from '../replies/rework.js';
-import { statusReply, statusText } from '../replies/status.js';
+import { planReply, planText, showPlan } from '../replies/rework.js';
 
 /** The actions that each further argument belongs to. */
 const BELONGS_TO: Readonly<Record<string, readonly RepairAction[]>> = {
   step: ['retry_now', 'abandon_attempt', 'complete_step', 'unpause', 'reset'],
   output: ['complete_step'],
   outputJson: ['complete_step'],
+  reapplySignals: ['reset', 'restart'],
   version: ['move'],
   taskQueue: ['restart'],
   workflowIdentifier: ['restart'],
@@ -31,7 +29,7 @@ export const workflowExecutionRepair = defineTool({
   name: 'workflow_execution_repair',
   title: 'Repair an open execution',
   description:
-    'Gets an open execution of any Temporal workflow moving (for a closed one, use workflow_execution_retry). Make the call that workflow_diagnose offers, after what its reason says must change first; dryRun shows what it would do. ' +
+    'Gets an open execution of any Temporal workflow moving (for a closed one, use workflow_execution_retry). Make the call that workflow_diagnose offers, after what its reason says must change first; dryRun shows what it would do, and its hazards. Give accept only for those that a person has agreed to. ' +
     'retry_now ends a backoff, keeping the count of attempts. abandon_attempt fails an attempt that is lost or hangs, so that its retry policy applies. ' +
     'complete_step completes a running or queued action with output, when it was done by other means. unpause lifts a pause. reset goes back to before step, and repeats what followed. ' +
     'move pins the run to another deployment version. restart ends it and starts it again with the same id and input, on the right taskQueue or as the right type. ' +
@@ -40,17 +38,20 @@ export const workflowExecutionRepair = defineTool({
   effect: 'alters',
   command: {
     name: 'repair',
-    words: ({ executionId, action, step, version, taskQueue, workflowIdentifier }) => [
+    flags: argument.PLAN_FLAGS,
+    words: ({ executionId, runId, action, step, version, taskQueue, workflowIdentifier }) => [
       executionId,
       action,
       ...flag('--step', step),
       ...flag('--to-version', version),
       ...flag('--task-queue', taskQueue),
       ...flag('--workflow', workflowIdentifier),
+      ...flag('--run-id', runId),
     ],
   },
   input: z.strictObject({
     executionId: argument.executionId,
+    runId: argument.seenRunId,
     action: z.enum(REPAIR_ACTIONS),
     step: z.int().min(1).optional().describe('An ordinal. Default the step that the diagnosis names.'),
     output: z.unknown().optional().describe("For complete_step: the action's result."),
@@ -60,11 +61,13 @@ export const workflowExecutionRepair = defineTool({
       .describe('For move: deployment.build, or the build alone. Default the current version.'),
     taskQueue: argument.name.optional().describe('For restart.'),
     workflowIdentifier: argument.name.optional().describe('For restart: the right workflow type.'),
+    reapplySignals: argument.reapplySignals,
+    accept: argument.accept,
     reason: argument.reason,
-    dryRun: z.boolean().optional().describe('Gives the same reply, and changes nothing.'),
+    dryRun: argument.dryRun,
   }),
   takesNull: ['output'],
-  output: statusReply.extend({ effect: z.string().describe('What the repair does.'), ...rework }),
+  output: planReply,
 
   async run({ dryRun = false, reason = 'Repaired through Steptrail', ...given }, { adapter, actor }) {
     assertArgumentsBelong(given.action, given);
@@ -77,8 +80,8 @@ export const workflowExecutionRepair = defineTool({
       dryRun,
     );
     const notices = [...repaired.notices, ...valueNotices('output', given.output)];
-    return { ...reworkedStatus(temporal.endpoint, { ...repaired, notices }), effect: repaired.effect };
+    return showPlan(temporal.endpoint, { ...repaired, notices });
   },
 
-  text: (reply) => lines(inline(reply.effect, 2000), statusText(reply), reworkText(reply)),
+  text: planText,
 });

@@ -2,9 +2,7 @@ import { z } from 'zod';
 import * as argument from '../catalog/arguments.js';
 import { defineTool, flag } from '../catalog/tool.js';
 import { retryExecution } from '../operations/retry.js';
-import { lines } from '../replies/outline.js';
-import { rework, reworkedStatus, reworkText } from '../replies/rework.js';
-import { statusReply, statusText } from '../replies/status.js';
+import { planReply, planText, showPlan } from '../replies/rework.js';
 
 export const workflowExecutionRetry = defineTool({
   name: 'workflow_execution_retry',
@@ -12,32 +10,42 @@ export const workflowExecutionRetry = defineTool({
   description:
     'Takes up a closed execution again from its failed step (for an open one, use workflow_execution_repair). It keeps its executionId. Fix the cause first: workflow_diagnose names it. ' +
     'A YAML run resumes: finished steps and items do not run again unless they were undone, and useLatestDefinition picks up a corrected file. ' +
-    'Any other workflow is reset to before the step, without its later signals and updates; the reply lists what runs again and what is dropped. If steps ran after the failure, as in a saga, it needs fromStep. ' +
+    'Any other workflow is reset to before the step, without its later signals and updates. If steps ran after the failure, as in a saga, it needs fromStep. ' +
+    'dryRun shows what would run again, and the hazards, such as a payment made twice. Give accept only for those that a person has agreed to. ' +
     'Prefer it to a new workflow_execute, which would repeat everything.',
   scope: 'run',
   effect: 'alters',
   command: {
     name: 'retry',
-    flags: { fromStep: '--from-step', useLatestDefinition: '--latest' },
-    words: ({ executionId, fromStep, useLatestDefinition }) => [
+    flags: { fromStep: '--from-step', useLatestDefinition: '--latest', ...argument.PLAN_FLAGS },
+    words: ({ executionId, runId, fromStep, useLatestDefinition }) => [
       executionId,
       ...flag('--from-step', fromStep),
       ...flag('--latest', useLatestDefinition),
+      ...flag('--run-id', runId),
     ],
   },
   input: z.strictObject({
     executionId: argument.executionId,
+    runId: argument.seenRunId,
     fromStep: z.int().min(1).optional().describe('The ordinal from which steps run again. Default the failed step.'),
     useLatestDefinition: z.boolean().optional().describe('For a YAML run: use the file as it is now.'),
+    reapplySignals: argument.reapplySignals,
+    accept: argument.accept,
     reason: argument.reason,
+    dryRun: argument.dryRun,
   }),
-  output: statusReply.extend(rework),
+  output: planReply,
 
-  async run({ executionId, fromStep, useLatestDefinition, reason = 'Retried through Steptrail' }, { adapter, actor }) {
+  async run({ executionId, useLatestDefinition, dryRun = false, ...given }, { adapter, actor }) {
     const temporal = await adapter.temporal();
-    const request = { fromStep, reason, latestFrom: useLatestDefinition ? adapter.project : undefined };
-    return reworkedStatus(temporal.endpoint, await retryExecution(temporal, actor, executionId, request));
+    const request = {
+      ...given,
+      reason: given.reason ?? 'Retried through Steptrail',
+      latestFrom: useLatestDefinition ? adapter.project : undefined,
+    };
+    return showPlan(temporal.endpoint, await retryExecution(temporal, actor, executionId, request, dryRun));
   },
 
-  text: (reply) => lines(statusText(reply), reworkText(reply)),
+  text: planText,
 });

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import * as argument from '../catalog/arguments.js';
-import { defineTool } from '../catalog/tool.js';
-import { stopExecution } from '../operations/interact.js';
+import { defineTool, flag } from '../catalog/tool.js';
+import { stopExecution } from '../operations/stop.js';
 import { lines } from '../replies/outline.js';
 import * as schemas from '../replies/schemas.js';
 
@@ -15,10 +15,15 @@ export const workflowExecutionStop = defineTool({
   effect: 'alters',
   command: {
     name: 'stop',
-    words: ({ executionId, mode }) => [executionId, ...(mode === 'terminate' ? ['--terminate'] : [])],
+    words: ({ executionId, runId, mode }) => [
+      executionId,
+      ...flag('--terminate', mode === 'terminate'),
+      ...flag('--run-id', runId),
+    ],
   },
   input: z.strictObject({
     executionId: argument.executionId,
+    runId: argument.seenRunId,
     mode: z.enum(['cancel', 'terminate']).optional(),
     reason: argument.reason,
   }),
@@ -29,9 +34,9 @@ export const workflowExecutionStop = defineTool({
     notices: schemas.notices,
   }),
 
-  async run({ executionId, mode = 'cancel', reason = 'Stopped through Steptrail' }, { adapter, caller, signal }) {
-    const request = { executionId, mode, reason, by: caller.name };
-    const { execution, notices } = await stopExecution(await adapter.temporal(), request, signal);
+  async run({ executionId, runId, mode = 'cancel', reason = 'Stopped through Steptrail' }, { adapter, actor, signal }) {
+    const request = { runId, mode, reason };
+    const { execution, notices } = await stopExecution(await adapter.temporal(), actor, executionId, request, signal);
     return { executionId, status: execution.status, pending: execution.isPending, notices };
   },
 

@@ -53,7 +53,12 @@ export type Task = { readonly kind: 'task' } & (
   | { readonly state: 'scheduled'; readonly isSticky: boolean }
   | { readonly state: 'started' }
   /** `localRetries` counts the further attempts that local activities made during the task. */
-  | { readonly state: 'completed'; readonly identity?: string; readonly localRetries: number }
+  | {
+      readonly state: 'completed';
+      readonly identity?: string;
+      readonly version?: string;
+      readonly localRetries: number;
+    }
   /** Without `fault`, Temporal dropped the task for a reason of its own. */
   | { readonly state: 'ended'; readonly fault?: TaskFault; readonly failure?: Failure }
   | { readonly state: 'reset'; readonly runId?: string; readonly baseRunId?: string; readonly reason?: string }
@@ -79,6 +84,8 @@ export interface Opened {
   readonly taskQueue?: string;
   readonly heartbeatTimeoutMs?: number;
   readonly startToCloseMs?: number;
+  /** Of an activity's retry policy, if it has a limit. */
+  readonly maxAttempts?: number;
   readonly childId?: string;
   readonly childOptions?: ChildOptions;
   readonly nexus?: { readonly endpoint: string; readonly service: string };
@@ -118,6 +125,8 @@ export type EventBody =
   | Ended
   | LocalActivity
   | { readonly kind: 'cancelRequested'; readonly reason?: string; readonly identity?: string }
+  /** Someone pinned the run to a deployment version. */
+  | { readonly kind: 'moved'; readonly version?: string }
   | { readonly kind: 'paused'; readonly isPaused: boolean }
   | { readonly kind: 'admitted'; readonly key: string; readonly name?: string; readonly input: readonly PayloadValue[] }
   | { readonly kind: 'other' };

@@ -13,16 +13,28 @@ import { stepTitle } from './words.js';
 /** How the children that history shows as open stand now, by their run id. One that is missing counts as closed. */
 export type OpenChildren = ReadonlySet<string>;
 
-export interface ResetPlan {
+/** What a new run does with the steps that it forgets. */
+export interface Redo {
+  /** The finished steps that will run again. */
+  readonly repeated: readonly Step[];
+  /** The steps that failed, are open or were left unfinished, which run again too. */
+  readonly retried: readonly Step[];
+  /** What may not happen again: signals, updates, and the steps that followed a failure. */
+  readonly dropped: readonly Step[];
+}
+
+export interface ResetOptions {
+  readonly openChildren: OpenChildren;
+  /** Steps that followed a failure, a cancellation or a message that is forgotten, and so may not run again. */
+  readonly cleanup?: readonly Step[];
+  /** Has Temporal deliver the signals after the point again. */
+  readonly reapplySignals?: boolean;
+}
+
+export interface ResetPlan extends Redo, Pick<ResetOptions, 'reapplySignals'> {
   readonly run: RunHistory;
   /** The event that ends the workflow task to go back to. */
   readonly point: number;
-  /** The finished steps that will run again. */
-  readonly repeated: readonly Step[];
-  /** The steps that are open or were left unfinished, which run again too. */
-  readonly interrupted: readonly Step[];
-  /** What is forgotten and may not happen again: signals, updates, and the steps that followed a failure. */
-  readonly dropped: readonly Step[];
 }
 
 export type PlannedReset =
@@ -31,6 +43,22 @@ export type PlannedReset =
   | { readonly kind: 'impossible'; readonly why: string; readonly earlier?: Step };
 
 export const isMessage = ({ type }: Step): boolean => type === 'signal' || type === 'update';
+
+const isUnfinished = (step: Step): boolean => isOpen(step) || step.status === 'UNFINISHED';
+
+export function redoOf(forgotten: readonly Step[], isDropped: (step: Step) => boolean = isMessage): Redo {
+  const redone = forgotten.filter((step) => !isDropped(step));
+  const isTriedAgain = ({ status, type }: Step): boolean =>
+    !['COMPLETED', 'SKIPPED', 'WAITING'].includes(status) && type !== 'timer';
+  return {
+    repeated: redone.filter(({ status }) => status === 'COMPLETED'),
+    retried: redone.filter(isTriedAgain),
+    dropped: forgotten.filter(isDropped),
+  };
+}
+
+/** The steps that a new run does again, leaving out those that failed and so had no effect. */
+export const workRedone = ({ repeated, retried }: Redo): Step[] => [...repeated, ...retried.filter(isUnfinished)];
 
 /** Whether a reset has a finished step's effect a second time. */
 export const repeatsEffects = ({ repeated }: Pick<ResetPlan, 'repeated'>): boolean => repeated.some(hasEffect);
@@ -96,21 +124,20 @@ function unlessAskedAgain(approval: Step | undefined): PlannedReset | undefined 
 }
 
 /** A YAML run keeps promises that a reset knows nothing of: an undone step is done again, and so is an approval of repeated work. */
-function breaksInterpreter(
-  execution: Execution,
-  { run, point, repeated, interrupted }: ResetPlan,
-): PlannedReset | undefined {
+function breaksInterpreter(execution: Execution, plan: ResetPlan): PlannedReset | undefined {
+  const { run, point, repeated } = plan;
+  const redone = workRedone(plan);
   const isUndo = ({ label, note }: Operation): boolean =>
     note?.note === 'undone' ||
     (label?.name.startsWith('undo') ?? false) ||
     /\/undo(\/|\[|$)/.test(label?.step.path ?? '');
-  if (execution.runs.some(({ operations }) => operations.some(isUndo)) && repeated.length + interrupted.length > 0)
+  if (execution.runs.some(({ operations }) => operations.some(isUndo)) && redone.length > 0)
     return {
       kind: 'impossible',
       why: 'it has undone steps, which a reset would take for done. Let it end, and retry it',
     };
   const isAction = ({ substeps }: Step): boolean => substeps.some(({ operation }) => operation !== undefined);
-  if (![...repeated, ...interrupted].some(isAction)) return undefined;
+  if (!redone.some(isAction)) return undefined;
   if (run.start?.parentId !== undefined || execution.hasUnreadRuns)
     return {
       kind: 'impossible',
@@ -133,16 +160,11 @@ function pointBefore(run: RunHistory, step: Step | undefined): number | undefine
   return run.resetPoints.findLast((id) => id < before) ?? run.resetPoints[0] ?? run.taskFault?.id;
 }
 
-/**
- * Plans a reset to before `step`.
- *
- * @param cleanup Steps that followed a failure, a cancellation or a message that is forgotten, and so may not run again.
- */
+/** Plans a reset to before `step`. */
 export function planReset(
   execution: Execution,
   step: Step | undefined,
-  openChildren: OpenChildren,
-  cleanup: readonly Step[] = [],
+  { openChildren, cleanup = [], reapplySignals }: ResetOptions,
 ): PlannedReset {
   const run = execution.runs.find(({ runId }) => runId === step?.runId) ?? execution.run;
   const point = pointBefore(run, step);
@@ -187,23 +209,16 @@ export function planReset(
   }
 
   const laterRunIds = new Set(laterRuns.map(({ runId }) => runId));
-  const isUnfinished = (each: Step): boolean => isOpen(each) || each.status === 'UNFINISHED';
   // A child that began before the point is not started again.
   const isKeptChild = (each: Step): boolean =>
     each.runId === run.runId && each.eventId < point && childWorkflowsOf(each).length > 0;
   const isForgotten = (each: Step): boolean =>
     laterRunIds.has(each.runId) || (each.runId === run.runId && (lastEventOf(each) > point || isUnfinished(each)));
-  const forgotten = execution.trail.steps.filter((each) => isForgotten(each) && !isKeptChild(each));
+  const isKept = (each: Step): boolean => isKeptChild(each) || (reapplySignals === true && each.type === 'signal');
+  const forgotten = execution.trail.steps.filter((each) => isForgotten(each) && !isKept(each));
   const isDropped = (each: Step): boolean =>
     isMessage(each) || (each.runId === run.runId && cleanup.includes(each) && each.eventId > point);
-  const redone = forgotten.filter((each) => !isDropped(each));
-  const plan: ResetPlan = {
-    run,
-    point,
-    repeated: redone.filter(({ status }) => status === 'COMPLETED'),
-    interrupted: redone.filter((each) => isUnfinished(each) && each.status !== 'WAITING' && each.type !== 'timer'),
-    dropped: forgotten.filter(isDropped),
-  };
+  const plan: ResetPlan = { run, point, reapplySignals, ...redoOf(forgotten, isDropped) };
   const refused = execution.run.isInterpreted
     ? breaksInterpreter(execution, plan)
     : unlessAskedAgain(keptApproval(execution, plan.repeated));
@@ -214,10 +229,9 @@ export function planReset(
 export function workingReset(
   execution: Execution,
   step: Step | undefined,
-  openChildren: OpenChildren,
-  cleanup?: readonly Step[],
+  options: ResetOptions,
 ): { step: Step | undefined; planned: PlannedReset } {
-  const planned = planReset(execution, step, openChildren, cleanup);
+  const planned = planReset(execution, step, options);
   const earlier = planned.kind === 'impossible' ? planned.earlier : undefined;
-  return earlier && earlier !== step ? workingReset(execution, earlier, openChildren, cleanup) : { step, planned };
+  return earlier && earlier !== step ? workingReset(execution, earlier, options) : { step, planned };
 }

@@ -1,14 +1,14 @@
 /** Where a retry of a closed workflow goes back to, when that takes a reset. The diagnosis and the retry both ask here. */
 import type { Execution } from './execution.js';
 import { standingFailures, stepAtFault } from './failed-steps.js';
-import { isMessage, lastEventOf, planReset, workingReset, type OpenChildren, type ResetPlan } from './reset-plan.js';
+import { isMessage, lastEventOf, planReset, workingReset, type ResetOptions, type ResetPlan } from './reset-plan.js';
 import type { Step } from './step.js';
 import { stepList } from './words.js';
 
 export type RetryPoint =
   | { readonly kind: 'default'; readonly plan: ResetPlan }
   /** The failed step is no safe place to go on from, so the caller must name a step. `step` is one that works. */
-  | { readonly kind: 'choice'; readonly why: string; readonly step: Step; readonly plan: ResetPlan }
+  | { readonly kind: 'choice'; readonly why: string; readonly step: Step }
   | { readonly kind: 'impossible'; readonly why: string };
 
 /** The last attempt of the step that failed, or else the one that the run's end interrupted. */
@@ -31,11 +31,12 @@ function firstAttemptOf({ trail }: Execution, step: Step): Step {
 }
 
 /** The first thing that may have turned the run from its course, of those that going back to its broken step forgets. */
-function turningPoint(execution: Execution): { eventId: number; what: string } | undefined {
+function turningPoint(execution: Execution, reapplySignals = false): { eventId: number; what: string } | undefined {
   const { run, trail } = execution;
   const broken = brokenStep(execution);
   const since = broken ? firstAttemptOf(execution, broken).eventId : Infinity;
-  const turns = [...standingFailures(execution), ...trail.steps.filter(isMessage)]
+  const messages = trail.steps.filter((step) => isMessage(step) && !(reapplySignals && step.type === 'signal'));
+  const turns = [...standingFailures(execution), ...messages]
     .filter((step) => step.runId === run.runId)
     .map((step) =>
       isMessage(step) ? { eventId: step.eventId, what: step.type } : { eventId: lastEventOf(step), what: 'failure' },
@@ -47,30 +48,31 @@ function turningPoint(execution: Execution): { eventId: number; what: string } |
 }
 
 /** The steps that began after that, and that may have undone earlier ones. */
-export function cleanupOf(execution: Execution): Step[] {
+export function cleanupOf(execution: Execution, reapplySignals?: boolean): Step[] {
   const { run, status, trail } = execution;
-  const turn = status === 'COMPLETED' ? undefined : turningPoint(execution);
+  const turn = status === 'COMPLETED' ? undefined : turningPoint(execution, reapplySignals);
   if (!turn) return [];
   return trail.steps.filter(
     (step) => step.runId === run.runId && step.eventId > turn.eventId && !isMessage(step) && step.type !== 'timer',
   );
 }
 
-export function retryPointOf(execution: Execution, openChildren: OpenChildren): RetryPoint {
+export function retryPointOf(execution: Execution, given: Omit<ResetOptions, 'cleanup'>): RetryPoint {
   const broken = brokenStep(execution);
-  const cleanup = cleanupOf(execution);
-  const usual = planReset(execution, broken && firstAttemptOf(execution, broken), openChildren, cleanup);
+  const cleanup = cleanupOf(execution, given.reapplySignals);
+  const options = { ...given, cleanup };
+  const usual = planReset(execution, broken && firstAttemptOf(execution, broken), options);
   if (usual.kind === 'plan' && cleanup.length === 0) return { kind: 'default', plan: usual.plan };
   if (usual.kind === 'impossible' && !usual.earlier) return usual;
 
   // What the cleanup undid cannot be known, so only the run's first step is sure to come before all of it.
   const first = execution.trail.steps.find((step) => step.runId === execution.run.runId && !isMessage(step));
   const from = usual.kind === 'impossible' && cleanup.length === 0 ? usual.earlier : first;
-  const { step, planned } = workingReset(execution, from, openChildren, cleanup);
+  const { step, planned } = workingReset(execution, from, options);
   if (planned.kind === 'impossible') return planned;
   const why =
     usual.kind === 'impossible' && cleanup.length === 0
       ? usual.why
-      : `${stepList(cleanup)} ran after the ${turningPoint(execution)?.what ?? 'failure'}, and may have undone earlier steps`;
-  return step ? { kind: 'choice', why, step, plan: planned.plan } : { kind: 'impossible', why };
+      : `${stepList(cleanup)} ran after the ${turningPoint(execution, given.reapplySignals)?.what ?? 'failure'}, and may have undone earlier steps`;
+  return step ? { kind: 'choice', why, step } : { kind: 'impossible', why };
 }

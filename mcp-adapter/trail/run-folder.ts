@@ -97,6 +97,9 @@ export class RunFolder {
       case 'cancelRequested':
         this.#run.cancelRequest = event;
         return;
+      case 'moved':
+        if (event.version !== undefined) this.#run.movedTo = [...(this.#run.movedTo ?? []), event.version];
+        return;
       case 'paused':
         this.#run.isPaused = event.isPaused;
         return;
@@ -123,6 +126,8 @@ export class RunFolder {
         run.taskFault = undefined;
         run.lastWorker = event.identity;
         run.lastTaskAt = event.time;
+        run.lastVersion = event.version;
+        run.movedTo = undefined;
         // This task did the lost one's work again, unless it learnt of a cancellation first.
         if (!run.cancelRequest) run.lostTaskId = undefined;
         return;
@@ -168,6 +173,7 @@ export class RunFolder {
       taskQueue: event.taskQueue,
       heartbeatTimeoutMs: event.heartbeatTimeoutMs,
       startToCloseMs: event.startToCloseMs,
+      maxAttempts: event.maxAttempts,
       childId: event.childId,
       childOptions: event.childOptions,
       nexus: event.nexus,

@@ -53,6 +53,10 @@ export interface RunHistory {
   /** Who completed the last workflow task, and when. */
   readonly lastWorker?: string;
   readonly lastTaskAt: number;
+  /** The deployment version that completed it. */
+  readonly lastVersion?: string;
+  /** The versions that the run has been moved to since. None of them has been able to go on with it. */
+  readonly movedTo?: readonly string[];
   readonly cancelRequest?: Stamp & { readonly reason?: string; readonly identity?: string };
   readonly isPaused: boolean;
   /** Set when this run was made by a reset. Its events before `id` are copies, with their old times. */

@@ -1,5 +1,8 @@
+import { clip } from '../../core/json.js';
 import { asInteger, asRecord, asText } from '../../core/loose.js';
-import { ASK_FOR_SLOT, SLOT_ANSWER, type SlotTicket } from '../../core/slots.js';
+import { ASK_FOR_SLOT, SLOT_ANSWER, type Claim, type SlotTicket } from '../../core/slots.js';
+import type { Execution } from './execution.js';
+import type { Hazard } from './rework.js';
 import type { Operation, RunHistory } from './run-history.js';
 
 /** A run's request for a concurrency slot. Its ticket cannot be read from encrypted payloads. */
@@ -31,4 +34,22 @@ export function unansweredSlotRequest({ slotMessages }: RunHistory): SlotRequest
     askedAt: request.openedAt,
     eventId: request.eventId,
   };
+}
+
+/** The keeper of the execution's concurrency key, if it has one. */
+export function keeperIdOf({ run: { memo, slotMessages } }: Execution): string | undefined {
+  return asText(asRecord(slotMessages.findLast(isRequest)?.end?.output?.[0]?.read()).keeperId) ?? memo?.slot?.keeperId;
+}
+
+/** The hazard of taking up an execution whose key has had a newer one, where the newest is meant to win. */
+export function supersededBy({ id, runs: [first] }: Execution, keeperRuns: readonly RunHistory[]): Hazard[] {
+  const startedAt = first?.memo?.before?.startedAt ?? first?.start?.time ?? 0;
+  const newer = keeperRuns
+    .flatMap(({ slotMessages }) => slotMessages.filter(({ name }) => name === ASK_FOR_SLOT))
+    .map(({ input }) => asRecord(input[0]?.read()) as Partial<Claim>)
+    .filter(({ workflowId, ancestors = [] }) => workflowId !== id && !ancestors.includes(id))
+    .findLast(({ onFull, arrivedAt = 0 }) => onFull !== 'queue' && onFull !== 'skip' && arrivedAt > startedAt);
+  if (!newer) return [];
+  const message = `The execution "${clip(newer.workflowId ?? '', 120)}" began later with the same concurrency key. This older one would run after it, and may overwrite its work.`;
+  return [{ code: 'superseded', message }];
 }

@@ -3,6 +3,7 @@ import { formatDuration } from '../../core/duration.js';
 import { clip } from '../../core/json.js';
 import { iso } from '../../core/time.js';
 import { errorOf, type Failure } from './failure.js';
+import type { PlannedStep, Rework } from './rework.js';
 import type { Step } from './step.js';
 
 export function quote(failure: Failure | undefined): string {
@@ -25,10 +26,35 @@ export function timeAndAge(time: number, now: number): string {
 
 const MOST_NAMED = 3;
 
+function listOf<T>(items: readonly T[], title: (item: T) => string): string {
+  const more = items.length > MOST_NAMED ? ` and ${items.length - MOST_NAMED} more` : '';
+  return `${items.slice(0, MOST_NAMED).map(title).join(', ')}${more}`;
+}
+
+const shortTitle = ({ ordinal, stepName }: Pick<Step, 'ordinal' | 'stepName'>): string =>
+  `step ${ordinal} "${clip(stepName, 40)}"`;
+
 /** As in `step 1 "book", step 2 "pay" and 4 more`. */
 export function stepList(steps: readonly Step[]): string {
-  const titles = steps.slice(0, MOST_NAMED).map(({ ordinal, stepName }) => `step ${ordinal} "${clip(stepName, 40)}"`);
-  return `${titles.join(', ')}${steps.length > MOST_NAMED ? ` and ${steps.length - MOST_NAMED} more` : ''}`;
+  return listOf(steps, shortTitle);
+}
+
+/** The same, where a step that is not of the execution `ownId` has its child's id. */
+export function plannedList(steps: readonly PlannedStep[], ownId: string): string {
+  return listOf(steps, (step) =>
+    step.executionId === ownId ? shortTitle(step) : `${shortTitle(step)} of "${clip(step.executionId, 80)}"`,
+  );
+}
+
+/** What a new run does again and what it forgets, as sentences. */
+export function reworkText({ repeated, retried, dropped }: Rework, ownId: string): string {
+  return [
+    retried.length > 0 && `It tries ${plannedList(retried, ownId)} again.`,
+    repeated.length > 0 ? `It repeats ${plannedList(repeated, ownId)}.` : 'It repeats no finished step.',
+    dropped.length > 0 && `It forgets ${plannedList(dropped, ownId)}.`,
+  ]
+    .filter(Boolean)
+    .join(' ');
 }
 
 /** A line of evidence, when the step that a finding names is one of several. */

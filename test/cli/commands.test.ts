@@ -42,7 +42,7 @@ test.concurrent('a failed run exits with 1, and its text cannot drive the termin
   const { code, stdout } = await stack.cli('run', 'refuse', '--input', JSON.stringify({ why: `${ESCAPE}[2Jwiped` }));
   expect(code).toBe(1);
   expect(stdout).toContain('STEP_FAILED: Step 1 "no" failed: "\\u001b[2Jwiped"');
-  expect(stdout).toMatch(/Next: steptrail retry refuse-\w+ --dir '/);
+  expect(stdout).toMatch(/Next: steptrail retry refuse-\w+ --run-id [\w-]+ --dir '/);
   expect(stdout).not.toContain(ESCAPE);
 });
 

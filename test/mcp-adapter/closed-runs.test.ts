@@ -175,7 +175,7 @@ describe('a retry', () => {
     const found = await f.diagnosed(id, 'STEP_FAILED');
     const before = await f.mcp.steps(id);
 
-    const retried = await f.take(found, 'workflow_execution_retry');
+    const retried = await f.take(found, 'workflow_execution_retry', ['repeats_finished_work']);
     expect(retried).toMatchObject({ error: null, repeated_steps: [{ ordinal: 3, stepName: 'post' }] });
     expect(retried.run_id).not.toBe(before[0].runId);
     expect(await f.mcp.finish(id)).toMatchObject({ status: 'COMPLETED', result: 'by sea' });
@@ -192,7 +192,11 @@ describe('a retry', () => {
     await f.handle(id).signal('ship');
     await f.mcp.finish(id);
     expect(await f.mcp.refusal('workflow_execution_retry', { executionId: id })).toContain('Give fromStep');
-    expect((await f.cli('retry', id, '--from-step', '1')).stdout).toContain('will run again: 1 post, 4 post, 5 post');
+    const fromStart = ['retry', id, '--from-step', '1'];
+    expect((await f.cli(...fromStart)).stderr).toContain('drops_messages');
+    expect((await f.cli(...fromStart, '--accept', 'drops_messages')).stdout).toContain(
+      'will run again: 1 post, 4 post, 5 post',
+    );
     await f.diagnosed(id, 'WAITING_FOR_INPUT');
     expect((await f.mcp.steps(id)).map(({ type }) => type)).toEqual(['activity']);
   });
@@ -277,7 +281,7 @@ describe('a parent that failed beside its child', () => {
     const executionId = await make();
     const found = await f.diagnosed(executionId, 'STEP_FAILED');
     expect(await f.mcp.refusal('workflow_execution_retry', { executionId })).toMatch(/wait for ever.*Give fromStep 1/);
-    await f.take(found, 'workflow_execution_retry');
+    await f.take(found, 'workflow_execution_retry', ['drops_messages']);
     await ship(executionId);
     expect(await f.mcp.finish(executionId)).toMatchObject({ status: 'COMPLETED', result: 'shipped' });
   });
@@ -312,7 +316,7 @@ describe('a parent that failed beside its child', () => {
     await temporal(f.namespace, 'workflow', 'reset', '--workflow-id', id, '--event-id', point, '--reason', 'by hand');
     const found = await f.diagnosed(id, 'CHILD_LOST');
     expect(found.summary).toContain(`"${id}/child", which has closed (COMPLETED)`);
-    await f.take(found, 'workflow_execution_repair');
+    await f.take(found, 'workflow_execution_repair', ['drops_messages']);
     await ship(id);
     expect(await f.mcp.finish(id)).toMatchObject({ status: 'COMPLETED', result: 'shipped' });
   });

@@ -49,7 +49,7 @@ test.concurrent('an expression that fails is offered the latest definition, as a
     });
   const { executionId } = await stack.mcp.run(totals('totl'), { order: { total: 3 } });
   const [offer] = (await diagnosed(executionId, 'STEP_FAILED')).nextActions;
-  expect(offer.arguments).toEqual({ executionId, useLatestDefinition: true });
+  expect(offer.arguments).toEqual({ executionId, runId: expect.any(String), useLatestDefinition: true });
   expect((await stack.cli('diagnose', executionId)).stdout).toContain(`steptrail retry ${executionId} --latest`);
   totals('total');
   await stack.mcp.call(offer.tool, offer.arguments);

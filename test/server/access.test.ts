@@ -279,7 +279,7 @@ test('the scope run approves by no route, even under the name of an approver', a
 
   for (const id of [executionId, forged]) {
     await lead.call('workflow_execution_stop', { executionId: id, mode: 'terminate' });
-    await lead.call('workflow_execution_retry', { executionId: id });
+    await lead.call('workflow_execution_retry', { executionId: id, accept: ['drops_messages'] });
     await until(async () => !/PROGRESSING|QUEUED|WORKER/.test((await lead.diagnose(id)).code));
     expect((await lead.diagnose(id)).code).toBe('WAITING_FOR_INPUT');
     expect(stack.receiver.callsTo('/ship').map(({ body }) => body)).not.toContain(id);

@@ -70,9 +70,9 @@ export async function observe(env, patienceMs = 100_000) {
       return { ...reply, ...reply.diagnosis, evidence: reply.diagnosis.evidence.join('\n') };
     },
 
-    /** Calls a diagnosis's next action as it stands. */
-    take({ nextActions }, tool: string) {
-      return mcp.call(tool, nextActions.find((action) => action.tool === tool).arguments);
+    /** Calls a diagnosis's next action as it stands, or with the hazards that a person accepts. */
+    take({ nextActions }, tool: string, accept?: string[]) {
+      return mcp.call(tool, { ...nextActions.find((action) => action.tool === tool).arguments, accept });
     },
 
     /** Once a worker of it has polled, makes a version the one that new runs get. */

@@ -3,13 +3,15 @@ import { SteptrailError } from '../../../core/errors.js';
 import type { Project } from '../../../project/project.js';
 import type { BatchAction } from '../../trail/diagnosis/remedies.js';
 import type { Execution } from '../../trail/execution.js';
+import type { Hazard, HazardCode } from '../../trail/rework.js';
 import { assertQueueAllowed, type Actor } from '../actor.js';
 import type { Diagnoser } from '../diagnosis/diagnoser.js';
-import type { GroupKey } from '../health/groups.js';
-import { assertMayDecideOutcome } from '../repair/approval-guard.js';
-import { applyRepairs } from '../repair/index.js';
+import { explain } from '../diagnosis/explain.js';
+import { actsOnChild, type GroupKey } from '../health/groups.js';
+import { applyRepairs, assertRepairable, planRepair } from '../repair/index.js';
 import type { RepairClients } from '../repair/plan.js';
-import { retryRun, type RetryClients } from '../retry.js';
+import { planRetryFor, type RetryClients } from '../retry.js';
+import { stopRun } from '../stop.js';
 import { isOfGroup } from './members.js';
 
 export type BatchClients = RetryClients & RepairClients;
@@ -19,7 +21,15 @@ export interface BatchOrder {
   /** Given to act only on an execution that still has this group's fault. */
   readonly group?: GroupKey;
   readonly latestFrom?: Project;
+  /** For a retry or a reset: goes back to the step that the execution's own diagnosis offers. */
+  readonly asOffered?: boolean;
+  readonly accept?: readonly HazardCode[];
   readonly reason: string;
+}
+
+export interface PlannedAct {
+  readonly hazards: readonly Hazard[];
+  readonly apply: () => Promise<unknown>;
 }
 
 /** Why an execution is left as it is. */
@@ -27,46 +37,65 @@ const skip = (why: string): SteptrailError => new SteptrailError('INVALID_INPUT'
 
 const NOT_OF_GROUP = "It no longer has the group's fault, or has been tried again since the group was made.";
 
-/** Throws when the execution is not acted on. */
-export async function actOn(
+async function offeredStep(
+  clients: BatchClients,
+  execution: Execution,
+  action: BatchAction,
+): Promise<number | undefined> {
+  const { finding } = await explain(clients, execution, action === 'reset');
+  for (const remedy of finding.remedies ?? []) {
+    if (!('executionId' in remedy) || remedy.executionId !== execution.id) continue;
+    if (remedy.kind === 'retry' && action === 'retry') return remedy.fromStep;
+    if (remedy.kind === 'repair' && remedy.repair.action === 'reset' && action === 'reset') return remedy.repair.step;
+  }
+  throw skip(`Its diagnosis, ${finding.code}, offers no ${action}. ${finding.retryCaveat ?? ''}`.trim());
+}
+
+/** Changes nothing. Throws when the execution is not to be acted on. */
+export async function planAct(
   clients: BatchClients,
   actor: Actor,
   diagnoser: Diagnoser,
   executionId: string,
-  { action, group, latestFrom, reason }: BatchOrder,
-): Promise<void> {
-  const { endpoint, executions, messages } = clients;
+  { action, group, latestFrom, asOffered, accept, reason }: BatchOrder,
+): Promise<PlannedAct> {
+  const { endpoint, executions } = clients;
   const described = await executions.describe({ executionId });
   assertQueueAllowed(actor, described.taskQueue);
-  const execution = await executions.loadDescribed(described, { fromStep: action === 'retry_now' ? 1 : undefined });
+  const execution = await executions.loadDescribed(described, { fromStep: actsOnChild(action) ? 1 : undefined });
   if (group) {
-    const fault = await diagnoser.findFault(execution, action !== 'retry_now');
+    const fault = await diagnoser.findFault(execution, !actsOnChild(action));
     const failedAgain = action === 'retry' && (described.closedAt ?? 0) > group.asOf;
     if (failedAgain || !isOfGroup(endpoint.namespace, group, action, fault)) throw skip(NOT_OF_GROUP);
   }
+  const step = asOffered ? await offeredStep(clients, execution, action) : undefined;
 
   switch (action) {
     case 'retry':
-      await retryRun(clients, actor, described, { latestFrom, reason });
-      return;
+      return planRetryFor(clients, actor, described, { fromStep: step, latestFrom, reason });
+    case 'reset': {
+      assertRepairable(actor, execution);
+      const request = { executionId, action, step, accept, reason };
+      const { hazards, ordinal } = await planRepair(clients, actor, execution, request);
+      return { hazards, apply: () => applyRepairs(clients, actor, execution, [{ request, ordinal }]) };
+    }
     case 'retry_now':
-      return endBackoffs(clients, actor, execution, reason);
+      return { hazards: [], apply: () => endBackoffs(clients, actor, execution, reason) };
     case 'cancel':
     case 'terminate':
       if (described.closedAs) throw skip(`It has closed as ${described.closedAs}.`);
       if (action === 'cancel' && execution.run.cancelRequest)
         throw skip('Its cancellation has already been requested.');
-      if (execution.run.start?.parentId !== undefined)
-        await assertMayDecideOutcome(clients, actor, execution, `To ${action} a child`);
-      return messages.stop(executionId, action, reason, actor.name);
+      return { hazards: [], apply: () => stopRun(clients, actor, described, { mode: action, reason }) };
   }
 }
 
 async function endBackoffs(clients: BatchClients, actor: Actor, execution: Execution, reason: string): Promise<void> {
   const inBackoff = execution.retries.filter(({ nextAt = 0 }) => nextAt > Date.now());
   if (inBackoff.length === 0) throw skip('No step of it is in a backoff.');
-  const requests = inBackoff.map(
-    ({ step }) => ({ executionId: execution.id, action: 'retry_now', step: step.ordinal, reason }) as const,
-  );
-  await applyRepairs(clients, actor, execution, requests);
+  const repairs = inBackoff.map(({ step: { ordinal } }) => ({
+    request: { executionId: execution.id, action: 'retry_now', reason } as const,
+    ordinal,
+  }));
+  await applyRepairs(clients, actor, execution, repairs);
 }

@@ -5,14 +5,17 @@ import { clip, messageOf } from '../../../core/json.js';
 import { mapLimited } from '../../../core/map-limited.js';
 import { LockTaken } from '../../temporal/lock-taken.js';
 import type { BatchAction } from '../../trail/diagnosis/remedies.js';
+import type { Hazard } from '../../trail/rework.js';
 import type { Actor } from '../actor.js';
 import { Diagnoser } from '../diagnosis/diagnoser.js';
 import { readGroupId, type GroupKey } from '../health/groups.js';
-import { actOn, type BatchClients, type BatchOrder } from './act.js';
+import { assertAccepted, HazardsNotAccepted } from '../plan.js';
+import { planAct, type BatchClients, type BatchOrder } from './act.js';
 import { findMembers, type Matches } from './members.js';
 
 /** No execution is begun later than this into a call, which leaves it time to answer within 55 s. */
 const ACT_MS = 48_000;
+const PREVIEW_MS = 15_000;
 /** Fifty a second at most, so that a batch does not become the next outage. */
 const INTERVAL_MS = 20;
 const LOCKED_RETRY_MS = 1000;
@@ -29,6 +32,8 @@ export interface BatchOutcome {
   readonly executionId: string;
   readonly outcome: 'matched' | 'done' | 'skipped' | 'failed';
   readonly reason?: string;
+  /** Those of its plan. */
+  readonly hazards?: readonly Hazard[];
 }
 
 export interface BatchResult {
@@ -47,7 +52,7 @@ function assertFitsGroup({ namespace, state }: GroupKey, action: BatchAction, ou
       `That group is of the namespace "${clip(namespace, 200)}", and this is "${ours}", so nothing was changed. Give a groupId from this one's workflow_health.`,
     );
   if ((action === 'retry') === (state === 'closed')) return;
-  const fits = state === 'closed' ? 'retry' : 'retry_now, cancel or terminate';
+  const fits = state === 'closed' ? 'retry' : 'retry_now, reset, cancel or terminate';
   throw new SteptrailError(
     'INVALID_INPUT',
     `The group's executions are ${state}, so ${action} does not fit, and nothing was changed. For them there is ${fits}.`,
@@ -66,7 +71,8 @@ function assertFewEnough({ ids, unexamined }: Matches, atMost: number): void {
 /** A refusal is a skip. Only an error whose cause is not the execution's own state is a failure. */
 function outcomeOfError(executionId: string, error: unknown): BatchOutcome {
   const isRefusal = error instanceof SteptrailError && error.code !== 'UNAVAILABLE' && error.code !== 'INTERNAL';
-  return { executionId, outcome: isRefusal ? 'skipped' : 'failed', reason: messageOf(error) };
+  const hazards = error instanceof HazardsNotAccepted ? error.hazards : undefined;
+  return { executionId, outcome: isRefusal ? 'skipped' : 'failed', reason: messageOf(error), hazards };
 }
 
 async function actOnAll(
@@ -92,8 +98,10 @@ async function actOnAll(
       nextAt = Math.max(nextAt + INTERVAL_MS, Date.now());
       await delay(nextAt - Date.now());
       try {
-        await actOn(clients, actor, diagnoser, executionId, order);
-        record({ executionId, outcome: 'done' });
+        const planned = await planAct(clients, actor, diagnoser, executionId, order);
+        assertAccepted(executionId, planned, order.accept);
+        await planned.apply();
+        record({ executionId, outcome: 'done', hazards: planned.hazards });
       } catch (error) {
         // Without a group, nothing would show later that the other caller has already acted.
         if (error instanceof LockTaken && order.group) locked.push(executionId);
@@ -104,6 +112,35 @@ async function actOnAll(
     if (left.length > 0) await delay(LOCKED_RETRY_MS);
   }
   return outcomes;
+}
+
+/** Plans a retry or a reset of each, for as long as there is time. The other actions have no hazards. */
+async function preview(
+  clients: BatchClients,
+  actor: Actor,
+  ids: readonly string[],
+  order: BatchOrder,
+  isOver: () => boolean,
+): Promise<{ outcomes: BatchOutcome[]; unplanned: number }> {
+  const diagnoser = new Diagnoser(clients);
+  let unplanned = 0;
+  const outcomes = await mapLimited(ids, async (executionId): Promise<BatchOutcome> => {
+    const matched = { executionId, outcome: 'matched' } as const;
+    if (order.action !== 'retry' && order.action !== 'reset') return matched;
+    if (isOver()) {
+      unplanned++;
+      return matched;
+    }
+    try {
+      const { hazards } = await planAct(clients, actor, diagnoser, executionId, order);
+      const told = hazards.map(({ code, message }) => `${code}: ${message}`).join(' ');
+      return { ...matched, hazards, reason: told || undefined };
+    } catch (error) {
+      return { ...matched, reason: `It would be left as it is. ${messageOf(error)}` };
+    }
+  });
+  // Those with something to say are the examples to show.
+  return { outcomes: outcomes.toSorted((a, b) => Number(!a.reason) - Number(!b.reason)), unplanned };
 }
 
 function howToGoOn(group: GroupKey | undefined, outcomes: readonly BatchOutcome[], leftIds: readonly string[]): string {
@@ -134,14 +171,24 @@ export async function runBatch(
     : [];
 
   if (atMost === undefined) {
-    const outcomes = ids.map((executionId) => ({ executionId, outcome: 'matched' }) as const);
-    const preview = `This is a preview, so nothing was changed. To act, give atMost ${ids.length + unexamined}.`;
+    const planUntil = Math.min(until, Date.now() + PREVIEW_MS);
+    const { outcomes, unplanned } = await preview(
+      clients,
+      actor,
+      ids,
+      order,
+      () => Date.now() > planUntil || signal.aborted,
+    );
+    const told = [
+      `This is a preview, so nothing was changed. To act, give atMost ${ids.length + unexamined}.`,
+      ...(unplanned > 0 ? [`${unplanned} could not be planned in time, so their hazards are not counted.`] : []),
+    ];
     return {
       matched: ids.length,
       outcomes,
       remaining: ids.length + unexamined,
       leftIds: [],
-      notices: isStale ? notices : [preview],
+      notices: isStale ? notices : told,
     };
   }
   assertFewEnough(matches, atMost);

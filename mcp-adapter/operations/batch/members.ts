@@ -32,7 +32,7 @@ export function isOfGroup(
   fault: Verdict | undefined,
 ): fault is Verdict {
   if (!fault || causeOf(namespace, fault) !== key.cause) return false;
-  const triesAgain = action === 'retry' || action === 'retry_now';
+  const triesAgain = action !== 'cancel' && action !== 'terminate';
   return !triesAgain || (fault.finding.failedAt ?? 0) <= key.asOf;
 }
 

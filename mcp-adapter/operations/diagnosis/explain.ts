@@ -4,13 +4,14 @@ import type { WorkerAnswer } from '../../temporal/messages.js';
 import { isFault, type Facts, type Finding } from '../../trail/diagnosis/diagnosis.js';
 import { examine } from '../../trail/diagnosis/index.js';
 import type { Execution } from '../../trail/execution.js';
-import { approvalAbove } from '../approval-above.js';
+import type { RetryClients } from '../retry.js';
 import { childStatesOf } from './children.js';
 import { Diagnoser, type DiagnosisClients, type Verdict } from './diagnoser.js';
 import { nearNamesFor } from './near-names.js';
+import { withPlannedOffers } from './offers.js';
 import { slotStandingOf } from './slot-standing.js';
 
-type Clients = DiagnosisClients & Pick<Temporal, 'decoder' | 'messages' | 'visibility'>;
+type Clients = DiagnosisClients & RetryClients & Pick<Temporal, 'messages' | 'visibility'>;
 
 export interface Explanation {
   /** The execution at fault, which may be a descendant of the one that was asked about. */
@@ -67,25 +68,17 @@ async function refine(clients: Clients, { execution, finding, facts }: Verdict, 
   return (await replayFault(clients, facts, answer)) ?? (needsHandlers ? withHandlers(finding, answer) : finding);
 }
 
-/** Takes out a reset that would be refused for the sake of an approval in a parent of `target`. */
-async function withoutUnapproved(clients: Clients, target: Execution, finding: Finding): Promise<Finding> {
-  const { remedies = [] } = finding;
-  const why = remedies.some(({ repeatsEffects }) => repeatsEffects) ? await approvalAbove(clients, target) : undefined;
-  if (why === undefined) return finding;
-  return { ...finding, retryCaveat: `It ${why}`, remedies: remedies.filter(({ repeatsEffects }) => !repeatsEffects) };
-}
-
 /** @param isThorough Also has a worker replay a run that is at work, or that waits for a child. A wait, which is repeated, does not. */
 export async function explain(clients: Clients, execution: Execution, isThorough: boolean): Promise<Explanation> {
   const diagnoser = new Diagnoser(clients);
   const verdict = await diagnoser.find(execution);
   // A closed execution is retried as a whole, whichever child was at fault.
   const target = execution.close ? execution : verdict.execution;
-  const finding = await withoutUnapproved(clients, target, await refine(clients, verdict, isThorough));
+  const finding = await withPlannedOffers(clients, target, await refine(clients, verdict, isThorough));
   if (isThorough && verdict.execution.id !== execution.id && !isFault(finding.code)) {
     const own = await refine(clients, await diagnoser.find(execution, false), true);
     if (isFault(own.code))
-      return { executionId: execution.id, finding: await withoutUnapproved(clients, execution, own) };
+      return { executionId: execution.id, finding: await withPlannedOffers(clients, execution, own) };
   }
   return {
     executionId: verdict.execution.id,

@@ -97,9 +97,11 @@ export function memberOf(
   };
 }
 
-/** The execution that a batch acts on: a retry or a stop is for the whole family, and a backoff is the child's own. */
+/** A repair is for the execution at fault. A retry or a stop is for its whole family. */
+export const actsOnChild = (action: BatchAction): boolean => action === 'retry_now' || action === 'reset';
+
 export function targetOf({ rootId, atFaultId }: Member, action: BatchAction): string {
-  return action === 'retry_now' ? atFaultId : rootId;
+  return actsOnChild(action) ? atFaultId : rootId;
 }
 
 /** The batch that does for each member what its own diagnosis offers first, if there is one. */
@@ -128,7 +130,8 @@ function batchOffer(members: readonly Member[], groupId: string, isCounted: bool
         ...base,
         atMost,
         risk: 'repeats_work',
-        reason: 'Fix the cause first. Each then repeats its failed step, as its own retry would.',
+        reason:
+          'Fix the cause first. Each then repeats its failed step, as its own retry would. One with a hazard is skipped.',
       },
     ];
   const hasLastAttempt = offers.some(({ risk }) => risk !== 'none');

@@ -3,7 +3,7 @@ import { SteptrailError, unlessNotFound } from '../../../core/errors.js';
 import type { Temporal } from '../../temporal/connect.js';
 import { codeChildrenOf, hasConditionalApproval } from '../../trail/conditional-approval.js';
 import type { Execution } from '../../trail/execution.js';
-import type { ResetPlan } from '../../trail/reset-plan.js';
+import { workRedone, type ResetPlan } from '../../trail/reset-plan.js';
 import { holdsApproval } from '../../trail/resume-approvals.js';
 import type { Step } from '../../trail/step.js';
 import type { Actor } from '../actor.js';
@@ -49,9 +49,9 @@ export async function assertMayDecideOutcome(
 export async function keptApprovingChild(
   clients: Clients,
   execution: Execution,
-  { repeated, interrupted }: ResetPlan,
+  plan: ResetPlan,
 ): Promise<Step | undefined> {
-  const again = [...repeated, ...interrupted];
+  const again = workRedone(plan);
   const stored = again.length > 0 ? await storedState(clients.decoder, execution) : undefined;
   if (!stored) return undefined;
   return execution.trail.steps.find(

@@ -7,17 +7,12 @@ import type { Execution } from '../../trail/execution.js';
 import { stepList } from '../../trail/words.js';
 import { assertQueueAllowed, type Actor } from '../actor.js';
 import { readAfterChange, type Aftermath } from '../aftermath.js';
+import { assertMayRepeat } from '../approval-below.js';
 import { explain, type Explanation } from '../diagnosis/explain.js';
-import type { Rework } from '../retry.js';
+import { assertAccepted, DRY_RUN_NOTICE, type Plan } from '../plan.js';
+import { assertRunWasSeen } from '../seen-run.js';
 import { waitFor } from '../wait.js';
-import {
-  DoesNotFit,
-  type Planner,
-  type RepairAction,
-  type RepairClients,
-  type RepairPlan,
-  type RepairRequest,
-} from './plan.js';
+import { DoesNotFit, type Planner, type RepairAction, type RepairClients, type RepairRequest } from './plan.js';
 import { movePlan, resetPlan, restartPlan } from './run-repairs.js';
 import { abandonAttemptPlan, completeStepPlan, retryNowPlan, unpausePlan } from './step-repairs.js';
 
@@ -31,7 +26,8 @@ const PLANNERS: Readonly<Record<RepairAction, Planner>> = {
   restart: restartPlan,
 };
 
-type Applied = RepairPlan & { readonly notices: readonly string[] };
+/** `ordinal` is the step that it acts on, which the caller may have left to the diagnosis. */
+type PlannedRepair = Plan<readonly string[]> & { readonly ordinal?: number };
 
 /** Long enough for a worker to take the change in, so that the next diagnosis does not offer it again. */
 const SETTLE_MS = 1500;
@@ -46,14 +42,19 @@ function whatWouldFit(askedId: string, { executionId, finding }: Explanation): s
   return `It stands as ${finding.code}${where}: ${fits}.`;
 }
 
-async function loadOpen({ executions }: RepairClients, actor: Actor, executionId: string): Promise<Execution> {
-  const execution = await executions.load({ executionId }, { fromStep: 1 });
-  assertQueueAllowed(actor, execution.taskQueue);
-  if (!execution.close) return execution;
+export function assertRepairable(actor: Actor, { id, taskQueue, close, status }: Execution): void {
+  assertQueueAllowed(actor, taskQueue);
+  if (!close) return;
   throw new SteptrailError(
     'NOT_RUNNING',
-    `${theExecution(executionId)} has closed as ${execution.status}, and a repair is for an open one. workflow_execution_retry takes up a closed one.`,
+    `${theExecution(id)} has closed as ${status}, and a repair is for an open one. workflow_execution_retry takes up a closed one.`,
   );
+}
+
+async function loadOpen({ executions }: RepairClients, actor: Actor, executionId: string): Promise<Execution> {
+  const execution = await executions.load({ executionId }, { fromStep: 1 });
+  assertRepairable(actor, execution);
+  return execution;
 }
 
 /** An output or a failure that is meant for one item must not go to whichever the diagnosis names first. */
@@ -70,7 +71,8 @@ export async function planRepair(
   actor: Actor,
   execution: Execution,
   request: RepairRequest,
-): Promise<RepairPlan & { ordinal?: number }> {
+  chosen = request.step,
+): Promise<PlannedRepair> {
   const { id: executionId, run, trail } = execution;
   let explanation: Promise<Explanation> | undefined;
   const explained = (): Promise<Explanation> =>
@@ -80,8 +82,8 @@ export async function planRepair(
     return found.executionId === executionId ? found.finding.step?.ordinal : undefined;
   };
   try {
-    assertStepIsPlain(execution, request);
-    const ordinal = request.step ?? (await defaultOrdinal());
+    assertStepIsPlain(execution, { ...request, step: chosen });
+    const ordinal = chosen ?? (await defaultOrdinal());
     const step = ordinal === undefined ? undefined : execution.step(ordinal);
     if (ordinal !== undefined && !step)
       throw new DoesNotFit(`it has ${trail.totalSteps} step(s), and none with the ordinal ${ordinal}`);
@@ -95,7 +97,11 @@ export async function planRepair(
       step,
       signature,
     };
-    return { ...(await PLANNERS[request.action](context)), ordinal };
+    const planned = await PLANNERS[request.action](context);
+    const keptCount = trail.steps.filter(({ status }) => status === 'COMPLETED').length;
+    const plan = { repeated: [], retried: [], dropped: [], hazards: [], keptCount, ...planned, ordinal };
+    await assertMayRepeat(clients, actor, execution, plan);
+    return { ...plan, apply: async () => (await planned.apply()) ?? [] };
   } catch (error) {
     if (!(error instanceof DoesNotFit)) throw error;
     throw new SteptrailError(
@@ -123,28 +129,28 @@ export function applyRepairs(
   clients: RepairClients,
   actor: Actor,
   seen: Execution,
-  requests: readonly RepairRequest[],
-): Promise<Applied[]> {
+  repairs: readonly { readonly request: RepairRequest; readonly ordinal?: number }[],
+): Promise<(Plan & Pick<Aftermath, 'notices'>)[]> {
   return clients.locks.hold(seen.id, async () => {
     const lockedAt = Date.now();
     const execution = await loadOpen(clients, actor, seen.id);
-    if (requests.some(({ step }) => hasMovedOn(seen, execution, step)))
+    if (repairs.some(({ ordinal }) => hasMovedOn(seen, execution, ordinal)))
       throw new SteptrailError(
         'ALREADY_STARTED',
         `${theExecution(seen.id)} has meanwhile moved on, perhaps by another caller's repair, so this call changed nothing.`,
       );
-    const plans = await mapLimited(requests, (request) => planRepair(clients, actor, execution, request));
+    const plans = await mapLimited(repairs, async ({ request, ordinal }) => {
+      const plan = await planRepair(clients, actor, execution, request, ordinal);
+      assertAccepted(execution.id, plan, request.accept);
+      return plan;
+    });
     if (Date.now() - lockedAt > PLAN_MS)
       throw new SteptrailError(
         'UNAVAILABLE',
         `${theExecution(seen.id)} took too long to read, so this call changed nothing. Try again.`,
       );
-    return mapLimited(plans, async (plan) => ({ ...plan, notices: (await plan.apply()) ?? [] }));
+    return mapLimited(plans, async (plan) => ({ ...plan, notices: await plan.apply() }));
   });
-}
-
-export interface Repaired extends Aftermath, Rework {
-  readonly effect: string;
 }
 
 export async function repairExecution(
@@ -152,20 +158,16 @@ export async function repairExecution(
   actor: Actor,
   request: RepairRequest,
   isDryRun: boolean,
-): Promise<Repaired> {
+): Promise<Plan & Aftermath> {
   const { executionId } = request;
   const seen = await loadOpen(clients, actor, executionId);
+  await assertRunWasSeen(clients.executions, { executionId, runId: seen.run.runId ?? '' }, request.runId);
   const planned = await planRepair(clients, actor, seen, request);
-  const summary = ({ effect, repeated = [], dropped = [] }: RepairPlan): Omit<Repaired, keyof Aftermath> => ({
-    effect,
-    repeated,
-    dropped,
-  });
-  if (isDryRun) return { ...summary(planned), execution: seen, notices: ['This was a dry run: nothing was changed.'] };
+  if (isDryRun) return { ...planned, execution: seen, notices: [DRY_RUN_NOTICE] };
 
-  const [applied] = await applyRepairs(clients, actor, seen, [{ ...request, step: planned.ordinal }]);
+  const [applied] = await applyRepairs(clients, actor, seen, [{ request, ordinal: planned.ordinal }]);
   const settled = async (): Promise<Execution> =>
     (await waitFor(clients, { executionId }, { ms: SETTLE_MS })).execution;
   const { execution, notices } = await readAfterChange(settled, seen);
-  return { ...summary(applied ?? planned), execution, notices: [...(applied?.notices ?? []), ...notices] };
+  return { ...(applied ?? planned), execution, notices: [...(applied?.notices ?? []), ...notices] };
 }

@@ -1,12 +1,13 @@
-/** What every repair shares. Each is first planned, which changes nothing and is all that a dry run does. */
+/** What the planners of the repairs share. */
 import type { Temporal } from '../../temporal/connect.js';
 import type { Signature } from '../../temporal/repairs.js';
 import type { ExecutionRef } from '../../temporal/run-info.js';
 import type { Execution } from '../../trail/execution.js';
+import type { Rework } from '../../trail/rework.js';
 import type { Step } from '../../trail/step.js';
 import type { Actor } from '../actor.js';
 import type { DiagnosisClients } from '../diagnosis/diagnoser.js';
-import type { Rework } from '../retry.js';
+import type { ChangeRequest, Plan } from '../plan.js';
 
 export const REPAIR_ACTIONS = [
   'retry_now',
@@ -19,7 +20,7 @@ export const REPAIR_ACTIONS = [
 ] as const;
 export type RepairAction = (typeof REPAIR_ACTIONS)[number];
 
-export interface RepairRequest {
+export interface RepairRequest extends ChangeRequest {
   readonly executionId: string;
   readonly action: RepairAction;
   readonly step?: number;
@@ -27,7 +28,6 @@ export interface RepairRequest {
   readonly version?: string;
   readonly taskQueue?: string;
   readonly workflowType?: string;
-  readonly reason: string;
 }
 
 export type RepairClients = DiagnosisClients &
@@ -44,12 +44,9 @@ export interface RepairContext {
   readonly signature: Signature;
 }
 
-export interface RepairPlan extends Partial<Rework> {
-  /** A sentence in the present tense, true of a dry run and of the repair alike. */
-  readonly effect: string;
-  /** Gives any notices. */
-  readonly apply: () => Promise<readonly string[]> | Promise<void>;
-}
+/** A repair that leaves the run in place has no rework. `apply` may give notices of what the caller must still do. */
+export type RepairPlan = Partial<Rework> &
+  Pick<Plan, 'effect'> & { readonly apply: () => Promise<readonly string[]> | Promise<void> };
 
 /** A repair that does not fit the run's state. The caller is told this, and what would fit. */
 export class DoesNotFit extends Error {}

@@ -14,7 +14,7 @@ import { plainFailure } from '../../trail/failure.js';
 import { PayloadValue } from '../../trail/value.js';
 import { childStartCause, idReusePolicy, initiator, parentClosePolicy } from './enums.js';
 import { parseFailure } from './failure.js';
-import { memoField, millis, nameOf, payloadOf, payloadsOf, type ValueReader } from './raw.js';
+import { memoField, millis, nameOf, payloadOf, payloadsOf, versionOf, type ValueReader } from './raw.js';
 import { TASK_PARSERS } from './workflow-task.js';
 
 type Parser = (attributes: Loose, read: ValueReader, event: Loose) => EventBody;
@@ -122,6 +122,10 @@ const PARSERS: Readonly<Record<string, Parser>> = {
     reason: asText(fields.cause),
     identity: asText(fields.identity),
   }),
+  workflowExecutionOptionsUpdated: (fields) => ({
+    kind: 'moved',
+    version: versionOf(asRecord(asRecord(fields.versioningOverride).pinned).version),
+  }),
   workflowExecutionPaused: () => ({ kind: 'paused', isPaused: true }),
   workflowExecutionUnpaused: () => ({ kind: 'paused', isPaused: false }),
 
@@ -138,6 +142,7 @@ const PARSERS: Readonly<Record<string, Parser>> = {
       taskQueue: nameOf(fields.taskQueue),
       heartbeatTimeoutMs: millis(fields.heartbeatTimeout),
       startToCloseMs: millis(fields.startToCloseTimeout),
+      maxAttempts: asInteger(asRecord(fields.retryPolicy).maximumAttempts) || undefined,
     });
   },
   activityTaskStarted: began,

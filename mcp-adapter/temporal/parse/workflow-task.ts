@@ -4,7 +4,7 @@ import type { Task, TaskFault } from '../../trail/events.js';
 import type { Failure } from '../../trail/failure.js';
 import { taskFailedCause, taskQueueKind, timeoutType } from './enums.js';
 import { parseFailure } from './failure.js';
-import type { ValueReader } from './raw.js';
+import { versionOf, type ValueReader } from './raw.js';
 
 /** Undefined when Temporal dropped the task for a reason of its own. */
 function taskFaultOf(rawCause: unknown, failure: Failure | undefined): TaskFault | undefined {
@@ -49,6 +49,7 @@ export const TASK_PARSERS: Readonly<Record<string, (fields: Loose, read: ValueRe
     kind: 'task',
     state: 'completed',
     identity: asText(fields.identity),
+    version: versionOf(fields.deploymentVersion),
     localRetries: asInteger(asRecord(fields.meteringMetadata).nonfirstLocalActivityExecutionAttempts),
   }),
   workflowTaskTimedOut: (fields) => ({

@@ -5,9 +5,8 @@
 import { requiredFields, type ApprovalForm } from '../../../core/approval.js';
 import { inline } from '../../../core/text.js';
 import type { Execution, InputWait, Retry } from '../execution.js';
-import { repeatsEffects, workingReset, type ResetPlan } from '../reset-plan.js';
+import { workingReset } from '../reset-plan.js';
 import type { Step } from '../step.js';
-import { stepList } from '../words.js';
 import type { Facts } from './diagnosis.js';
 
 export const RISKS = ['none', 'repeats_work', 'loses_work', 'needs_decision'] as const;
@@ -18,9 +17,9 @@ export type Repair =
   | { readonly action: 'move'; readonly version: string }
   | { readonly action: 'restart'; readonly taskQueue?: string; readonly workflowType?: string };
 
-type ExecutionRemedy = { readonly executionId: string } & (
+type ExecutionRemedy = { readonly executionId: string; readonly runId?: string } & (
   | { readonly kind: 'wait' }
-  | { readonly kind: 'readStep'; readonly runId?: string; readonly ordinal?: number }
+  | { readonly kind: 'readStep'; readonly ordinal?: number }
   | { readonly kind: 'retry'; readonly fromStep?: number; readonly useLatestDefinition?: true }
   | { readonly kind: 'repair'; readonly repair: Repair }
   | { readonly kind: 'stop'; readonly mode: 'cancel' | 'terminate' }
@@ -28,15 +27,13 @@ type ExecutionRemedy = { readonly executionId: string } & (
   | { readonly kind: 'approve'; readonly path: string }
 );
 
-export type BatchAction = 'retry' | 'retry_now' | 'cancel' | 'terminate';
+export type BatchAction = 'retry' | 'retry_now' | 'reset' | 'cancel' | 'terminate';
 
 export type Remedy = {
   readonly risk: Risk;
   readonly reason: string;
   /** The task queues on which it starts work. Not every caller may use each. */
   readonly usesQueues?: readonly string[];
-  /** A reset that repeats finished steps, which an approval in a parent may have covered. */
-  readonly repeatsEffects?: boolean;
 } & (
   | ExecutionRemedy
   | { readonly kind: 'readQueue'; readonly taskQueue: string }
@@ -71,13 +68,28 @@ export function readQueue(taskQueue: string): Remedy {
   return { kind: 'readQueue', taskQueue, risk: 'none', reason: 'See its workers and its backlog.' };
 }
 
-export function terminate({ id }: Execution, reason: string): Remedy {
-  return { kind: 'stop', executionId: id, mode: 'terminate', risk: 'loses_work', reason };
+export function terminate({ id, run }: Execution, reason: string): Remedy {
+  return {
+    kind: 'stop',
+    executionId: id,
+    runId: run.runId ?? undefined,
+    mode: 'terminate',
+    risk: 'loses_work',
+    reason,
+  };
 }
 
-export function offerRepair({ id, taskQueue }: Execution, repair: Repair, risk: Risk, reason: string): Remedy {
+export function offerRepair({ id, run, taskQueue }: Execution, repair: Repair, risk: Risk, reason: string): Remedy {
   const target = repair.action === 'restart' ? (repair.taskQueue ?? taskQueue) : taskQueue;
-  return { kind: 'repair', executionId: id, repair, risk, reason, usesQueues: [taskQueue, target] };
+  return {
+    kind: 'repair',
+    executionId: id,
+    runId: run.runId ?? undefined,
+    repair,
+    risk,
+    reason,
+    usesQueues: [taskQueue, target],
+  };
 }
 
 function valuesToAdd(form: ApprovalForm): string {
@@ -135,31 +147,18 @@ function canRetryNow({ step, nextAt = 0 }: Pick<Retry, 'step' | 'nextAt'>, now: 
   return nextAt - now > LEAST_BACKOFF_MS && (step.operation?.type ?? 'activity') === 'activity';
 }
 
-/** What a reset does again and what it forgets, as sentences. */
-export function resetCost({ repeated, interrupted, dropped }: Omit<ResetPlan, 'run' | 'point'>): string {
-  const again = [...repeated, ...interrupted].sort((a, b) => a.ordinal - b.ordinal);
-  return [
-    again.length > 0 && `It repeats ${stepList(again)}.`,
-    dropped.length > 0 && `It forgets ${stepList(dropped)}.`,
-  ]
-    .filter(Boolean)
-    .join(' ');
-}
-
-/** A reset of an open run to before `step`, or as much earlier as works. With no step, to the task that fails. */
+/**
+ * A reset of an open run to before `step`, or as much earlier as works. With no step, to the task that fails.
+ * Its plan later gives it its risk, and says what it repeats.
+ */
 export function offerReset(
   { execution, openChildren = new Set() }: Facts,
   from: Step | undefined,
   reason: string,
 ): Remedy[] {
-  const { step, planned } = workingReset(execution, from, openChildren);
+  const { step, planned } = workingReset(execution, from, { openChildren });
   if (planned.kind === 'impossible') return [];
-  const { repeated, interrupted, dropped } = planned.plan;
-  // Even one that repeats nothing ends the present run, and whoever awaits that run sees it terminated.
-  const risk = dropped.length === 0 && repeated.length + interrupted.length > 0 ? 'repeats_work' : 'loses_work';
-  const cost = resetCost(planned.plan) || 'It replaces the run, and repeats no step.';
-  const offer = offerRepair(execution, { action: 'reset', step: step?.ordinal }, risk, `${reason} ${cost}`);
-  return [{ ...offer, repeatsEffects: repeatsEffects(planned.plan) }];
+  return [offerRepair(execution, { action: 'reset', step: step?.ordinal }, 'loses_work', reason)];
 }
 
 /** Why a run cannot be ended and started again as it was, if it cannot. */

@@ -1,11 +1,11 @@
-/** The retry to offer for a closed execution. */
+/** The retry to offer for a closed execution. Its plan later adds what it repeats, and any hazards. */
 import { ON_FAILURE } from '../../../core/label.js';
 import type { Execution } from '../execution.js';
 import type { Failure } from '../failure.js';
-import { repeatsEffects, type OpenChildren } from '../reset-plan.js';
+import type { OpenChildren } from '../reset-plan.js';
 import { retryPointOf } from '../retry-point.js';
 import { stepList } from '../words.js';
-import { resetCost, type Remedy } from './remedies.js';
+import type { Remedy } from './remedies.js';
 
 function hasExpressionFault(failure: Failure | undefined): boolean {
   return failure?.some(({ type }) => type === 'EXPRESSION') ?? false;
@@ -24,6 +24,7 @@ export function retryOffer(execution: Execution, openChildren: OpenChildren = ne
   const base = {
     kind: 'retry',
     executionId: id,
+    runId: run.runId ?? undefined,
     usesQueues: [taskQueue],
     risk: wasStopped ? 'needs_decision' : 'repeats_work',
   } as const;
@@ -35,38 +36,20 @@ export function retryOffer(execution: Execution, openChildren: OpenChildren = ne
       handlers.length > 0
         ? `onFailure ran ${stepList(handlers)}. A retry does not repeat what that may have reversed: give fromStep if it did.`
         : undefined;
-    const resumes = 'It repeats the step that did not finish, and those that were undone.';
     const remedy: Remedy = hasExpressionFault(failure)
-      ? { ...base, useLatestDefinition: true, reason: `Correct the expression in the flow's file first. ${resumes}` }
-      : { ...base, reason: `${first} ${resumes} Add useLatestDefinition if the fix is in the YAML.` };
+      ? { ...base, useLatestDefinition: true, reason: "Correct the expression in the flow's file first." }
+      : { ...base, reason: `${first} Add useLatestDefinition if the fix is in the YAML.` };
     return { remedies: [remedy], caveat };
   }
 
-  const point = retryPointOf(execution, openChildren);
+  const point = retryPointOf(execution, { openChildren });
   switch (point.kind) {
     case 'default':
-      return {
-        remedies: [
-          {
-            ...base,
-            repeatsEffects: repeatsEffects(point.plan),
-            reason:
-              `${first} The run goes back to before where it ended, and tries that again. ${resetCost(point.plan)}`.trim(),
-          },
-        ],
-      };
+      return { remedies: [{ ...base, reason: first }] };
     case 'choice': {
-      const reason = `${first} Go back as far as must be done again, since no effect is taken back. ${resetCost(point.plan)}`;
+      const reason = `${first} Go back as far as must be done again, since no effect is taken back.`;
       return {
-        remedies: [
-          {
-            ...base,
-            risk: 'needs_decision',
-            fromStep: point.step.ordinal,
-            repeatsEffects: repeatsEffects(point.plan),
-            reason: reason.trim(),
-          },
-        ],
+        remedies: [{ ...base, risk: 'needs_decision', fromStep: point.step.ordinal, reason }],
         caveat: `A retry needs fromStep: ${point.why}.`,
       };
     }

@@ -8,7 +8,7 @@ import type { Step, Substep } from '../step.js';
 import { quote, timeAndAge } from '../words.js';
 import type { DiagnosisCode, Facts, Finding, Rule } from './diagnosis.js';
 import { NONDETERMINISM, PAYLOAD_UNAVAILABLE, TOO_LARGE, UNKNOWN_TYPE } from './error-wording.js';
-import { offerReset, offerRestart, readStep, terminate, waitAgain } from './remedies.js';
+import { offerRepair, offerReset, offerRestart, readStep, terminate, waitAgain, type Remedy } from './remedies.js';
 import { noWorkflowWorker } from './worker-rules.js';
 
 type RecordedFault = NonNullable<Execution['taskFault']>;
@@ -80,6 +80,14 @@ export function stepBeforeMismatch({ trail, run }: Execution, message: string): 
   return byEvent ?? byName ?? steps[0];
 }
 
+/** The way back, for a run that was moved to a version which cannot replay it. */
+function moveBack(execution: Execution): Remedy[] {
+  const { lastVersion: version, movedTo } = execution.run;
+  if (version === undefined || !movedTo || execution.source.pending?.pinnedVersion === version) return [];
+  const reason = `The move caused this. Move it back to ${version}, where it goes on once that version has a worker.`;
+  return [offerRepair(execution, { action: 'move', version }, 'none', reason)];
+}
+
 /** The finding for a task that fails as recorded, or that would if the run woke. */
 function failingTask(facts: Facts, fault: TaskFault, failure: Failure | undefined): Finding {
   const { execution, nearNames = [] } = facts;
@@ -94,6 +102,7 @@ function failingTask(facts: Facts, fault: TaskFault, failure: Failure | undefine
       ...found,
       step,
       remedies: [
+        ...moveBack(execution),
         waitAgain(execution, 'Roll back or patch the code first. The run then goes on, and loses nothing.'),
         ...reset,
         giveUp,
@@ -155,8 +164,10 @@ export const taskFailing: Rule = (facts) => {
   const { fault, failure, time } = taskFault;
   const found = fault.kind === 'timeout' ? timedOut(facts) : failingTask(facts, fault, failure);
   const noWorker = noWorkflowWorker(facts);
-  // A timeout that is followed by silence on one version is that version's fault.
-  if (fault.kind === 'timeout' && noWorker?.code === 'VERSION_UNAVAILABLE') return noWorker;
+  const { movedTo, lastVersion } = facts.execution.run;
+  const wasMovedBack = lastVersion !== undefined && movedTo?.at(-1) === lastVersion;
+  // A timeout that is followed by silence on one version is that version's fault. So is silence after a move back to it.
+  if ((fault.kind === 'timeout' || wasMovedBack) && noWorker?.code === 'VERSION_UNAVAILABLE') return noWorker;
   return {
     ...found,
     since: time,

@@ -127,7 +127,7 @@ function versionUnavailable(
       ],
     };
   }
-  const target = polling.find((other) => other === queue.currentVersion);
+  const target = polling.find((other) => other === queue.currentVersion && !execution.run.movedTo?.includes(other));
   const move = (to: string): Remedy =>
     offerRepair(
       execution,

@@ -5,9 +5,9 @@
  * @maxConcurrency 12
  */
 import { observe, type Foreign } from '../../support/foreign.js';
-import { launch, ROOT } from '../../support/processes.js';
 import { post, startStack, temporal, type Stack } from '../../support/stack.js';
 import { until } from '../../support/until.js';
+import { startPlainWorker } from './support.js';
 
 const MINUTES = 60_000;
 const NEVER = new Promise<never>(() => {});
@@ -24,13 +24,7 @@ let stack: Stack;
 let f: Foreign;
 let actingTools: string[];
 
-async function startWorker(taskQueues: string[], { release = 'first', buildId = '' } = {}) {
-  const script = `${ROOT}test/mcp-adapter/repair/worker.js`;
-  const env = { ...stack.env, RECEIVER: stack.receiver.url };
-  const running = launch(process.execPath, [script, release, buildId, ...taskQueues], { env });
-  await running.waitFor(/Worker ready/);
-  return running;
-}
+const startWorker = (taskQueues: string[], options = {}) => startPlainWorker(stack, taskQueues, options);
 
 beforeAll(async () => {
   stack = await startStack({
@@ -107,8 +101,8 @@ async function pauseActivity(id: string) {
   await f.service.pauseActivity({ namespace: f.namespace, execution, id: pendingActivities[0].activityId });
 }
 
-async function makeCurrent(buildId: string) {
-  const version = ['--deployment-name', 'shop', '--build-id', buildId];
+async function makeCurrent(deployment: string, buildId: string) {
+  const version = ['--deployment-name', deployment, '--build-id', buildId];
   await until(() => temporal(f.namespace, 'worker', 'deployment', 'set-current-version', ...version, '--yes'));
 }
 
@@ -251,16 +245,40 @@ const STUCK: Stuck[] = [
     name: 'a run pinned to a version that has gone',
     async prepare(s) {
       const old = await startWorker([s.id], { buildId: 'v1' });
-      await makeCurrent('v1');
+      await makeCurrent(s.id, 'v1');
       await s.plain('ordersOnSignal', { taskQueue: s.id });
       await s.is('WAITING_FOR_INPUT');
       await startWorker([s.id], { buildId: 'v2' });
-      await makeCurrent('v2');
+      await makeCurrent(s.id, 'v2');
       await old.kill();
       await f.handle(s.id).signal('go');
       await s.is('VERSION_UNAVAILABLE');
     },
     calls: ['move'],
+  },
+  {
+    name: 'a run that was moved to a version which cannot replay it',
+    async prepare(s) {
+      const old = await startWorker([s.id], { buildId: 'v1' });
+      await makeCurrent(s.id, 'v1');
+      await s.plain('changesOnSignal', { taskQueue: s.id });
+      await s.is('WAITING_FOR_INPUT');
+      await startWorker([s.id], { buildId: 'v2', release: 'second' });
+      await makeCurrent(s.id, 'v2');
+      await old.kill();
+      await f.handle(s.id).signal('go');
+      await s.is('VERSION_UNAVAILABLE');
+      expect(await takeFirstOffer(s.id)).toBe('move');
+      await s.is('NONDETERMINISM');
+      const [first] = (await stack.mcp.diagnose(s.id)).nextActions;
+      expect(first.arguments).toMatchObject({ action: 'move', version: `${s.id}.v1` });
+      await stack.mcp.call(first.tool, first.arguments);
+      await s.is('VERSION_UNAVAILABLE');
+      expect(await takeFirstOffer(s.id)).toBeUndefined();
+      await startWorker([s.id], { buildId: 'v1' });
+      await until(() => s.effects.pay, 3 * MINUTES);
+    },
+    calls: [],
   },
   {
     name: 'a YAML step in backoff',

@@ -30,7 +30,7 @@ const activities = {
 
 const pinned = {
   useWorkerVersioning: true,
-  version: { deploymentName: 'shop', buildId },
+  version: { deploymentName: taskQueues[0], buildId },
   defaultVersioningBehavior: 'PINNED',
 };
 const shared = {

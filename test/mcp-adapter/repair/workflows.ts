@@ -79,3 +79,38 @@ export async function forgives() {
   await once.call('pay').catch(() => undefined);
   await sleeps();
 }
+
+/** Takes the money the other way when its child cannot. */
+export async function fallsBack() {
+  await delegates('ordersOnce').catch(() => once.call('invoice'));
+}
+
+export async function transfers() {
+  await once.call('debit');
+  await once.call('credit');
+  try {
+    await once.call('pay');
+  } catch (error) {
+    await once.call('uncredit').catch(() => undefined);
+    await once.call('undebit');
+    throw error;
+  }
+}
+
+/** Books the deposits that came while it paid. */
+export async function takesDeposits() {
+  let deposits = 0;
+  wf.setHandler(wf.defineSignal('deposit'), () => void deposits++);
+  await once.call('pay');
+  for (; deposits > 0; deposits--) await once.call('deposit');
+}
+
+export async function paysSideBySide() {
+  await Promise.all([once.call('reserve'), once.call('pay')]);
+}
+
+export async function changesOnSignal() {
+  await (THEIR_RELEASE === 'first' ? call('reserve') : wf.sleep(1));
+  await goAhead();
+  await call('pay');
+}

@@ -77,7 +77,7 @@ test('replace cancels the holder, and begins after its undos; a retry of the old
   expect(undone('r-')).toEqual(['r-1']);
   expect((await stack.mcp.finish('r-1')).diagnosis.summary).toContain('Replaced by r-2');
 
-  await stack.mcp.call('workflow_execution_retry', { executionId: 'r-1' });
+  await stack.mcp.call('workflow_execution_retry', { executionId: 'r-1', accept: ['superseded'] });
   await diagnosed('r-1', 'WAITING_FOR_SLOT', /holder r-2/);
   expect((await release('r-2')).status).toBe('COMPLETED');
   expect((await release('r-1')).status).toBe('COMPLETED');

@@ -1,0 +1,89 @@
+/** Plans each retry and reset that a finding offers, so that the offer says what the call itself would do. */
+import { OutageError, SteptrailError, unlessNotFound } from '../../../core/errors.js';
+import { clip } from '../../../core/json.js';
+import type { Executions } from '../../temporal/executions.js';
+import { theExecution } from '../../temporal/subjects.js';
+import type { Finding } from '../../trail/diagnosis/diagnosis.js';
+import type { Remedy, Risk } from '../../trail/diagnosis/remedies.js';
+import type { Execution } from '../../trail/execution.js';
+import { errorOf } from '../../trail/failure.js';
+import type { Rework } from '../../trail/rework.js';
+import { reworkText } from '../../trail/words.js';
+import { acceptArgument } from '../plan.js';
+import { planOpenReset } from '../repair/reset.js';
+import { planRetry, type RetryClients } from '../retry.js';
+
+/** Leaves the rest of a diagnosis room within its 2 KB. */
+const HAZARD_BYTES = 500;
+const NOBODY = { identity: '', reason: '' };
+
+/** A retry with the latest definition is planned with the run's own, since the file has yet to be corrected. */
+async function reworkOfOffer(clients: RetryClients, target: Execution, remedy: Remedy): Promise<Rework | undefined> {
+  const whole = (): Promise<Execution> => clients.executions.extend(target, { fromStep: 1 });
+  if (remedy.kind === 'retry')
+    return planRetry(clients, await whole(), { fromStep: remedy.fromStep, reason: '' }, { by: '', jobLabels: {} });
+  if (remedy.kind !== 'repair' || remedy.repair.action !== 'reset') return undefined;
+  const execution = await whole();
+  const { step: named } = remedy.repair;
+  return planOpenReset(
+    clients,
+    execution,
+    named === undefined ? undefined : execution.step(named),
+    { step: named },
+    NOBODY,
+  );
+}
+
+function riskOf(remedy: Remedy, { hazards, repeated, retried, dropped }: Rework): Risk {
+  if (hazards.length > 0) return 'needs_decision';
+  if (remedy.kind === 'retry') return remedy.risk;
+  // Even a reset that repeats nothing ends the present run, and whoever awaits that run sees it terminated.
+  return dropped.length === 0 && repeated.length + retried.length > 0 ? 'repeats_work' : 'loses_work';
+}
+
+function withRework(remedy: Remedy, rework: Rework, executionId: string): Remedy {
+  const { hazards } = rework;
+  const told = hazards.map(({ message }) => clip(message, HAZARD_BYTES / hazards.length));
+  const consequences =
+    hazards.length > 0
+      ? `${told.join(' ')} Only if a person agrees to that, add ${acceptArgument(hazards)}.`
+      : reworkText(rework, executionId);
+  return { ...remedy, risk: riskOf(remedy, rework), reason: `${remedy.reason} ${consequences}` };
+}
+
+/** Whether this run is a retry, and ended with the error of the run that it took up. */
+async function failedAsBefore(executions: Executions, { id, runs, run, close, failure }: Execution): Promise<boolean> {
+  const runId = run.reset?.baseRunId ?? runs.findLast(({ memo }) => memo?.resumedFrom)?.memo?.resumedFrom;
+  if (runId === undefined || close?.status !== 'FAILED' || !failure) return false;
+  const before = await executions.closingFailure({ executionId: id, runId }).catch(unlessNotFound);
+  return before !== undefined && errorOf(before).message === errorOf(failure).message;
+}
+
+/** A retry that has just led to the same failure comes after reading that failure. */
+function withRetryLast(finding: Finding): Finding {
+  const { remedies = [], evidence = [] } = finding;
+  const isRetry = ({ kind }: Remedy): number => Number(kind === 'retry');
+  return {
+    ...finding,
+    evidence: ['It was retried, and failed with the same error: the cause is not fixed yet.', ...evidence],
+    remedies: remedies.toSorted((a, b) => isRetry(a) - isRetry(b)),
+  };
+}
+
+/** An offer that would be refused is taken out, and the refusal is given in its place. */
+export async function withPlannedOffers(clients: RetryClients, target: Execution, finding: Finding): Promise<Finding> {
+  const remedies: Remedy[] = [];
+  let { retryCaveat } = finding;
+  for (const remedy of finding.remedies ?? []) {
+    try {
+      const rework = await reworkOfOffer(clients, target, remedy);
+      remedies.push(rework ? withRework(remedy, rework, target.id) : remedy);
+    } catch (error) {
+      if (!(error instanceof SteptrailError) || error instanceof OutageError) throw error;
+      const subject = theExecution(target.id);
+      retryCaveat = error.message.replace(`${subject} was not changed`, 'It cannot be taken up').replace(subject, 'It');
+    }
+  }
+  const planned = { ...finding, remedies, retryCaveat };
+  return (await failedAsBefore(clients.executions, target)) ? withRetryLast(planned) : planned;
+}

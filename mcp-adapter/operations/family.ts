@@ -1,0 +1,49 @@
+/** Reads the executions above and below one, for a plan. */
+import { unlessNotFound } from '../../core/errors.js';
+import { mapLimited } from '../../core/map-limited.js';
+import type { Executions, Reach } from '../temporal/executions.js';
+import type { Execution } from '../trail/execution.js';
+import type { Ancestor, Children } from '../trail/hazards.js';
+import type { Operation } from '../trail/run-history.js';
+import { childWorkflowsOf, type Step } from '../trail/step.js';
+
+const ALL_RUNS: Reach = { fromStep: 1, isUnlimited: true };
+/** A plan takes any further child to hold finished work. */
+const MOST_CHILDREN = 500;
+
+/** Nearest first. */
+export async function ancestorsOf(executions: Executions, child: Execution): Promise<Ancestor[]> {
+  const parentId = child.runs[0]?.start?.parentId;
+  if (parentId === undefined) return [];
+  const parent = await executions.load({ executionId: parentId }, ALL_RUNS).catch(unlessNotFound);
+  const step = parent?.trail.steps.findLast((each) =>
+    childWorkflowsOf(each).some(({ childId }) => childId === child.id),
+  );
+  // Without the step, the id may have gone to an execution that is no ancestor.
+  const above = parent && step ? await ancestorsOf(executions, parent) : [];
+  return [{ child, parentId, parent, step }, ...above];
+}
+
+/** The child with any retry that it has had alone, unless its id has gone to another execution. */
+async function loadChild(executions: Executions, operation: Operation): Promise<Execution | undefined> {
+  const latest = await executions.loadChild({ ...operation, end: undefined }, ALL_RUNS);
+  const isSame = latest?.runs.some(({ runId, start }) => [runId, start?.originalRunId].includes(operation.childRunId));
+  return isSame ? latest : executions.loadChild(operation, ALL_RUNS);
+}
+
+/** The children that these steps started, and all below them. */
+export async function descendantsOf(executions: Executions, steps: readonly Step[]): Promise<Children> {
+  const children = new Map<Operation, Execution>();
+  let room = MOST_CHILDREN;
+  for (let level = steps; level.length > 0 && room > 0;) {
+    const operations = level.flatMap(childWorkflowsOf).slice(0, room);
+    room -= operations.length;
+    const found = await mapLimited(operations, async (operation) => {
+      const child = await loadChild(executions, operation);
+      if (child) children.set(operation, child);
+      return child?.trail.steps ?? [];
+    });
+    level = found.flat();
+  }
+  return children;
+}

@@ -1,0 +1,54 @@
+/** Cancels or terminates an open execution. */
+import type { Temporal } from '../temporal/connect.js';
+import type { StopMode } from '../temporal/messages.js';
+import type { DescribedRun } from '../temporal/run-info.js';
+import type { Execution } from '../trail/execution.js';
+import { sketchOf } from '../trail/sketch.js';
+import type { Actor } from './actor.js';
+import { readAfterChange, type Aftermath } from './aftermath.js';
+import { assertOpen } from './interact.js';
+import { assertMayDecideOutcome } from './repair/approval-guard.js';
+import { assertRunWasSeen } from './seen-run.js';
+import { waitFor } from './wait.js';
+
+type Clients = Pick<Temporal, 'decoder' | 'endpoint' | 'executions' | 'messages'>;
+
+/** Enough for a stop to report the end of a run that only waits. A running action first has to send its next heartbeat. */
+const SETTLE_MS = 3000;
+
+export interface StopRequest {
+  /** The run that the caller looked at. */
+  readonly runId?: string;
+  readonly mode: StopMode;
+  readonly reason: string;
+}
+
+export async function stopRun(
+  clients: Clients,
+  actor: Actor,
+  described: DescribedRun,
+  { runId, mode, reason }: StopRequest,
+): Promise<void> {
+  const { executions, messages } = clients;
+  await assertRunWasSeen(executions, described, runId);
+  assertOpen(described);
+  const execution = await executions.loadDescribed(described);
+  if (execution.run.start?.parentId !== undefined)
+    await assertMayDecideOutcome(clients, actor, execution, `To ${mode} a child`);
+  await messages.stop(described, mode, { identity: actor.name, reason });
+}
+
+/** Gives the execution as it is a moment later. */
+export async function stopExecution(
+  clients: Clients & Pick<Temporal, 'histories'>,
+  actor: Actor,
+  executionId: string,
+  request: StopRequest,
+  signal: AbortSignal,
+): Promise<Aftermath> {
+  const described = await clients.executions.describe({ executionId });
+  await stopRun(clients, actor, described, request);
+  const settled = async (): Promise<Execution> =>
+    (await waitFor(clients, { executionId }, { ms: SETTLE_MS, signal })).execution;
+  return readAfterChange(settled, sketchOf(described));
+}

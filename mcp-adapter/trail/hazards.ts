@@ -1,0 +1,177 @@
+/** The hazards of running work again by a reset or a restart, down through the children that start afresh. */
+import { clip } from '../../core/json.js';
+import { enclosingPaths } from '../../core/label.js';
+import { asRecord, asText } from '../../core/loose.js';
+import type { Execution } from './execution.js';
+import { standingFailures } from './failed-steps.js';
+import { isMessage, redoOf, type Redo } from './reset-plan.js';
+import { hazardOf, plannedSteps, type Hazard, type PlannedStep, type Rework } from './rework.js';
+import type { Operation } from './run-history.js';
+import { childWorkflowsOf, type Step, type Substep } from './step.js';
+import { plannedList, stepList } from './words.js';
+
+/** By the operation that started each. A child that could not be read is missing. */
+export type Children = ReadonlyMap<Operation, Execution>;
+
+const CALLS: readonly unknown[] = ['activity', 'local_activity', 'nexus', 'signal_sent'];
+
+function onlyReads({ type, input }: Step): boolean {
+  if (type !== 'http') return type === 'file.read';
+  const { url, method } = asRecord(input?.[0]?.read());
+  return url !== undefined && ['GET', 'HEAD'].includes(asText(method)?.toUpperCase() ?? 'GET');
+}
+
+/** Whether a step makes a call that may change something. A child is judged by its own steps. */
+function isWrite(step: Step): boolean {
+  const makesCall = [step, ...step.substeps].some(({ operation }) => CALLS.includes(operation?.type));
+  return makesCall && !onlyReads(step);
+}
+
+/** A call whose author allowed it one attempt, and which a worker had taken but never answered. */
+function isInDoubt({ operation, label, status, pending }: Substep): boolean {
+  if (!operation || (label ? label.attempts : operation.maxAttempts) !== 1) return false;
+  if (status === 'UNFINISHED') return pending ? pending.isRunning || pending.isPaused : true;
+  return status === 'RUNNING' || ((status === 'TIMED_OUT' || status === 'CANCELED') && operation.beganAt !== undefined);
+}
+
+/**
+ * The steps that began after a failure or a cancellation and did not succeed, where work from before it is repeated.
+ * History does not say which steps compensate, so any of these may have been meant to take that work back.
+ */
+function failedCleanup(execution: Execution, firstRepeated: Step | undefined): Step[] {
+  if (!firstRepeated) return [];
+  const { trail, run } = execution;
+  const triedAgain = new Set(trail.steps.flatMap(({ operation }) => operation?.retries ?? []));
+  const failures = standingFailures(execution).filter(
+    ({ operation, ordinal }) => ordinal >= firstRepeated.ordinal && !(operation && triedAgain.has(operation)),
+  );
+  const since = failures.reduce(
+    (time, step) => Math.min(time, step.completedAt ?? Infinity),
+    run.cancelRequest?.time ?? Infinity,
+  );
+  const cutOff = trail.steps.filter((step) => step.status === 'UNFINISHED' && isWrite(step));
+  return [...failures, ...cutOff].filter((step) => step.startedAt >= since && step.completedAt !== since);
+}
+
+/** The steps of one execution, sorted by what a new run does with them. */
+type Sorted = Record<
+  'repeated' | 'retried' | 'dropped' | 'unnamed' | 'inDoubt' | 'failedCleanup' | 'messages',
+  PlannedStep[]
+>;
+
+function sortFamily(execution: Execution, redo: Redo, children: Children, namedFrom: number): Sorted[] {
+  const { id, trail } = execution;
+  const undoneUpTo = new Map(trail.notes.flatMap((note) => (note.note === 'undone' ? [[note.path, note.after]] : [])));
+  const stands = ({ path, ordinal }: Step): boolean =>
+    !enclosingPaths(path).some((enclosing) => ordinal <= (undoneUpTo.get(enclosing) ?? 0));
+  // To name a child that failed is not to name the steps that it had finished, which the caller may not have seen.
+  const isNamed = (step: Step): boolean => step.status === 'COMPLETED' && step.ordinal >= namedFrom;
+  const started = [...redo.repeated, ...redo.retried].flatMap((step) =>
+    childWorkflowsOf(step)
+      .filter(({ childRunId }) => childRunId !== undefined)
+      .map((operation) => ({ step, child: children.get(operation) })),
+  );
+  const unread = started.flatMap(({ step, child }) => (child && !child.hasUnreadRuns ? [] : step));
+  const writes = redo.repeated.filter((step) => isWrite(step) && stands(step));
+  const firstWork = redo.repeated.find((step) => isWrite(step) || childWorkflowsOf(step).length > 0);
+  const own: Sorted = {
+    repeated: plannedSteps(id, redo.repeated),
+    retried: plannedSteps(id, redo.retried),
+    dropped: plannedSteps(id, redo.dropped),
+    unnamed: plannedSteps(
+      id,
+      [...writes, ...unread].filter((step) => !isNamed(step)),
+    ),
+    inDoubt: plannedSteps(
+      id,
+      redo.retried.filter((step) => isWrite(step) && step.substeps.some(isInDoubt)),
+    ),
+    failedCleanup: plannedSteps(id, failedCleanup(execution, firstWork)),
+    messages: plannedSteps(id, redo.dropped.filter(isMessage)),
+  };
+  const below = started.flatMap(({ step, child }) =>
+    child ? sortFamily(child, redoOf(child.trail.steps), children, isNamed(step) || !stands(step) ? 0 : Infinity) : [],
+  );
+  return [own, ...below];
+}
+
+/** @param namedFrom The step that the caller gave. It asked for that one, and all after it, to run again. */
+export function reworkOf(execution: Execution, redo: Redo, children: Children, namedFrom = Infinity): Rework {
+  const family = sortFamily(execution, redo, children, namedFrom);
+  const all = (kind: keyof Sorted): PlannedStep[] => family.flatMap((sorted) => sorted[kind]);
+  const list = (steps: readonly PlannedStep[]): string => plannedList(steps, execution.id);
+  const forgotten = new Set([...redo.repeated, ...redo.dropped]);
+  const kept = execution.trail.steps.filter((step) => step.status === 'COMPLETED' && !forgotten.has(step));
+  const mayReapply = redo.dropped.some(({ type }) => type === 'signal')
+    ? ' reapplySignals delivers its own signals again.'
+    : '';
+  return {
+    repeated: all('repeated'),
+    retried: all('retried'),
+    dropped: all('dropped'),
+    keptCount: kept.length,
+    hazards: [
+      ...hazardOf(
+        'repeats_finished_work',
+        all('unnamed'),
+        (steps) => `The finished work of ${list(steps)} may still stand, and would be done a second time.`,
+      ),
+      ...hazardOf(
+        'outcome_unknown',
+        all('inDoubt'),
+        (steps) => `Only one attempt is allowed of ${list(steps)}, and that one may have had its effect.`,
+      ),
+      ...hazardOf(
+        'cleanup_failed',
+        all('failedCleanup'),
+        (steps) =>
+          `After the run went wrong, ${list(steps)} did not succeed. If that was cleanup, the work that would be repeated still stands.`,
+      ),
+      ...hazardOf(
+        'drops_messages',
+        all('messages'),
+        (steps) => `The new run would lack the signals or updates of ${list(steps)}.${mayReapply}`,
+      ),
+    ],
+  };
+}
+
+/** One level of an execution's ancestry. */
+export interface Ancestor {
+  readonly child: Execution;
+  readonly parentId: string;
+  /** Its latest run. Missing when it is past retention. */
+  readonly parent?: Execution;
+  /** The step that started the child. Missing when the parent has since been reset or started anew. */
+  readonly step?: Step;
+}
+
+/** What a parent has done without its child. Undefined if it did nothing but end. */
+function howItWentOn({ parent, step }: Ancestor, childEndedAt: number | undefined): string | undefined {
+  if (!parent || !step) return 'no longer has a record of it';
+  if (!parent.close) return 'is going on without it';
+  const isLaterWork = ({ operation, startedAt }: Step | Substep): boolean =>
+    operation !== undefined &&
+    (CALLS.includes(operation.type) || operation.type === 'child_workflow') &&
+    operation.eventId !== step.eventId &&
+    startedAt >= (childEndedAt ?? Infinity);
+  const later = parent.trail.steps.filter((each) => [each, ...each.substeps].some(isLaterWork));
+  if (later.length > 0) return `went on to ${stepList(later)} without it`;
+  return parent.status === 'COMPLETED' ? 'completed without it' : undefined;
+}
+
+/** @param ancestors Nearest first. A parent that only failed in turn may have a parent that went on. */
+export function parentWentOn(ancestors: readonly Ancestor[]): Hazard[] {
+  for (const ancestor of ancestors) {
+    const { child, parentId, parent, step } = ancestor;
+    const operation = step && childWorkflowsOf(step).findLast(({ childId }) => childId === child.id);
+    const isAwaited = !child.close && !parent?.close;
+    const isAbandoned = operation?.childOptions?.parentClosePolicy === 'ABANDON';
+    if (operation && !operation.end && (isAwaited || isAbandoned)) return [];
+    const how = howItWentOn(ancestor, operation?.end?.at);
+    if (how === undefined) continue;
+    const message = `"${clip(parentId, 120)}", above this child, ${how}, and will not hear of a new run. The work may be done both ways.`;
+    return [{ code: 'parent_went_on', message }];
+  }
+  return [];
+}
