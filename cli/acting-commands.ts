@@ -17,7 +17,7 @@ export function addActingCommands(program: Command): void {
     'signal <id> <name>',
     'send a signal to an execution',
     async () => (await import('./commands/signal.js')).signal,
-  ).option(...INPUT);
+  ).option(...INPUT).option('--idempotency-key <key>', 'send it only once, however often this is run');
 
   printing(
     program,
@@ -25,6 +25,7 @@ export function addActingCommands(program: Command): void {
     'decide an approval; the path may be left out when only one waits',
     async () => (await import('./commands/approve.js')).approve,
   )
+    .option('--question-id <id>', 'refuse if the step now asks another question than this one')
     .option('--reject', 'reject it')
     .option('--values <json>', 'for its fields: JSON, or @ and the path of a JSON or YAML file')
     .option('--comment <text>', 'kept with the decision');

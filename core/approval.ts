@@ -29,6 +29,8 @@ export interface Decision {
 /** The argument of the update that decides an approval. */
 export interface ApprovalRequest extends Decision {
   readonly path: string;
+  /** Of the question that the person read. */
+  readonly questionId?: string;
 }
 
 /**

@@ -6,11 +6,13 @@ const UNAVAILABLE = { ':status': 200, 'content-type': 'application/grpc', 'grpc-
 /**
  * A loopback proxy before Temporal that counts all calls, and those of one gRPC method that are open at once.
  * A method that is added to `unanswered` reaches Temporal, but its answer is lost.
+ * `loseNextAnswer(method, meanwhile)` loses only one, and tells the caller so once `meanwhile()` has ended.
  */
 export async function countingProxy(address, method) {
   const upstream = connect(`http://${address}`);
   const counts = { open: 0, peak: 0, byMethod: {} };
   const unanswered = new Set();
+  const lostOnce = new Map();
   const server = createServer().on('stream', (stream, headers) => {
     const called = headers[':path'].split('/').at(-1);
     counts.byMethod[called] = (counts.byMethod[called] ?? 0) + 1;
@@ -24,6 +26,8 @@ export async function countingProxy(address, method) {
     request.on('response', (answer) => {
       if (stream.closed) return;
       if (unanswered.has(called)) return stream.respond(UNAVAILABLE, { endStream: true });
+      const meanwhile = lostOnce.get(called);
+      if (lostOnce.delete(called)) return meanwhile().finally(() => stream.respond(UNAVAILABLE, { endStream: true }));
       // An error comes as headers alone.
       if ('grpc-status' in answer) return stream.respond(answer, { endStream: true });
       stream.respond(answer, { waitForTrailers: true });
@@ -39,5 +43,6 @@ export async function countingProxy(address, method) {
     server.close();
     upstream.destroy();
   }
-  return { address: `127.0.0.1:${server.address().port}`, counts, unanswered, close };
+  const loseNextAnswer = (name, meanwhile = async () => {}) => void lostOnce.set(name, meanwhile);
+  return { address: `127.0.0.1:${server.address().port}`, counts, unanswered, loseNextAnswer, close };
 }

@@ -1,14 +1,21 @@
 import { SteptrailError } from '../../core/errors.js';
 import { parseJson } from '../../core/json.js';
+import { waitingApprovals } from '../../mcp-adapter/operations/decide.js';
 import { workflowApprove } from '../../mcp-adapter/tools/workflow-approve.js';
 import { readInput } from '../input.js';
 import type { CommonOptions, ExitCode } from '../output.js';
 import { inCommandWords } from '../render/command-words.js';
 import { Session } from '../session.js';
 
+interface Options extends CommonOptions {
+  readonly questionId?: string;
+  readonly reject?: boolean;
+  readonly comment?: string;
+  readonly values?: string;
+}
+
 async function onlyWaitingPath({ adapter }: Session, executionId: string): Promise<string> {
-  const { waits } = await (await adapter.temporal()).executions.load({ executionId });
-  const [path, ...others] = waits.flatMap(({ wait }) => (wait.for === 'approval' ? wait.path : []));
+  const [path, ...others] = (await waitingApprovals(await adapter.temporal(), executionId)).map((wait) => wait.path);
   if (path === undefined)
     throw new SteptrailError(
       'INVALID_INPUT',
@@ -23,7 +30,7 @@ async function onlyWaitingPath({ adapter }: Session, executionId: string): Promi
 }
 
 export async function approve(
-  options: CommonOptions & { readonly reject?: boolean; readonly comment?: string; readonly values?: string },
+  options: Options,
   executionId: string,
   given?: string,
 ): Promise<ExitCode> {
@@ -31,7 +38,8 @@ export async function approve(
   const values = valuesJson === undefined ? undefined : parseJson(valuesJson);
   const session = new Session(options);
   const path = given ?? (await onlyWaitingPath(session, executionId));
-  const decision = { executionId, path, approved: !options.reject, comment: options.comment, values };
+  const { questionId, reject, comment } = options;
+  const decision = { executionId, path, questionId, approved: !reject, comment, values };
   // The reply quotes the person's values, so no word in it stands for a flag.
   return session.print(workflowApprove, decision, (reply) => inCommandWords(workflowApprove.text(reply)));
 }

@@ -4,7 +4,7 @@ import type { CommonOptions, ExitCode } from '../output.js';
 import { Session } from '../session.js';
 
 export function signal(
-  options: CommonOptions & { readonly input?: string },
+  options: CommonOptions & { readonly input?: string; readonly idempotencyKey?: string },
   executionId: string,
   name: string,
 ): Promise<ExitCode> {
@@ -12,6 +12,7 @@ export function signal(
     action: 'signal',
     executionId,
     name,
+    idempotencyKey: options.idempotencyKey,
     inputJson: readInput(options.input),
   });
 }

@@ -1,6 +1,8 @@
 import { SteptrailError } from '../../core/errors.js';
 import { joinPath } from '../../core/label.js';
-import { decideApproval, sendMessage } from '../../mcp-adapter/operations/interact.js';
+import { questionIdOf } from '../../core/question-id.js';
+import { decideApproval } from '../../mcp-adapter/operations/decide.js';
+import { sendMessage } from '../../mcp-adapter/operations/interact.js';
 import type { Temporal } from '../../mcp-adapter/temporal/connect.js';
 import type { InputWait } from '../../mcp-adapter/trail/execution.js';
 import type { Problem } from '../../workflows/language/definition/problems.js';
@@ -47,7 +49,7 @@ export class Responder {
     if (!decision) return false;
     const { by = wait.approvers?.[0] ?? 'test', comment = null } = decision;
     try {
-      await decideApproval(this.temporal, executionId, { ...decision, path: wait.path, by, comment });
+      await decideApproval(this.temporal, executionId, { ...decision, path: wait.path, questionId: questionIdOf(wait), by, comment });
     } catch (error) {
       if (!(error instanceof SteptrailError)) throw error;
       const at = this.#decisions.entryFor(path)?.at ?? [];

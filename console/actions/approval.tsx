@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useRef, useState } from 'preact/hooks';
-import { canonicalJson, parseJson } from '../../core/json.js';
+import { parseJson } from '../../core/json.js';
 import type { Wait } from '../data/replies.js';
 import { useSubmit } from '../data/use-submit.js';
 import { FieldInputs } from '../forms/field-inputs.js';
@@ -14,14 +14,8 @@ import { useActions } from './actions.js';
 export const isApproval = ({ signal }: Wait): boolean => signal === null;
 
 /** Another question at the same step gets a new form, so that nothing typed for the old one answers it. */
-export function approvalKey(executionId: string, { path, message, fields }: Wait): string {
-  return JSON.stringify([executionId, path, message, fields]);
-}
-
-/** A list cuts a long message short, and ends it with an ellipsis. */
-function isSameQuestion(shown: Wait, now: Wait): boolean {
-  const isCutFromIt = shown.message.endsWith('…') && now.message.startsWith(shown.message.slice(0, -1));
-  return (shown.message === now.message || isCutFromIt) && canonicalJson(shown.fields) === canonicalJson(now.fields);
+export function approvalKey(executionId: string, { path, questionId }: Wait): string {
+  return JSON.stringify([executionId, path, questionId]);
 }
 
 interface Props {
@@ -42,13 +36,10 @@ function DecisionForm({ executionId, wait }: Props): VNode {
   function decide(approved: boolean): void {
     if (approved && !form.current?.reportValidity()) return;
     submit(async () => {
-      // A decision names only its step, where a retry may have asked another question since the page last read it.
-      const { waiting_for: waits } = await call('workflow_status', { executionId });
-      if (waits.some((now) => now.path === wait.path && !isSameQuestion(wait, now)))
-        throw new Error('Nothing was decided: this step now asks another question. Reload the page to read it.');
       const givesValues = approved && fields.length > 0;
       const values = givesValues ? (parseJson(objectJsonOf(fields, draft)) as Record<string, unknown>) : undefined;
-      const decision = { executionId, path: wait.path, approved, values, comment: comment.trim() || undefined };
+      const question = { executionId, path: wait.path, questionId: wait.questionId ?? undefined };
+      const decision = { ...question, approved, values, comment: comment.trim() || undefined };
       const { by } = await call('workflow_approve', decision);
       const text = `${approved ? 'Approved' : 'Rejected'} by ${by}.`;
       setVerdict(text);

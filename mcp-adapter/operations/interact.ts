@@ -1,16 +1,16 @@
-/** Messages to a running execution: signals, queries, updates and decisions. */
-import { withDefaultValues, type ApprovalRequest, type Decision } from '../../core/approval.js';
+/** Signals, queries and updates to an execution. */
 import { SteptrailError } from '../../core/errors.js';
 import { forFlow } from '../../core/json-text.js';
-import { clip } from '../../core/json.js';
-import { APPROVE_UPDATE, isReservedName } from '../../core/names.js';
+import { canonicalJson } from '../../core/json.js';
+import { isReservedName } from '../../core/names.js';
+import { sha256 } from '../../project/hash.js';
 import type { Temporal } from '../temporal/connect.js';
-import type { MessageKind } from '../temporal/messages.js';
+import type { MessageKey, MessageKind } from '../temporal/messages.js';
 import { memoOf, type RunInfo } from '../temporal/run-info.js';
 import { theExecution } from '../temporal/subjects.js';
 import type { Execution, InputWait } from '../trail/execution.js';
 
-type Clients = Pick<Temporal, 'executions' | 'messages'>;
+type Clients = Pick<Temporal, 'callbacks' | 'endpoint' | 'executions' | 'messages'>;
 
 export function assertOpen({ executionId, closedAs }: Pick<RunInfo, 'executionId' | 'closedAs'>): void {
   if (closedAs)
@@ -25,6 +25,7 @@ export interface Message {
   readonly executionId: string;
   readonly name: string;
   readonly input: unknown;
+  readonly idempotencyKey?: string;
 }
 
 /** What a Steptrail run waits for, if that is not this signal. A misspelt signal is accepted like any other. */
@@ -38,48 +39,46 @@ export interface Sent {
   readonly input: unknown;
   /** Of a query or an update. */
   readonly answer: unknown;
+  /** Whether an earlier call had the key. */
+  readonly reused: boolean;
   /** After a signal that ends no wait: what the run does wait for. */
   readonly stillWaitsFor: readonly InputWait[];
 }
 
-export async function sendMessage(
-  { endpoint, executions, messages }: Clients & Pick<Temporal, 'endpoint'>,
-  { kind, executionId, name, input: given }: Message,
-): Promise<Sent> {
+/** Receipts tie a key to one run at a time, on any replica, as they do a webhook's callback. */
+function keyOf({ callbacks }: Clients, { kind, executionId, name, input }: Message, given: string): MessageKey & { reused: boolean } {
+  const id = JSON.stringify(['workflow_interact', executionId, given]);
+  const digest = sha256(canonicalJson([kind, name, input]), 32);
+  const key = {
+    id,
+    reused: false,
+    async runFor(latestRunId: string, missedRunId: string | undefined): Promise<string> {
+      const { receipt, isNew } = await callbacks.claimReceipt(id, missedRunId, { runId: latestRunId, digest });
+      if (receipt.digest !== digest)
+        throw new SteptrailError(
+          'ALREADY_STARTED',
+          'That idempotencyKey was used for another message to this execution, so nothing was sent. Use a new key.',
+        );
+      key.reused = !isNew;
+      return receipt.runId;
+    },
+  };
+  return key;
+}
+
+export async function sendMessage(clients: Clients, message: Message): Promise<Sent> {
+  const { endpoint, executions, messages } = clients;
+  const { kind, executionId, name, input: given, idempotencyKey } = message;
   if (isReservedName(name))
     throw new SteptrailError('FORBIDDEN', `"${name}" is Steptrail's own. To decide an approval, use workflow_approve.`);
   const described = await executions.describe({ executionId });
-  if (kind !== 'query') assertOpen(described);
+  const key = kind === 'query' || idempotencyKey === undefined ? undefined : keyOf(clients, message, idempotencyKey);
+  // With a key, it may have closed because of this very message.
+  if (kind !== 'query' && !key) assertOpen(described);
   const isToFlow = kind === 'signal' && memoOf(described)?.interpreted;
   const stillWaitsFor = isToFlow ? otherWaits(await executions.loadDescribed(described), name) : [];
   const isFlow = described.taskQueue === endpoint.taskQueue || memoOf(described)?.interpreted === true;
   const input = isFlow ? forFlow(given) : given;
-  return { input, answer: await messages.send(described, kind, name, input), stillWaitsFor };
-}
-
-/** The workflow has the last word on whether a step waits, who may decide it and which values fit. History only makes for a quicker and fuller refusal. */
-export async function decideApproval(
-  { executions, messages }: Clients,
-  executionId: string,
-  request: ApprovalRequest,
-): Promise<Decision> {
-  const described = await executions.describe({ executionId });
-  const execution = await executions.loadDescribed(described);
-  assertOpen({ executionId, closedAs: described.closedAs });
-  const approvals = execution.waits.flatMap(({ wait }) => (wait.for === 'approval' ? wait : []));
-  const paths = approvals.map(({ path }) => path);
-  const asked = approvals.find(({ path }) => path === request.path);
-  // While a workflow task is open, or as the run continues as new, the wait may be about to be written.
-  const mayBeUnwritten = execution.run.isInterpreted && (execution.task ?? execution.close?.nextRunId) !== undefined;
-  if (!asked && !mayBeUnwritten) {
-    const waiting =
-      paths.length > 0
-        ? `These are: ${paths.slice(0, 10).join(', ')}.`
-        : "Nothing in it is. For a child's approval, workflow_diagnose gives the id and the path.";
-    throw new SteptrailError('INVALID_INPUT', `"${clip(request.path, 200)}" is not waiting for approval. ${waiting}`);
-  }
-  // The defaults that the person was shown go into history with their yes, so that no later code can put others there.
-  const filledIn = asked?.fields ? withDefaultValues(asked, request.values) : request.values;
-  const values = request.approved ? filledIn : undefined;
-  return (await messages.send(described, 'update', APPROVE_UPDATE, { ...request, values })) as Decision;
+  const answer = await messages.send(described, kind, name, input, key);
+  return { input, answer, reused: key?.reused ?? false, stillWaitsFor };
 }

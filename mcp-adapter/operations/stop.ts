@@ -1,4 +1,5 @@
 /** Cancels or terminates an open execution. */
+import { hasCode } from '../../core/errors.js';
 import type { Temporal } from '../temporal/connect.js';
 import type { StopMode } from '../temporal/messages.js';
 import type { DescribedRun } from '../temporal/run-info.js';
@@ -35,7 +36,11 @@ export async function stopRun(
   const execution = await executions.loadDescribed(described);
   if (execution.run.start?.parentId !== undefined)
     await assertMayDecideOutcome(clients, actor, execution, `To ${mode} a child`);
-  await messages.stop(described, mode, { identity: actor.name, reason });
+  await messages.stop(described, mode, { identity: actor.name, reason }).catch(async (error: unknown) => {
+    // A call whose answer was lost is made again, and then finds the run closed by the first.
+    const now = hasCode(error, 'NOT_RUNNING') ? await executions.describe({ executionId: execution.id }) : undefined;
+    if (mode !== 'terminate' || now?.closedAs !== 'TERMINATED') throw error;
+  });
 }
 
 /** Gives the execution as it is a moment later. */

@@ -49,7 +49,7 @@ function callOf(remedy: Remedy): [tool: string, args: Record<string, unknown>] {
     case 'signal':
       return ['workflow_interact', { action: 'signal', executionId: remedy.executionId, name: remedy.name }];
     case 'approve':
-      return ['workflow_approve', { executionId: remedy.executionId, path: remedy.path }];
+      return ['workflow_approve', { executionId: remedy.executionId, path: remedy.path, questionId: remedy.questionId }];
     case 'awaitJobs':
       return ['await_jobs', { project_id: remedy.projectId }];
   }

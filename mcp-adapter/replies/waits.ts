@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { fieldsToFill } from '../../core/approval.js';
 import { clip } from '../../core/json.js';
+import { questionIdOf } from '../../core/question-id.js';
 import { iso } from '../../core/time.js';
 import type { Execution, InputWait } from '../trail/execution.js';
 import type { DeepReadonly } from './deep-readonly.js';
@@ -12,6 +13,7 @@ export const MOST_WAITS = 10;
 export const wait = z.object({
   path: z.string(),
   message: z.string(),
+  questionId: schemas.maybeText.describe('Of an approval, for workflow_approve.'),
   signal: schemas.maybeText,
   approvers: z.array(z.string()).nullable(),
   deadline: schemas.maybeText,
@@ -33,11 +35,12 @@ export function showWaits(
     ...(each.for === 'approval'
       ? {
           message: clip(each.message, messageBytes),
+          questionId: questionIdOf(each),
           signal: null,
           approvers: each.approvers ?? null,
           fields: each.fields ? fieldsToFill(each) : null,
         }
-      : { message: `Waiting for the signal ${each.signal}.`, signal: each.signal, approvers: null, fields: null }),
+      : { message: `Waiting for the signal ${each.signal}.`, questionId: null, signal: each.signal, approvers: null, fields: null }),
   }));
 }
 

@@ -1,9 +1,12 @@
+import { randomUUID } from 'node:crypto';
 import type { WorkflowHandle } from '@temporalio/client';
+import { InternalWorkflowSignalOptionsSymbol } from '@temporalio/client/internal';
 import { hasCode, SteptrailError } from '../../core/errors.js';
 import { clip, isRecord, messageOf } from '../../core/json.js';
 import { asRecord, asRecords, asText } from '../../core/loose.js';
 import { isReservedName } from '../../core/names.js';
 import { SLOT_STANDING, type Claimant, type SlotStanding } from '../../core/slots.js';
+import { sha256 } from '../../project/hash.js';
 import type { Payloads } from '../../project/payloads/index.js';
 import type { Execution } from '../trail/execution.js';
 import { PayloadValue } from '../trail/value.js';
@@ -17,9 +20,26 @@ import { theExecution } from './subjects.js';
 /** Queries and updates need a worker. */
 const ANSWER_MS = { query: 8000, update: 25_000 };
 const METADATA_MS = 2000;
+/** How many runs may close under one message. */
+const MOST_RUNS = 20;
 
 export type MessageKind = 'signal' | 'query' | 'update';
 export type StopMode = 'cancel' | 'terminate';
+
+/** Makes the calls that share it one message. */
+export interface MessageKey {
+  readonly id: string;
+  /** The run that every such call sends to, after `missedRunId` closed without the message. */
+  readonly runFor: (latestRunId: string, missedRunId: string | undefined) => Promise<string>;
+}
+
+/** On Cassandra, Temporal stores a signal's request id as a UUID. */
+function requestIdOf(key: string): string {
+  return sha256(key, 32).replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
+}
+
+/** An update that its run's end cut short is "not found". */
+const hasClosed = (error: unknown): boolean => hasCode(error, 'NOT_RUNNING') || hasCode(error, 'NOT_FOUND');
 
 /** What a run's worker says of it. */
 export type WorkerAnswer =
@@ -35,17 +55,49 @@ export class Messages {
     private readonly payloads: Payloads,
   ) {}
 
-  /** Gives the answer of a query or an update. */
-  send(to: RunInfo, kind: MessageKind, name: string, input: unknown): Promise<unknown> {
+  /**
+   * Gives the answer of a query or an update. A call whose answer is lost is made again, and Temporal drops the repeat
+   * only in the run that had the first, even once that has closed. So a signal or an update goes to one run by its id,
+   * and to the next run only when that one has closed without it.
+   */
+  async send(to: RunInfo, kind: MessageKind, name: string, input: unknown, key?: MessageKey): Promise<unknown> {
     const { executionId } = to;
+    const subject = theExecution(executionId);
     const { workflow } = clientForMessage(this.clients, this.payloads, to, input);
-    const handle: WorkflowHandle = workflow.getHandle(executionId);
+    const latest: WorkflowHandle = workflow.getHandle(executionId);
     const args = (input === undefined ? [] : [input]) as [unknown];
-    if (kind === 'signal')
-      return this.gateway.call(theExecution(executionId), () => handle.signal(name, ...args), { change: 'signalled' });
-    return this.#askWorker(executionId, kind, () =>
-      kind === 'query' ? handle.query(name, ...args) : handle.executeUpdate(name, { args }),
-    );
+    if (kind === 'query') return this.#askWorker(executionId, kind, () => latest.query(name, ...args));
+
+    const requestId = key ? requestIdOf(key.id) : randomUUID();
+    let latestRunId = to.runId;
+    let missedRunId: string | undefined;
+    for (let tries = 0; tries < MOST_RUNS; tries++) {
+      const runId = (await key?.runFor(latestRunId, missedRunId)) ?? latestRunId;
+      try {
+        return await this.#sendToRun(workflow.getHandle(executionId, runId), kind, name, args, requestId);
+      } catch (error) {
+        if (!hasClosed(error)) throw error;
+      }
+      missedRunId = runId;
+      latestRunId = (await this.gateway.call(subject, () => latest.describe())).runId;
+      if (latestRunId === missedRunId)
+        throw new SteptrailError('NOT_RUNNING', `${subject} has closed, and did not get the ${kind}. workflow_status tells how.`);
+    }
+    throw new SteptrailError('UNAVAILABLE', `${subject} continued as new before each try to reach it. Try again.`);
+  }
+
+  async #sendToRun(handle: WorkflowHandle, kind: 'signal' | 'update', name: string, args: [unknown], requestId: string): Promise<unknown> {
+    const { workflowId } = handle;
+    if (kind === 'signal') {
+      // The SDK has no public way to give a request id, and the bare service would neither encrypt nor offload.
+      Object.assign(handle, { [InternalWorkflowSignalOptionsSymbol]: { requestId } });
+      return this.gateway.call(theExecution(workflowId), () => handle.signal(name, ...args), { change: 'signalled' });
+    }
+    return this.#askWorker(workflowId, kind, () => handle.executeUpdate(name, { args, updateId: requestId })).catch((error: unknown) => {
+      if (!hasClosed(error)) throw error;
+      // An older server refuses the repeat of an update once the run has closed, but still has its outcome.
+      return this.#askWorker(workflowId, kind, () => handle.getUpdateHandle(requestId).result());
+    });
   }
 
   /** It reaches any run that has continued from the given one, and none that has taken the id since. */

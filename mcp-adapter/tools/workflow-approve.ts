@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { inline } from '../../core/text.js';
 import * as argument from '../catalog/arguments.js';
-import { defineTool } from '../catalog/tool.js';
+import { defineTool, flag } from '../catalog/tool.js';
 import { assertExact } from '../catalog/values.js';
-import { decideApproval } from '../operations/interact.js';
+import { decideApproval } from '../operations/decide.js';
 import * as schemas from '../replies/schemas.js';
 
 export const workflowApprove = defineTool({
@@ -12,13 +12,14 @@ export const workflowApprove = defineTool({
   description:
     "Approves or rejects an approval step that is waiting, in the caller's name. A rejection fails the step. " +
     'Use it only to pass on what a person has decided: show them the message and any fields first, and do not decide for them. ' +
-    "workflow_diagnose and workflow_execution_list (status WAITING_FOR_INPUT) give the execution id, the step's path and the message, and the list has each field's schema and default.",
+    "workflow_diagnose and workflow_execution_list (status WAITING_FOR_INPUT) give the execution id, the step's path, the message and its questionId, and the list has each field's schema and default.",
   scope: 'approve',
   effect: 'alters',
-  command: { name: 'approve', flags: { values: '--values' }, words: ({ executionId, path }) => [executionId, path] },
+  command: { name: 'approve', flags: { values: '--values', questionId: '--question-id' }, words: ({ executionId, path, questionId }) => [executionId, path, ...flag('--question-id', questionId)] },
   input: z.strictObject({
     executionId: argument.executionId,
     path: z.string().min(1).max(4000).describe("The waiting step's path."),
+    questionId: argument.label.optional().describe('Of the question that the person read. Refuses the decision if the step now asks another.'),
     approved: z.boolean(),
     comment: z.string().max(4000).optional(),
     values: z
@@ -36,10 +37,11 @@ export const workflowApprove = defineTool({
       .describe('Of every field, when a step with fields is approved.'),
   }),
 
-  async run({ executionId, path, approved, comment, values }, { adapter, caller }) {
+  async run({ executionId, path, questionId, approved, comment, values }, { adapter, caller }) {
     assertExact('values', values, 'Put it in quotes.');
     return decideApproval(await adapter.temporal(), executionId, {
       path,
+      questionId,
       approved,
       by: caller.name,
       comment: comment ?? null,

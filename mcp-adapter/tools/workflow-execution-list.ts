@@ -114,9 +114,9 @@ export const workflowExecutionList = defineTool({
         lines(
           `${inline(workflowName)} [${inline(executionId, 1000)}] — ${status}${pending ? ' (pending)' : ''} · ${startTime}${ms === null ? '' : ` · ${formatDuration(ms)}`}`,
           error && `  error: ${inline(error.message, 200)}`,
-          waitingFor.map(({ path, message, fields }) =>
+          waitingFor.map(({ path, message, questionId, fields }) =>
             lines(
-              `  waiting at ${path}: ${inline(message, 200)}`,
+              `  waiting at ${path}: ${inline(message, 200)}${questionId === null ? '' : ` (questionId ${questionId})`}`,
               fields && `    fields: ${fieldList({ fields: fields as Fields }, 600)}`,
             ),
           ),

@@ -36,6 +36,7 @@ export const workflowInteract = defineTool({
     name: argument.name.describe('Of the signal, query or update.'),
     input: z.unknown().optional().describe('Its one argument.'),
     inputJson: jsonTwinOf('input'),
+    idempotencyKey: argument.name.optional().describe('A signal or an update with this key reaches the execution once, however often the call is made.'),
   }),
   output: z.object({
     action: z.enum(['signal', 'query', 'update']),
@@ -47,15 +48,17 @@ export const workflowInteract = defineTool({
     notices: schemas.notices,
   }),
 
-  async run({ action, executionId, name, input: given, inputJson }, { adapter }) {
-    const { input, answer, stillWaitsFor } = await sendMessage(await adapter.temporal(), {
+  async run({ action, executionId, name, input: given, inputJson, idempotencyKey }, { adapter }) {
+    const { input, answer, reused, stillWaitsFor } = await sendMessage(await adapter.temporal(), {
       kind: action,
       executionId,
       name,
+      idempotencyKey,
       input: exactValue('input', given, inputJson),
     });
     const reply = { action, execution_id: executionId, notices: valueNotices('input', input) };
-    if (action === 'signal') return { ...reply, message: `The signal "${name}" was sent.${waitsText(stillWaitsFor)}` };
+    const more = reused ? ' An earlier call had this key, so the execution has it only once.' : waitsText(stillWaitsFor);
+    if (action === 'signal') return { ...reply, message: `The signal "${name}" was sent.${more}` };
     return { ...reply, [`${action}_name`]: name, result: shrinkValues([PayloadValue.of(answer)], RESULT_BYTES) };
   },
 

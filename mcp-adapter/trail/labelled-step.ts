@@ -53,7 +53,12 @@ export class LabelledStep {
   }
 
   addWait(label: Label, wait: Wait, input: unknown, position: EventPosition): void {
-    if (this.#substeps.has(label.n)) return;
+    const known = this.#substeps.get(label.n);
+    if (known) {
+      // A later run of the chain works an approval's message out again, and takes decisions for that question.
+      Object.assign(known, { wait });
+      return;
+    }
     this.#add(label, {
       ...position,
       status: wait.for === 'backoff' ? 'PENDING' : 'WAITING',

@@ -25,6 +25,8 @@ export interface UsedValue {
 /** An approval that is being waited for. A YAML run's state holds it, so only add optional fields. */
 export interface OpenApproval extends ApprovalForm {
   readonly approvers?: readonly string[];
+  /** Of the question that it asks. A run that an earlier release continued as new has none until its step goes on. */
+  questionId?: string;
   /** When its own timeout, or that of a container around it, ends the wait. */
   until?: number;
   usedValues?: readonly UsedValue[];
@@ -55,6 +57,7 @@ function isRequest(request: unknown): request is ApprovalRequest {
     typeof request.approved === 'boolean' &&
     typeof request.by === 'string' &&
     typeof request.path === 'string' &&
+    typeof (request.questionId ?? '') === 'string' &&
     typeof (request.comment ?? '') === 'string' &&
     isRecord(request.values ?? {})
   );
@@ -106,10 +109,12 @@ export function listenForDecisions<Open extends OpenApproval>(
   const refusal = (message: string, type = 'INVALID_INPUT'): Error => ApplicationFailure.nonRetryable(message, type);
 
   function validator(request: ApprovalRequest): void {
-    if (!isRequest(request)) throw refusal('An approval is {path, approved, by, comment, values}.');
-    const { path, approved, by, values } = request;
+    if (!isRequest(request)) throw refusal('An approval is {path, questionId, approved, by, comment, values}.');
+    const { path, questionId, approved, by, values } = request;
     const open = ownValue(approvals, path);
     if (!open || open.decision) throw refusal(`"${path}" is not waiting for approval.`);
+    if (questionId && open.questionId && questionId !== open.questionId)
+      throw refusal(`"${path}" asks another question, whose id is ${open.questionId}.`);
     // The timeout's timer may be in this very workflow task, as after an outage. It must not undo a yes.
     if (Date.now() >= (open.until ?? Infinity)) throw refusal(`The time to decide "${path}" has run out.`);
     if (open.approvers && !open.approvers.includes(by))

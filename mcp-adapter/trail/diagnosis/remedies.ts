@@ -3,6 +3,7 @@
  * An agent makes the call as it stands, so each says what it risks, and first what must change outside for it to help.
  */
 import { requiredFields, type ApprovalForm } from '../../../core/approval.js';
+import { questionIdOf } from '../../../core/question-id.js';
 import { inline } from '../../../core/text.js';
 import type { Execution, InputWait, Retry } from '../execution.js';
 import { workingReset } from '../reset-plan.js';
@@ -24,7 +25,7 @@ type ExecutionRemedy = { readonly executionId: string; readonly runId?: string }
   | { readonly kind: 'repair'; readonly repair: Repair }
   | { readonly kind: 'stop'; readonly mode: 'cancel' | 'terminate' }
   | { readonly kind: 'signal'; readonly name: string }
-  | { readonly kind: 'approve'; readonly path: string }
+  | { readonly kind: 'approve'; readonly path: string; readonly questionId: string }
 );
 
 export type BatchAction = 'retry' | 'retry_now' | 'reset' | 'cancel' | 'terminate';
@@ -114,6 +115,7 @@ export function answer({ id }: Execution, wait: InputWait): Remedy {
         ...base,
         kind: 'approve',
         path: wait.path,
+        questionId: questionIdOf(wait),
         reason: `Ask the person, then add their decision as \`approved\`${valuesToAdd(wait)}.`,
       };
 }
@@ -158,7 +160,7 @@ export function offerReset(
 ): Remedy[] {
   const { step, planned } = workingReset(execution, from, { openChildren });
   if (planned.kind === 'impossible') return [];
-  return [offerRepair(execution, { action: 'reset', step: step?.ordinal }, 'loses_work', reason)];
+  return [offerRepair(execution, { action: 'reset', step: step?.ordinal }, 'loses_work', `${reason} It replaces the run.`)];
 }
 
 /** Why a run cannot be ended and started again as it was, if it cannot. */

@@ -3,6 +3,7 @@ import type { Decision, Fields, Question } from '../../../core/approval.js';
 import { mapValues, ownValue, type Json } from '../../../core/json.js';
 import type { Label } from '../../../core/label.js';
 import { PATCHES } from '../../../core/names.js';
+import { questionIdOf } from '../../../core/question-id.js';
 import { whySchemaRejects } from '../../recorder/checks.js';
 import { assertFormFits, isNameList, outputOf, type OpenApproval } from '../../recorder/decisions.js';
 import { StepFailure } from '../../recorder/failure.js';
@@ -54,6 +55,7 @@ export const approval: Leaf<'approval'> = async (active, trail, role) => {
   const entry = ownValue(approvals, path) ?? (approvals[path] = { approvers, fields, unfitDefaults });
   // A later run of the chain must show the defaults that the entry will fill in.
   const question: Question = { message, approvers, fields: entry.fields, unfitDefaults: entry.unfitDefaults };
+  entry.questionId = questionIdOf(question);
   entry.until = timeoutAt(active);
   open.usedValues ??= usedValuesOf(active, ownValue(env.run.state.resume?.superseded, path));
   entry.usedValues = open.usedValues;

@@ -1,0 +1,120 @@
+/** Passes a person's decision on to the approval that they read. */
+import { withDefaultValues, type ApprovalRequest, type Decision } from '../../core/approval.js';
+import { hasCode, SteptrailError, unlessNotFound } from '../../core/errors.js';
+import { clip } from '../../core/json.js';
+import { asRecord } from '../../core/loose.js';
+import { mapLimited } from '../../core/map-limited.js';
+import { APPROVE_UPDATE } from '../../core/names.js';
+import { questionIdOf } from '../../core/question-id.js';
+import { inline } from '../../core/text.js';
+import { iso } from '../../core/time.js';
+import type { Temporal } from '../temporal/connect.js';
+import { allOf, equals } from '../temporal/query.js';
+import { theExecution } from '../temporal/subjects.js';
+import type { Execution, InputWait } from '../trail/execution.js';
+import type { RunHistory } from '../trail/run-history.js';
+
+type Clients = Pick<Temporal, 'executions' | 'messages' | 'visibility'>;
+type ApprovalWait = Extract<InputWait, { for: 'approval' }>;
+
+/** Of the runs that a reset or a restart has replaced, how many are searched for an earlier question. */
+const MOST_REPLACED_RUNS = 50;
+
+const approvalsOf = ({ waits }: Execution): ApprovalWait[] =>
+  waits.flatMap(({ wait }) => (wait.for === 'approval' ? wait : []));
+
+/** A run that has just continued as new may not have written its waits again yet, so the runs before it are read too. */
+const readChain = (executions: Clients['executions'], executionId: string): Promise<Execution> =>
+  executions.load({ executionId }, { fromStep: 1 });
+
+export async function waitingApprovals({ executions }: Pick<Clients, 'executions'>, executionId: string): Promise<ApprovalWait[]> {
+  return approvalsOf(await readChain(executions, executionId));
+}
+
+/** Who decided the latest question at a path, as a sentence. */
+function whoDecided({ runs, trail }: Execution, path: string): string | undefined {
+  const askedAt = trail.steps.findLast((step) => step.path === path)?.startedAt ?? 0;
+  const update = runs
+    .flatMap(({ operations }) => operations)
+    .findLast(({ type, name, input }) => type === 'update' && name === APPROVE_UPDATE && asRecord(input[0]?.read()).path === path);
+  if (!update || update.openedAt < askedAt) return undefined;
+  const { approved, by, comment, values } = update.input[0]?.read() as ApprovalRequest;
+  const given = values ? `, with ${inline(JSON.stringify(values), 300)}` : '';
+  const said = comment ? ` Their comment: "${inline(comment, 300)}"` : '';
+  return `${inline(by, 100)} ${approved ? 'approved' : 'rejected'} it at ${iso(update.openedAt)}${given}.${said}`;
+}
+
+function notWaiting(execution: Execution, path: string): SteptrailError {
+  const decided = whoDecided(execution, path);
+  const told = `"${clip(path, 200)}" is not waiting for approval.`;
+  if (execution.close) {
+    const closed = `${theExecution(execution.id)} has closed as ${execution.status}.`;
+    return new SteptrailError('NOT_RUNNING', `${closed} ${decided ? `${told} ${decided}` : 'workflow_status gives its outcome.'}`);
+  }
+  const paths = approvalsOf(execution).flatMap((wait) => (wait.path === path ? [] : wait.path));
+  const others =
+    paths.length > 0
+      ? `These are: ${paths.slice(0, 10).join(', ')}.`
+      : "Nothing in it is. For a child's approval, workflow_diagnose gives the id and the path.";
+  return new SteptrailError('INVALID_INPUT', `${told} ${decided ?? others}`);
+}
+
+function otherQuestion(asked: ApprovalWait, why: string): SteptrailError {
+  return new SteptrailError(
+    'INVALID_INPUT',
+    `Nothing was decided, since "${clip(asked.path, 200)}" ${why}. It now asks: "${inline(asked.message, 4000)}" Show the person that, with any approvers and fields from workflow_status, and then give questionId ${questionIdOf(asked)}.`,
+  );
+}
+
+/** The wait that a decision is for. Throws if there is none, or if it asks another question. */
+function waitToDecide(execution: Execution, { path, questionId }: ApprovalRequest): ApprovalWait {
+  const asked = approvalsOf(execution).find((wait) => wait.path === path);
+  if (!asked) throw notWaiting(execution, path);
+  if (questionId !== undefined && questionId !== questionIdOf(asked)) throw otherQuestion(asked, 'asks another question');
+  return asked;
+}
+
+/** A run that a reset or a restart has replaced is in no chain, and only a list finds it. */
+async function replacedRuns({ executions, visibility }: Clients, { id, runs }: Execution): Promise<RunHistory[]> {
+  const page = await visibility.listRuns(allOf(equals('WorkflowId', id)), MOST_REPLACED_RUNS).next();
+  const others = page.done ? [] : page.value.filter((row) => row.executionId === id && !runs.some(({ runId }) => runId === row.runId));
+  const found = await mapLimited(others, (row) => executions.load(row).catch(unlessNotFound));
+  return found.flatMap((each) => each?.run ?? []);
+}
+
+async function hasAskedOtherwise(clients: Clients, execution: Execution, asked: ApprovalWait): Promise<boolean> {
+  const present = questionIdOf(asked);
+  const runs = [...execution.runs, ...(await replacedRuns(clients, execution))];
+  return runs.some(({ operations }) =>
+    operations.some(({ note }) => {
+      const wait = note?.note === 'wait' ? note.wait : undefined;
+      return wait?.for === 'approval' && wait.path === asked.path && questionIdOf(wait) !== present;
+    }),
+  );
+}
+
+/**
+ * History makes for a quick and full refusal, and the workflow has the last word. Each decision goes to it with
+ * the id of the question that was checked here, so one that is asked a moment later does not get it.
+ */
+export async function decideApproval(clients: Clients, executionId: string, request: ApprovalRequest): Promise<Decision> {
+  const { executions, messages } = clients;
+  const described = await executions.describe({ executionId });
+  const latest = await executions.loadDescribed(described);
+  const isAsked = approvalsOf(latest).some((wait) => wait.path === request.path && questionIdOf(wait) === request.questionId);
+  const execution = isAsked ? latest : await readChain(executions, executionId);
+  const asked = waitToDecide(execution, request);
+  if (request.questionId === undefined && (await hasAskedOtherwise(clients, execution, asked)))
+    throw otherQuestion(asked, 'has asked something else before');
+
+  // The defaults that the person was shown go into history with their yes, so that no later code can put others there.
+  const filledIn = asked.fields ? withDefaultValues(asked, request.values) : request.values;
+  const decision = { ...request, questionId: questionIdOf(asked), values: request.approved ? filledIn : undefined };
+  try {
+    return (await messages.send(described, 'update', APPROVE_UPDATE, decision)) as Decision;
+  } catch (error) {
+    // If someone else decided first, or the question changed, history can now say so.
+    if (hasCode(error, 'INVALID_INPUT') || hasCode(error, 'NOT_RUNNING')) waitToDecide(await readChain(executions, executionId), decision);
+    throw error;
+  }
+}
