@@ -17,7 +17,9 @@ export function addActingCommands(program: Command): void {
     'signal <id> <name>',
     'send a signal to an execution',
     async () => (await import('./commands/signal.js')).signal,
-  ).option(...INPUT).option('--idempotency-key <key>', 'send it only once, however often this is run');
+  )
+    .option(...INPUT)
+    .option('--idempotency-key <key>', 'send it only once, however often this is run');
 
   printing(
     program,

@@ -29,11 +29,7 @@ async function onlyWaitingPath({ adapter }: Session, executionId: string): Promi
   return path;
 }
 
-export async function approve(
-  options: Options,
-  executionId: string,
-  given?: string,
-): Promise<ExitCode> {
+export async function approve(options: Options, executionId: string, given?: string): Promise<ExitCode> {
   const valuesJson = readInput(options.values, '--values');
   const values = valuesJson === undefined ? undefined : parseJson(valuesJson);
   const session = new Session(options);

@@ -49,7 +49,13 @@ export class Responder {
     if (!decision) return false;
     const { by = wait.approvers?.[0] ?? 'test', comment = null } = decision;
     try {
-      await decideApproval(this.temporal, executionId, { ...decision, path: wait.path, questionId: questionIdOf(wait), by, comment });
+      await decideApproval(this.temporal, executionId, {
+        ...decision,
+        path: wait.path,
+        questionId: questionIdOf(wait),
+        by,
+        comment,
+      });
     } catch (error) {
       if (!(error instanceof SteptrailError)) throw error;
       const at = this.#decisions.entryFor(path)?.at ?? [];

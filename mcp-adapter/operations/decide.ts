@@ -27,7 +27,10 @@ const approvalsOf = ({ waits }: Execution): ApprovalWait[] =>
 const readChain = (executions: Clients['executions'], executionId: string): Promise<Execution> =>
   executions.load({ executionId }, { fromStep: 1 });
 
-export async function waitingApprovals({ executions }: Pick<Clients, 'executions'>, executionId: string): Promise<ApprovalWait[]> {
+export async function waitingApprovals(
+  { executions }: Pick<Clients, 'executions'>,
+  executionId: string,
+): Promise<ApprovalWait[]> {
   return approvalsOf(await readChain(executions, executionId));
 }
 
@@ -36,7 +39,10 @@ function whoDecided({ runs, trail }: Execution, path: string): string | undefine
   const askedAt = trail.steps.findLast((step) => step.path === path)?.startedAt ?? 0;
   const update = runs
     .flatMap(({ operations }) => operations)
-    .findLast(({ type, name, input }) => type === 'update' && name === APPROVE_UPDATE && asRecord(input[0]?.read()).path === path);
+    .findLast(
+      ({ type, name, input }) =>
+        type === 'update' && name === APPROVE_UPDATE && asRecord(input[0]?.read()).path === path,
+    );
   if (!update || update.openedAt < askedAt) return undefined;
   const { approved, by, comment, values } = update.input[0]?.read() as ApprovalRequest;
   const given = values ? `, with ${inline(JSON.stringify(values), 300)}` : '';
@@ -49,7 +55,10 @@ function notWaiting(execution: Execution, path: string): SteptrailError {
   const told = `"${clip(path, 200)}" is not waiting for approval.`;
   if (execution.close) {
     const closed = `${theExecution(execution.id)} has closed as ${execution.status}.`;
-    return new SteptrailError('NOT_RUNNING', `${closed} ${decided ? `${told} ${decided}` : 'workflow_status gives its outcome.'}`);
+    return new SteptrailError(
+      'NOT_RUNNING',
+      `${closed} ${decided ? `${told} ${decided}` : 'workflow_status gives its outcome.'}`,
+    );
   }
   const paths = approvalsOf(execution).flatMap((wait) => (wait.path === path ? [] : wait.path));
   const others =
@@ -70,14 +79,17 @@ function otherQuestion(asked: ApprovalWait, why: string): SteptrailError {
 function waitToDecide(execution: Execution, { path, questionId }: ApprovalRequest): ApprovalWait {
   const asked = approvalsOf(execution).find((wait) => wait.path === path);
   if (!asked) throw notWaiting(execution, path);
-  if (questionId !== undefined && questionId !== questionIdOf(asked)) throw otherQuestion(asked, 'asks another question');
+  if (questionId !== undefined && questionId !== questionIdOf(asked))
+    throw otherQuestion(asked, 'asks another question');
   return asked;
 }
 
 /** A run that a reset or a restart has replaced is in no chain, and only a list finds it. */
 async function replacedRuns({ executions, visibility }: Clients, { id, runs }: Execution): Promise<RunHistory[]> {
   const page = await visibility.listRuns(allOf(equals('WorkflowId', id)), MOST_REPLACED_RUNS).next();
-  const others = page.done ? [] : page.value.filter((row) => row.executionId === id && !runs.some(({ runId }) => runId === row.runId));
+  const others = page.done
+    ? []
+    : page.value.filter((row) => row.executionId === id && !runs.some(({ runId }) => runId === row.runId));
   const found = await mapLimited(others, (row) => executions.load(row).catch(unlessNotFound));
   return found.flatMap((each) => each?.run ?? []);
 }
@@ -97,11 +109,17 @@ async function hasAskedOtherwise(clients: Clients, execution: Execution, asked: 
  * History makes for a quick and full refusal, and the workflow has the last word. Each decision goes to it with
  * the id of the question that was checked here, so one that is asked a moment later does not get it.
  */
-export async function decideApproval(clients: Clients, executionId: string, request: ApprovalRequest): Promise<Decision> {
+export async function decideApproval(
+  clients: Clients,
+  executionId: string,
+  request: ApprovalRequest,
+): Promise<Decision> {
   const { executions, messages } = clients;
   const described = await executions.describe({ executionId });
   const latest = await executions.loadDescribed(described);
-  const isAsked = approvalsOf(latest).some((wait) => wait.path === request.path && questionIdOf(wait) === request.questionId);
+  const isAsked = approvalsOf(latest).some(
+    (wait) => wait.path === request.path && questionIdOf(wait) === request.questionId,
+  );
   const execution = isAsked ? latest : await readChain(executions, executionId);
   const asked = waitToDecide(execution, request);
   if (request.questionId === undefined && (await hasAskedOtherwise(clients, execution, asked)))
@@ -114,7 +132,8 @@ export async function decideApproval(clients: Clients, executionId: string, requ
     return (await messages.send(described, 'update', APPROVE_UPDATE, decision)) as Decision;
   } catch (error) {
     // If someone else decided first, or the question changed, history can now say so.
-    if (hasCode(error, 'INVALID_INPUT') || hasCode(error, 'NOT_RUNNING')) waitToDecide(await readChain(executions, executionId), decision);
+    if (hasCode(error, 'INVALID_INPUT') || hasCode(error, 'NOT_RUNNING'))
+      waitToDecide(await readChain(executions, executionId), decision);
     throw error;
   }
 }

@@ -46,7 +46,11 @@ export interface Sent {
 }
 
 /** Receipts tie a key to one run at a time, on any replica, as they do a webhook's callback. */
-function keyOf({ callbacks }: Clients, { kind, executionId, name, input }: Message, given: string): MessageKey & { reused: boolean } {
+function keyOf(
+  { callbacks }: Clients,
+  { kind, executionId, name, input }: Message,
+  given: string,
+): MessageKey & { reused: boolean } {
   const id = JSON.stringify(['workflow_interact', executionId, given]);
   const digest = sha256(canonicalJson([kind, name, input]), 32);
   const key = {

@@ -36,6 +36,10 @@ export function isBusy(error: unknown): boolean {
   return status?.code === GrpcStatus.RESOURCE_EXHAUSTED && !/larger than max/i.test(status.details);
 }
 
+export function isClosing(error: unknown): boolean {
+  return statusOf(error)?.details.includes('workflow is closing') ?? false;
+}
+
 const NO_NAMESPACE = /^namespace.*not found/i;
 
 /** For a namespace that has answered before. An overloaded Temporal says the same when it cannot look one up in time. */

@@ -6,7 +6,7 @@ import {
   type WorkflowService,
 } from '@temporalio/client';
 import type { Endpoint } from '../../project/target.js';
-import { isBusy, namespaceLost, translate, unknownOutcome } from './errors.js';
+import { isBusy, isClosing, namespaceLost, translate, unknownOutcome } from './errors.js';
 
 /** Leaves a tool time to answer UNAVAILABLE within 10 s. */
 const CALL_TIMEOUT_MS = 7000;
@@ -14,15 +14,25 @@ const CALL_TIMEOUT_MS = 7000;
 /** The calls that `ListPace` spaces out. */
 const PACED = /\/(ListWorkflowExecutions|CountWorkflowExecutions|ListSchedules|ListWorkers)$/;
 
-/** A paced call that the server finds too many goes back to its pace. Repeated here, it would add to the crowd and use up its deadline. */
+const UPDATE = /\/UpdateWorkflowExecution$/;
+
+/**
+ * A paced call that the server finds too many goes back to its pace. Repeated here, it would add to the crowd and use up its deadline.
+ * An update that finds its run closing goes back to `Messages`, which knows of the next run.
+ */
 function retrying(): Interceptor {
   const usual = defaultGrpcRetryOptions({ maxAttempts: 7, maxIntervalMs: () => 600 });
-  const ofOthers = makeGrpcRetryInterceptor(usual);
-  const ofPaced = makeGrpcRetryInterceptor({
-    ...usual,
-    retryableDecider: (attempt, status) => !isBusy(status) && usual.retryableDecider(attempt, status),
-  });
-  return (options, next) => (PACED.test(options.method_definition.path) ? ofPaced : ofOthers)(options, next);
+  const unless = (isFinal: (status: unknown) => boolean): Interceptor =>
+    makeGrpcRetryInterceptor({
+      ...usual,
+      retryableDecider: (attempt, status) => !isFinal(status) && usual.retryableDecider(attempt, status),
+    });
+  const [ofPaced, ofUpdates, ofOthers] = [unless(isBusy), unless(isClosing), makeGrpcRetryInterceptor(usual)];
+  return (options, next) => {
+    const { path } = options.method_definition;
+    if (PACED.test(path)) return ofPaced(options, next);
+    return (UPDATE.test(path) ? ofUpdates : ofOthers)(options, next);
+  };
 }
 
 export interface CallOptions {

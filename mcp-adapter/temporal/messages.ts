@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { setTimeout as delay } from 'node:timers/promises';
 import type { WorkflowHandle } from '@temporalio/client';
 import { InternalWorkflowSignalOptionsSymbol } from '@temporalio/client/internal';
 import { hasCode, SteptrailError } from '../../core/errors.js';
@@ -10,7 +11,7 @@ import { sha256 } from '../../project/hash.js';
 import type { Payloads } from '../../project/payloads/index.js';
 import type { Execution } from '../trail/execution.js';
 import { PayloadValue } from '../trail/value.js';
-import { detailsOfCall } from './errors.js';
+import { detailsOfCall, isClosing } from './errors.js';
 import type { Gateway } from './gateway.js';
 import type { Signature } from './repairs.js';
 import type { RunInfo } from './run-info.js';
@@ -20,6 +21,8 @@ import { theExecution } from './subjects.js';
 /** Queries and updates need a worker. */
 const ANSWER_MS = { query: 8000, update: 25_000 };
 const METADATA_MS = 2000;
+/** A little longer than a workflow task may take by default. */
+const CLOSING_MS = { most: 12_000, pause: 50 };
 /** How many runs may close under one message. */
 const MOST_RUNS = 20;
 
@@ -74,30 +77,62 @@ export class Messages {
     for (let tries = 0; tries < MOST_RUNS; tries++) {
       const runId = (await key?.runFor(latestRunId, missedRunId)) ?? latestRunId;
       try {
-        return await this.#sendToRun(workflow.getHandle(executionId, runId), kind, name, args, requestId);
+        const handle = workflow.getHandle(executionId, runId);
+        return await this.#onceNotClosing(handle, () => this.#sendToRun(handle, kind, name, args, requestId));
       } catch (error) {
         if (!hasClosed(error)) throw error;
       }
       missedRunId = runId;
       latestRunId = (await this.gateway.call(subject, () => latest.describe())).runId;
       if (latestRunId === missedRunId)
-        throw new SteptrailError('NOT_RUNNING', `${subject} has closed, and did not get the ${kind}. workflow_status tells how.`);
+        throw new SteptrailError(
+          'NOT_RUNNING',
+          `${subject} has closed, and did not get the ${kind}. workflow_status tells how.`,
+        );
     }
     throw new SteptrailError('UNAVAILABLE', `${subject} continued as new before each try to reach it. Try again.`);
   }
 
-  async #sendToRun(handle: WorkflowHandle, kind: 'signal' | 'update', name: string, args: [unknown], requestId: string): Promise<unknown> {
+  /**
+   * Temporal takes no message while a worker is closing the run, as to continue it as new. For an update that the close
+   * cut short, it goes on saying "closing" afterwards.
+   */
+  async #onceNotClosing(handle: WorkflowHandle, send: () => Promise<unknown>): Promise<unknown> {
+    const subject = theExecution(handle.workflowId);
+    const until = Date.now() + CLOSING_MS.most;
+    let wasClosed = false;
+    for (;;) {
+      try {
+        return await send();
+      } catch (error) {
+        if (!isClosing(error) || Date.now() > until) throw error;
+        if (wasClosed) throw new SteptrailError('NOT_RUNNING', `${subject} has closed.`, { cause: error });
+      }
+      await delay(CLOSING_MS.pause);
+      wasClosed = (await this.gateway.call(subject, () => handle.describe())).closeTime !== undefined;
+    }
+  }
+
+  async #sendToRun(
+    handle: WorkflowHandle,
+    kind: 'signal' | 'update',
+    name: string,
+    args: [unknown],
+    requestId: string,
+  ): Promise<unknown> {
     const { workflowId } = handle;
     if (kind === 'signal') {
       // The SDK has no public way to give a request id, and the bare service would neither encrypt nor offload.
       Object.assign(handle, { [InternalWorkflowSignalOptionsSymbol]: { requestId } });
       return this.gateway.call(theExecution(workflowId), () => handle.signal(name, ...args), { change: 'signalled' });
     }
-    return this.#askWorker(workflowId, kind, () => handle.executeUpdate(name, { args, updateId: requestId })).catch((error: unknown) => {
-      if (!hasClosed(error)) throw error;
-      // An older server refuses the repeat of an update once the run has closed, but still has its outcome.
-      return this.#askWorker(workflowId, kind, () => handle.getUpdateHandle(requestId).result());
-    });
+    return this.#askWorker(workflowId, kind, () => handle.executeUpdate(name, { args, updateId: requestId })).catch(
+      (error: unknown) => {
+        if (!hasClosed(error)) throw error;
+        // An older server refuses the repeat of an update once the run has closed, but still has its outcome.
+        return this.#askWorker(workflowId, kind, () => handle.getUpdateHandle(requestId).result());
+      },
+    );
   }
 
   /** It reaches any run that has continued from the given one, and none that has taken the id since. */

@@ -15,11 +15,17 @@ export const workflowApprove = defineTool({
     "workflow_diagnose and workflow_execution_list (status WAITING_FOR_INPUT) give the execution id, the step's path, the message and its questionId, and the list has each field's schema and default.",
   scope: 'approve',
   effect: 'alters',
-  command: { name: 'approve', flags: { values: '--values', questionId: '--question-id' }, words: ({ executionId, path, questionId }) => [executionId, path, ...flag('--question-id', questionId)] },
+  command: {
+    name: 'approve',
+    flags: { values: '--values', questionId: '--question-id' },
+    words: ({ executionId, path, questionId }) => [executionId, path, ...flag('--question-id', questionId)],
+  },
   input: z.strictObject({
     executionId: argument.executionId,
     path: z.string().min(1).max(4000).describe("The waiting step's path."),
-    questionId: argument.label.optional().describe('Of the question that the person read. Refuses the decision if the step now asks another.'),
+    questionId: argument.label
+      .optional()
+      .describe('Of the question that the person read. Refuses the decision if the step now asks another.'),
     approved: z.boolean(),
     comment: z.string().max(4000).optional(),
     values: z

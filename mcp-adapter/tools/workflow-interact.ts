@@ -36,7 +36,9 @@ export const workflowInteract = defineTool({
     name: argument.name.describe('Of the signal, query or update.'),
     input: z.unknown().optional().describe('Its one argument.'),
     inputJson: jsonTwinOf('input'),
-    idempotencyKey: argument.name.optional().describe('A signal or an update with this key reaches the execution once, however often the call is made.'),
+    idempotencyKey: argument.name
+      .optional()
+      .describe('A signal or an update with this key reaches the execution once, however often the call is made.'),
   }),
   output: z.object({
     action: z.enum(['signal', 'query', 'update']),
@@ -57,7 +59,9 @@ export const workflowInteract = defineTool({
       input: exactValue('input', given, inputJson),
     });
     const reply = { action, execution_id: executionId, notices: valueNotices('input', input) };
-    const more = reused ? ' An earlier call had this key, so the execution has it only once.' : waitsText(stillWaitsFor);
+    const more = reused
+      ? ' An earlier call had this key, so the execution has it only once.'
+      : waitsText(stillWaitsFor);
     if (action === 'signal') return { ...reply, message: `The signal "${name}" was sent.${more}` };
     return { ...reply, [`${action}_name`]: name, result: shrinkValues([PayloadValue.of(answer)], RESULT_BYTES) };
   },

@@ -48,7 +48,8 @@ beforeAll(async () => {
 
 const statusOf = (executionId: string) => stack.mcp.call('workflow_status', { executionId });
 const waitOf = (executionId: string) => until(async () => (await statusOf(executionId)).waiting_for[0]);
-const hasLeft = (executionId: string, runId: string) => until(async () => (await statusOf(executionId)).run_id !== runId);
+const hasLeft = (executionId: string, runId: string) =>
+  until(async () => (await statusOf(executionId)).run_id !== runId);
 
 test.each(['YAML', 'TypeScript'])('in %s, a yes to one question does not answer the next', async (kind) => {
   stack.receiver.on(`/${kind}/quote`, (_, count) => ({ body: { price: count === 1 ? 10 : 9999 } }));
@@ -84,10 +85,14 @@ test.each(['YAML', 'TypeScript'])('in %s, a yes to one question does not answer 
 });
 
 test('of two who decide at once, one is told what the other decided', async () => {
-  const steps = [{ id: 'ok', approval: { message: 'Half an emoji \ud83d?' }, continueOnError: true }, { id: 'rest', sleep: '1h' }];
+  const steps = [
+    { id: 'ok', approval: { message: 'Half an emoji \ud83d?' }, continueOnError: true },
+    { id: 'rest', sleep: '1h' },
+  ];
   const executionId = await stack.mcp.start(stack.flow('contested', { steps }));
   const { questionId } = await waitOf(executionId);
-  const decide = (approved: boolean) => stack.mcp.raw('workflow_approve', { executionId, path: 'ok', questionId, approved });
+  const decide = (approved: boolean) =>
+    stack.mcp.raw('workflow_approve', { executionId, path: 'ok', questionId, approved });
   const results = await Promise.all([decide(true), decide(false)]);
   const { by, approved } = results.find(({ isError }) => !isError).structuredContent;
   const told = `${by} ${approved ? 'approved' : 'rejected'} it at`;
@@ -125,7 +130,11 @@ test('an approval whose answer was lost is reported as given, and does not answe
   const { run_id: first } = await statusOf(executionId);
   proxy.loseNextAnswer('UpdateWorkflowExecution', () => hasLeft(executionId, first).then(() => waitOf(executionId)));
   expect((await distant.call('workflow_approve', { executionId, path: 'ok', approved: true })).approved).toBe(true);
-  expect((await stack.mcp.steps(executionId)).map(({ status }) => status)).toEqual(['COMPLETED', 'COMPLETED', 'WAITING']);
+  expect((await stack.mcp.steps(executionId)).map(({ status }) => status)).toEqual([
+    'COMPLETED',
+    'COMPLETED',
+    'WAITING',
+  ]);
   expect(bodies('/again')).toHaveLength(1);
 
   proxy.loseNextAnswer('TerminateWorkflowExecution');
@@ -135,7 +144,12 @@ test('an approval whose answer was lost is reported as given, and does not answe
 
 test('approvals that wait in a run which keeps continuing as new can be decided', async () => {
   stack.configure({ http: { allow: ['127.0.0.1'] }, history: { maxEvents: 10 } });
-  const asks = { id: 'each', forEach: [0, 1, 2, 3, 4, 5], concurrency: 6, steps: [{ id: 'ok', approval: {} }, post('pay', '/six', {}, { n: '${{ item }}' })] };
+  const asks = {
+    id: 'each',
+    forEach: [0, 1, 2, 3, 4, 5],
+    concurrency: 6,
+    steps: [{ id: 'ok', approval: {} }, post('pay', '/six', {}, { n: '${{ item }}' })],
+  };
   const ticks = { id: 'ticks', loop: { until: false, max: 1000 }, steps: [{ id: 'tick', sleep: '1ms' }] };
   const executionId = await stack.mcp.start(stack.flow('six', { steps: [{ id: 'both', parallel: [asks, ticks] }] }));
   await waitingAt(executionId, 'both/each[5]/ok');
@@ -145,5 +159,9 @@ test('approvals that wait in a run which keeps continuing as new can be decided'
     await stack.mcp.call('workflow_approve', { executionId, path: `both/each[${item}]/ok`, approved: true });
   await until(() => bodies('/six').length === 6);
   await stop(executionId, 'terminate');
-  expect(bodies('/six').map(({ n }) => n).sort()).toEqual([0, 1, 2, 3, 4, 5]);
+  expect(
+    bodies('/six')
+      .map(({ n }) => n)
+      .sort(),
+  ).toEqual([0, 1, 2, 3, 4, 5]);
 });
