@@ -27,16 +27,19 @@ export function mcpRoutes(app: App, services: Services): void {
     const { id, method, params } = asRecord(body);
     // The session id is never stored or checked. It only keeps apart the request ids of a caller's several clients.
     const session = c.req.header('mcp-session-id');
-    const callKey = (requestId: unknown): string => JSON.stringify([caller.name, session, requestId]);
+    const callKey = (requestId: unknown): string =>
+      JSON.stringify([caller.name, session, typeof requestId === 'object' ? null : requestId]);
+    // Worked out here, since a throw in the listener below would end the process.
+    const key = callKey(id);
     if (method === 'notifications/cancelled') cancellers.get(callKey(asRecord(params).requestId))?.();
 
     const server = createLegacyServer(options);
     // Closing the server aborts its handlers.
     const cancel = (): void => void server.close();
-    if (method === 'tools/call' && session !== undefined) cancellers.set(callKey(id), cancel);
+    if (method === 'tools/call' && session !== undefined) cancellers.set(key, cancel);
     c.env.outgoing.once('close', () => {
       // A later call may have reused the id.
-      if (cancellers.get(callKey(id)) === cancel) cancellers.delete(callKey(id));
+      if (cancellers.get(key) === cancel) cancellers.delete(key);
       cancel();
     });
 

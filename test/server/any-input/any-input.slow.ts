@@ -7,8 +7,9 @@ import { CATALOG } from '../../../dist/mcp-adapter/catalog/index.js';
 import { listingOf } from '../../../dist/mcp-adapter/catalog/listing.js';
 import { helpersFor } from '../../support/flows.js';
 import { connectHttp, type Mcp } from '../../support/mcp.js';
+import { steptrail } from '../../support/processes.js';
 import { startStack, type Stack } from '../../support/stack.js';
-import { send, startServe, type Serve } from '../serving.js';
+import { mcpHeaders, send, startServe, type Serve } from '../serving.js';
 import { deliver, ENV, FORM, hook, SIGN } from '../webhooks/senders.js';
 import { argumentsOf, casesOf, json, text } from './arbitraries.js';
 
@@ -167,6 +168,27 @@ describe("a tool's arguments", () => {
     expectNoFault(casesOf(fc.oneof(json, fc.record({ value: json })), 15), (args) =>
       faultOverMcp(overHttp, 'run_echoes', args),
     ));
+});
+
+test("MCP's own messages, over HTTP and stdio", async () => {
+  const DEEP = 'a list too deep to be written as JSON again';
+  const any = fc.oneof({ weight: 3, arbitrary: json }, fc.constant(DEEP));
+  const or = (usual: unknown) => fc.oneof(fc.constant(usual), any);
+  const methods = ['initialize', 'tools/call', 'tools/list', 'resources/read', 'ping', 'notifications/cancelled'];
+  const modern = { 'io.modelcontextprotocol/protocolVersion': or('2026-07-28'), 'io.modelcontextprotocol/clientCapabilities': or({}) };
+  const _meta = fc.record({ ...modern, progressToken: any }, { requiredKeys: [] });
+  const params = fc.record({ name: or('workflow_batch'), arguments: fc.record({ executionIds: any }), uri: any, requestId: any, _meta }, { requiredKeys: [] });
+  const message = fc.record({ jsonrpc: fc.constant('2.0'), id: or(1), method: fc.constantFrom(...methods), params });
+  const stdio = steptrail(['mcp', '--dir', stack.dir], { env: stack.env });
+  await expectNoFault(casesOf(fc.oneof({ weight: 8, arbitrary: message }, any), 150), async (given) => {
+    const body = JSON.stringify(given).replaceAll(JSON.stringify(DEEP), '['.repeat(20_000) + ']'.repeat(20_000));
+    stdio.child.stdin.write(`${body}\n`);
+    const headers = { ...mcpHeaders(), 'mcp-session-id': 'any' };
+    const answer = await send(serve.url, { method: 'POST', headers, body });
+    return answer.status >= 500 && answer.body;
+  });
+  stdio.child.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', id: 'last', method: 'ping' })}\n`);
+  await stdio.waitFor(/"id":"last"/);
 });
 
 test('a definition', async () => {
