@@ -24,10 +24,13 @@ function namesIn(input: object): unknown[] {
 }
 
 /** Fails the call, since under a mended name it could reach another workflow. It adds no `await`, which would reorder commands. */
-function refuseIllFormed<Input extends object, Result>(input: Input, next: (input: Input) => Result): Result {
+function refuseIllFormed<Input extends object, Result>(
+  input: Input,
+  next: (input: Input) => Promise<Result>,
+): Promise<Result> {
   const name = illFormedText(namesIn(input));
   if (name === undefined || !patched(PATCHES.wellFormedNames)) return next(input);
-  throw ApplicationFailure.nonRetryable(`The id or name ${halfPairFault(name)}`, 'INVALID_INPUT');
+  return Promise.reject(ApplicationFailure.nonRetryable(`The id or name ${halfPairFault(name)}`, 'INVALID_INPUT'));
 }
 
 type Command = ConcludeActivationInput['commands'][number];

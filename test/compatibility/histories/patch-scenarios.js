@@ -30,6 +30,17 @@ async function run({ start, ends }, steps, status = 'COMPLETED') {
 }
 
 export const PATCH_SCENARIOS = {
+  'exact-schemas': (context) =>
+    run(context, [
+      { id: 'price', set: 19.99, verify: [{ schema: { multipleOf: 0.01 } }], continueOnError: true },
+      sleepIf("steps.price.status == 'COMPLETED'"),
+    ]),
+
+  async 'well-formed-names'({ mcp, executionId, ends }) {
+    await mcp.start('halfNamed', undefined, { executionId });
+    await ends('COMPLETED');
+  },
+
   async 'checked-options'({ mcp, executionId, url, ends }) {
     await mcp.start('misspelled', { url }, { executionId });
     await ends('COMPLETED', 'refused');

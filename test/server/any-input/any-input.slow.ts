@@ -175,9 +175,15 @@ test("MCP's own messages, over HTTP and stdio", async () => {
   const any = fc.oneof({ weight: 3, arbitrary: json }, fc.constant(DEEP));
   const or = (usual: unknown) => fc.oneof(fc.constant(usual), any);
   const methods = ['initialize', 'tools/call', 'tools/list', 'resources/read', 'ping', 'notifications/cancelled'];
-  const modern = { 'io.modelcontextprotocol/protocolVersion': or('2026-07-28'), 'io.modelcontextprotocol/clientCapabilities': or({}) };
+  const modern = {
+    'io.modelcontextprotocol/protocolVersion': or('2026-07-28'),
+    'io.modelcontextprotocol/clientCapabilities': or({}),
+  };
   const _meta = fc.record({ ...modern, progressToken: any }, { requiredKeys: [] });
-  const params = fc.record({ name: or('workflow_batch'), arguments: fc.record({ executionIds: any }), uri: any, requestId: any, _meta }, { requiredKeys: [] });
+  const params = fc.record(
+    { name: or('workflow_batch'), arguments: fc.record({ executionIds: any }), uri: any, requestId: any, _meta },
+    { requiredKeys: [] },
+  );
   const message = fc.record({ jsonrpc: fc.constant('2.0'), id: or(1), method: fc.constantFrom(...methods), params });
   const stdio = steptrail(['mcp', '--dir', stack.dir], { env: stack.env });
   await expectNoFault(casesOf(fc.oneof({ weight: 8, arbitrary: message }, any), 150), async (given) => {

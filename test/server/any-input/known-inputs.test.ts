@@ -28,10 +28,14 @@ const FILES = {
         () => workflow.makeContinueAsNewFunc({ taskQueue: name })(),
       ];
       const errors: string[] = [];
-      for (const call of calls) try { await call(); } catch (error: any) { errors.push(error.message); }
+      for (const call of calls) await call().catch((error) => errors.push(error.message));
       await workflow.getExternalWorkflowHandle(name).cancel().catch(() => undefined);
       workflow.upsertMemo({ [name]: 1 });
       return errors;
+    }
+
+    export async function typed(type: any) {
+      throw workflow.ApplicationFailure.create({ message: 'Refused', type });
     }
 
     export async function buggy(text: string) {
@@ -66,9 +70,8 @@ describe('half of a surrogate pair', () => {
     expect(await admin.run('refuses', { text: HALF })).toMatchObject({ status: 'FAILED', error: { message: ESCAPED } });
   });
 
-  test('in a list that an action gives as its error type is JSON text', async () => {
-    stack.flow('typed', { steps: [{ id: 'raise', uses: 'raise', with: { text: [HALF] } }] });
-    expect((await admin.run('typed')).error.type).toBe(`["${ESCAPED}"]`);
+  test("in a list that is given as an error's type is JSON text", async () => {
+    expect((await admin.run('typed', [HALF])).error.type).toBe(`["${ESCAPED}"]`);
   });
 
   test("in a workflow task's error leaves the worker running", async () => {
