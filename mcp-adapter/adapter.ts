@@ -77,10 +77,7 @@ export class Adapter {
     const { taskQueue: ours } = await this.target();
     const mayUseQueue = (taskQueue: string): boolean =>
       !caller.isRemote || taskQueue === ours || this.project.settings().taskQueues.allow.includes(taskQueue);
-    // The code of another task queue is not here to be read.
-    const codeMayAsk = async (flow: string, taskQueue: string): Promise<boolean> =>
-      taskQueue !== ours || (await import('../project/code-approvals.js')).codeMayAskForApproval(this.project, flow);
-    return { ...caller, mayUseQueue, codeMayAsk };
+    return { ...caller, mayUseQueue };
   }
 
   get openHistoryRequests(): number {

@@ -6,8 +6,6 @@ import type { Caller } from '../caller.js';
 export interface Actor extends Caller {
   /** Whether they may start or steer work on a task queue. */
   readonly mayUseQueue: (taskQueue: string) => boolean;
-  /** Whether a TypeScript flow that they act on can come to ask for an approval. */
-  readonly codeMayAsk: (flow: string, taskQueue: string) => Promise<boolean>;
 }
 
 export function assertQueueAllowed(actor: Actor, taskQueue: string | undefined): void {

@@ -1,15 +1,10 @@
 /** A child that has finished is not asked again where TypeScript lies between its approval and the work that would repeat. */
-import { SteptrailError } from '../../core/errors.js';
 import { mapLimited } from '../../core/map-limited.js';
 import type { Temporal } from '../temporal/connect.js';
-import { theExecution } from '../temporal/subjects.js';
-import { codeChildrenOf } from '../trail/conditional-approval.js';
+import { codeChildrenOf } from '../trail/stored-plan.js';
 import type { Execution } from '../trail/execution.js';
-import { hasEffect, isGivenApproval } from '../trail/kept-approval.js';
-import type { Rework } from '../trail/rework.js';
+import { isGivenApproval } from '../trail/kept-approval.js';
 import { childWorkflowsOf, type Step } from '../trail/step.js';
-import { stepTitle } from '../trail/words.js';
-import type { Actor } from './actor.js';
 import { storedState } from './stored-state.js';
 
 type Clients = Pick<Temporal, 'endpoint' | 'executions' | 'decoder'>;
@@ -47,36 +42,4 @@ export async function childApprovedInCode(
     return (await childApprovedInCode(clients, child, child.trail.steps, isInCode)) !== undefined;
   });
   return children[approved.indexOf(true)]?.step;
-}
-
-/**
- * Finished work may repeat under such an approval only for a caller who could approve. The child is not run again
- * unasked, as a YAML one would be taken up, since all its own steps would then have their effects twice.
- */
-export async function assertMayRepeat(
-  clients: Clients,
-  actor: Actor,
-  execution: Execution,
-  rework: Rework,
-): Promise<void> {
-  const own = new Set(
-    rework.repeated.flatMap(({ executionId, ordinal }) => (executionId === execution.id ? ordinal : [])),
-  );
-  const repeated = execution.trail.steps.filter(({ ordinal }) => own.has(ordinal));
-  const last = repeated.findLast(hasEffect);
-  if (!last || actor.scopes.includes('approve')) return;
-  const refusal = (why: string): SteptrailError =>
-    new SteptrailError(
-      'FORBIDDEN',
-      `${theExecution(execution.id)} was not changed: that repeats work that ${why}, without asking again. It needs the scope "approve" as well.`,
-    );
-  const hidesEarlierSteps = execution.hasUnreadRuns && isCodeFlow(clients, execution);
-  if (hidesEarlierSteps && (await actor.codeMayAsk(execution.name, execution.taskQueue)))
-    throw refusal('an earlier run, which cannot be read, may have had approved');
-  const again = new Set(repeated);
-  const kept = execution.trail.steps.filter((step) => step.status === 'COMPLETED' && !again.has(step));
-  // In a resumed run, a step that runs again before the child can change what the child's approval was for.
-  const inTheWay = execution.run.isInterpreted ? kept : kept.filter(({ ordinal }) => ordinal < last.ordinal);
-  const child = await childApprovedInCode(clients, execution, inTheWay);
-  if (child) throw refusal(`was approved in the child of ${stepTitle(child)}`);
 }

@@ -12,11 +12,11 @@ import type { Step } from '../trail/step.js';
 import { reworkText } from '../trail/words.js';
 import { assertQueueAllowed, type Actor } from './actor.js';
 import { justStarted, NOT_LISTED_NOTICE, readAfterChange, type Aftermath } from './aftermath.js';
-import { assertMayRepeat } from './approval-below.js';
 import { childStatesOf } from './diagnosis/children.js';
 import { assertAccepted, DRY_RUN_NOTICE, hazardsFromOutside, type ChangeRequest, type Plan } from './plan.js';
 import { planOfReset, refusedReset } from './reset.js';
 import { assertRunWasSeen } from './seen-run.js';
+import { assertMayAct } from './who-may.js';
 
 function stepToRetryFrom(execution: Execution, fromStep: number | undefined): Step | undefined {
   const subject = theExecution(execution.id);
@@ -116,7 +116,7 @@ export async function planRetryFor(
   await assertRunWasSeen(executions, described, request.runId);
   const closed = await executions.loadDescribed(described, { fromStep: 1 });
   const plan = await planRetry(clients, closed, request, { by: actor.name, jobLabels });
-  await assertMayRepeat(clients, actor, closed, plan);
+  await assertMayAct(clients, actor, closed, plan);
 
   // The new run may be over in milliseconds, so that a second caller would find the execution closed once more.
   const unlessRetried = async (): Promise<string> => {

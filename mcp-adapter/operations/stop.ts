@@ -8,9 +8,9 @@ import { sketchOf } from '../trail/sketch.js';
 import type { Actor } from './actor.js';
 import { readAfterChange, type Aftermath } from './aftermath.js';
 import { assertOpen } from './interact.js';
-import { assertMayDecideOutcome } from './repair/approval-guard.js';
 import { assertRunWasSeen } from './seen-run.js';
 import { waitFor } from './wait.js';
+import { assertMayAct, stopOf } from './who-may.js';
 
 type Clients = Pick<Temporal, 'decoder' | 'endpoint' | 'executions' | 'messages'>;
 
@@ -34,8 +34,7 @@ export async function stopRun(
   await assertRunWasSeen(executions, described, runId);
   assertOpen(described);
   const execution = await executions.loadDescribed(described);
-  if (execution.run.start?.parentId !== undefined)
-    await assertMayDecideOutcome(clients, actor, execution, `To ${mode} a child`);
+  await assertMayAct(clients, actor, execution, stopOf(execution));
   await messages.stop(described, mode, { identity: actor.name, reason }).catch(async (error: unknown) => {
     // A call whose answer was lost is made again, and then finds the run closed by the first.
     const now = hasCode(error, 'NOT_RUNNING') ? await executions.describe({ executionId: execution.id }) : undefined;

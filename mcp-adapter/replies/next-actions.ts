@@ -49,7 +49,10 @@ function callOf(remedy: Remedy): [tool: string, args: Record<string, unknown>] {
     case 'signal':
       return ['workflow_interact', { action: 'signal', executionId: remedy.executionId, name: remedy.name }];
     case 'approve':
-      return ['workflow_approve', { executionId: remedy.executionId, path: remedy.path, questionId: remedy.questionId }];
+      return [
+        'workflow_approve',
+        { executionId: remedy.executionId, path: remedy.path, questionId: remedy.questionId },
+      ];
     case 'awaitJobs':
       return ['await_jobs', { project_id: remedy.projectId }];
   }
@@ -63,7 +66,7 @@ export function nextActionOf(remedy: Remedy): NextAction {
 
 function whyWithheld(remedy: Remedy, { whyNotCallable, mayUseQueue }: Permissions): string | undefined {
   const [tool] = callOf(remedy);
-  const why = whyNotCallable(tool);
+  const why = whyNotCallable(tool) ?? (remedy.needsApprove ? whyNotCallable('workflow_approve') : undefined);
   if (why !== undefined) return `${tool} is not offered: ${why}.`;
   const barred = remedy.usesQueues?.find((taskQueue) => !mayUseQueue(taskQueue));
   return barred === undefined

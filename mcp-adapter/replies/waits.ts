@@ -40,7 +40,13 @@ export function showWaits(
           approvers: each.approvers ?? null,
           fields: each.fields ? fieldsToFill(each) : null,
         }
-      : { message: `Waiting for the signal ${each.signal}.`, questionId: null, signal: each.signal, approvers: null, fields: null }),
+      : {
+          message: `Waiting for the signal ${each.signal}.`,
+          questionId: null,
+          signal: each.signal,
+          approvers: null,
+          fields: null,
+        }),
   }));
 }
 

@@ -120,7 +120,8 @@ test.concurrent('a retry repeats a finished step only by going back to its appro
   mend();
   await agent.call(RETRY, { executionId });
   expect((await agent.finish(executionId)).status).toBe('COMPLETED');
-  await agent.call(RETRY, { executionId, fromStep: 1 });
+  expect(await agent.refusal(RETRY, { executionId, fromStep: 1 })).toMatch(/^FORBIDDEN.*repeats finished work/);
+  await stack.mcp.call(RETRY, { executionId, fromStep: 1 });
   await waitingAt(executionId, 'gate');
   expect(count(executionId, 'pay')).toBe(1);
 });
@@ -130,7 +131,9 @@ test.concurrent('so does a reset, and a restart asks again', async () => {
   await approve(executionId, 'gate');
   await hasDone(executionId, 'notify');
   expect(await agent.refusal(REPAIR, { executionId, action: 'reset', step: 2 })).toMatch(/Give step 1/);
-  await agent.call(REPAIR, { executionId, action: 'restart' });
+  const restart = { executionId, action: 'restart', accept: ['repeats_finished_work'] };
+  expect(await agent.refusal(REPAIR, restart)).toMatch(/^FORBIDDEN/);
+  await stack.mcp.call(REPAIR, restart);
   await waitingAt(executionId, 'gate');
   expect(count(executionId, 'pay')).toBe(1);
 });
@@ -141,7 +144,7 @@ test.concurrent("in a loop it goes back to the same pass's approval", async () =
   await agent.finish(executionId);
   expect(await agent.refusal(RETRY, { executionId, fromStep: 2 })).toMatch(/Give fromStep 1/);
   expect(await agent.refusal(RETRY, { executionId, fromStep: 5 })).toMatch(/Give fromStep 4/);
-  await agent.call(RETRY, { executionId, fromStep: 4 });
+  await stack.mcp.call(RETRY, { executionId, fromStep: 4 });
   await waitingAt(executionId, 'gate[1]');
   expect(count(executionId, 'pay')).toBe(2);
 });
@@ -155,14 +158,14 @@ test.concurrent('an approval in an earlier run of the chain counts', async () =>
 });
 
 test.concurrent.each(['ifDear', 'codeParent', 'yamlParent', 'unasked'])(
-  'in %s, complete_step needs the scope unless the flow cannot ask',
+  'in %s, complete_step needs the scope',
   async (flow) => {
     stack.receiver.on(`/steered-${flow}/quote`, () => NEVER);
     const executionId = await start(flow, `steered-${flow}`);
     await until(() => count(executionId, 'quote') === 1);
     const completion = { executionId, action: 'complete_step', output: { body: { price: 1 } } };
     const { content } = await agent.raw(REPAIR, completion);
-    expect(content[0].text).toMatch(flow === 'unasked' ? /completes with the output/ : /^FORBIDDEN.*"approve"/);
+    expect(content[0].text).toMatch(/^FORBIDDEN.*"approve"/);
   },
 );
 
@@ -180,10 +183,10 @@ test.concurrent.each(['codeParent', 'yamlParent'])(
     const executionId = await start(flow, `kept-${flow}`);
     await approveChild(executionId);
     await until(async () => (await agent.status(executionId)) === 'COMPLETED');
-    expect(await agent.refusal(RETRY, { executionId, fromStep: 3 })).toMatch(/^FORBIDDEN.*child of step 2/);
+    expect(await agent.refusal(RETRY, { executionId, fromStep: 3 })).toMatch(/^FORBIDDEN.*repeats finished work/);
     await stack.mcp.call(RETRY, { executionId, fromStep: 3 });
     await agent.finish(executionId);
-    await agent.call(RETRY, { executionId, fromStep: 2 });
+    await stack.mcp.call(RETRY, { executionId, fromStep: 2 });
     await until(async () => (await agent.diagnose(executionId)).code === 'WAITING_FOR_INPUT');
     expect(count(executionId, 'pay')).toBe(2);
   },

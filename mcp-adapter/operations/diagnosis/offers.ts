@@ -12,6 +12,7 @@ import { reworkText } from '../../trail/words.js';
 import { acceptArgument } from '../plan.js';
 import { planOpenReset } from '../repair/reset.js';
 import { planRetry, type RetryClients } from '../retry.js';
+import { needsApprove, stopOf } from '../who-may.js';
 
 /** Leaves the rest of a diagnosis room within its 2 KB. */
 const HAZARD_BYTES = 500;
@@ -77,7 +78,9 @@ export async function withPlannedOffers(clients: RetryClients, target: Execution
   for (const remedy of finding.remedies ?? []) {
     try {
       const rework = await reworkOfOffer(clients, target, remedy);
-      remedies.push(rework ? withRework(remedy, rework, target.id) : remedy);
+      const offer = rework ? withRework(remedy, rework, target.id) : remedy;
+      const act = remedy.kind === 'stop' ? stopOf(target) : { ...rework, decidesOutcome: remedy.decidesOutcome };
+      remedies.push({ ...offer, needsApprove: await needsApprove(clients, target, act) });
     } catch (error) {
       if (!(error instanceof SteptrailError) || error instanceof OutageError) throw error;
       const subject = theExecution(target.id);

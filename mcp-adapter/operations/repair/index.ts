@@ -7,11 +7,11 @@ import type { Execution } from '../../trail/execution.js';
 import { stepList } from '../../trail/words.js';
 import { assertQueueAllowed, type Actor } from '../actor.js';
 import { readAfterChange, type Aftermath } from '../aftermath.js';
-import { assertMayRepeat } from '../approval-below.js';
 import { explain, type Explanation } from '../diagnosis/explain.js';
 import { assertAccepted, DRY_RUN_NOTICE, type Plan } from '../plan.js';
 import { assertRunWasSeen } from '../seen-run.js';
 import { waitFor } from '../wait.js';
+import { assertMayAct } from '../who-may.js';
 import { DoesNotFit, type Planner, type RepairAction, type RepairClients, type RepairRequest } from './plan.js';
 import { movePlan, resetPlan, restartPlan } from './run-repairs.js';
 import { abandonAttemptPlan, completeStepPlan, retryNowPlan, unpausePlan } from './step-repairs.js';
@@ -100,7 +100,7 @@ export async function planRepair(
     const planned = await PLANNERS[request.action](context);
     const keptCount = trail.steps.filter(({ status }) => status === 'COMPLETED').length;
     const plan = { repeated: [], retried: [], dropped: [], hazards: [], keptCount, ...planned, ordinal };
-    await assertMayRepeat(clients, actor, execution, plan);
+    await assertMayAct(clients, actor, execution, plan);
     return { ...plan, apply: async () => (await planned.apply()) ?? [] };
   } catch (error) {
     if (!(error instanceof DoesNotFit)) throw error;

@@ -8,6 +8,7 @@ import type { Step } from '../../trail/step.js';
 import type { Actor } from '../actor.js';
 import type { DiagnosisClients } from '../diagnosis/diagnoser.js';
 import type { ChangeRequest, Plan } from '../plan.js';
+import type { Act } from '../who-may.js';
 
 export const REPAIR_ACTIONS = [
   'retry_now',
@@ -46,6 +47,7 @@ export interface RepairContext {
 
 /** A repair that leaves the run in place has no rework. `apply` may give notices of what the caller must still do. */
 export type RepairPlan = Partial<Rework> &
+  Act &
   Pick<Plan, 'effect'> & { readonly apply: () => Promise<readonly string[]> | Promise<void> };
 
 /** A repair that does not fit the run's state. The caller is told this, and what would fit. */

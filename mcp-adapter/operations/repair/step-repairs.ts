@@ -13,7 +13,6 @@ import { isLastAttempt } from '../../trail/diagnosis/lost-worker-rules.js';
 import { isOpen, type Step, type Substep } from '../../trail/step.js';
 import { capitalized, stepTitle } from '../../trail/words.js';
 import { storedState } from '../stored-state.js';
-import { assertMayDecideOutcome } from './approval-guard.js';
 import { DoesNotFit, type Planner, type RepairContext } from './plan.js';
 
 function openStep({ step }: RepairContext): Step {
@@ -39,7 +38,7 @@ function activityOf(
   return { step, substep, activity: { ...context.run, activityId } };
 }
 
-export const retryNowPlan: Planner = async (context) => {
+export const retryNowPlan: Planner = (context) => {
   const { clients, execution, run, signature } = context;
   const step = openStep(context);
   const retry = execution.retries.find(
@@ -47,29 +46,25 @@ export const retryNowPlan: Planner = async (context) => {
   );
   if (!retry) throw new DoesNotFit(`${stepTitle(step)} is not in a backoff`);
   const isLast = retry.attempt === retry.maxAttempts;
-  if (isLast) await assertMayDecide(context);
   const effect = `Attempt ${retry.attempt} of ${stepTitle(step)} starts now.${isLast ? ' It is the last.' : ''}`;
   const label = retry.substep?.label;
-  if (label) return { effect, apply: () => clients.repairs.endBackoff(run, label) };
+  if (label) return { effect, decidesOutcome: isLast, apply: () => clients.repairs.endBackoff(run, label) };
   const { substep, activity } = activityOf(context, () => true, 'is no activity, so no call can end its backoff');
   // It works by unpausing, which would lift someone's pause unasked.
   if (substep.pending?.isPaused) throw new DoesNotFit(`${stepTitle(step)} is paused`);
-  return { effect, apply: () => clients.repairs.retryActivityNow(activity, signature) };
+  return { effect, decidesOutcome: isLast, apply: () => clients.repairs.retryActivityNow(activity, signature) };
 };
 
-const assertMayDecide = ({ clients, actor, execution, request }: RepairContext): Promise<void> =>
-  assertMayDecideOutcome(clients, actor, execution, request.action);
-
-export const abandonAttemptPlan: Planner = async (context) => {
+export const abandonAttemptPlan: Planner = (context) => {
   const { step, substep, activity } = activityOf(
     context,
     ({ status }) => status === 'RUNNING',
     'has no attempt that a worker has taken',
   );
   const isLast = isLastAttempt(step, substep);
-  if (isLast) await assertMayDecide(context);
   return {
     effect: `The running attempt of ${stepTitle(step)} fails, ${isLast ? 'and with it the step, since it is the last' : 'and its retry policy applies'}. It may have had its effect, and may still be running.`,
+    decidesOutcome: isLast,
     apply: () => context.clients.repairs.failAttempt(activity, context.signature),
   };
 };
@@ -112,7 +107,6 @@ export const completeStepPlan: Planner = async (context) => {
   assertWithinSize('The output', output, valueLimit(false));
   const { step, substep, activity } = activityOf(context, () => true, 'has no action that is running or queued');
   await assertIsOnlyWork(context, step, substep);
-  await assertMayDecide(context);
   const shown = clip(output instanceof JsonText ? output.text : JSON.stringify(output), 200);
   const checks = substep.label?.main ? ' Its checks still run.' : '';
   const stillRuns = substep.status === 'RUNNING' ? ' The attempt that is running may still have its effect.' : '';
@@ -122,6 +116,7 @@ export const completeStepPlan: Planner = async (context) => {
       : capitalized(stepTitle(step));
   return {
     effect: `${part} completes with the output ${shown}.${checks}${stillRuns}`,
+    decidesOutcome: true,
     apply: () => context.clients.repairs.completeActivity(activity, output, context.signature),
   };
 };

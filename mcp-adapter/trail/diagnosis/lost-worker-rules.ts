@@ -4,7 +4,7 @@ import type { Step, Substep } from '../step.js';
 import { lastSeen, POLL_SILENCE_MS, silenceLimitMs, type TaskQueue, type WorkerBeat } from '../task-queue.js';
 import { capitalized, quote, stepTitle, timeAndAge } from '../words.js';
 import type { Facts, Finding, Rule } from './diagnosis.js';
-import { offerRepair, retryNow, waitAgain } from './remedies.js';
+import { offerLastAttempt, offerRepair, retryNow, waitAgain } from './remedies.js';
 import {
   isQuiet,
   lastSignOf,
@@ -101,12 +101,7 @@ function lostAttempt({ execution, now }: Facts, { step, substep }: OpenActivity,
     evidence: [`Its last sign of life was at ${timeAndAge(since, now)}.`, 'The attempt may have had its effect.'],
     remedies: [
       isLastAttempt(step, substep)
-        ? offerRepair(
-            execution,
-            repair,
-            'loses_work',
-            `${check}This fails the attempt. It is the last, so the step fails.`,
-          )
+        ? offerLastAttempt(execution, repair, `${check}This fails the attempt. It is the last, so the step fails.`)
         : offerRepair(
             execution,
             repair,

@@ -35,6 +35,10 @@ export type Remedy = {
   readonly reason: string;
   /** The task queues on which it starts work. Not every caller may use each. */
   readonly usesQueues?: readonly string[];
+  /** It ends or hurries a step's last attempt. */
+  readonly decidesOutcome?: boolean;
+  /** Only a caller who may also approve can make the call. */
+  readonly needsApprove?: boolean;
 } & (
   | ExecutionRemedy
   | { readonly kind: 'readQueue'; readonly taskQueue: string }
@@ -93,6 +97,11 @@ export function offerRepair({ id, run, taskQueue }: Execution, repair: Repair, r
   };
 }
 
+/** A repair of a step's last attempt, whose failure is the step's. */
+export function offerLastAttempt(execution: Execution, repair: Repair, reason: string): Remedy {
+  return { ...offerRepair(execution, repair, 'loses_work', reason), decidesOutcome: true };
+}
+
 function valuesToAdd(form: ApprovalForm): string {
   if (!form.fields) return '';
   const required = requiredFields(form);
@@ -131,10 +140,9 @@ export function retryNow(
   const repair = { action: 'retry_now', step: step.ordinal } as const;
   return [
     attempt === maxAttempts
-      ? offerRepair(
+      ? offerLastAttempt(
           execution,
           repair,
-          'loses_work',
           `${first} Then make the next attempt now. It is the last: if it fails, so does the step.`,
         )
       : offerRepair(execution, repair, 'none', `${first} Then make the next attempt now, to save the wait.`),
@@ -160,7 +168,9 @@ export function offerReset(
 ): Remedy[] {
   const { step, planned } = workingReset(execution, from, { openChildren });
   if (planned.kind === 'impossible') return [];
-  return [offerRepair(execution, { action: 'reset', step: step?.ordinal }, 'loses_work', `${reason} It replaces the run.`)];
+  return [
+    offerRepair(execution, { action: 'reset', step: step?.ordinal }, 'loses_work', `${reason} It replaces the run.`),
+  ];
 }
 
 /** Why a run cannot be ended and started again as it was, if it cannot. */

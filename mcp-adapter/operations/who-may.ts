@@ -1,0 +1,61 @@
+/**
+ * The one rule for calls that could lead a flow round an approval. A flow can branch on the outcome of a step or a child,
+ * and an approval covers its work once. So a call that decides a step's outcome, or repeats finished work, in or below
+ * a flow that may ask for approval needs the scope `approve` too.
+ */
+import { SteptrailError, unlessNotFound } from '../../core/errors.js';
+import type { Temporal } from '../temporal/connect.js';
+import { theExecution } from '../temporal/subjects.js';
+import type { Execution } from '../trail/execution.js';
+import type { Rework } from '../trail/rework.js';
+import { codeChildrenOf, hasApproval } from '../trail/stored-plan.js';
+import type { Actor } from './actor.js';
+import { isCodeFlow } from './approval-below.js';
+import { storedState } from './stored-state.js';
+
+type Clients = Pick<Temporal, 'decoder' | 'endpoint' | 'executions'>;
+
+/** What the rule needs to know of a call. */
+export interface Act extends Partial<Pick<Rework, 'repeated'>> {
+  readonly decidesOutcome?: boolean;
+}
+
+/** To stop a child is to fail the step that waits for it. */
+export const stopOf = ({ run }: Execution): Act => ({ decidesOutcome: run.start?.parentId !== undefined });
+
+/** Goes by what the run was started with, and never by today's files. What TypeScript may come to do cannot be seen. */
+async function mayAsk(clients: Clients, execution: Execution): Promise<boolean> {
+  const { isInterpreted, start } = execution.run;
+  if (start?.memo?.isEncrypted) return true;
+  if (!isInterpreted) return isCodeFlow(clients, execution);
+  const stored = await storedState(clients.decoder, execution);
+  return !stored || hasApproval(stored.plan) || codeChildrenOf(stored.plan).length > 0;
+}
+
+/** The execution, its parent, that one's parent, and so on. Only the first run of a retried child names its parent. */
+async function lineageOf({ executions }: Clients, execution: Execution): Promise<Execution[]> {
+  const lineage: Execution[] = [];
+  let next: Execution | undefined = await executions.extend(execution, { fromStep: 1 });
+  while (next) {
+    lineage.push(next);
+    const executionId: string | undefined = next.runs[0]?.start?.parentId;
+    if (executionId === undefined || lineage.some(({ id }) => id === executionId)) break;
+    next = await executions.load({ executionId }, { fromStep: 1 }).catch(unlessNotFound);
+  }
+  return lineage;
+}
+
+export async function needsApprove(clients: Clients, execution: Execution, act: Act): Promise<boolean> {
+  if (!act.decidesOutcome && !act.repeated?.length) return false;
+  for (const each of await lineageOf(clients, execution)) if (await mayAsk(clients, each)) return true;
+  return false;
+}
+
+export async function assertMayAct(clients: Clients, actor: Actor, execution: Execution, act: Act): Promise<void> {
+  if (actor.scopes.includes('approve') || !(await needsApprove(clients, execution, act))) return;
+  const what = act.decidesOutcome ? "decides a step's outcome" : 'repeats finished work';
+  throw new SteptrailError(
+    'FORBIDDEN',
+    `${theExecution(execution.id)} was not changed: the call ${what} in or below a flow that may ask for approval, so it needs the scope "approve" as well.`,
+  );
+}
