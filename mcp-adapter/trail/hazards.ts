@@ -3,7 +3,7 @@ import { clip } from '../../core/json.js';
 import { enclosingPaths } from '../../core/label.js';
 import { asRecord, asText } from '../../core/loose.js';
 import type { Execution } from './execution.js';
-import { standingFailures } from './failed-steps.js';
+import { standingFailures, stepAtFault } from './failed-steps.js';
 import { isMessage, redoOf, type Redo } from './reset-plan.js';
 import { hazardOf, plannedSteps, type Hazard, type PlannedStep, type Rework } from './rework.js';
 import type { Operation } from './run-history.js';
@@ -24,7 +24,7 @@ function onlyReads({ type, input }: Step): boolean {
 /** Whether a step makes a call that may change something. A child is judged by its own steps. */
 function isWrite(step: Step): boolean {
   const makesCall = [step, ...step.substeps].some(({ operation }) => CALLS.includes(operation?.type));
-  return makesCall && !onlyReads(step);
+  return makesCall && (!onlyReads(step) || step.substeps.some(({ kind }) => kind === 'write'));
 }
 
 /** A call whose author allowed it one attempt, and which a worker had taken but never answered. */
@@ -35,8 +35,9 @@ function isInDoubt({ operation, label, status, pending }: Substep): boolean {
 }
 
 /**
- * The steps that began after a failure or a cancellation and did not succeed, where work from before it is repeated.
- * History does not say which steps compensate, so any of these may have been meant to take that work back.
+ * The steps that did not succeed, and may have been meant to take back work that is repeated. History does not say which
+ * steps compensate, so that is any which began after a failure or a cancellation. Where code ended the run for a reason
+ * of its own, the cleanup may have begun anywhere.
  */
 function failedCleanup(execution: Execution, firstRepeated: Step | undefined): Step[] {
   if (!firstRepeated) return [];
@@ -50,7 +51,9 @@ function failedCleanup(execution: Execution, firstRepeated: Step | undefined): S
     run.cancelRequest?.time ?? Infinity,
   );
   const cutOff = trail.steps.filter((step) => step.status === 'UNFINISHED' && isWrite(step));
-  return [...failures, ...cutOff].filter((step) => step.startedAt >= since && step.completedAt !== since);
+  const isAfter = (step: Step): boolean => step.startedAt >= since && step.completedAt !== since;
+  const hasOwnReason = run.close?.status === 'FAILED' && !stepAtFault(execution);
+  return [...failures.filter((step) => hasOwnReason || isAfter(step)), ...cutOff.filter(isAfter)];
 }
 
 /** The steps of one execution, sorted by what a new run does with them. */
@@ -125,7 +128,7 @@ export function reworkOf(execution: Execution, redo: Redo, children: Children, n
         'cleanup_failed',
         all('failedCleanup'),
         (steps) =>
-          `After the run went wrong, ${list(steps)} did not succeed. If that was cleanup, the work that would be repeated still stands.`,
+          `The cleanup may be incomplete, since ${list(steps)} did not succeed. Work that would be repeated may still stand.`,
       ),
       ...hazardOf(
         'drops_messages',

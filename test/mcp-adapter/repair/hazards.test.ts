@@ -131,6 +131,13 @@ test('a saga in which a compensation failed is not run again unasked', async () 
   expect(s.ledger).toEqual(['debit', 'credit', 'undebit', 'debit', 'credit', 'pay']);
 });
 
+test('nor is one whose cleanup no failed step began', async () => {
+  const s = serviceOf('limit', 'uncredit');
+  await s.fails('thinksBetter');
+  await plannedWith('limit', s.ledger, ['cleanup_failed']);
+  expect(s.ledger).toEqual(['credit', 'release']);
+});
+
 test('a batch gives each saga its offered step, and skips the one with a hazard', async () => {
   const [clean, broken] = [serviceOf('clean', 'pay'), serviceOf('broken', 'pay', 'uncredit')];
   await Promise.all([clean.fails('transfers'), broken.fails('transfers')]);

@@ -97,6 +97,14 @@ export async function transfers() {
   }
 }
 
+/** Takes its work back because of what it found, and not because a step failed. */
+export async function thinksBetter() {
+  await once.call('credit');
+  await once.call('uncredit').catch(() => undefined);
+  await once.call('release');
+  throw wf.ApplicationFailure.create({ message: 'Over the limit' });
+}
+
 /** Books the deposits that came while it paid. */
 export async function takesDeposits() {
   let deposits = 0;
