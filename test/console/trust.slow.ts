@@ -238,7 +238,8 @@ describe('the MCP App', () => {
     await button(app, 'Retry').click();
     await button(app.getByRole('dialog'), 'Retry').click();
     await showsStatus(app, 'COMPLETED');
-    expect(calls.filter((name) => name === 'workflow_execution_retry')).toHaveLength(1);
+    // The dialog's dry run, and the retry.
+    expect(calls.filter((name) => name === 'workflow_execution_retry')).toHaveLength(2);
   });
 
   test('takes a decision, and offers none where the server is read-only', async () => {

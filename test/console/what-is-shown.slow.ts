@@ -45,6 +45,31 @@ test("an earlier run's page offers no retry, and links to the latest", async () 
   await button(diagnosis, 'Retry').waitFor();
 });
 
+test('a retry with a hazard waits until its box is ticked, and a stale Terminate spares the newer run', async () => {
+  stack.receiver.on('/card', (_, count) => ({ status: count === 1 ? 402 : 200 }));
+  const card = stack.flow('card', { steps: [post('charge', '/card'), { id: 'rest', sleep: '1h' }] });
+  const parent = await stack.mcp.run(
+    stack.flow('fallback', { steps: [{ id: 'card', workflow: card, continueOnError: true }] }),
+  );
+  const executionId = `${parent.executionId}/card`;
+  const page = await browser.open(home + runPath(executionId));
+  await button(page.getByRole('region', { name: 'Diagnosis' }), 'Retry').click();
+  const dialog = page.getByRole('dialog');
+  const box = dialog.getByRole('checkbox', { name: /Accept this hazard.*completed without it/ });
+  await box.waitFor();
+  expect(await button(dialog, 'Retry').isDisabled()).toBe(true);
+  await box.check();
+  await button(dialog, 'Retry').click();
+  await until(() => stack.receiver.callsTo('/card').length === 2);
+
+  await button(page, 'Terminate').click();
+  await stack.mcp.call('workflow_execution_stop', { executionId, mode: 'terminate' });
+  await stack.mcp.call('workflow_execution_retry', { executionId, accept: ['parent_went_on'] });
+  await button(dialog, 'Terminate').click();
+  await showsText(dialog.getByRole('alert'), 'has been retried, reset or started anew');
+  expect(await stack.mcp.status(executionId)).toBe('RUNNING');
+});
+
 test('a long number in an approval keeps its digits, or is refused with the reason', async () => {
   const fields = { account: { type: 'integer' }, limits: { type: 'array' } };
   const executionId = await stack.mcp.start(

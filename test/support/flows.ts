@@ -14,8 +14,13 @@ export function helpersFor(stack: () => Stack) {
     until(async () =>
       (await stack().mcp.steps(executionId)).find((step) => step.path === path && step.status === 'WAITING'),
     );
+  /** Of the question that waits at a path now. A status lists only the first few. */
+  const questionIdAt = async (executionId: string, path: string) =>
+    (await stack().mcp.call('workflow_status', { executionId })).waiting_for.find((wait) => wait.path === path)
+      ?.questionId;
   return {
     waitingAt,
+    questionIdAt,
     bodies: (path: string) =>
       stack()
         .receiver.callsTo(path)
@@ -32,7 +37,8 @@ export function helpersFor(stack: () => Stack) {
     },
     async approve(executionId: string, path: string, more = {}) {
       await waitingAt(executionId, path);
-      return stack().mcp.call('workflow_approve', { executionId, path, approved: true, ...more });
+      const questionId = await questionIdAt(executionId, path);
+      return stack().mcp.call('workflow_approve', { executionId, path, questionId, approved: true, ...more });
     },
     signal: (executionId: string, name: string, input?: unknown) =>
       stack().mcp.call('workflow_interact', { action: 'signal', executionId, name, input }),

@@ -101,8 +101,8 @@ test.concurrent('a value that a finished step has used cannot change, unless tha
   save('Pay now?');
   await stack.mcp.call('workflow_execution_retry', { executionId, useLatestDefinition: true });
   await waitingAt(executionId, 'gate');
-  const other = { executionId, path: 'gate', approved: true, values: { amount: 20 } };
-  expect(await stack.mcp.refusal('workflow_approve', other)).toMatch(/"pay" has already run with values.amount as 10/);
+  const other = { values: { amount: 20 } };
+  await expect(approve(executionId, 'gate', other)).rejects.toThrow(/"pay" has already run with values.amount as 10/);
   // Nor after the question has ended without a new decision, or is itself the step to go back to.
   const endings = [
     () => approve(executionId, 'gate', { approved: false }),
@@ -116,7 +116,7 @@ test.concurrent('a value that a finished step has used cannot change, unless tha
     const fromStep = end === endings.at(-1) ? ordinal : undefined;
     await stack.mcp.call('workflow_execution_retry', { executionId, fromStep });
     await waitingAt(executionId, 'gate');
-    expect(await stack.mcp.refusal('workflow_approve', other)).toMatch(/"pay" has already run/);
+    await expect(approve(executionId, 'gate', other)).rejects.toThrow(/"pay" has already run/);
   }
   await approve(executionId, 'gate', { values: { amount: 10, memo: 'Only notify reads this' } });
   await stack.mcp.finish(executionId);

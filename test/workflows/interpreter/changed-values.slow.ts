@@ -8,7 +8,7 @@ import { temporalClientOf, type TemporalClient } from '../support.js';
 
 let stack: Stack;
 let temporal: TemporalClient;
-const { approve, bodies, broken, outline, retry, signal, stop, waitingAt } = helpersFor(() => stack);
+const { approve, bodies, broken, outline, retry, signal, stop, waitingAt, questionIdAt } = helpersFor(() => stack);
 
 beforeAll(async () => {
   stack = await startStack();
@@ -36,7 +36,8 @@ async function approveAll(id: string) {
       for (const step of await stack.mcp.steps(executionId, { status: 'WAITING' })) {
         const { name, processData } = step.substeps.at(-1);
         const path = name.startsWith('recover') ? `${step.path}/recover` : step.path;
-        await stack.mcp.call('workflow_approve', { executionId, path, approved: true });
+        const questionId = await questionIdAt(executionId, path);
+        await stack.mcp.call('workflow_approve', { executionId, path, questionId, approved: true });
         asked.push(processData.message);
       }
     }
