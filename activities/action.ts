@@ -19,6 +19,8 @@ export interface ActionContext {
 export interface Action<Schema extends z.ZodType = z.ZodType, Output = unknown, Context = ActionContext> {
   /** Shown to a model that has the action as a tool. */
   readonly description?: string;
+  /** Says that it changes nothing, so a retry may call it again with another input. */
+  readonly readOnly?: boolean;
   /** Input that misses it fails the step, with no retry. */
   readonly input: Schema;
   /** What it throws is retried, unless it is an `ActionError` that says otherwise. */
@@ -28,7 +30,7 @@ export interface Action<Schema extends z.ZodType = z.ZodType, Output = unknown, 
 }
 
 const ANY_MAP = z.looseObject({}).prefault({});
-const KEYS = ['description', 'input', 'run'];
+const KEYS = ['description', 'readOnly', 'input', 'run'];
 
 /** A project's types are not checked as it loads, so what they would catch is refused here. */
 function assertAction(action: Readonly<Record<string, unknown>>): void {
@@ -53,7 +55,7 @@ export function defineAction<Schema extends z.ZodType = typeof ANY_MAP, Output =
   return (action.input ? action : { ...action, input: ANY_MAP }) as Action<Schema, Output>;
 }
 
-export interface ActionErrorOptions extends Pick<FailureDetails, 'status' | 'body' | 'retryAfterMs'> {
+export interface ActionErrorOptions extends Pick<FailureDetails, 'status' | 'body' | 'retryAfterMs' | 'mayHaveActed'> {
   /** What a definition sees as `error.type`. Default `FAILED`. */
   readonly type?: string;
   /** Whether another attempt could pass. Default false. */

@@ -46,7 +46,7 @@ async function stopped(
   const headline = stopMessage(name, reason, timeoutMs);
   const { message, body } = log?.report(headline) ?? { message: headline };
   const type = reason === 'timedOut' ? 'TIMEOUT' : 'FAILED';
-  const failure = toFailure(new ActionError(message, { type, body, retryable: true }), secrets);
+  const failure = toFailure(new ActionError(message, { type, body, retryable: true, mayHaveActed: true }), secrets);
   // A reset sets the attempt number to 1, after which Temporal no longer knows the heartbeats of a later attempt.
   const mayBeReset = reason === 'reset' || (reason === 'notFound' && activity.info.attempt > 1);
   const isHandedBack = (reason === 'paused' || mayBeReset) && (await handBack(activity, failure));
@@ -105,7 +105,7 @@ export function toActivity(
     } catch (error) {
       throw watch.stopReason && !hasReturned
         ? await stopped(name, watch.stopReason, watch, secretsInUse)
-        : toFailure(error, secretsInUse);
+        : toFailure(error, secretsInUse, hasReturned);
     } finally {
       watch.end();
     }

@@ -11,6 +11,8 @@ const ACCEPT = [
   (text: string, earlier: string[] = []): string[] => [...earlier, ...text.split(',')],
 ] as const;
 
+const eachOne = (path: string, earlier: string[] = []): string[] => [...earlier, path];
+
 export function addActingCommands(program: Command): void {
   printing(
     program,
@@ -49,6 +51,8 @@ export function addActingCommands(program: Command): void {
     async () => (await import('./commands/retry.js')).retry,
   )
     .option('--from-step <ordinal>', 'run again from this step', count)
+    .option('--repeat <path>', 'run this step or item again, with new keys; may be given many times', eachOne)
+    .option('--keep <path>', 'let this finished write stand although it is stale; may be given many times', eachOne)
     .option('--latest', 'use the definition as it is now')
     .option(...SEEN_RUN)
     .option(...REAPPLY)

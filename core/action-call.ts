@@ -37,3 +37,6 @@ export interface CallContext {
 export function asData(value: unknown): CallInput {
   return { value, slots: [{ at: [] }] };
 }
+
+/** The local activity by which a run asks whether an action declares `readOnly`. */
+export const READ_ONLY_ACTIVITY = 'steptrail.read_only';

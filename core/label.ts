@@ -50,6 +50,8 @@ export interface Covered {
 export interface ReplacedItems {
   readonly slots: readonly number[];
   readonly after: number;
+  /** Of their new keys. Where it is absent, that is `after`. */
+  readonly generation?: number;
 }
 
 /** One substep: an activity, a child workflow or a note. */
@@ -72,6 +74,12 @@ export interface Label {
   readonly last?: true;
   /** On the call of a step that may ask for approval. */
   readonly covers?: Covered;
+  /** On the call of a step that has an `undo`. */
+  readonly hasUndo?: true;
+  /** On the call of a step that declares `readOnly`. */
+  readonly isReadOnly?: true;
+  /** On the call of a YAML step that has a `recover`: a digest of that, and of the values that it reads. */
+  readonly recovery?: string;
 }
 
 /** `until` is a time in milliseconds: when a timer fires, or when a wait for input gives up. */
@@ -107,8 +115,22 @@ export type Note =
       readonly replaced?: ReplacedItems;
     }
   /** A node went on despite a failure, by `continueOnError` or a container's `recover`. */
-  | { readonly note: 'settled'; readonly path: string; readonly outcome: Outcome }
-  | { readonly note: 'undone'; readonly path: string };
+  | { readonly note: 'settled'; readonly path: string; readonly outcome: Outcome; readonly cause?: StepError }
+  /** `generation` is that of the keys at and inside the path from here on. */
+  | { readonly note: 'undone' | 'renewed'; readonly path: string; readonly generation?: number };
+
+/** Set once an undo of the run has failed, so that health can tell from a list. */
+export const UNDO_FAILED_MEMO_KEY = 'steptrailUndoFailed';
+/** From a YAML child that is about to close, to a parent that may start it again. */
+export const UNDONE_SIGNAL = 'steptrail.undone';
+
+export interface UndoReport {
+  /** Of the child's step in the parent. */
+  readonly path: string;
+  /** By path in the child: the generation of its keys. */
+  readonly renewed: Readonly<Record<string, number>>;
+  readonly hasFailed: boolean;
+}
 
 /** The first detail of a failure that an action or a run ends with. */
 export interface FailureDetails {
@@ -120,6 +142,10 @@ export interface FailureDetails {
   readonly step?: string;
   readonly ordinal?: number;
   readonly cleanupFailures?: readonly string[];
+  /** The action failed after it had, or may have had, its effect. */
+  readonly mayHaveActed?: boolean;
+  /** No `retry` may repeat the work, since an undo of it did not succeed. */
+  readonly isFinal?: true;
 }
 
 function isStamped(value: unknown): value is Record<string, unknown> {
@@ -181,6 +207,7 @@ function isWholeNote(value: Record<string, unknown>): boolean {
     case 'settled':
       return typeof value.path === 'string' && isOutcome(value.outcome);
     case 'undone':
+    case 'renewed':
       return typeof value.path === 'string';
     default:
       return false;

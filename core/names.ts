@@ -117,6 +117,8 @@ export interface RunMemo {
   readonly inputHash?: string;
   /** Payloads of this many bytes are offloaded. Absent when none are. */
   readonly offloadAbove?: number;
+  /** On a TypeScript child of a YAML run: what the keys of its first run are derived from. */
+  readonly seed?: string;
   /** On a child: what its approvals also cover in its parent. */
   readonly covers?: Covered;
   /** The concurrency slot that the run before this one passed on. It counts only in the chain that began with `firstRunId`. */

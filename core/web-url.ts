@@ -6,11 +6,11 @@ export interface UiAddresses {
   readonly consoleUrl: string | null;
 }
 
-/** A run's page in Temporal's Web UI, or null when no UI is known. */
-export function webUrl(uiUrl: string | null, namespace: string, executionId: string, runId: string): string | null {
+/** A run's page in Temporal's Web UI, or null when no UI is known. With no `runId`, the UI goes on to the latest run. */
+export function webUrl(uiUrl: string | null, namespace: string, executionId: string, runId?: string): string | null {
   if (uiUrl === null) return null;
-  const [space, id, run] = [namespace, executionId, runId].map(encodeURIComponent);
-  return `${uiUrl.replace(/\/+$/, '')}/namespaces/${space ?? ''}/workflows/${id ?? ''}/${run ?? ''}/timeline`;
+  const page = `${uiUrl.replace(/\/+$/, '')}/namespaces/${encodeURIComponent(namespace)}/workflows/${encodeURIComponent(executionId)}`;
+  return runId === undefined ? page : `${page}/${encodeURIComponent(runId)}/timeline`;
 }
 
 /** One event's page in the Web UI, from the `webUrl` of any run of the same execution. */

@@ -3,7 +3,7 @@ import { toFailure } from '../activities/attempt/failure.js';
 import { takeHistoryRoom, type RunRef } from '../activities/attempt/history-room.js';
 import type { Host } from '../activities/built-in.js';
 import { toActivity } from '../activities/to-activity.js';
-import type { CallContext } from '../core/action-call.js';
+import { READ_ONLY_ACTIVITY, type CallContext } from '../core/action-call.js';
 import { SteptrailError } from '../core/errors.js';
 import { HISTORY_ROOM_ACTIVITY } from '../core/limits.js';
 import { actionOfActivity, CHECKPOINT_ACTIVITY } from '../core/local-calls.js';
@@ -44,7 +44,12 @@ async function loadFlowForRun(
         whySkipped(brokenCode, flow.file) ?? `${flow.file} is newer than this worker. Restart the worker to load it.`;
       throw new SteptrailError('NOT_FOUND', reason);
     }
-    return { plan: flows.plan(name, addresses), input: checkInput(flow, given), offloadAbove: payloads.offloadAbove };
+    return {
+      plan: flows.plan(name, addresses),
+      input: checkInput(flow, given),
+      offloadAbove: payloads.offloadAbove,
+      keysCoverInput: true,
+    };
   } catch (error) {
     throw error instanceof SteptrailError ? nonRetryableFailure(error.message, error.code) : error;
   }
@@ -65,6 +70,7 @@ export function activitiesOf(
       const { client, info } = Context.current();
       await client.workflow.getHandle(info.workflowExecution?.workflowId ?? '', info.workflowExecution?.runId).cancel();
     },
+    [READ_ONLY_ACTIVITY]: (name: string) => Promise.resolve(host.actions.get(name)?.readOnly === true),
     [HISTORY_ROOM_ACTIVITY]: ({ bytes, ...parent }: RunRef & { bytes: number }) =>
       takeHistoryRoom(parent, "A child's output", bytes).catch((error: unknown) => {
         throw toFailure(error, undefined);

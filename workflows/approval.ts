@@ -119,7 +119,7 @@ export async function approval<Fields extends ZodFields = Record<string, never>>
   );
   if (fields) {
     // The hash's code is evaluated only in the runs that need it.
-    const { digestOf } = await import(/* webpackMode: "eager" */ './interpreter/digest.js');
+    const { digestOf } = await import(/* webpackMode: "eager" */ '../core/digest.js');
     noteDecided(digestOf([path, values]));
   }
   return { approved: true, by, comment, values: parseValues(fields ?? {}, values) as Approved<Fields>['values'] };

@@ -1,7 +1,7 @@
 /** What the steps of one TypeScript run share. Temporal evaluates this module anew for each run. */
 import { workflowInfo } from '@temporalio/workflow';
 import { skipPromiseTraces } from './interpreter/promise-traces.js';
-import { Journal } from './recorder/journal.js';
+import { currentRunMemo, Journal } from './recorder/journal.js';
 
 let journal: Journal | undefined;
 const timesUsed = new Map<string, number>();
@@ -29,6 +29,13 @@ export function noteStepBegins(): void {
   if (burst.steps > MOST_TRACED_AT_ONCE) skipPromiseTraces();
 }
 
+/** What the run's keys are derived from. A reset keeps it, as does a YAML parent's retry. Continue-as-new renews it. */
+export function seedOfRun(): string {
+  const { originalExecutionRunId, firstExecutionRunId } = workflowInfo();
+  const isFirstRun = originalExecutionRunId === firstExecutionRunId;
+  return (isFirstRun ? currentRunMemo()?.seed : undefined) ?? originalExecutionRunId;
+}
+
 /** The digests of all decided values, combined so that the order of the decisions does not count. */
 let decided = 0n;
 
@@ -36,10 +43,7 @@ export function noteDecided(digest: string): void {
   decided ^= BigInt(`0x${digest}`);
 }
 
-/**
- * What to add to the idempotency key of a step that begins now. A reset may bring a new decision with other values,
- * and a receiver must not answer with the result of the old ones. Which steps use them is known only to the code.
- */
+/** Only for runs that releases up to e939c64 began, whose keys cover the decided values and not their input. */
 export function decidedSuffix(): string {
   return decided === 0n ? '' : `~${decided.toString(16)}`;
 }

@@ -31,6 +31,7 @@ const STEP = {
     'uses',
     'with',
     'local',
+    'readOnly',
     'timeout',
     'heartbeatTimeout',
     'retry',

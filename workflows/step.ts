@@ -1,10 +1,11 @@
 import { inWorkflowContext, patched, workflowInfo } from '@temporalio/workflow';
 import { asData } from '../core/action-call.js';
+import { inputSuffix } from '../core/digest.js';
 import { clip, messageOf, type JsonObject } from '../core/json.js';
 import type { Label, StepError } from '../core/label.js';
 import { LOCAL_CALLS } from '../core/local-calls.js';
 import { PATCHES } from '../core/names.js';
-import { decidedSuffix, nextPath, noteStepBegins, runJournal } from './code-run.js';
+import { decidedSuffix, nextPath, noteStepBegins, runJournal, seedOfRun } from './code-run.js';
 import { asJson, guardMasked } from './code-values.js';
 import { followsCurrentRules } from './current-rules.js';
 import { lookUpRateLimit } from './rate-limit-lookup.js';
@@ -49,6 +50,8 @@ export interface StepOptions<Input, Output> {
    * steps that had finished. Its `timeout` is then `1m` by default, and at most.
    */
   readonly local?: boolean;
+  /** Says that the call changes nothing, so that a retry's plan sees no hazard in repeating it. */
+  readonly readOnly?: boolean;
   /** Default: 3 attempts, 1 s apart and doubling up to 1 m. */
   readonly retry?: RetryOptions;
   /** An entry of `rateLimits` in steptrail.yaml. Every attempt at the call counts. */
@@ -99,8 +102,9 @@ export async function step<Action extends ActionTypes = ActionTypes>(
   noteStepBegins();
   const path = nextPath(id);
 
-  // A reset keeps the original run id, and continue-as-new renews it.
-  const key = `${workflowInfo().originalExecutionRunId}/${path}${decidedSuffix()}`;
+  const key = followsCurrentRules()
+    ? `${seedOfRun()}/${path}`
+    : `${workflowInfo().originalExecutionRunId}/${path}${decidedSuffix()}`;
   const retry = retryPolicy(options.retry, ACTION_ATTEMPTS);
   // A run that is terminated goes on with its local calls for some seconds, when another may have its slot.
   const isLocal = options.local === true && !currentSlot();
@@ -109,12 +113,12 @@ export async function step<Action extends ActionTypes = ActionTypes>(
   const action = <From>(call: FollowUp<From>, slot: string, rateLimit?: string): SubstepSpec => ({
     name: call.uses,
     run: (trail, role, from) => {
-      const given = guarded('with', () => call.with?.(guardMasked(from, 'output') as From));
-      const input = asData(asJson(given ?? {}, 'with'));
+      const made = guarded('with', () => call.with?.(guardMasked(from, 'output') as From));
+      const input = asData(asJson(made ?? {}, 'with'));
       return trail.action(role, {
         action: call.uses,
         input,
-        key: `${key}#${slot}`,
+        key: `${key}#${slot}${followsCurrentRules() ? inputSuffix(call.uses, input.value) : ''}`,
         timeoutMs,
         heartbeatTimeout: options.heartbeatTimeout,
         rateLimit,
@@ -134,6 +138,10 @@ export async function step<Action extends ActionTypes = ActionTypes>(
     );
   };
 
+  // Code may change the object between two attempts, which would give the second another key.
+  const given = followsCurrentRules()
+    ? (JSON.parse(JSON.stringify(asJson(options.with ?? {}, 'with'))) as unknown)
+    : options.with;
   const { recover } = options;
   const journal = runJournal();
   const lookup = lookUpRateLimit(journal, options.rateLimit);
@@ -144,7 +152,11 @@ export async function step<Action extends ActionTypes = ActionTypes>(
     retry,
     writeRetry: retry,
     call: (trail, role) =>
-      action({ uses: options.uses, with: () => options.with }, 'call', options.rateLimit).run(trail, role, undefined),
+      action({ uses: options.uses, with: () => given }, 'call', options.rateLimit).run(
+        trail,
+        { ...role, isReadOnly: options.readOnly === true || undefined },
+        undefined,
+      ),
     verify: (options.verify ?? []).map(check),
     write: (options.write ?? []).map((entry, index) => action(entry, `write${index}`)),
     recover:

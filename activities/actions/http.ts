@@ -13,6 +13,8 @@ import { isRetryableStatus, requestedWaitMs } from '../http/status.js';
 
 /** undici's codes for a request that it will never send. */
 const UNSENDABLE = ['UND_ERR_INVALID_ARG', 'UND_ERR_NOT_SUPPORTED', 'UND_ERR_REQ_CONTENT_LENGTH_MISMATCH'];
+/** The codes for a connection that broke, perhaps after the server had the request. */
+const CUT_OFF = ['UND_ERR_SOCKET', 'UND_ERR_HEADERS_TIMEOUT', 'ECONNRESET', 'EPIPE'];
 const QUOTED_BODY_BYTES = 200;
 
 /** The query is left out: it is long, and often private. A secret is masked, since a part of one would not be scrubbed. */
@@ -69,16 +71,20 @@ async function outputOf(
 async function exchange(input: HttpInput, context: BuiltInContext): Promise<unknown> {
   const request = await buildRequest(input, context);
   const asked = `${request.method} ${shownUrl(request.url, context)}`;
+  let wasTaken = false;
   try {
     const response = await sendFollowingRedirects(request, context);
+    wasTaken = response.statusCode < 400;
     if (response.statusCode >= 400) throw await statusFailure(response, asked, context);
     return await outputOf(response, asked, input.encoding === 'base64', context.limit);
   } catch (error) {
-    if (error instanceof ActionError) throw error;
+    if (error instanceof ActionError)
+      throw wasTaken ? new ActionError(error.message, { ...error.options, mayHaveActed: true }) : error;
     const code = systemCode(error);
     throw new ActionError(`${asked} failed: ${messageOf(error) || (code ?? 'no connection')}`, {
       type: 'HTTP',
       retryable: !UNSENDABLE.includes(code ?? ''),
+      mayHaveActed: wasTaken || CUT_OFF.includes(code ?? '') || undefined,
     });
   }
 }

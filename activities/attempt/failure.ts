@@ -28,9 +28,13 @@ function jsonDetails(details: ActionErrorOptions): unknown {
  *
  * @param secrets Undefined when the action failed before they were read.
  */
-export function toFailure(error: unknown, secrets: Secrets | undefined): ApplicationFailure {
+export function toFailure(error: unknown, secrets: Secrets | undefined, hasReturned = false): ApplicationFailure {
   const scrubText = (text: string): string => clip(withPlainMasks(secrets?.scrubText(text) ?? text), TEXT_BYTES);
-  const { type = 'FAILED', retryable = false, ...given } = optionsOf(error);
+  const {
+    type = 'FAILED',
+    retryable = false,
+    ...given
+  } = { ...optionsOf(error), ...(hasReturned && { mayHaveActed: true }) };
   // Scrub before cutting, or half a secret would be left.
   const details = (secrets?.scrub(jsonDetails(given)) ?? {}) as ActionErrorOptions;
   const isBodyCut = jsonBytes(details.body) > ERROR_BODY_BYTES;

@@ -5,6 +5,8 @@ import { Session } from '../session.js';
 interface Options extends CommonOptions {
   readonly runId?: string;
   readonly fromStep?: number;
+  readonly repeat?: readonly string[];
+  readonly keep?: readonly string[];
   readonly latest?: boolean;
   readonly reapplySignals?: boolean;
   readonly accept?: readonly string[];
@@ -13,11 +15,23 @@ interface Options extends CommonOptions {
 }
 
 export function retry(options: Options, executionId: string): Promise<ExitCode> {
-  const { runId, fromStep, latest: useLatestDefinition, reapplySignals, accept, reason, dryRun } = options;
+  const {
+    runId,
+    fromStep,
+    repeat,
+    keep,
+    latest: useLatestDefinition,
+    reapplySignals,
+    accept,
+    reason,
+    dryRun,
+  } = options;
   return new Session(options).print(workflowExecutionRetry, {
     executionId,
     runId,
     fromStep,
+    repeat,
+    keep,
     useLatestDefinition,
     reapplySignals,
     accept,

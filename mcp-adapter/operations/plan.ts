@@ -12,6 +12,8 @@ import { ancestorsOf, descendantsOf } from './family.js';
 export interface Plan<Result = unknown> extends Rework {
   /** Sentences in the present tense, true of a dry run and of the call alike. */
   readonly effect: string;
+  /** Does the slow part of `apply` ahead, so that a lock is held only briefly. */
+  readonly prepare?: () => Promise<unknown>;
   readonly apply: () => Promise<Result>;
 }
 

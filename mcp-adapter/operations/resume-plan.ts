@@ -1,42 +1,88 @@
 /** The plan of a YAML run's retry. It changes nothing, and is made for a diagnosis's offer and a dry run too. */
+import { SteptrailError } from '../../core/errors.js';
 import { inline } from '../../core/text.js';
+import { checkInput } from '../../project/flow-input.js';
+import { loadFlows } from '../../project/flows.js';
+import type { Project } from '../../project/project.js';
+import { newState, originOf, type Origin } from '../../workflows/interpreter/state.js';
 import type { Launch } from '../temporal/launcher.js';
+import type { JobLabels } from '../temporal/run-info.js';
+import { theExecution } from '../temporal/subjects.js';
 import type { Execution } from '../trail/execution.js';
-import { hazardOf, plannedSteps, type Rework } from '../trail/rework.js';
-import { lastAttempts } from '../trail/step.js';
-import { planResume, type ResumeOptions } from './resume.js';
+import type { Rework } from '../trail/rework.js';
+import { assertNoApprovalAbove } from './approval-above.js';
+import { ALL_RUNS, planResume, storedOf, type ResumeClients } from './resume.js';
+import type { StoredRun } from './stored-state.js';
 
-const MOST_NAMED = 5;
+export interface ResumeOptions {
+  readonly fromStep?: number;
+  /** Paths to run again, with new keys. */
+  readonly repeat?: readonly string[];
+  /** Paths whose finished writes stand, whatever their input would now be. */
+  readonly keep?: readonly string[];
+  /** Given to use the definitions as they are now. */
+  readonly latestFrom?: Project;
+  readonly jobLabels: JobLabels;
+  readonly reason: string;
+}
 
 /** The caller adds `parent_went_on` and `superseded`, which are the same for any workflow. */
 export interface ResumePlan extends Rework {
-  readonly launch: Launch;
+  /** It reads every value that the new run needs, which an offer can do without. */
+  readonly launch: () => Promise<Launch>;
 }
 
-function signalList(names: readonly string[]): string {
-  const shown = names.slice(0, MOST_NAMED).map((name) => `"${inline(name, 60)}"`);
-  return `${shown.join(', ')}${names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : ''}`;
+async function originOfClosed(
+  { executions }: ResumeClients,
+  { id, run }: Execution,
+  { state }: StoredRun,
+): Promise<Origin> {
+  if (state) return originOf(state);
+  const { scheduledAt } = await executions.describe({ executionId: id, runId: run.runId ?? undefined });
+  return { scheduledAt: scheduledAt === undefined ? undefined : new Date(scheduledAt).toISOString() };
 }
 
 export async function resumePlanOf(
-  clients: Parameters<typeof planResume>[0],
+  clients: ResumeClients,
   closed: Execution,
-  options: ResumeOptions,
+  { fromStep = Infinity, repeat = [], keep = [], latestFrom, jobLabels, reason }: ResumeOptions,
 ): Promise<ResumePlan> {
-  const { launch, repeated, lostSignals } = await planResume(clients, closed, options);
-  const again = new Set(repeated.map(({ ordinal }) => ordinal));
-  const steps = lastAttempts(closed.trail.steps);
-  const unfinished = steps.filter(({ status }) => status !== 'COMPLETED' && status !== 'SKIPPED');
-  return {
-    launch,
-    repeated: plannedSteps(closed.id, repeated),
-    retried: plannedSteps(closed.id, unfinished),
-    dropped: [],
-    keptCount: steps.filter(({ status, ordinal }) => status === 'COMPLETED' && !again.has(ordinal)).length,
-    hazards: hazardOf(
-      'drops_messages',
-      lostSignals,
-      (names) => `The new run lacks the signals that no step took: ${signalList(names)}. Send again any that holds.`,
-    ),
-  };
+  const execution = await clients.executions.extend(closed, ALL_RUNS);
+  const { id, name, run } = execution;
+  const taskQueue = run.start?.taskQueue ?? clients.endpoint.taskQueue;
+  // Or a production run could be given the definition and the vars of staging.
+  if (latestFrom && taskQueue !== clients.endpoint.taskQueue)
+    throw new SteptrailError(
+      'INVALID_INPUT',
+      `${theExecution(id)} runs on the task queue "${inline(taskQueue)}", and this project's files are for "${clients.endpoint.taskQueue}". Retry it from its own project, or without useLatestDefinition.`,
+    );
+  const latest = latestFrom && (await loadFlows(latestFrom));
+  const stored = await storedOf(clients.decoder, execution);
+  if (latest && latest.get(name).kind !== 'yaml')
+    throw new SteptrailError('INVALID_DEFINITION', `${name} is no longer a YAML flow. Start a new execution.`);
+  // Steps may have sent `execution.url`, so it stays as it was.
+  const { uiUrl, consoleUrl } = stored.plan;
+  const plan = latest ? { ...latest.plan(name, clients.endpoint), uiUrl, consoleUrl } : stored.plan;
+  const input = latest ? checkInput(latest.get(name), stored.input) : stored.input;
+  const request = { plan, fromStep, repeat, keep, usesLatest: latest !== undefined };
+  const { rework, repeatsNamedWork, resumed } = await planResume(clients, execution, stored, request);
+  if (repeatsNamedWork) await assertNoApprovalAbove(clients, execution);
+
+  async function launch(): Promise<Launch> {
+    const { memo, keysCoverInput = false, ...start } = await resumed();
+    const origin = await originOfClosed(clients, execution, stored);
+    // A child that is retried alone has no parent any more.
+    const trigger = run.start?.parentId === undefined ? stored.state?.trigger : 'child';
+    return {
+      executionId: id,
+      type: name,
+      taskQueue,
+      args: [input],
+      state: newState({ ...start, plan, origin, trigger, keysCoverInput }),
+      memo: { ...memo, resumeReason: reason, inputHash: run.memo?.inputHash },
+      jobLabels,
+      reusesId: true,
+    };
+  }
+  return { ...rework, launch };
 }

@@ -1,250 +1,172 @@
-/** Resumes a closed YAML execution as a new run under the same id. */
-import { SteptrailError } from '../../core/errors.js';
-import { ownValue } from '../../core/json.js';
+/** Plans how a closed YAML execution goes on, down through its children. */
+import { hasCode, SteptrailError } from '../../core/errors.js';
 import { mapLimited } from '../../core/map-limited.js';
-import { inline } from '../../core/text.js';
-import { checkInput } from '../../project/flow-input.js';
-import { loadFlows } from '../../project/flows.js';
-import type { Project } from '../../project/project.js';
-import { nodeAt } from '../../workflows/interpreter/paths.js';
-import {
-  newState,
-  originOf,
-  type GivenApproval,
-  type Origin,
-  type Plan,
-  type Resume,
-  type ResumedExecution,
-} from '../../workflows/interpreter/state.js';
-import type { Definition } from '../../workflows/language/definition/schema.js';
+import { nodeAt } from '../../workflows/language/definition/paths.js';
+import type { ResumedExecution } from '../../workflows/resume-format.js';
 import type { Temporal } from '../temporal/connect.js';
 import type { PayloadDecoder } from '../temporal/decode.js';
 import type { Reach } from '../temporal/executions.js';
-import type { Launch } from '../temporal/launcher.js';
-import type { JobLabels } from '../temporal/run-info.js';
 import { theExecution } from '../temporal/subjects.js';
-import { whyResultCannotStand } from '../trail/definition-change.js';
+import { isRecoverCall } from '../trail/effects.js';
 import type { Execution } from '../trail/execution.js';
-import { followsRepeatsOf, guardsAnyOf, holdsApproval, recordedApproval } from '../trail/resume-approvals.js';
-import { achievedBy, isFinished, type Achieved } from '../trail/resume.js';
+import { reworkOf } from '../trail/hazards.js';
+import { pathsBelow, survey, type Request, type Stored, type Survey } from '../trail/resume-survey.js';
+import type { Rework } from '../trail/rework.js';
 import { childWorkflowsOf, type Step } from '../trail/step.js';
-import { untakenSignals } from '../trail/untaken-signals.js';
-import { assertNoApprovalAbove } from './approval-above.js';
-import { finishedSteps, supersededDecisions } from './resume-finished.js';
-import { begunLists, earlierLists, hasFinishedItems, keptPaths } from './resume-lists.js';
+import { runsSinceRetry } from '../trail/untaken-signals.js';
+import { descendantsOf } from './family.js';
+import { changedChildren, resumeOf } from './resume-state.js';
 import { storedState, type StoredRun } from './stored-state.js';
 
-const ALL_RUNS: Reach = { fromStep: 1, isUnlimited: true };
+export const ALL_RUNS: Reach = { fromStep: 1, isUnlimited: true };
+/** Each costs a read of its history and room in the new run's arguments. A further one that has changed is stale as a whole. */
+const MOST_FINISHED_CHILDREN = 1000;
 
-type Clients = Pick<Temporal, 'endpoint' | 'executions' | 'decoder'>;
+export type ResumeClients = Pick<Temporal, 'endpoint' | 'executions' | 'decoder'>;
 
-/** How one execution, or one child inside it, is taken up. */
-interface Circumstances {
-  readonly plan: Plan;
-  readonly fromStep: number;
-  readonly usesLatest: boolean;
-  /** For a child: its parent may give it another input, or read other values once it has ended. */
-  readonly parentMayDiffer?: boolean;
-  /** For a child: `fromStep` repeats a step of its parent that followed it. */
-  readonly isUsedUp?: boolean;
+interface PlannedResume {
+  readonly rework: Rework;
+  /** Whether it, or a child of its, holds a write that the new run keeps. */
+  readonly holdsWrites: boolean;
+  readonly repeatsNamedWork: boolean;
+  readonly resumed: () => Promise<ResumedExecution>;
 }
 
-interface Rebuilt extends ResumedExecution {
-  readonly holdsFinishedWork: boolean;
-  /** Its own finished steps that run again. */
-  readonly repeated: readonly Step[];
-}
-
-function assertFinishedStepsStand(
-  execution: Execution,
-  before: Definition,
-  after: Definition,
-  achieved: Achieved,
-): void {
-  const completed = achieved.finished.filter(({ status }) => status === 'COMPLETED').map(({ path }) => path);
-  // Items differ only in their index, so one speaks for all.
-  const paths = new Set([...completed, ...achieved.settled.keys()].map((path) => path.replace(/\[\d+\]/g, '[0]')));
-  for (const path of paths) {
-    const reason = whyResultCannotStand(before, after, path);
-    if (reason === undefined) continue;
+export async function storedOf(decoder: PayloadDecoder, execution: Execution): Promise<StoredRun & Stored> {
+  const stored = execution.hasUnreadRuns ? undefined : await storedState(decoder, execution);
+  if (!stored) {
     throw new SteptrailError(
-      'INVALID_DEFINITION',
-      `The latest definition of ${execution.name} does not fit this execution: ${reason}. Restore that, go back with fromStep, or start a new execution.`,
+      'UNAVAILABLE',
+      `${theExecution(execution.id)} cannot be resumed, since some of its runs are past retention, cannot be decoded or took too long to read. Try again, or start a new execution.`,
     );
   }
+  const [run = execution.run] = runsSinceRetry(execution);
+  const first = run === execution.run ? stored : await storedState(decoder, { run, name: execution.name });
+  return { ...stored, carriedSignals: first?.state?.signals ?? [] };
 }
 
-/** To keep such a step could end the execution COMPLETED with its work taken back, and to repeat it could do that work twice. */
-function assertNoneHalfUndone({ id, runs }: Execution, { halfUndone }: Achieved): void {
-  if (!halfUndone) return;
-  const parentId = runs[0]?.start?.parentId;
-  const ofParent = parentId === undefined ? '' : `, or retry "${parentId}" with fromStep at the step of this child`;
-  throw new SteptrailError(
-    'INVALID_INPUT',
-    `${theExecution(id)} was not changed: an undo of "${halfUndone.path}" began and did not finish, so that step may or may not stand. Finish the undo by hand. Then retry it with fromStep ${halfUndone.ordinal}${ofParent}, which repeats that step and all after it.`,
-  );
-}
-
-async function storedOf(decoder: PayloadDecoder, execution: Execution): Promise<StoredRun> {
-  const stored = execution.hasUnreadRuns ? undefined : await storedState(decoder, execution);
-  if (stored) return stored;
-  throw new SteptrailError(
-    'UNAVAILABLE',
-    `${theExecution(execution.id)} cannot be resumed, since some of its runs are past retention, cannot be decoded or took too long to read. Try again, or start a new execution.`,
-  );
-}
-
-/** The steps whose effects `fromStep` brings about a second time. A child that failed may hold some. */
-function doneTwice({ redone }: Achieved): Step[] {
-  return redone.filter(({ status, type }) => status === 'COMPLETED' || type === 'workflow');
-}
-
-/** Undefined for a child that starts afresh: it never began, is not YAML, or is now another flow. */
-async function rebuildChild(
-  clients: Clients,
+/** Undefined for a child that cannot go on: it never began, is not YAML, or is now another flow. */
+async function planChild(
+  clients: ResumeClients,
+  parent: Survey,
+  request: Request,
   step: Step,
-  definition: Definition,
-  circumstances: Circumstances,
-): Promise<Rebuilt | undefined> {
+): Promise<PlannedResume | undefined> {
   const [operation] = childWorkflowsOf(step);
-  const child = operation && (await clients.executions.loadChild({ ...operation, end: undefined }, ALL_RUNS));
-  if (!child?.run.isInterpreted || nodeAt(definition, step.path)?.workflow !== child.name) return undefined;
+  // Its `recover` has stood in for it, and only the caller can say what becomes of that.
+  const isReplaced = step.status === 'COMPLETED' && step.substeps.some(isRecoverCall);
+  const child =
+    operation && !isReplaced
+      ? await clients.executions.loadChild({ ...operation, end: undefined }, ALL_RUNS)
+      : undefined;
+  const repeat = pathsBelow(request.repeat, step);
+  if (!child?.run.isInterpreted || nodeAt(parent.definition, step.path)?.workflow !== child.name) {
+    if (repeat.length === 0) return undefined;
+    throw new SteptrailError(
+      'INVALID_INPUT',
+      `The child of "${step.path}" cannot be resumed, so repeat can name only all of it.`,
+    );
+  }
   if (!child.close)
     throw new SteptrailError(
       'ALREADY_STARTED',
       `The child "${child.id}" is still running. Wait for it, or stop it first.`,
     );
-  return rebuild(clients, child, await storedOf(clients.decoder, child), circumstances);
+  return planResume(clients, child, await storedOf(clients.decoder, child), {
+    plan: request.plan,
+    usesLatest: request.usesLatest,
+    fromStep: Infinity,
+    repeat,
+    keep: parent.isKept(step.path) ? [''] : pathsBelow(request.keep, step),
+    parentMayDiffer: parent.mayDiffer || parent.followsRepeats(step),
+    isUsedUp: parent.usedUp.has(step.path),
+  });
 }
 
-/** Whether definitions, vars or the input may differ from those that some finished step had. */
-function givensMayDiffer({ usesLatest, parentMayDiffer }: Circumstances, lastResume: Resume | undefined): boolean {
-  // An earlier release did not say.
-  const didBefore = lastResume !== undefined && (lastResume.givensMayDiffer ?? true);
-  return usesLatest || parentMayDiffer === true || didBefore;
+function sum(reworks: readonly Rework[]): Rework {
+  const hazards = new Map(reworks.flatMap((each) => each.hazards).map((hazard) => [hazard.message, hazard]));
+  return {
+    repeated: reworks.flatMap(({ repeated }) => repeated),
+    retried: reworks.flatMap(({ retried }) => retried),
+    dropped: reworks.flatMap(({ dropped }) => dropped),
+    keptCount: reworks.reduce((count, { keptCount }) => count + keptCount, 0),
+    // A thousand children may each have one. The first few of each code say enough.
+    hazards: [...hazards.values()].filter(
+      ({ code }, index, all) => all.slice(0, index).filter((other) => other.code === code).length < 3,
+    ),
+  };
 }
 
-async function rebuild(
-  clients: Clients,
+/** What the children do again that start afresh, and their own children. */
+async function reworkBelow(
+  { executions }: ResumeClients,
   execution: Execution,
-  stored: StoredRun,
-  circumstances: Circumstances,
-): Promise<Rebuilt> {
-  const { plan, fromStep, usesLatest, parentMayDiffer, isUsedUp } = circumstances;
-  const { trail, run, name, startedAt, usage } = execution;
-  const definition = ownValue(plan.flows, name)?.definition ?? stored.definition;
-  const lastResume = stored.state?.resume;
-  const achieved = achievedBy(execution, fromStep, lastResume?.renewed ?? {});
-  assertFinishedStepsStand(execution, stored.definition, definition, achieved);
-  assertNoneHalfUndone(execution, achieved);
-  if (doneTwice(achieved).length > 0) await assertNoApprovalAbove(clients, execution);
+  steps: readonly Step[],
+): Promise<Rework> {
+  const redo = { repeated: [], retried: steps, dropped: [] };
+  const { repeated, dropped, hazards } = reworkOf(execution, redo, await descendantsOf(executions, steps), 0);
+  return { repeated, dropped, hazards, retried: [], keptCount: 0 };
+}
 
-  const mayDiffer = givensMayDiffer(circumstances, lastResume);
-  const followsRepeats = followsRepeatsOf(achieved.repeats, trail.totalSteps);
-  const guardsRedoneWork = guardsAnyOf(doneTwice(achieved), trail.steps, definition);
-  const approvals = new Map<string, GivenApproval>();
-  const usedUp = new Map<string, number>();
-  for (const step of achieved.standing.filter((each) => holdsApproval(plan, each, definition))) {
-    const wasUsedUp = step.ordinal <= (ownValue(lastResume?.usedUp, step.path) ?? 0);
-    if (isUsedUp || wasUsedUp || guardsRedoneWork(step)) {
-      usedUp.set(step.path, step.ordinal);
-      approvals.set(step.path, { isUsedUp: true });
-    } else if (mayDiffer || followsRepeats(step)) {
-      approvals.set(step.path, { ...recordedApproval(step), followsRepeatedWork: followsRepeats(step) });
-    }
+export async function planResume(
+  clients: ResumeClients,
+  execution: Execution,
+  stored: Stored,
+  request: Request,
+): Promise<PlannedResume> {
+  const own = survey(execution, stored, request);
+  const { achieved, unfinished, approvals } = own;
+  const isChild = ({ type }: Step): boolean => type === 'workflow';
+  const named = achieved.standing.filter((step) => pathsBelow(request.repeat, step).length > 0);
+  const goingOn = new Set([...unfinished.filter(isChild), ...named]);
+  const planned = await mapLimited([...goingOn], async (step) => ({
+    step,
+    child: await planChild(clients, own, request, step),
+  }));
+  const afresh = [
+    ...planned.flatMap(({ step, child }) => (child ? [] : step)),
+    ...achieved.repeats.flatMap(({ step, next }) => (next === Infinity && isChild(step) ? step : [])),
+  ];
+  const below = planned.flatMap(({ child }) => child?.rework ?? []);
+  const writes = new Set(own.writes);
+  for (const { step, child } of planned) if (step.status !== 'COMPLETED' && !child?.holdsWrites) writes.delete(step);
+
+  /** A finished child is gone on with too, if it turns out that something has changed for it. */
+  async function resumed(): Promise<ResumedExecution> {
+    const changed = new Set([...(await changedChildren(clients.decoder, own)), ...named.map(({ path }) => path)]);
+    const others = achieved.standing.filter((step) => isChild(step) && !goingOn.has(step));
+    const mayChange = others.filter((step) => own.mayDiffer || own.followsRepeats(step));
+    const wanted = new Set([
+      ...others.filter(({ path }) => approvals.has(path)),
+      ...mayChange.slice(0, MOST_FINISHED_CHILDREN),
+    ]);
+    const finished = await mapLimited([...wanted], async (step) => ({
+      step,
+      child: await planChild(clients, own, request, step).catch((error: unknown) => {
+        if (!hasCode(error, 'INVALID_DEFINITION')) throw error;
+        return undefined;
+      }),
+    }));
+    const children = await mapLimited([...planned, ...finished], async ({ step, child }) =>
+      child ? [[step.path, await child.resumed()] as const] : [],
+    );
+    const { run, trail, startedAt, usage } = execution;
+    return {
+      seed: stored.state?.seed ?? run.start?.originalRunId ?? '',
+      keysCoverInput: stored.keysCoverInput,
+      memo: {
+        resumedFrom: run.runId ?? undefined,
+        before: { startedAt, steps: trail.totalSteps, tokenUsage: usage },
+        covers: run.memo?.covers,
+      },
+      ...(await resumeOf(clients.decoder, { ...own, writes }, Object.fromEntries(children.flat()), changed)),
+    };
   }
 
-  // A finished child is taken up too, if its approvals turn out not to stand.
-  const mayGoOn = (step: Step): boolean => step.type === 'workflow' && (!isFinished(step) || approvals.has(step.path));
-  const rebuilt = await mapLimited(achieved.standing.filter(mayGoOn), async (step) => {
-    const ofChild = {
-      fromStep: Infinity,
-      parentMayDiffer: mayDiffer || followsRepeats(step),
-      isUsedUp: usedUp.has(step.path),
-    };
-    const child = await rebuildChild(clients, step, definition, { plan, usesLatest, ...ofChild });
-    return child ? [[step.path, child] as const] : [];
-  });
-  const children = rebuilt.flat();
-
-  const kept = [...keptPaths(achieved), ...children.flatMap(([path, child]) => (child.holdsFinishedWork ? path : []))];
-  const lists = begunLists(execution, achieved, kept);
-  // Where no list can differ, the new run's arguments are spared their digests.
-  const listsMayDiffer = mayDiffer || achieved.repeats.length > 0;
   return {
-    holdsFinishedWork: kept.length > 0,
-    repeated: achieved.repeats
-      .flatMap(({ step, next }) => (next === Infinity && step.status === 'COMPLETED' ? step : []))
-      .reverse(),
-    seed: stored.state?.seed ?? run.start?.originalRunId ?? '',
-    memo: {
-      resumedFrom: run.runId ?? undefined,
-      before: { startedAt, steps: trail.totalSteps, tokenUsage: usage },
-      covers: run.memo?.covers,
-    },
-    resume: {
-      ...(await finishedSteps(clients.decoder, plan, definition, achieved, approvals)),
-      superseded: await supersededDecisions(clients.decoder, definition, achieved),
-      renewed: achieved.renewed,
-      usedUp: Object.fromEntries(usedUp),
-      givensMayDiffer: mayDiffer,
-      hasChanges: parentMayDiffer === true || lastResume?.hasChanges === true,
-      totals: Object.fromEntries(lists.filter(hasFinishedItems).map(({ note }) => [note.path, note.total])),
-      lists: listsMayDiffer ? await earlierLists(clients.decoder, execution, plan, achieved, lists) : undefined,
-      children: Object.fromEntries(children.map(([path, { seed, memo, resume }]) => [path, { seed, memo, resume }])),
-    },
+    rework: sum([own, ...below, await reworkBelow(clients, execution, afresh)]),
+    holdsWrites: writes.size > 0,
+    repeatsNamedWork: own.repeatsNamedWork,
+    resumed,
   };
-}
-
-async function originOfClosed({ executions }: Clients, { id, run }: Execution, { state }: StoredRun): Promise<Origin> {
-  if (state) return originOf(state);
-
-  const { scheduledAt } = await executions.describe({ executionId: id, runId: run.runId ?? undefined });
-  return { scheduledAt: scheduledAt === undefined ? undefined : new Date(scheduledAt).toISOString() };
-}
-
-export interface ResumeOptions {
-  readonly fromStep?: number;
-  /** Given to use the definitions as they are now. */
-  readonly latestFrom?: Project;
-  readonly jobLabels: JobLabels;
-  readonly reason: string;
-}
-
-/** The run that goes on from `closed`. Nothing is started yet. */
-export async function planResume(
-  clients: Clients,
-  closed: Execution,
-  { fromStep = Infinity, latestFrom, jobLabels, reason }: ResumeOptions,
-): Promise<{ launch: Launch; repeated: readonly Step[]; lostSignals: readonly string[] }> {
-  const execution = await clients.executions.extend(closed, ALL_RUNS);
-  const { id, name, run } = execution;
-  const taskQueue = run.start?.taskQueue ?? clients.endpoint.taskQueue;
-  // Or a production run could be given the definition and the vars of staging.
-  if (latestFrom && taskQueue !== clients.endpoint.taskQueue)
-    throw new SteptrailError(
-      'INVALID_INPUT',
-      `${theExecution(id)} runs on the task queue "${inline(taskQueue)}", and this project's files are for "${clients.endpoint.taskQueue}". Retry it from its own project, or without useLatestDefinition.`,
-    );
-  const latest = latestFrom && (await loadFlows(latestFrom));
-  const stored = await storedOf(clients.decoder, execution);
-  if (latest && latest.get(name).kind !== 'yaml')
-    throw new SteptrailError('INVALID_DEFINITION', `${name} is no longer a YAML flow. Start a new execution.`);
-  const plan = latest?.plan(name, clients.endpoint) ?? stored.plan;
-  const input = latest ? checkInput(latest.get(name), stored.input) : stored.input;
-  const rebuilt = await rebuild(clients, execution, stored, { plan, fromStep, usesLatest: latest !== undefined });
-  const origin = await originOfClosed(clients, execution, stored);
-  // A child that is retried alone has no parent any more.
-  const trigger = run.start?.parentId === undefined ? stored.state?.trigger : 'child';
-  const launch: Launch = {
-    executionId: id,
-    type: name,
-    taskQueue,
-    args: [input],
-    state: newState({ plan, origin, trigger, seed: rebuilt.seed, resume: rebuilt.resume }),
-    memo: { ...rebuilt.memo, resumeReason: reason, inputHash: run.memo?.inputHash },
-    jobLabels,
-    reusesId: true,
-  };
-  return { launch, repeated: rebuilt.repeated, lostSignals: untakenSignals(execution) };
 }

@@ -3,6 +3,7 @@ import { SteptrailError } from '../../core/errors.js';
 import type { Project } from '../../project/project.js';
 import type { Temporal } from '../temporal/connect.js';
 import type { Executions } from '../temporal/executions.js';
+import type { Launch } from '../temporal/launcher.js';
 import { isJob, type DescribedRun, type JobLabels } from '../temporal/run-info.js';
 import { theExecution } from '../temporal/subjects.js';
 import type { Execution } from '../trail/execution.js';
@@ -18,7 +19,7 @@ import { planOfReset, refusedReset } from './reset.js';
 import { assertRunWasSeen } from './seen-run.js';
 import { assertMayAct } from './who-may.js';
 
-function stepToRetryFrom(execution: Execution, fromStep: number | undefined): Step | undefined {
+function stepToRetryFrom(execution: Execution, { fromStep, repeat = [] }: RetryRequest): Step | undefined {
   const subject = theExecution(execution.id);
   if (!execution.close)
     throw new SteptrailError(
@@ -31,10 +32,10 @@ function stepToRetryFrom(execution: Execution, fromStep: number | undefined): St
       `${subject} is encrypted with a key that this process lacks. Set STEPTRAIL_ENCRYPTION_KEYS.`,
     );
   if (fromStep === undefined) {
-    if (execution.status === 'COMPLETED')
+    if (execution.status === 'COMPLETED' && repeat.length === 0)
       throw new SteptrailError(
         'INVALID_INPUT',
-        `${subject} completed, so it has no failed step. Give fromStep to run a part of it again.`,
+        `${subject} completed, so it has no failed step. Give fromStep or repeat to run a part of it again.`,
       );
     return undefined;
   }
@@ -51,6 +52,8 @@ export type RetryClients = Pick<Temporal, 'endpoint' | 'executions' | 'decoder' 
 
 export interface RetryRequest extends ChangeRequest {
   readonly fromStep?: number;
+  readonly repeat?: readonly string[];
+  readonly keep?: readonly string[];
   /** Given to use the definitions as they are now. */
   readonly latestFrom?: Project;
 }
@@ -81,9 +84,14 @@ export async function planRetry(
   { by, jobLabels }: { readonly by: string; readonly jobLabels: JobLabels },
 ): Promise<Plan<string>> {
   const { executions, launcher } = clients;
-  const from = stepToRetryFrom(closed, request.fromStep);
+  const from = stepToRetryFrom(closed, request);
   const reason = `${request.reason} (${by})`;
   if (!closed.run.isInterpreted) {
+    if (request.repeat?.length || request.keep?.length)
+      throw new SteptrailError(
+        'INVALID_INPUT',
+        'repeat and keep are for a YAML run, and this one is reset. Use fromStep.',
+      );
     const reset = await resetPlanOf(executions, closed, from, request.reapplySignals);
     return planOfReset(clients, closed, reset, request.fromStep, { identity: by, reason });
   }
@@ -95,11 +103,13 @@ export async function planRetry(
   // It loads the definition language, which is slow.
   const { resumePlanOf } = await import('./resume-plan.js');
   const { launch, ...rework } = await resumePlanOf(clients, closed, { ...request, jobLabels, reason });
+  let prepared: Promise<Launch> | undefined;
   return {
     ...rework,
     hazards: [...rework.hazards, ...(await hazardsFromOutside(executions, closed))],
     effect: reworkText(rework, closed.id),
-    apply: () => launcher.start(launch),
+    prepare: () => (prepared ??= launch()),
+    apply: async () => launcher.start(await (prepared ??= launch())),
   };
 }
 
@@ -127,7 +137,11 @@ export async function planRetryFor(
       `${theExecution(executionId)} has just been retried by another caller, as the run ${runId}, which is ${closedAs}. This call changed nothing.`,
     );
   };
-  return { ...plan, apply: () => locks.hold(executionId, unlessRetried) };
+  const apply = async (): Promise<string> => {
+    await plan.prepare?.();
+    return locks.hold(executionId, unlessRetried);
+  };
+  return { ...plan, apply };
 }
 
 export async function retryExecution(

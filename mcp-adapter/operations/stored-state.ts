@@ -12,6 +12,7 @@ export interface StoredRun {
   readonly definition: Definition;
   /** As it was when the run began. A run that was started by name was given none. */
   readonly state?: InterpreterState;
+  readonly keysCoverInput?: true;
 }
 
 /** What an interpreted run was started with. Undefined for any other run, and for one that cannot be decoded. */
@@ -23,7 +24,7 @@ export async function storedState(
   const values = run.loadedFlow ? [run.loadedFlow] : (run.start?.input ?? []);
   const [first, second] = await Promise.all(values.map(async (value) => (await decoder.fetch(value)).read()));
   const state = second as InterpreterState | undefined;
-  const { input, plan } = run.loadedFlow ? (first as LoadedFlow) : { input: first, plan: state?.plan };
+  const { input, plan, keysCoverInput } = run.loadedFlow ? (first as LoadedFlow) : { ...state, input: first };
   const flow = ownValue(asRecord(asRecord(plan).flows) as Plan['flows'], name);
-  return plan && flow && { input, plan, definition: flow.definition, state };
+  return plan && flow && { input, plan, definition: flow.definition, state, keysCoverInput };
 }

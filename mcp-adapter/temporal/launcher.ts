@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import type proto from '@temporalio/proto';
-import { parseDuration } from '../../core/duration.js';
 import { SteptrailError } from '../../core/errors.js';
 import { jsonBytes, ownValue } from '../../core/json.js';
 import { valueLimit } from '../../core/limits.js';
@@ -9,6 +8,7 @@ import type { Payloads } from '../../project/payloads/index.js';
 import { whyTooLarge } from '../../workflows/interpreter/size.js';
 import type { InterpreterState } from '../../workflows/interpreter/state.js';
 import type { ResetPlan } from '../trail/reset-plan.js';
+import { temporalTimeoutMs } from '../../workflows/language/definition/reach.js';
 import type { Gateway } from './gateway.js';
 import { ENUMS } from './parse/enums.js';
 import { millis } from './parse/raw.js';
@@ -103,7 +103,7 @@ export class Launcher {
           value === undefined ? [] : { key: { name, type: 'KEYWORD' as const }, value },
         ),
         workflowIdReusePolicy: reusesId ? 'ALLOW_DUPLICATE' : 'REJECT_DUPLICATE',
-        workflowExecutionTimeout: parseDuration(flow?.definition.timeout),
+        workflowExecutionTimeout: state && temporalTimeoutMs(state.plan, type),
       });
     const timeoutMs = START_MS.least + Math.round((START_MS.perMegabyte * jsonBytes(args)) / 1e6);
     return (await this.gateway.call(theExecution(executionId), start, { timeoutMs, change: 'started' }))

@@ -1,17 +1,19 @@
-import { canonicalJson } from '../../core/json.js';
-import { nodesAlong } from '../../workflows/interpreter/paths.js';
+import { SteptrailError } from '../../core/errors.js';
+import { nodesAlong } from '../../workflows/language/definition/paths.js';
 import type { Definition, StepBody } from '../../workflows/language/definition/schema.js';
 import { formOf } from '../../workflows/language/definition/walk.js';
+import type { Execution } from './execution.js';
+import type { Achieved } from './resume.js';
 
 function difference(before: StepBody, after: StepBody): string | undefined {
   if (formOf(before) !== formOf(after)) return `was a \`${formOf(before)}\` and is now a \`${formOf(after)}\``;
   if (before.uses !== after.uses || before.workflow !== after.workflow)
     return `used ${before.uses ?? before.workflow ?? ''} and now uses ${after.uses ?? after.workflow ?? ''}`;
-  return canonicalJson(before.forEach) === canonicalJson(after.forEach) ? undefined : 'now goes over another list';
+  return undefined;
 }
 
 /** Why a finished step's result cannot stand under a new definition, or undefined when it can. */
-export function whyResultCannotStand(before: Definition, after: Definition, path: string): string | undefined {
+function whyResultCannotStand(before: Definition, after: Definition, path: string): string | undefined {
   const [was, is] = [nodesAlong(before, path), nodesAlong(after, path)];
   if (!was) return undefined;
   if (!is) return `the finished step ${path} is no longer there`;
@@ -20,4 +22,24 @@ export function whyResultCannotStand(before: Definition, after: Definition, path
     if (changed !== undefined) return `${path} has finished, but "${node.id ?? 'its handler'}" ${changed}`;
   }
   return undefined;
+}
+
+/** The new run would never come to such a step, and so could not tell that it is stale. */
+export function assertFinishedStepsStand(
+  execution: Execution,
+  before: Definition,
+  after: Definition,
+  achieved: Achieved,
+): void {
+  const completed = achieved.finished.filter(({ status }) => status === 'COMPLETED').map(({ path }) => path);
+  // Items differ only in their index, so one speaks for all.
+  const paths = new Set([...completed, ...achieved.settled.keys()].map((path) => path.replace(/\[\d+\]/g, '[0]')));
+  for (const path of paths) {
+    const reason = whyResultCannotStand(before, after, path);
+    if (reason === undefined) continue;
+    throw new SteptrailError(
+      'INVALID_DEFINITION',
+      `The latest definition of ${execution.name} does not fit this execution: ${reason}. Restore that, name the step in repeat, or start a new execution.`,
+    );
+  }
 }

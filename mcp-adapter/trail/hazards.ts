@@ -17,8 +17,8 @@ const CALLS: readonly unknown[] = ['activity', 'local_activity', 'nexus', 'signa
 
 function onlyReads({ type, input }: Step): boolean {
   if (type !== 'http') return type === 'file.read';
-  const { url, method } = asRecord(input?.[0]?.read());
-  return url !== undefined && ['GET', 'HEAD'].includes(asText(method)?.toUpperCase() ?? 'GET');
+  const { url, method, body, files } = asRecord(input?.[0]?.read());
+  return url !== undefined && ['GET', 'HEAD'].includes(asText(method)?.toUpperCase() ?? ((body ?? files) ? 'POST' : 'GET'));
 }
 
 /** Whether a step makes a call that may change something. A child is judged by its own steps. */

@@ -117,7 +117,7 @@ export class LabelledStep {
     step.substeps.push(substep);
     if (label.main) step.input = substep.input;
     // A `recover` takes up a failed step again.
-    if (label.kind === 'recovery' && hasFailed(step)) {
+    if (label.kind === 'recovery' && hasFailed(step) && !label.name.startsWith('undo')) {
       this.#hasEnded = false;
       Object.assign(step, { status: 'RUNNING', completedAt: undefined, failure: undefined });
     }

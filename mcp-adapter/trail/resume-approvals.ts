@@ -1,9 +1,11 @@
 /** The approvals that a closed YAML run was given, and what a resumed run needs to tell whether each still stands. */
+import { questionDigest, withoutRunId } from '../../core/digest.js';
 import { enclosingPaths } from '../../core/label.js';
-import { mayAskForApproval, questionDigest } from '../../workflows/interpreter/approved.js';
-import { nodeAt } from '../../workflows/interpreter/paths.js';
-import type { GivenApproval, Plan } from '../../workflows/interpreter/state.js';
+import type { Plan } from '../../workflows/interpreter/state.js';
+import { nodeAt } from '../../workflows/language/definition/paths.js';
+import { mayAskForApproval } from '../../workflows/language/definition/reach.js';
 import type { Definition } from '../../workflows/language/definition/schema.js';
+import type { GivenApproval } from '../../workflows/resume-format.js';
 import type { Repeat } from './resume.js';
 import type { Step } from './step.js';
 
@@ -66,7 +68,8 @@ export function followsRepeatsOf(repeats: readonly Repeat[], totalSteps: number)
 
 /** What history says of the approval in a step. */
 export function recordedApproval({ substeps }: Step): Pick<GivenApproval, 'question' | 'covers'> {
-  const { wait, runId, label } = substeps.find((substep) => substep.label?.main) ?? {};
+  const { wait: asked, runId, label } = substeps.find((substep) => substep.label?.main) ?? {};
+  const wait = asked && (JSON.parse(withoutRunId(JSON.stringify(asked), runId ?? '')) as typeof asked);
   return {
     question: wait?.for === 'approval' ? questionDigest(wait, runId ?? '') : undefined,
     covers: label?.covers,

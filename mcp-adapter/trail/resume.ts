@@ -1,5 +1,18 @@
 /** What a closed YAML run got done, read from its trail, so that a new run can go on from there. */
-import { BACKOFF_TYPE, enclosingPaths, ON_FAILURE, type Outcome } from '../../core/label.js';
+import {
+  BACKOFF_TYPE,
+  enclosingPaths,
+  joinPath,
+  ON_FAILURE,
+  UNDONE_SIGNAL,
+  type Outcome,
+  type StepError,
+  type UndoReport,
+} from '../../core/label.js';
+import { asRecord } from '../../core/loose.js';
+import type { InterpreterState } from '../../workflows/interpreter/state.js';
+import { STALE } from '../../workflows/resume-format.js';
+import { isUndoCall, mayHaveActed } from './effects.js';
 import type { Execution } from './execution.js';
 import { hasFailed, latestByPath, type Step, type Substep } from './step.js';
 import type { Trail } from './steps.js';
@@ -11,21 +24,30 @@ export interface Repeat {
   readonly next: number;
 }
 
+export interface Settled {
+  readonly outcome: Outcome;
+  readonly cause?: StepError;
+}
+
 export interface Achieved {
-  /** The last attempt at each path, unless it was undone or is to be done again. */
+  /** Every attempt that was neither undone nor is to be done again. */
+  readonly attempts: readonly Step[];
+  /** The last of them at each path. */
   readonly standing: readonly Step[];
   /** Those of them that completed or were skipped. */
   readonly finished: readonly Step[];
   /** The nodes that went on despite a failure, by path. */
-  readonly settled: ReadonlyMap<string, Outcome>;
-  /** The failed steps that are not tried again, since a container around them is settled. */
+  readonly settled: ReadonlyMap<string, Settled>;
+  /** The failed steps that are not tried again, since they or a container around them are settled. */
   readonly excused: readonly Step[];
-  /** The steps that would stand but for `fromStep`. */
+  /** The steps that would stand, but that the caller has run again. */
   readonly redone: readonly Step[];
   readonly repeats: readonly Repeat[];
-  /** The first step that would be kept, though an undo that did not finish may have taken it back. */
-  readonly halfUndone?: Step;
-  /** By path: the ordinal up to which its work no longer counts. That number also renews its idempotency keys. */
+  /** The steps that run again although their undo did not finish. */
+  readonly notTakenBack: readonly Step[];
+  /** By path: the ordinal up to which its work no longer counts, where the trail does not say so. */
+  readonly voided: Record<string, number>;
+  /** By path: the generation of its idempotency keys. */
   readonly renewed: Record<string, number>;
 }
 
@@ -50,24 +72,23 @@ function isCleanup(step: Step): boolean {
   return step.path.split('/')[0] === ON_FAILURE || undoneContainerOf(step) !== undefined;
 }
 
-function mayHaveActed({ operation, status }: Substep): boolean {
-  return operation !== undefined && ['COMPLETED', 'TIMED_OUT', 'UNFINISHED'].includes(status);
-}
-
-/** The paths whose `undo` has made a call that may have had its effect. */
-function pathsWithBegunUndo(steps: readonly Step[]): Set<string> {
+/** The paths whose `undo` has made a call that passes `test`. */
+function pathsWithUndoCall(steps: readonly Step[], test: (call: Substep) => boolean): Set<string> {
   return new Set(
     steps.flatMap((step) => {
-      const calls = step.substeps.filter(mayHaveActed);
+      const calls = step.substeps.filter(test);
       const container = calls.length > 0 ? undoneContainerOf(step) : undefined;
-      const isUndo = ({ kind, name }: Substep): boolean => kind === 'recovery' && name.startsWith('undo');
-      return container ?? (calls.some(isUndo) ? step.path : []);
+      return container ?? (calls.some(isUndoCall) ? step.path : []);
     }),
   );
 }
 
+/** The step that tells of a stale write is no attempt at that write, which stands as it did. */
+const isAttempt = ({ type, substeps, failure }: Step): boolean =>
+  type !== BACKOFF_TYPE && !(substeps.length === 0 && failure?.[0]?.type === STALE);
+
 /** The items whose slots went to other values or fell off the end of their list, each with the ordinal at which they did. */
-function replacedItems({ notes }: Trail): [path: string, after: number][] {
+function replacedItems({ notes }: Trail): [path: string, after: number, generation: number][] {
   const totals = new Map<string, number>();
   return notes.flatMap((note) => {
     if (note.note !== 'items') return [];
@@ -75,7 +96,11 @@ function replacedItems({ notes }: Trail): [path: string, after: number][] {
     const cutOff = Array.from({ length: (totals.get(path) ?? 0) - total }, (_, offset) => total + offset);
     totals.set(path, total);
     const after = replaced?.after ?? note.after;
-    return [...(replaced?.slots ?? []), ...cutOff].map((slot): [string, number] => [`${path}[${slot}]`, after]);
+    return [...(replaced?.slots ?? []), ...cutOff].map((slot): [string, number, number] => [
+      `${path}[${slot}]`,
+      after,
+      replaced?.generation ?? after,
+    ]);
   });
 }
 
@@ -84,7 +109,7 @@ function settledNodes(
   latest: readonly Step[],
   voided: Voided,
   redone: readonly Step[],
-): Map<string, Outcome> {
+): Map<string, Settled> {
   const holdsRedone = new Set(redone.flatMap(({ path }) => enclosingPaths(path)));
   const newestInside = new Map(
     latest
@@ -94,11 +119,11 @@ function settledNodes(
   return new Map(
     notes.flatMap((note) => {
       if (note.note !== 'settled') return [];
-      const { path, after, outcome } = note;
+      const { path, after, outcome, cause } = note;
       // A container that ran again may have come to another end.
       const hasRunSince = (newestInside.get(path) ?? 0) > after;
       const stands = !hasRunSince && !holdsRedone.has(path) && !isVoid(voided, { path, ordinal: after });
-      return stands ? [[path, outcome] as const] : [];
+      return stands ? [[path, { outcome, cause }] as const] : [];
     }),
   );
 }
@@ -113,48 +138,90 @@ function repeatsAmong(steps: readonly Step[], voided: Voided): Repeat[] {
   });
 }
 
-/**
- * @param fromStep Work from this ordinal on is done again.
- * @param renewedBefore The `renewed` of the last resume, if there was one.
- */
+/** The generations that children have reported, under the paths of their steps. */
+function reportedGenerations({ runs }: Execution): [path: string, generation: number][] {
+  const signals = runs.flatMap(({ operations }) =>
+    operations.filter(({ type, name }) => type === 'signal' && name === UNDONE_SIGNAL),
+  );
+  return signals.flatMap(({ input }) => {
+    const { path = '', renewed = {} } = asRecord(input[0]?.read()) as Partial<UndoReport>;
+    return Object.entries(renewed).map(([inner, generation]): [string, number] => [joinPath(path, inner), generation]);
+  });
+}
+
+function raise(byPath: Map<string, number>, path: string, to: number): void {
+  byPath.set(path, Math.max(to, byPath.get(path) ?? 0));
+}
+
+export interface Choices {
+  /** Work from this ordinal on is done again, and so is that at the paths of `repeat`. */
+  readonly fromStep: number;
+  readonly repeat: readonly string[];
+  readonly isKept: (path: string) => boolean;
+}
+
+/** @param state What the last run was started with. */
 export function achievedBy(
-  { trail }: Execution,
-  fromStep: number,
-  renewedBefore: Readonly<Record<string, number>>,
+  execution: Execution,
+  { fromStep, repeat, isKept }: Choices,
+  state: InterpreterState | undefined,
 ): Achieved {
-  const voided = new Map(Object.entries(renewedBefore));
-  for (const [path, after] of replacedItems(trail)) voided.set(path, Math.max(after, voided.get(path) ?? 0));
-  const renewed = new Map(voided).set(ON_FAILURE, trail.totalSteps);
-  const drop = (path: string, upTo: number): void => {
-    if (upTo <= (voided.get(path) ?? -1)) return;
-    voided.set(path, upTo);
-    renewed.set(path, trail.totalSteps);
+  const { trail } = execution;
+  const untold = new Map(Object.entries(state?.resume?.voided ?? state?.resume?.renewed ?? {}));
+  const voided = new Map(untold);
+  const renewed = new Map<string, number>();
+  const known = [...Object.entries(state?.resume?.renewed ?? {}), ...Object.entries(state?.renewed ?? {})];
+  for (const [path, generation] of [...known, ...reportedGenerations(execution)]) raise(renewed, path, generation);
+  for (const [path, after, generation] of replacedItems(trail)) {
+    raise(voided, path, after);
+    raise(renewed, path, generation);
+  }
+  for (const note of trail.notes) if ('generation' in note) raise(renewed, note.path, note.generation ?? 0);
+  const unused = 1 + [...renewed.values()].reduce((last, each) => Math.max(last, each), trail.totalSteps);
+  for (const note of trail.notes) {
+    if (note.note !== 'undone') continue;
+    // Earlier releases left it to the next retry to renew the keys of what they undid.
+    if (note.generation === undefined && note.after > (untold.get(note.path) ?? -1)) {
+      untold.set(note.path, trail.totalSteps);
+      renewed.set(note.path, unused);
+    }
+    raise(voided, note.path, note.after);
+  }
+  const drop = (path: string): void => {
+    for (const byPath of [untold, voided]) byPath.set(path, trail.totalSteps);
+    renewed.set(path, unused);
   };
-  drop(ON_FAILURE, trail.totalSteps);
-  for (const note of trail.notes) if (note.note === 'undone') drop(note.path, note.after);
+  drop(ON_FAILURE);
 
-  const attempts = trail.steps.filter(({ type }) => type !== BACKOFF_TYPE);
-  const latest = [...latestByPath(attempts).values()];
+  const all = trail.steps.filter(isAttempt);
+  const latest = [...latestByPath(all).values()];
   // An undo that finished has voided its steps by now.
-  const unfinishedUndos = pathsWithBegunUndo(latest.filter((step) => !isVoid(voided, step)));
-  const isHalfUndone = (step: Step): boolean =>
-    step.status === 'COMPLETED' &&
-    !isCleanup(step) &&
-    enclosingPaths(step.path).some((path) => unfinishedUndos.has(path));
-  const fromStepOn = latest.filter(({ ordinal }) => ordinal >= fromStep);
-  const redone = fromStepOn.filter((step) => !isVoid(voided, step) && !isCleanup(step));
-  for (const { path } of fromStepOn) drop(path, trail.totalSteps);
+  const live = all.filter((step) => !isVoid(voided, step));
+  const isWithin = (paths: ReadonlySet<string>, { path }: Step): boolean =>
+    enclosingPaths(path).some((each) => paths.has(each));
+  const [undoBegan, undoActed] = [pathsWithUndoCall(live, () => true), pathsWithUndoCall(live, mayHaveActed)];
+  const repeated = new Set(repeat);
+  const isNamed = (step: Step): boolean => step.ordinal >= fromStep || isWithin(repeated, step);
+  // To keep a step that is half undone could end the execution COMPLETED with its work taken back.
+  const again = latest.filter((step) => isNamed(step) || (isWithin(undoActed, step) && !isKept(step.path)));
+  const redone = again.filter((step) => !isVoid(voided, step) && !isCleanup(step));
+  // A path that leads into a child is that child's to renew.
+  const own = new Set(again.flatMap(({ path }) => enclosingPaths(path)));
+  for (const path of repeat) if (own.has(path)) drop(path);
+  for (const step of again) if (!isWithin(repeated, step)) drop(step.path);
 
-  const settled = settledNodes(trail, latest, voided, fromStepOn);
-  const standing = latest.filter((step) => !isVoid(voided, step));
+  const settled = settledNodes(trail, latest, voided, again);
+  const standing = latest.filter((step) => !isVoid(voided, step) && !isCleanup(step));
   return {
+    attempts: all.filter((step) => !isVoid(voided, step) && !isCleanup(step)),
     standing,
     finished: standing.filter(isFinished),
     settled,
     excused: standing.filter((step) => hasFailed(step) && enclosingPaths(step.path).some((path) => settled.has(path))),
     redone,
-    repeats: repeatsAmong(attempts, voided),
-    halfUndone: standing.filter(isHalfUndone).sort((a, b) => a.ordinal - b.ordinal)[0],
+    repeats: repeatsAmong(all, voided),
+    notTakenBack: redone.filter((step) => isWithin(undoBegan, step)),
+    voided: Object.fromEntries(untold),
     renewed: Object.fromEntries(renewed),
   };
 }

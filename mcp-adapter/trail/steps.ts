@@ -109,6 +109,7 @@ class TrailBuilder {
       case 'items':
       case 'settled':
       case 'undone':
+      case 'renewed':
         this.notes.push({ ...note, at: position.startedAt, after: this.count });
     }
   }

@@ -1,18 +1,44 @@
 import { isReservedName } from '../../core/names.js';
+import type { Signal } from '../../workflows/resume-format.js';
 import type { Execution } from './execution.js';
+import type { RunHistory } from './run-history.js';
+import { PayloadValue } from './value.js';
 
-/** The names of the signals that a YAML execution has received since it began or was last resumed, and that no `wait` took. */
-export function untakenSignals({ runs, trail }: Execution): string[] {
-  // A run that continues as new hands such signals on, and a resumed run begins with none.
+export interface ReceivedSignal {
+  readonly name: string;
+  readonly payload?: PayloadValue;
+}
+
+/** The runs since the execution began or was last retried. Each hands the next the signals that no step has taken. */
+export function runsSinceRetry({ runs }: Execution): readonly RunHistory[] {
   const first = runs.findLastIndex(({ start }) => start?.previousRunId === undefined);
-  const chain = runs.slice(Math.max(first, 0));
-  const runIds = new Set(chain.map(({ runId }) => runId));
+  return runs.slice(Math.max(first, 0));
+}
 
-  const left = new Map<string, number>();
-  const count = (name: string, change: number): unknown => left.set(name, (left.get(name) ?? 0) + change);
-  for (const { type, name } of chain.flatMap(({ operations }) => operations))
-    if (type === 'signal' && !isReservedName(name)) count(name, 1);
-  for (const { wait, status, runId } of trail.steps.flatMap(({ substeps }) => substeps))
-    if (wait?.for === 'signal' && status === 'COMPLETED' && runIds.has(runId)) count(wait.signal, -1);
-  return [...left].flatMap(([name, untaken]) => (untaken > 0 ? name : []));
+/**
+ * The signals of a YAML execution that no `wait` took, oldest first.
+ *
+ * @param carried Those that the last retry handed on.
+ */
+export function untakenSignals(execution: Execution, carried: readonly Signal[]): ReceivedSignal[] {
+  const chain = runsSinceRetry(execution);
+  const runIds = new Set(chain.map(({ runId }) => runId));
+  const taken = new Map<string, number>();
+  for (const { wait, status, runId } of execution.trail.steps.flatMap(({ substeps }) => substeps)) {
+    if (wait?.for === 'signal' && status === 'COMPLETED' && runIds.has(runId))
+      taken.set(wait.signal, (taken.get(wait.signal) ?? 0) + 1);
+  }
+  const received = chain
+    .flatMap(({ operations }) => operations)
+    .flatMap(({ type, name, input: [payload] }) =>
+      type === 'signal' && !isReservedName(name) ? { name, payload } : [],
+    );
+  // A wait takes the oldest signal of its name.
+  return [...carried.map(({ name, payload }) => ({ name, payload: PayloadValue.of(payload) })), ...received].filter(
+    ({ name }) => {
+      const left = taken.get(name) ?? 0;
+      taken.set(name, left - 1);
+      return left <= 0;
+    },
+  );
 }

@@ -2,9 +2,10 @@
  * What an approval approves: its question, and each value from before it that it or a later step reads.
  * A resumed run keeps an approval only while all of that is as it was.
  */
-import type { Question } from '../../core/approval.js';
-import { canonicalJson, ownValue } from '../../core/json.js';
+import { digestOf } from '../../core/digest.js';
 import type { Covered } from '../../core/label.js';
+import { nodesAlong } from '../language/definition/paths.js';
+import { mayAskForApproval } from '../language/definition/reach.js';
 import type { Definition, DefinitionNode, StepBody } from '../language/definition/schema.js';
 import {
   fieldsOf,
@@ -14,32 +15,11 @@ import {
   visibleInside,
   type Field,
 } from '../language/definition/walk.js';
-import { digestOf } from './digest.js';
 import { valueAt, variablesOf, type ActiveNode } from './environment.js';
-import { nodesAlong } from './paths.js';
-import type { Plan } from './state.js';
-
-/** A message or a default may hold `execution.url`, which names the run. That does not make it another question. */
-export function questionDigest({ message, approvers, fields }: Question, runId: string): string {
-  // Runs store the digest, so it stays as it was for an approval with no fields.
-  const form = fields ? [canonicalJson(fields).replaceAll(runId, '')] : [];
-  return digestOf([message.replaceAll(runId, ''), approvers?.toSorted(), ...form]);
-}
 
 /** A node and all that it holds, but for undos, which take work back and need no approval. */
 function forwardNodesIn(node: StepBody): StepBody[] {
   return [node, ...[...innerSteps(node), ...(node.recover ? [node.recover] : [])].flatMap(forwardNodesIn)];
-}
-
-/** Whether a step can wait for an approval: its own, one in its `recover`, or one in a child workflow. */
-export function mayAskForApproval(plan: Plan, step: StepBody, seenFlows = new Set<string>()): boolean {
-  return forwardNodesIn(step).some(({ approval, workflow }) => {
-    if (approval) return true;
-    if (workflow === undefined || seenFlows.has(workflow)) return false;
-    seenFlows.add(workflow);
-    const steps = ownValue(plan.flows, workflow)?.definition.steps ?? [];
-    return steps.some((inner) => mayAskForApproval(plan, inner, seenFlows));
-  });
 }
 
 const allFieldsIn = (node: StepBody): Field[] => forwardNodesIn(node).flatMap(fieldsOf);

@@ -1,5 +1,7 @@
+import { CancellationScope } from '@temporalio/workflow';
 import { ownValue } from '../../core/json.js';
-import { BACKOFF_TYPE } from '../../core/label.js';
+import { BACKOFF_TYPE, type StepError } from '../../core/label.js';
+import { followsCurrentRules } from '../current-rules.js';
 import { visibleInside, type ContainerForm } from '../language/definition/walk.js';
 import { BACKOFF } from '../recorder/backoff.js';
 import { throwIfCancelled, withDeadline } from '../recorder/deadline.js';
@@ -8,21 +10,33 @@ import { backOff, runStep } from '../recorder/lifecycle.js';
 import { ACTION_ATTEMPTS, nextAttemptAt, retryPolicy } from '../recorder/retry.js';
 import { StepTrail, type SubstepRole } from '../recorder/step-trail.js';
 import { enter, timeoutAt, type ActiveNode } from './environment.js';
-import { finishedAt, forgetFinished } from './finished.js';
+import { finishedAt, forgetFinished, sentAt } from './finished.js';
 import { pause, type RunNode } from './forms/form.js';
 import { containerOf } from './forms/index.js';
 import { hostTrailOf, identityOf, ownTrailOf } from './own-step.js';
-import { newFrame, remove } from './state.js';
+import { assertMayRunAgain, hasDigests } from './reuse.js';
+import { digestNow } from './sent.js';
+import { newFrame, remove, type OpenNodeState } from './state.js';
 import { checksOf, timeoutOf, writesOf } from './substeps.js';
+import { noteCallSucceeded, runUndos } from './undo.js';
 
 /** A container's `verify` and `write` show as one main step at its path. */
 async function checkOutput(active: ActiveNode, output: unknown): Promise<void> {
   const { node, env, path } = active;
   const { resume } = env.run.state;
+  if (env.mode.kind === 'restoring' && hasDigests(active)) forgetFinished(resume, path);
   if ((!node.verify && !node.write) || env.mode.kind === 'restoring') return;
-  if (finishedAt(resume, path)?.result.status === 'COMPLETED') {
+  const [earlier, sent] = [finishedAt(resume, path), sentAt(resume, path)];
+  if (earlier?.result.status === 'COMPLETED') {
+    const digest = sent?.slice(1) ?? '';
+    const now = { result: { status: 'COMPLETED', output } } as const;
+    // History does not hold the output that the checks passed, so after any change they are made again.
+    const isChanged = digest === '' ? false : node.write ? digest !== digestNow(active, now) : resume?.hasChanges;
+    if (sent && isChanged) await assertMayRunAgain(active, sent);
     forgetFinished(resume, path);
-    return;
+    if (!isChanged) return;
+  } else if (sent) {
+    forgetFinished(resume, path);
   }
   await runStep(env.run.journal, {
     identity: identityOf(active),
@@ -35,11 +49,31 @@ async function checkOutput(active: ActiveNode, output: unknown): Promise<void> {
   });
 }
 
+/** Takes back what the next attempt is to do again. If an undo fails, its step may stand, and is not repeated. */
+async function undoForRetry(
+  active: ActiveNode<ContainerForm>,
+  undoing: NonNullable<OpenNodeState['undoing']>,
+  runNode: RunNode,
+): Promise<void> {
+  const { env, path, open } = active;
+  const within = new Set(containerOf(active).repeats?.(active) ?? [path]);
+  const report = (): void => {
+    undoing.hasFailed = true;
+  };
+  // A step's `recover` or `undo` holds no undos.
+  if (env.mode.kind === 'main')
+    await CancellationScope.nonCancellable(() => runUndos(env.run, runNode, report, within));
+  open.undoing = open.isUndoDue = undefined;
+  if (undoing.hasFailed) throw StepFailure.restore({ ...undoing.failure, isFinal: true });
+  containerOf(active).reset(active);
+}
+
 async function runAttempts(active: ActiveNode<ContainerForm>, runNode: RunNode): Promise<unknown> {
   const { node, env, open } = active;
   const { gate, journal } = env.run;
   const policy = retryPolicy(env.mode.kind === 'restoring' ? undefined : node.retry, 1);
   for (;;) {
+    if (open.undoing) await undoForRetry(active, open.undoing, runNode);
     // A container has a main step of its own only for the backoff before a later attempt.
     if (open.current) {
       const host = hostTrailOf(active);
@@ -49,15 +83,17 @@ async function runAttempts(active: ActiveNode<ContainerForm>, runNode: RunNode):
     }
     try {
       const output = await containerOf(active).run(active, runNode);
+      noteCallSucceeded(active, output);
       await gate.hold(() => checkOutput(active, output));
       return output;
     } catch (error) {
       if (!(error instanceof StepFailure)) throw error;
       await throwIfCancelled();
       const attempt = open.current?.attempt ?? 1;
-      const until = nextAttemptAt(policy, attempt, error);
+      const until = nextAttemptAt(policy, attempt, error, followsCurrentRules() ? !error.isFinal : undefined);
       if (until === undefined) throw error;
-      containerOf(active).reset(active);
+      if (followsCurrentRules()) open.undoing = { failure: error.store() };
+      else containerOf(active).reset(active);
       open.current = { identity: { ...identityOf(active), type: BACKOFF_TYPE }, attempt: attempt + 1, substeps: 0 };
       open.backoff = { until, after: error.message };
     }
@@ -72,8 +108,16 @@ export function skipRest({ node, env: { frame } }: Pick<ActiveNode, 'node' | 'en
   }
 }
 
-/** Runs a node that holds steps. */
-export async function runContainer(active: ActiveNode<ContainerForm>, runNode: RunNode): Promise<unknown> {
+/**
+ * Runs a node that holds steps.
+ *
+ * @param cause For one that is being restored: the error that its `recover` saw.
+ */
+export async function runContainer(
+  active: ActiveNode<ContainerForm>,
+  runNode: RunNode,
+  cause?: StepError,
+): Promise<unknown> {
   const { node, env, path, open } = active;
   const isRestoring = env.mode.kind === 'restoring';
   if (!open.recovery) {
@@ -81,14 +125,17 @@ export async function runContainer(active: ActiveNode<ContainerForm>, runNode: R
       const startsClock = !open.deadline && !isRestoring;
       const afterMs = startsClock ? timeoutOf(active) : undefined;
       if (afterMs !== undefined) open.deadline = { afterMs, at: Date.now() + afterMs };
-      const timed = { ...active, env: { ...env, timesOutAt: timeoutAt(active) } };
+      const timed = {
+        ...active,
+        env: { ...env, timesOutAt: timeoutAt(active), mayRepeat: env.mayRepeat ?? (node.retry && true) },
+      };
       return await withDeadline(open.deadline, path, () => runAttempts(timed, runNode));
     } catch (error) {
       if (!(error instanceof StepFailure)) throw error;
       if (!error.isRecorded && !isRestoring) await ownTrailOf(active).fail(error);
       skipRest(active);
       if (!node.recover) throw error;
-      open.recovery = { failure: error.store(), frame: newFrame() };
+      open.recovery = { failure: cause ? { error: cause } : error.store(), frame: newFrame() };
     }
   }
   const { failure, frame } = open.recovery;

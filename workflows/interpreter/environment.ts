@@ -7,8 +7,9 @@ import type { Variables } from '../language/expressions/evaluate.js';
 import { evaluateCondition, renderCall, TemplateError } from '../language/expressions/template.js';
 import { StepFailure } from '../recorder/failure.js';
 import type { StepTrail } from '../recorder/step-trail.js';
+import type { StepResult } from '../resume-format.js';
 import type { InterpretedRun } from './interpreted-run.js';
-import type { Frame, OpenNodeState, StepResult } from './state.js';
+import type { Frame, OpenNodeState } from './state.js';
 
 /** How the steps of a list show in the trail. */
 export type Mode =
@@ -21,8 +22,8 @@ export type Mode =
 /** Not at all. A resumed run goes through a container that had ended, to restore the results and undos inside. */
 export interface Restoring {
   readonly kind: 'restoring';
-  /** Set when an approval inside did run after all, with its failure if it was not given. */
-  askedAgain?: { readonly failure?: StepFailure };
+  /** Set when a step inside did run after all, with its failure if it had one. */
+  ranAgain?: { readonly failure?: StepFailure };
 }
 
 /** Where a list of steps runs: its path, what its expressions see, and how it is recorded. */
@@ -37,6 +38,8 @@ export interface Environment {
   readonly mode: Mode;
   /** The earliest timeout of the containers around these steps. */
   readonly timesOutAt?: number;
+  /** Set inside a container that has `retry`. */
+  readonly mayRepeat?: true;
 }
 
 /** A node of the definition while it runs. */

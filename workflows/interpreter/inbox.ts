@@ -1,5 +1,7 @@
 import { defineSignal, setDefaultSignalHandler, setHandler } from '@temporalio/workflow';
 import { fieldsToFill } from '../../core/approval.js';
+import { isRecord } from '../../core/json.js';
+import { UNDONE_SIGNAL, type UndoReport } from '../../core/label.js';
 import { allNodes, inputSchemaOf } from '../language/definition/walk.js';
 import { allowRetryNow, listenForRetryNow } from '../recorder/backoff.js';
 import { listenForDecisions } from '../recorder/decisions.js';
@@ -40,6 +42,9 @@ function listenForBackoffs({ state }: InterpretedRun): void {
 /** Puts signals and decisions into the state as they come, so that none is lost when the run continues as new. */
 export function listen(run: InterpretedRun): void {
   listenForBackoffs(run);
+  setHandler(defineSignal<[UndoReport]>(UNDONE_SIGNAL), (report) => {
+    if (isRecord(report) && isRecord(report.renewed)) run.takeUndoReport(report);
+  });
   const nodes = allNodes(run.definition);
   listenForSignals(
     run,

@@ -11,15 +11,17 @@ import { skipRest } from './container.js';
 import { UnwindToContinueAsNew } from './continue-as-new-gate.js';
 import { tryContinueAsNew } from './continue-as-new.js';
 import { Evaluator, type Environment } from './environment.js';
+import { FlowTimedOut, withFlowTimeout } from './flow-timeout.js';
 import { runSequence } from './forms/sequence.js';
 import { listen } from './inbox.js';
 import type { InterpretedRun } from './interpreted-run.js';
 import { runNode } from './node.js';
 import { skipPromiseTraces } from './promise-traces.js';
 import { slotKeyOf } from './slot-key.js';
+import { StaleWrite } from './stale.js';
 import { startRun } from './start.js';
 import type { InterpreterState } from './state.js';
-import { runUndos } from './undo.js';
+import { reportUndos, runUndos } from './undo.js';
 
 type Ending = NonNullable<InterpreterState['ending']>;
 
@@ -41,7 +43,7 @@ async function takeRoomInParent({ journal }: InterpretedRun, bytes: number): Pro
 
 async function runToOutput(run: InterpretedRun): Promise<unknown> {
   const { definition } = run;
-  await runSequence(definition.steps, rootEnvironment(run), runNode);
+  await runSequence(definition.steps, { ...rootEnvironment(run), timesOutAt: run.state.timesOutAt }, runNode);
   if (run.journal.hasUnstoredCalls) await run.journal.storeCalls();
   await throwIfCancelled();
   const output = new Evaluator(definition, rootEnvironment(run)).value(definition.output ?? null);
@@ -89,17 +91,26 @@ async function advance(run: InterpretedRun): Promise<unknown> {
   if (!state.ending) {
     try {
       const output = await runToOutput(run);
+      if (state.reportsAs !== undefined) await reportUndos(run, state.reportsAs);
       recordUsage(run);
       return output;
     } catch (error) {
-      if (!(error instanceof StepFailure) && !isCancellation(error)) throw error;
-      state.ending = { failure: error instanceof StepFailure ? error.store() : undefined, cleanupFailures: [] };
+      const failure = error instanceof StaleWrite ? error.failure : error;
+      if (!(failure instanceof StepFailure) && !isCancellation(failure)) throw error;
+      const hasTimedOut = (isCancellation(failure) && Date.now() >= (state.timesOutAt ?? Infinity)) || undefined;
+      state.ending = {
+        failure: failure instanceof StepFailure ? failure.store() : undefined,
+        cleanupFailures: [],
+        hasTimedOut,
+      };
     }
   }
   const { ending } = state;
   await CancellationScope.nonCancellable(() => cleanUp(run, ending));
   if (run.journal.hasUnstoredCalls) await run.journal.storeCalls();
+  if (state.reportsAs !== undefined) await reportUndos(run, state.reportsAs);
   recordUsage(run);
+  if (ending.hasTimedOut) throw new FlowTimedOut();
   if (!ending.failure) return endCancelled();
   throw StepFailure.restore(
     ending.failure,
@@ -141,9 +152,13 @@ export default async function interpret(input: unknown, state?: InterpreterState
   // A run cannot give itself a timeout, but it can give one to the run that it continues as.
   const lacksItsTimeout = run.state.deadline !== undefined && !workflowInfo().continuedFromExecutionRunId;
   if (lacksItsTimeout && !hasUnhandledCancellation(run)) await tryContinueAsNew(run);
-  if (!slot) return runToEnd(run);
-  return slot.holdFor(
-    () => slotTermsOf(run),
-    () => runToEnd(run),
-  );
+  const work = (): Promise<unknown> =>
+    slot
+      ? slot.holdFor(
+          () => slotTermsOf(run),
+          () => runToEnd(run),
+        )
+      : runToEnd(run);
+  const { timesOutAt } = run.state;
+  return timesOutAt === undefined ? work() : withFlowTimeout(run, timesOutAt, work);
 }

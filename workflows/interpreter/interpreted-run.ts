@@ -1,8 +1,9 @@
 import { workflowInfo } from '@temporalio/workflow';
 import { ownValue } from '../../core/json.js';
-import { enclosingPaths } from '../../core/label.js';
+import { enclosingPaths, joinPath, type UndoReport } from '../../core/label.js';
 import type { RunMemo } from '../../core/names.js';
 import { runConsoleUrl, webUrl } from '../../core/web-url.js';
+import { followsCurrentRules } from '../current-rules.js';
 import type { Definition } from '../language/definition/schema.js';
 import { Journal } from '../recorder/journal.js';
 import { ContinueAsNewGate } from './continue-as-new-gate.js';
@@ -22,6 +23,9 @@ export class InterpretedRun {
   readonly globals: Readonly<Record<string, unknown>>;
   readonly gate: ContinueAsNewGate;
   readonly lanes: Lanes;
+  /** The paths of the children that have said, as they ended, that none of their undos failed. */
+  readonly cleanChildren = new Set<string>();
+  #generation: number | undefined;
 
   constructor(
     readonly definition: Definition,
@@ -35,7 +39,8 @@ export class InterpretedRun {
     this.startedAt = memo.before?.startedAt ?? startTime.getTime();
     this.gate = new ContinueAsNewGate(plan.maxEvents);
     this.lanes = new Lanes(this.gate);
-    const url = webUrl(plan.uiUrl, namespace, workflowId, runId);
+    // A link to one run would give a call another input, and so another key, in the next.
+    const url = webUrl(plan.uiUrl, namespace, workflowId, followsCurrentRules() ? undefined : runId);
     const execution = {
       id: workflowId,
       url,
@@ -48,11 +53,37 @@ export class InterpretedRun {
     this.globals = { inputs, vars: plan.vars, execution };
   }
 
-  /** Gives new idempotency keys to all calls at or inside these paths. Returns the number that sets them apart. */
-  renewKeys(paths: readonly string[]): number {
+  /** Gives new idempotency keys to all calls at or inside these paths. The trail must record the number that it returns. */
+  nextGeneration(paths: readonly string[]): number {
     const renewed = (this.state.renewed ??= {});
-    for (const path of paths) renewed[path] = this.journal.steps;
-    return this.journal.steps;
+    const given = (): number[] => [renewed, this.state.resume?.renewed ?? {}].flatMap((each) => Object.values(each));
+    this.#generation ??= given().reduce((last, each) => Math.max(last, each), 0);
+    this.#generation = followsCurrentRules() ? Math.max(this.#generation + 1, this.journal.steps) : this.journal.steps;
+    for (const path of paths) renewed[path] = this.#generation;
+    return this.#generation;
+  }
+
+  async renewKeys(path: string): Promise<void> {
+    const generation = this.nextGeneration([path]);
+    await this.journal.note(0, () => [{ note: 'renewed', path, generation }, `${path}: new idempotency keys`]);
+  }
+
+  /** Takes in the generations that a child has used, under the path of its step. */
+  takeUndoReport({ path, renewed, hasFailed }: UndoReport): void {
+    const own = (this.state.renewed ??= {});
+    for (const [inner, generation] of Object.entries(renewed)) own[joinPath(path, inner)] = generation;
+    if (!hasFailed) this.cleanChildren.add(path);
+    this.#generation = undefined;
+  }
+
+  /** The same, as the child is to get them back. */
+  generationsInside(path: string): Record<string, number> {
+    const all = Object.entries({ ...this.state.resume?.renewed, ...this.state.renewed });
+    return Object.fromEntries(
+      all.flatMap(([inner, generation]) =>
+        inner.startsWith(`${path}/`) ? [[inner.slice(path.length + 1), generation]] : [],
+      ),
+    );
   }
 
   /** What the idempotency key of one call of a step is derived from. */

@@ -1,13 +1,28 @@
 import type { LeafForm } from '../language/definition/walk.js';
 import { runStep, type StepSpec } from '../recorder/lifecycle.js';
 import { ACTION_ATTEMPTS, retryPolicy } from '../recorder/retry.js';
+import type { SubstepRole } from '../recorder/step-trail.js';
 import { coveredBy } from './approved.js';
 import { enter, type ActiveNode } from './environment.js';
 import type { RunNode } from './forms/form.js';
 import { leafOf } from './forms/index.js';
 import { hostTrailOf, identityOf } from './own-step.js';
+import { recoveryDigest } from './sent.js';
 import { newFrame } from './state.js';
 import { checksOf, timeoutOf, writesOf } from './substeps.js';
+import { noteCallSucceeded } from './undo.js';
+
+/** What a later retry, or a diagnosis, needs to know of a step's call. */
+function marksOf(active: ActiveNode): Partial<SubstepRole> {
+  const { undo, readOnly } = active.node;
+  const covers = coveredBy(active);
+  return {
+    covers,
+    hasUndo: undo && true,
+    isReadOnly: readOnly === true || undefined,
+    recovery: recoveryDigest(active),
+  };
+}
 
 /** Runs a node that is a main step. */
 export function runLeaf(active: ActiveNode<LeafForm>, runNode: RunNode): Promise<unknown> {
@@ -20,7 +35,10 @@ export function runLeaf(active: ActiveNode<LeafForm>, runNode: RunNode): Promise
     retry: isAgent ? retryPolicy(undefined, 1) : retryPolicy(node.retry, form === 'uses' ? ACTION_ATTEMPTS : 1),
     writeRetry: retryPolicy(node.retry, ACTION_ATTEMPTS),
     timeoutMs: isAgent || form === 'uses' ? undefined : () => timeoutOf(active),
-    call: async (trail, role) => leafOf(active)(active, trail, { ...role, covers: coveredBy(active) }),
+    call: async (trail, role) => leafOf(active)(active, trail, { ...role, ...marksOf(active) }),
+    onCalled: (output) => {
+      noteCallSucceeded(active, output);
+    },
     composite: isAgent,
     verify: isAgent ? [] : checksOf(active),
     write: writesOf(active),

@@ -1,60 +1,76 @@
-import { ownValue } from '../../core/json.js';
+import { jsonBytes, ownValue } from '../../core/json.js';
 import { joinPath, type Outcome } from '../../core/label.js';
+import { followsCurrentRules } from '../current-rules.js';
 import type { StepDefinition } from '../language/definition/schema.js';
 import { withForm } from '../language/definition/walk.js';
 import { throwIfCancelled } from '../recorder/deadline.js';
 import { StepFailure } from '../recorder/failure.js';
+import type { FinishedStep, Sent, StepResult } from '../resume-format.js';
 import { runContainer, skipRest } from './container.js';
 import { Evaluator, isContainer, type ActiveNode, type Environment, type Restoring } from './environment.js';
-import { finishedAt, forgetFinished } from './finished.js';
+import { finishedAt, forgetFinished, sentAt } from './finished.js';
 import { runLeaf } from './leaf.js';
 import { ownTrailOf } from './own-step.js';
-import { ignoreFailure, noteRepeat, stillStands } from './reuse.js';
-import { remove, type FinishedStep, type StepResult } from './state.js';
-import { registerUndo } from './undo.js';
+import { assertMayRunAgain, assertNoWriteLeft, hasDigests, ignoreFailure, judge, noteRepeat } from './reuse.js';
+import { remove } from './state.js';
+import { noteCallSucceeded, registerUndo } from './undo.js';
 
 /** Records that the run goes on despite a failure, which a later resume must not take for the cause. */
 async function noteSettled(
-  { node, env, path }: ActiveNode,
+  { node, env, path, open }: ActiveNode,
   outcome: Outcome,
   isWritten = env.mode.kind === 'main',
 ): Promise<void> {
   if (!isWritten) return;
   const { journal } = env.run;
-  const bytes = journal.weigh(`The output of ${path}`, outcome);
+  const cause = followsCurrentRules() ? open.recovery?.failure.error : undefined;
+  const bytes = journal.weigh(`The output of ${path}`, outcome) + jsonBytes(cause);
   await journal.note(bytes, () => [
-    { note: 'settled', path, outcome },
+    { note: 'settled', path, outcome, cause },
     `${node.name ?? path}: going on after a failure`,
   ]);
 }
 
-/** Tells a container that is being restored that an approval inside it was asked for again, and how that ended. */
-function reportAskedAgain({ node, env: { mode } }: ActiveNode, failure?: StepFailure): void {
+/** Tells a container that is being restored that a step inside it has run again, and how that ended. */
+function reportRanAgain({ node, env: { mode } }: ActiveNode, failure?: StepFailure): void {
   if (mode.kind !== 'restoring') return;
-  mode.askedAgain = { failure: mode.askedAgain?.failure ?? (node.continueOnError ? undefined : failure) };
+  mode.ranAgain = { failure: mode.ranAgain?.failure ?? (node.continueOnError ? undefined : failure) };
 }
 
-/** A restored container keeps its result, unless an approval inside it was asked for again and not given. */
+/** A restored container goes on as it did, unless a step inside it has run again and failed. */
 async function settleAgain(active: ActiveNode, earlier: StepResult, failure?: StepFailure): Promise<StepResult> {
   const result: StepResult = failure ? { status: 'FAILED', failure: failure.store() } : earlier;
-  reportAskedAgain(active, failure);
+  reportRanAgain(active, failure);
   const outcome: Outcome = result.status === 'FAILED' ? StepFailure.restore(result.failure).outcome : result;
   await noteSettled(active, outcome, !failure || active.node.continueOnError === true);
   return result;
 }
 
 /** The result that the node had in the run that this one resumes, if it still stands. */
-async function reuse(active: ActiveNode, earlier: FinishedStep): Promise<StepResult | undefined> {
-  if (!stillStands(active, earlier)) return undefined;
+async function reuse(
+  active: ActiveNode,
+  earlier: FinishedStep | undefined,
+  sent: Sent | undefined,
+): Promise<StepResult | undefined> {
+  while (active.env.run.journal.isTaskSpent) await active.env.run.journal.nextTask();
+  const verdict = judge(active, earlier, sent);
+  if (verdict === 'changed' && sent) await assertMayRunAgain(active, sent);
+  if (verdict !== 'stands' || !earlier) return undefined;
   if (isContainer(active)) {
     if (!earlier.settled) return undefined;
     const mode: Restoring = { kind: 'restoring' };
-    await runContainer({ ...active, env: { ...active.env, mode } }, runNode).catch(ignoreFailure);
-    if (mode.askedAgain) return settleAgain(active, earlier.result, mode.askedAgain.failure);
+    const restoring = { ...active, env: { ...active.env, mode } };
+    const output = await runContainer(restoring, runNode, earlier.cause).catch(ignoreFailure);
+    if (hasDigests(active)) await assertNoWriteLeft(active, !mode.ranAgain);
+    // Its `recover` may now give something else.
+    const isNew = output !== undefined && hasDigests(active);
+    if (mode.ranAgain)
+      return settleAgain(active, isNew ? { status: 'COMPLETED', output } : earlier.result, mode.ranAgain.failure);
   }
-  // A finished child is there to go on with only if its approvals are asked for again.
-  if (earlier.approval) remove(active.env.run.state.resume?.children ?? {}, active.path);
+  // A finished child is there to go on with only if something has changed for it.
+  remove(active.env.run.state.resume?.children ?? {}, active.path);
   active.open.current = earlier.attempt;
+  if (earlier.called) noteCallSucceeded(active, earlier.called.output);
   return earlier.result;
 }
 
@@ -75,29 +91,38 @@ async function isSkipped(active: ActiveNode, earlier: FinishedStep | undefined):
 async function execute(active: ActiveNode, isNew: boolean): Promise<StepResult> {
   const { node, env, path, open } = active;
   const { resume } = env.run.state;
-  const earlier = isNew && env.mode.kind !== 'nested' ? finishedAt(resume, path) : undefined;
+  const mayHaveRun = isNew && env.mode.kind !== 'nested';
+  const [earlier, sent] = mayHaveRun ? [finishedAt(resume, path), sentAt(resume, path)] : [];
   const mayWriteNothing = earlier !== undefined || env.mode.kind !== 'main';
   // Thousands of such steps in a row would outlast a workflow task.
   if (mayWriteNothing) await env.run.journal.pace();
-  const reused = earlier && (await reuse(active, earlier));
+  const reused = (earlier ?? sent) && (await reuse(active, earlier, sent));
   // A container's own entry is for its checks, which come after its steps.
   const isKeptForChecks = isContainer(active) && !reused;
-  if (earlier && !isKeptForChecks) forgetFinished(resume, path);
+  if (mayHaveRun && !isKeptForChecks) forgetFinished(resume, path);
   if (reused) return reused;
-  const asksAgain = earlier?.approval !== undefined;
-  if (asksAgain) reportAskedAgain(active);
+  const wasSkipped = earlier?.result.status === 'SKIPPED';
+  // Earlier releases ran nothing but approvals again in a container that had ended.
+  const mayRunAgain =
+    earlier?.approval !== undefined || (hasDigests(active) && earlier && (!isContainer(active) || wasSkipped));
+  if (mayRunAgain) reportRanAgain(active);
   // The container had failed at this step. Failing again marks it and the rest as skipped, as they were then.
-  if (env.mode.kind === 'restoring' && !isContainer(active) && !asksAgain)
+  if (env.mode.kind === 'restoring' && !isContainer(active) && !mayRunAgain)
     throw new StepFailure('FAILED', `${path} had not finished when the run was resumed.`).at(path);
 
   try {
-    if (isNew && (await isSkipped(active, earlier))) return { status: 'SKIPPED' };
-    const runsAgain = earlier !== undefined && (!isContainer(active) || earlier.result.status === 'SKIPPED');
-    if (runsAgain) noteRepeat(active, earlier);
+    if (isNew && (await isSkipped(active, earlier))) {
+      if (hasDigests(active)) await assertNoWriteLeft(active, wasSkipped);
+      if (hasDigests(active) && earlier && !wasSkipped) noteRepeat(active);
+      return { status: 'SKIPPED' };
+    }
+    const runsAgain = earlier !== undefined && (!isContainer(active) || wasSkipped);
+    if (runsAgain) noteRepeat(active);
     if (isContainer(active)) {
       // It had been skipped, so there is nothing in it to restore, and its steps run as any others do.
-      const running = asksAgain ? { ...active, env: { ...env, mode: { kind: 'main' } as const } } : active;
+      const running = mayRunAgain ? { ...active, env: { ...env, mode: { kind: 'main' } as const } } : active;
       const output = await runContainer(running, runNode);
+      if (hasDigests(active)) await assertNoWriteLeft(active, false);
       if (open.recovery) await noteSettled(running, { status: 'COMPLETED', output });
       return { status: 'COMPLETED', output };
     }
@@ -105,7 +130,9 @@ async function execute(active: ActiveNode, isNew: boolean): Promise<StepResult> 
   } catch (error) {
     if (!(error instanceof StepFailure)) throw error;
     await throwIfCancelled();
-    if (asksAgain) reportAskedAgain(active, error);
+    if (mayRunAgain) reportRanAgain(active, error);
+    const goesOn = node.continueOnError && env.mode.kind === 'main';
+    if (goesOn && hasDigests(active)) await assertNoWriteLeft(active, false);
     if (node.continueOnError) await noteSettled(active, error.outcome);
     return { status: 'FAILED', failure: error.store() };
   }
@@ -130,7 +157,7 @@ export async function runNode(node: StepDefinition, env: Environment): Promise<{
     result = frame.results[node.id] = await execute(active, !begun);
     remove(frame.open, node.id);
     skipRest(active);
-    if (result.status === 'COMPLETED') registerUndo(active, result.output ?? null);
+    if (result.status === 'COMPLETED' && !active.open.isUndoDue) registerUndo(active, result.output ?? null);
     run.gate.hasProgressed = true;
   }
   if (result.status !== 'FAILED') return result.status === 'SKIPPED' ? undefined : { output: result.output ?? null };

@@ -1,10 +1,12 @@
 import { isCancellation } from '@temporalio/workflow';
+import { followsCurrentRules } from '../current-rules.js';
 import { StepFailure } from '../recorder/failure.js';
 import { UnwindToContinueAsNew } from './continue-as-new-gate.js';
 
-/** A fault of ours outranks a cancellation, which outranks continue-as-new, which outranks a step's failure. */
+/** A fault of ours or a stale write outranks a cancellation, which outranks continue-as-new, which outranks a step's failure. */
 function rank(error: unknown): number {
-  if (error instanceof StepFailure) return 0;
+  // A container's retry must not get past a rejection because another branch failed too.
+  if (error instanceof StepFailure) return error.isFinal && followsCurrentRules() ? 0.5 : 0;
   if (error instanceof UnwindToContinueAsNew) return 1;
   return isCancellation(error) ? 2 : 3;
 }

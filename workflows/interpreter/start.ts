@@ -3,6 +3,8 @@ import { ApplicationFailure, scheduleLocalActivity, upsertMemo, workflowInfo } f
 import { parseDuration } from '../../core/duration.js';
 import { ownValue } from '../../core/json.js';
 import { LOAD_ACTIVITY, MEMO_KEY, type RunMemo } from '../../core/names.js';
+import { followsCurrentRules } from '../current-rules.js';
+import { mayUndo, temporalTimeoutMs } from '../language/definition/reach.js';
 import { toStepFailure } from '../recorder/failure.js';
 import { currentRunMemo } from '../recorder/journal.js';
 import { unpackUndos } from './carried-undos.js';
@@ -17,6 +19,8 @@ export interface LoadedFlow {
   /** The input, checked and with its defaults. */
   readonly input: unknown;
   readonly offloadAbove?: number;
+  /** Such a run has no state in its history, so a retry learns from this what its keys were. */
+  readonly keysCoverInput?: true;
 }
 
 function flowOf(plan: Plan): PlannedFlow {
@@ -44,16 +48,30 @@ async function startByName(given: unknown): Promise<InterpretedRun> {
   const scheduledAt = typedSearchAttributes.get(SCHEDULED_START)?.toISOString();
   const memo: RunMemo = { ...currentRunMemo(), format: 1, interpreted: true, version, offloadAbove };
   upsertMemo({ [MEMO_KEY]: memo });
-  const timeout = executionTimeoutMs ? undefined : parseDuration(definition.timeout);
-  const deadline = timeout === undefined ? undefined : startTime.getTime() + timeout;
-  const state = newState({ plan, seed: originalExecutionRunId, origin: { scheduledAt }, deadline });
-  return new InterpretedRun(definition, input, state, memo);
+  const ownTimeout = followsCurrentRules() ? temporalTimeoutMs(plan, workflowType) : parseDuration(definition.timeout);
+  const deadline = executionTimeoutMs || ownTimeout === undefined ? undefined : startTime.getTime() + ownTimeout;
+  const start = { plan, seed: originalExecutionRunId, origin: { scheduledAt }, deadline };
+  return new InterpretedRun(definition, input, begun(newState(start)), memo);
+}
+
+/** The state of the first run after a start or a retry. */
+function begun(state: InterpreterState): InterpreterState {
+  if (!followsCurrentRules()) return { ...state, keysCoverInput: undefined };
+  const { workflowType, startTime } = workflowInfo();
+  const timeout = parseDuration(flowOf(state.plan).definition.timeout);
+  const keepsOwnTime = timeout !== undefined && mayUndo(state.plan, workflowType);
+  return keepsOwnTime ? { ...state, timesOutAt: startTime.getTime() + timeout } : state;
 }
 
 /** Only the memo vouches for a state: a caller can choose a workflow's arguments, but no tool lets it set a memo. */
 export async function startRun(input: unknown, state: InterpreterState | undefined): Promise<InterpretedRun> {
   const memo = currentRunMemo();
-  return memo?.interpreted && state
-    ? new InterpretedRun(flowOf(state.plan).definition, input, unpackUndos(state), memo)
-    : startByName(input);
+  if (!memo?.interpreted || !state) return startByName(input);
+  const isContinued = workflowInfo().continuedFromExecutionRunId !== undefined;
+  return new InterpretedRun(
+    flowOf(state.plan).definition,
+    input,
+    unpackUndos(isContinued ? state : begun(state)),
+    memo,
+  );
 }

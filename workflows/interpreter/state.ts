@@ -2,13 +2,12 @@
  * All that an interpreted run knows. It is plain data, changed in place as the run goes, and it is
  * the second argument of each run of the chain. Runs in flight store it: only add optional fields.
  */
-import type { Covered } from '../../core/label.js';
-import type { RunMemo } from '../../core/names.js';
 import type { Definition } from '../language/definition/schema.js';
-import type { OpenApproval, UsedValue } from '../recorder/decisions.js';
+import type { OpenApproval } from '../recorder/decisions.js';
 import type { StoredFailure } from '../recorder/failure.js';
 import type { StepState } from '../recorder/lifecycle.js';
 import type { Attempt } from '../recorder/step-trail.js';
+import type { Resume, Signal, StepResult } from '../resume-format.js';
 
 export interface PlannedFlow {
   readonly definition: Definition;
@@ -27,10 +26,6 @@ export interface Plan {
   readonly maxEvents: number;
 }
 
-export type StepResult =
-  | { readonly status: 'COMPLETED' | 'SKIPPED'; readonly output?: unknown }
-  | { readonly status: 'FAILED'; readonly failure: StoredFailure };
-
 /** The steps of the top level, of one item of a `forEach`, or of one `recover` or `undo`. */
 export interface Frame {
   readonly results: Record<string, StepResult>;
@@ -47,6 +42,8 @@ export interface ForEachState {
   readonly outputs: unknown[];
   failed: number[];
   firstFailure?: StoredFailure;
+  /** Some item's failure allows no retry. */
+  isFinal?: true;
   /** The index in each item's path, where the list is no longer in that order. All else here goes by position. */
   readonly slots?: readonly number[];
 }
@@ -56,8 +53,10 @@ export interface OpenNodeState extends StepState {
   items?: ForEachState;
   loop?: { pass: number; previous: Record<string, StepResult> | null };
   recovery?: { readonly failure: StoredFailure; readonly frame: Frame };
-  /** For an approval that is asked for again. */
-  usedValues?: readonly UsedValue[];
+  /** Its call has succeeded, and its `undo` is to see what that gave. */
+  isUndoDue?: true;
+  /** A container that is undoing what its next attempt repeats, with the failure of the last. */
+  undoing?: { readonly failure: StoredFailure; hasFailed?: true };
 }
 
 /** An `undo` that is due if the execution fails, with what its expressions read. */
@@ -71,68 +70,6 @@ export interface DueUndo {
   readonly sharedLocals?: Readonly<Record<string, number>>;
   /** The main step that shows it. A container has none. */
   readonly attempt?: Attempt;
-}
-
-/** An approval in a finished step, which is asked for again unless what it approved is unchanged. */
-export interface GivenApproval {
-  /** A digest of its message, its approvers and its fields. */
-  readonly question?: string;
-  readonly covers?: Covered;
-  /** Something before it has run again since, or is about to. */
-  readonly followsRepeatedWork?: boolean;
-  /** `fromStep` repeats a finished step that it let through. */
-  readonly isUsedUp?: true;
-}
-
-/** How far the closed run came with an item. One character each, since a list can have 20,000. */
-export const ITEM_PROGRESS = { untouched: '-', wasTried: 't', hasFinishedWork: 'f' } as const;
-
-/** The list that a `forEach` had in the closed run. */
-export type EarlierList =
-  /** Both by slot: the digests joined by spaces, and characters of ITEM_PROGRESS. */
-  | { readonly digests: string; readonly progress: string }
-  /** Its items are not known. */
-  | { readonly readsRepeatedWork: boolean };
-
-/** A step of the closed run that a resumed run need not repeat. */
-export interface FinishedStep {
-  readonly result: StepResult;
-  /** For a step with an `undo`, which adds its substeps to this attempt. */
-  readonly attempt?: Attempt;
-  /** The node went on despite a failure, by `continueOnError` or a container's `recover`. */
-  readonly settled?: true;
-  /** Empty for a skipped step that is or holds an approval. */
-  readonly approval?: GivenApproval;
-}
-
-/** What an earlier, closed run got done. The adapter rebuilds it from that run's trail. */
-export interface Resume {
-  /** By path. An entry goes when the run passes its step. */
-  readonly finished: Record<string, FinishedStep>;
-  /** Finished steps whose outputs nothing reads. `{ 'each[]/send': [0, 2] }` is `each[0]/send` and `each[2]/send`. */
-  readonly bare?: Readonly<Record<string, number[]>>;
-  /** The paths whose idempotency keys are renewed, each with a number that no earlier run used. */
-  readonly renewed: Readonly<Record<string, number>>;
-  /** The length that each `forEach` with finished items had, by path. */
-  readonly totals?: Record<string, number>;
-  /** By path. Absent when nothing has happened that could change a list. */
-  readonly lists?: Record<string, EarlierList>;
-  /** The children to go on with, by the path of their step. */
-  readonly children: Record<string, ResumedExecution>;
-  /** By path: the last output of each approval that no longer stands, though steps that followed it do. */
-  readonly superseded?: Readonly<Record<string, unknown>>;
-  /** For later resumes: by path, the ordinal of each approval that must be asked for again. */
-  readonly usedUp?: Readonly<Record<string, number>>;
-  /** For later resumes: whether the definitions, the vars or the input may differ from those that a finished step had. */
-  readonly givensMayDiffer?: boolean;
-  /** Whether the input, or a step that had finished, may now have another value. Earlier releases did not track it. */
-  hasChanges?: boolean;
-}
-
-export interface ResumedExecution {
-  readonly seed: string;
-  readonly resume: Resume;
-  readonly memo: Partial<RunMemo>;
 }
 
 /** Where an execution came from. Its children and its retries have the same. */
@@ -150,25 +87,37 @@ export interface InterpreterState extends Required<Origin> {
   readonly plan: Plan;
   /** What the execution's idempotency keys are derived from. */
   readonly seed: string;
+  /** Absent in an execution that an earlier release began, which keeps the keys that it has used. */
+  readonly keysCoverInput?: true;
   /** Only for a run that Temporal's own execution timeout does not cover. */
-  readonly deadline?: number;
+  deadline?: number;
+  /** When the `timeout` of a flow with undos passes. */
+  timesOutAt?: number;
+  /** On a child that its parent may start again: the path of its step there. */
+  readonly reportsAs?: string;
   readonly root: Frame;
   /** By path, in the order in which their steps finished. */
   readonly undos: Record<string, DueUndo>;
   /** Only between two runs: the larger values that undos read, each stored once. */
   readonly undoValues?: readonly unknown[];
-  readonly signals: { readonly name: string; readonly payload: unknown }[];
+  readonly signals: Signal[];
   /** The approvals that are being waited for, by path. */
   readonly approvals: Record<string, OpenApproval>;
   readonly resume?: Resume;
-  /** By path: a number that gives the next child new keys, since an earlier one may have undone its work. */
+  /** Only from earlier releases. By path: a number that gave the next child new keys. */
   spentChildren?: Record<string, number>;
-  /** Like `resume.renewed`, for the paths that this run has renewed itself. */
+  /** Like `resume.renewed`, for the paths that this run has renewed itself, and those in its children. */
   renewed?: Record<string, number>;
   /** By path: the digests of each list that a container's `retry` may come back to, joined by spaces. */
   attemptedLists?: Record<string, string>;
-  /** Set once the execution has failed, or, without `failure`, has been cancelled. */
-  ending?: { readonly failure?: StoredFailure; readonly cleanupFailures: string[] };
+  /** Set once the execution has failed, or, without `failure`, has been cancelled or has timed out. */
+  ending?: {
+    readonly failure?: StoredFailure;
+    readonly cleanupFailures: string[];
+    readonly hasTimedOut?: true;
+    /** All that is left is for Temporal to time the run out. */
+    readonly isOver?: true;
+  };
 }
 
 export function newFrame(results: Frame['results'] = {}): Frame {
@@ -181,12 +130,15 @@ export function originOf({ projectId = null, scheduledAt = null }: Origin): Requ
 
 export interface RunStart extends Pick<InterpreterState, 'plan' | 'seed' | 'deadline' | 'resume' | 'trigger'> {
   readonly origin: Origin;
+  /** Default true. */
+  readonly keysCoverInput?: boolean;
+  readonly signals?: Signal[];
 }
 
 /** The state that a run begins with, whoever starts it. Only continue-as-new passes on another. */
-export function newState({ plan, seed, origin, trigger, deadline, resume }: RunStart): InterpreterState {
-  const nothingDone = { root: newFrame(), undos: {}, signals: [], approvals: {} };
-  return { format: 1, plan, seed, ...originOf(origin), trigger, deadline, resume, ...nothingDone };
+export function newState({ origin, keysCoverInput = true, signals = [], ...start }: RunStart): InterpreterState {
+  const nothingDone = { root: newFrame(), undos: {}, signals, approvals: {} };
+  return { format: 1, ...start, keysCoverInput: keysCoverInput || undefined, ...originOf(origin), ...nothingDone };
 }
 
 export function remove(record: object, key: string | number): void {

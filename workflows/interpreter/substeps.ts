@@ -1,13 +1,19 @@
 /** A node's calls, checks and writes, in the recorder's terms. */
+import { CancellationScope } from '@temporalio/workflow';
+import type { CallInput } from '../../core/action-call.js';
+import { inputSuffix } from '../../core/digest.js';
 import { clip } from '../../core/json.js';
 import { LOCAL_CALLS } from '../../core/local-calls.js';
+import { followsCurrentRules } from '../current-rules.js';
 import { asksToBeLocal } from '../language/definition/local.js';
 import type { Check } from '../language/definition/schema.js';
+import type { ActionCall } from '../recorder/call-action.js';
 import { actionCheck, inlineCheck, schemaCheck } from '../recorder/checks.js';
 import type { SubstepSpec } from '../recorder/lifecycle.js';
 import { ACTION_TIMEOUT, durationMs } from '../recorder/retry.js';
-import { decidedSuffix } from './decided-key.js';
-import { Evaluator, timeoutAt, type ActiveNode } from './environment.js';
+import { decidedSuffix } from './earlier-keys.js';
+import { Evaluator, timeoutAt, type ActiveNode, type Environment } from './environment.js';
+import type { OpenNodeState } from './state.js';
 
 export function timeoutOf({ node, env }: ActiveNode): number | undefined {
   return node.timeout === undefined
@@ -34,29 +40,60 @@ export function attemptTimeout(active: ActiveNode): number {
   );
 }
 
-/** A call of an action. `slot` tells its idempotency key from those of the step's other calls. */
+/**
+ * What the idempotency key of a call is derived from. `slot` tells it from the step's other calls.
+ *
+ * @param written The call's `with`, and what only that sees.
+ */
+export function keyOf(
+  active: ActiveNode,
+  slot: string,
+  { action, input }: Pick<ActionCall, 'action' | 'input'>,
+  written: { readonly template: unknown; readonly own: Environment['locals'] },
+): string {
+  const { run } = active.env;
+  const suffix = run.state.keysCoverInput
+    ? inputSuffix(action, input.value)
+    : decidedSuffix(active, written.template, written.own);
+  return run.key(active.path, slot) + suffix;
+}
+
+/** A step's own input is evaluated once, since a branch beside it may finish between two attempts. */
+const inputsOfSteps = new WeakMap<OpenNodeState, CallInput>();
+
+/** To cut off a call that has an `undo` would leave it unknown whether there is anything to undo. */
+function runsToItsEnd({ undo, interruptible }: ActiveNode['node']): boolean {
+  return undo !== undefined && interruptible !== true && followsCurrentRules();
+}
+
 export function actionSubstep(
   active: ActiveNode,
   call: { uses: string; with?: unknown; name?: string; rateLimit?: string },
   slot: string,
   variable = 'output',
 ): SubstepSpec {
-  const { node, env, path } = active;
+  const { node, env, open } = active;
+  const isMain = slot === 'call';
   return {
     name: call.name ?? call.uses,
     run: async (trail, role, value) => {
       while (trail.journal.isTaskSpent) await trail.journal.nextTask();
       const own = value === undefined ? {} : { [variable]: value };
-      return trail.action(role, {
-        action: call.uses,
-        input: new Evaluator(node, env, own).call(call.with ?? {}),
-        key: env.run.key(path, slot) + decidedSuffix(active, call.with, own),
-        timeoutMs: attemptTimeout(active),
-        heartbeatTimeout: node.heartbeatTimeout,
-        cancelsAt: timeoutAt(active),
-        rateLimit: call.rateLimit,
-        isLocal: isLocal(active),
-      });
+      const input = (isMain && inputsOfSteps.get(open)) || new Evaluator(node, env, own).call(call.with ?? {});
+      if (isMain) inputsOfSteps.set(open, input);
+      const isShielded = isMain && runsToItsEnd(node) && !CancellationScope.current().consideredCancelled;
+      const make = (): Promise<unknown> =>
+        trail.action(role, {
+          action: call.uses,
+          input,
+          key: keyOf(active, slot, { action: call.uses, input }, { template: call.with, own }),
+          timeoutMs: attemptTimeout(active),
+          heartbeatTimeout: node.heartbeatTimeout,
+          cancelsAt: isShielded ? undefined : timeoutAt(active),
+          rateLimit: call.rateLimit,
+          isLocal: isLocal(active),
+        });
+      return isShielded ? CancellationScope.nonCancellable(make) : make();
     },
   };
 }

@@ -1,3 +1,6 @@
+import { CancellationScope, getExternalWorkflowHandle, upsertMemo, workflowInfo } from '@temporalio/workflow';
+import { enclosingPaths, UNDO_FAILED_MEMO_KEY, UNDONE_SIGNAL, type UndoReport } from '../../core/label.js';
+import { followsCurrentRules } from '../current-rules.js';
 import type { StepBody } from '../language/definition/schema.js';
 import { allNodes, fieldsOf, formOf, isContainerForm, nodesIn, referencesOf } from '../language/definition/walk.js';
 import { StepFailure } from '../recorder/failure.js';
@@ -20,15 +23,16 @@ function pick<T>(record: Readonly<Record<string, T>>, keep: (key: string) => boo
   return Object.fromEntries(Object.entries(record).filter(([key]) => keep(key)));
 }
 
-/** Notes a finished step's `undo`, with only the values that it reads: its item's frame will be gone by then. */
+/** Makes a step's `undo` due, with only the values that it reads: its item's frame will be gone by then. */
 export function registerUndo({ node, env, path, open }: ActiveNode, output: unknown): void {
   if (!node.undo) return;
   const read = referencesIn(node.undo);
   // A bare `steps`, as in `steps[name]`, may read any step.
   const readsStep = (id: string): boolean => read.some(([name, key = id]) => name === 'steps' && key === id);
-  const results = pick(visibleResults(env), readsStep);
+  // An undo may read its own step as `steps.ID`, which has no result until its checks have passed.
+  const results = pick({ ...visibleResults(env), [node.id]: { status: 'COMPLETED', output } as const }, readsStep);
   const { undos } = env.run.state;
-  // A step that a retried container ran again is undone once, in the order of its latest finish.
+  // A step that ran again with the same key is undone once, in the order of its latest finish.
   remove(undos, path);
   undos[path] = {
     id: node.id,
@@ -39,15 +43,30 @@ export function registerUndo({ node, env, path, open }: ActiveNode, output: unkn
   };
 }
 
-/** Runs the undos that are due, latest first. A failed one is reported, and the rest go on. */
+/** Comes as soon as a call has succeeded. What its checks, its writes or a `recover` then do changes nothing of that. */
+export function noteCallSucceeded(active: ActiveNode, output: unknown): void {
+  if (!active.node.undo || !followsCurrentRules()) return;
+  registerUndo(active, output);
+  active.open.isUndoDue = true;
+}
+
+/**
+ * Runs the undos that are due, latest first. A failed one is reported, and the rest go on.
+ *
+ * @param within Only those at or inside these paths.
+ */
 export async function runUndos(
   run: InterpretedRun,
   runNode: RunNode,
   report: (failure: StepFailure) => void,
+  within?: ReadonlySet<string>,
 ): Promise<void> {
   const { journal, state } = run;
   const nodes = new Map(allNodes(run.definition).map((node) => [node.id, node]));
-  for (const [path, { id, frame, results, locals, attempt }] of Object.entries(state.undos).reverse()) {
+  const due = Object.entries(state.undos).filter(
+    ([path]) => !within || enclosingPaths(path).some((enclosing) => within.has(enclosing)),
+  );
+  for (const [path, { id, frame, results, locals, attempt }] of due.reverse()) {
     await run.gate.pass();
     const node = nodes.get(id);
     const mode: Mode = attempt ? { kind: 'nested', host: new StepTrail(journal, attempt) } : { kind: 'main' };
@@ -56,11 +75,28 @@ export async function runUndos(
         { ...node?.undo, id: 'undo' },
         { run, path, frame, outer: [newFrame(results)], locals, mode },
       );
-      if (ran) await journal.note(0, () => [{ note: 'undone', path }, `${node?.name ?? path}: undone`]);
+      const generation = ran && followsCurrentRules() ? run.nextGeneration([path]) : undefined;
+      if (ran) await journal.note(0, () => [{ note: 'undone', path, generation }, `${node?.name ?? path}: undone`]);
     } catch (error) {
       if (!(error instanceof StepFailure)) throw error;
+      const isFirst = workflowInfo().memo?.[UNDO_FAILED_MEMO_KEY] === undefined;
+      if (isFirst && followsCurrentRules()) upsertMemo({ [UNDO_FAILED_MEMO_KEY]: true });
       report(error);
     }
     remove(state.undos, path);
   }
+}
+
+/** A parent that may start this child again must know which of its keys are spent. It comes as the child ends. */
+export async function reportUndos({ state }: InterpretedRun, path: string): Promise<void> {
+  const { parent, memo } = workflowInfo();
+  if (!parent) return;
+  const report: UndoReport = {
+    path,
+    renewed: { ...state.resume?.renewed, ...state.renewed },
+    hasFailed: memo?.[UNDO_FAILED_MEMO_KEY] === true,
+  };
+  const tell = (): Promise<void> => getExternalWorkflowHandle(parent.workflowId).signal(UNDONE_SIGNAL, report);
+  // A parent that has closed starts nothing again.
+  await CancellationScope.nonCancellable(tell).catch(() => undefined);
 }

@@ -8,19 +8,11 @@ import {
   type Decision,
   type Values,
 } from '../../core/approval.js';
-import { canonicalJson, clip, isList, isRecord, jsonBytes, ownValue } from '../../core/json.js';
+import { clip, isList, isRecord, jsonBytes, ownValue } from '../../core/json.js';
 import { formatBytes, LIMITS } from '../../core/limits.js';
 import { APPROVE_UPDATE } from '../../core/names.js';
 import { suggest } from '../../core/suggest.js';
 import { StepFailure } from './failure.js';
-
-/** A value of an earlier decision that a finished step has acted on. */
-export interface UsedValue {
-  readonly field: string;
-  readonly value: unknown;
-  /** That step's path. */
-  readonly usedBy: string;
-}
 
 /** An approval that is being waited for. A YAML run's state holds it, so only add optional fields. */
 export interface OpenApproval extends ApprovalForm {
@@ -29,7 +21,6 @@ export interface OpenApproval extends ApprovalForm {
   questionId?: string;
   /** When its own timeout, or that of a container around it, ends the wait. */
   until?: number;
-  usedValues?: readonly UsedValue[];
   decision?: Decision;
 }
 
@@ -63,13 +54,6 @@ function isRequest(request: unknown): request is ApprovalRequest {
   );
 }
 
-function whyChangeIsTooLate({ usedValues }: OpenApproval, values: Values): string | undefined {
-  const changed = usedValues?.find(({ field, value }) => canonicalJson(values[field]) !== canonicalJson(value));
-  if (!changed) return undefined;
-  const { field, value, usedBy } = changed;
-  return `"${usedBy}" has already run with values.${field} as ${clip(canonicalJson(value), 300)}, and is not repeated. Give that value again, or stop the run and retry it with fromStep at "${usedBy}"`;
-}
-
 function whyValuesMiss<Open extends OpenApproval>(
   open: Open,
   given: Values,
@@ -86,7 +70,7 @@ function whyValuesMiss<Open extends OpenApproval>(
   });
   if (missing.length > 0) return `${missing.join('; ')}.`;
   const values = withDefaultValues(open, given);
-  const reason = whyTooLarge('The values', values) ?? whyChangeIsTooLate(open, values) ?? check(open, values);
+  const reason = whyTooLarge('The values', values) ?? check(open, values);
   return reason && `${reason}.`;
 }
 

@@ -32,6 +32,7 @@ export interface StoredFailure {
   readonly error: StepError;
   readonly ordinal?: number;
   readonly retryable?: boolean;
+  readonly isFinal?: true;
 }
 
 /** How far a failure has come. It only moves down this list. */
@@ -58,7 +59,12 @@ export class StepFailure extends ApplicationFailure {
   }
 
   get allowsRetry(): boolean {
-    return !this.nonRetryable && this.#stage !== 'exhausted';
+    return !this.nonRetryable && this.#stage !== 'exhausted' && !this.info.isFinal;
+  }
+
+  /** Whether not even a container around the step may try again. */
+  get isFinal(): boolean {
+    return this.type === 'REJECTED' || this.info.isFinal === true;
   }
 
   markRecorded(): this {
@@ -89,7 +95,7 @@ export class StepFailure extends ApplicationFailure {
   }
 
   store(): StoredFailure {
-    return { error: this.error, ordinal: this.info.ordinal, retryable: !this.nonRetryable };
+    return { error: this.error, ordinal: this.info.ordinal, retryable: !this.nonRetryable, isFinal: this.info.isFinal };
   }
 
   static restore({ error: { type, message, ...details }, ...rest }: StoredFailure, more?: FailureDetails): StepFailure {

@@ -33,6 +33,8 @@ export interface StepSpec {
   readonly timeoutMs?: () => number | undefined;
   /** Records the call as a substep in `role`, and gives its output. */
   readonly call: (trail: StepTrail, role: SubstepRole) => Promise<unknown>;
+  /** Told of the call's output at once, before any check. */
+  readonly onCalled?: (output: unknown) => void;
   /** Set when the call is many substeps, so that none of them holds the step's output. */
   readonly composite?: boolean;
   readonly verify: readonly SubstepSpec[];
@@ -70,6 +72,7 @@ async function runAttempt(spec: StepSpec, trail: StepTrail, nestedTry: number | 
     fatal: true,
     last: lastIf(verify.length + write.length === 0),
   });
+  spec.onCalled?.(output);
   await runChecks(trail, verify, output, { try: nestedTry, attempts, fatal: true, last: lastIf(write.length === 0) });
   for (const store of write) {
     const role: SubstepRole = { kind: 'write', name: store.name, last: lastIf(store === write.at(-1)) };

@@ -41,8 +41,13 @@ export function retryPolicy(options: RetryOptions | undefined, defaultAttempts: 
 }
 
 /** When to make the next attempt after one that failed, or undefined when there is to be none. */
-export function nextAttemptAt(policy: RetryPolicy, attempt: number, failure: StepFailure): number | undefined {
-  if (attempt >= policy.attempts || !failure.allowsRetry) return undefined;
+export function nextAttemptAt(
+  policy: RetryPolicy,
+  attempt: number,
+  failure: StepFailure,
+  allowsRetry = failure.allowsRetry,
+): number | undefined {
+  if (attempt >= policy.attempts || !allowsRetry) return undefined;
   const grown = policy.delayMs === 0 ? 0 : policy.delayMs * policy.backoff ** (attempt - 1);
   return Date.now() + Math.round(Math.max(Math.min(grown, policy.maxDelayMs), failure.info.retryAfterMs ?? 0));
 }

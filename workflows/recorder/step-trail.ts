@@ -230,7 +230,13 @@ export class StepTrail {
     const shown: SubstepRole =
       this.handlerName === undefined
         ? role
-        : { kind: 'recovery', name: `${this.handlerName}: ${role.name}`, try: role.try, attempts: role.attempts };
+        : {
+            kind: 'recovery',
+            name: `${this.handlerName}: ${role.name}`,
+            try: role.try,
+            attempts: role.attempts,
+            isReadOnly: role.isReadOnly,
+          };
     return { steptrail: LABEL_FORMAT, step: this.#stepLabel(), n: ++this.state.substeps, ...shown };
   }
 }

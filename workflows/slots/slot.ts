@@ -138,6 +138,7 @@ export class Slot {
   /** This only saves time: the keeper would find out by itself. */
   async #leave(): Promise<void> {
     const keeperId = this.#ticket?.keeperId;
+    this.#isNeeded = false;
     if (keeperId === undefined) return;
     await CancellationScope.nonCancellable(() =>
       scheduleLocalActivity(LEAVE_SLOT, [keeperId, workflowInfo().firstExecutionRunId], {

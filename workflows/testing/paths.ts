@@ -18,7 +18,7 @@ export function splitHandler({ kind, name }: Label): { readonly handler?: string
 export function callPath(label: Label, key: string): string {
   const { handler, name } = splitHandler(label);
   const owner = handler === undefined ? label.step.path : joinPath(label.step.path, handler);
-  const [, role, position = ''] = /#(verify|write|tool)([\d.]+)(?:@\d+)?$/.exec(key) ?? [];
+  const [, role, position = ''] = /#(verify|write|tool)([\d.]+)(?:@\d+)?(?:~\w+)?$/.exec(key) ?? [];
   if (role === undefined) return owner;
   return joinPath(owner, role === 'tool' ? name : `${role}[${position}]`);
 }

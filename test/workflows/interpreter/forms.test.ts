@@ -66,11 +66,6 @@ describe('containers', () => {
     expect(await outline(executionId)).toEqual(['g/nap CANCELED', 'g TIMED_OUT', 'g/recover COMPLETED']);
   });
 
-  test.concurrent("the flow's own timeout runs no undo", async () => {
-    const { status } = await run('overdue', [post('a', '/a', { undo: handler('/overdue') }), NAP], { timeout: '2s' });
-    expect([status, bodies('/overdue')]).toEqual(['TIMED_OUT', []]);
-  });
-
   test.concurrent('a loop fails at its max, and an empty list gives an empty list', async () => {
     const none = { id: 'none', forEach: '${{ [] }}', steps: [{ id: 'a', fail: 'No.' }] };
     const loop = { id: 'l', loop: { until: 'size(steps.none.output) > 0', max: 3 }, steps: [{ id: 'b', set: 1 }] };

@@ -88,12 +88,12 @@ describe('undo', () => {
       const steps = [{ ...(kind === 'step' ? book : { id: 'g', steps: [book] }), undo }, post('last', `${path}/last`)];
       const { executionId } = await stack.mcp.run(stack.flow(`half-${kind}`, { steps }));
       mend();
-      for (const fromStep of [undefined, 2]) {
+      for (const fromStep of [undefined, 1, 2]) {
         expect(await stack.mcp.refusal('workflow_execution_retry', { executionId, fromStep })).toMatch(
-          /an undo of "(g\/)?book" began and did not finish.* fromStep 1,/,
+          /cleanup_failed: The undo of step 1 "book" did not finish/,
         );
       }
-      expect((await retry(executionId, { fromStep: 1 })).status).toBe('COMPLETED');
+      expect((await retry(executionId, { accept: ['cleanup_failed'] })).status).toBe('COMPLETED');
       expect([distinct(`${path}/book`), ...counts(`${path}/release`)]).toEqual([2, 1]);
     },
   );
@@ -187,7 +187,9 @@ describe('resume', () => {
       });
     const { executionId } = await stack.mcp.run(flow(['bad', 'x', 'y']));
     flow(['x', 'y']);
-    expect((await retry(executionId, { useLatestDefinition: true })).error.message).toMatch(/had 3 items.*now has 2/);
+    expect((await retry(executionId, { useLatestDefinition: true })).error.message).toMatch(
+      /^each\[2\] has finished work/,
+    );
     expect((await retry(executionId, { fromStep: 1 })).result).toEqual(['x', 'y']);
   });
 

@@ -9,10 +9,9 @@ import { whySchemaRejects } from '../../recorder/checks.js';
 import { StepFailure } from '../../recorder/failure.js';
 import { ACTION_ATTEMPTS, retryInPlace, retryPolicy } from '../../recorder/retry.js';
 import type { StepTrail, SubstepRole } from '../../recorder/step-trail.js';
-import { decidedSuffix } from '../decided-key.js';
 import { timeoutAt, type ActiveNode } from '../environment.js';
 import { settleAll } from '../settle.js';
-import { actionSubstep, attemptTimeout } from '../substeps.js';
+import { actionSubstep, attemptTimeout, keyOf } from '../substeps.js';
 
 const NO_ARGUMENTS = { type: 'object', properties: {} };
 
@@ -67,7 +66,7 @@ async function prepare(
     const action = {
       action: 'mcp',
       input,
-      key: active.env.run.key(active.path, slot) + decidedSuffix(active, '${{ args }}', { args: call.arguments }),
+      key: keyOf(active, slot, { action: 'mcp', input }, { template: '${{ args }}', own: { args: call.arguments } }),
       timeoutMs: attemptTimeout(active),
       heartbeatTimeout: active.node.heartbeatTimeout,
       cancelsAt: timeoutAt(active),

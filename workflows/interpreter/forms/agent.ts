@@ -55,7 +55,7 @@ function answerCheck(schema: JsonObject, text: string): SubstepSpec {
   });
 }
 
-function firstTurnOf({
+export function firstTurnOf({
   node,
   env,
 }: ActiveNode<'agent'>): Pick<TurnInput, 'messages' | 'instructions' | 'toolRequests'> {
@@ -150,7 +150,7 @@ class Conversation {
   }
 }
 
-export const agent: Leaf<'agent'> = async (active, trail) => {
+export const agent: Leaf<'agent'> = async (active, trail, { covers, hasUndo, isReadOnly, recovery }) => {
   const { schema, maxTurns = DEFAULT_TURNS } = active.node.agent;
   const conversation = new Conversation(active, trail);
   const assertTurnLeft = (why: string): void => {
@@ -158,7 +158,11 @@ export const agent: Leaf<'agent'> = async (active, trail) => {
       throw new StepFailure('FAILED', `The agent reached maxTurns (${maxTurns}) ${why}`);
   };
 
-  let reply = await conversation.next({ kind: 'tool', name: 'model turn 1', main: true }, firstTurnOf(active));
+  const marks = { covers, hasUndo, isReadOnly, recovery };
+  let reply = await conversation.next(
+    { kind: 'tool', name: 'model turn 1', main: true, ...marks },
+    firstTurnOf(active),
+  );
   for (;;) {
     const said: Message = { role: 'assistant', content: reply.content };
     const { turn } = conversation;

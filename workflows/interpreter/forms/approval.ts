@@ -10,7 +10,6 @@ import { StepFailure } from '../../recorder/failure.js';
 import { UnwindToContinueAsNew } from '../continue-as-new-gate.js';
 import { Evaluator, timeoutAt, type ActiveNode } from '../environment.js';
 import { remove } from '../state.js';
-import { usedValuesOf } from '../used-values.js';
 import { openWait, pause, type Leaf } from './form.js';
 
 function approversOf(value: unknown): string[] | undefined {
@@ -24,7 +23,7 @@ export function questionOf({ node, env, path }: ActiveNode<'approval'>): Questio
   const { message, approvers, fields } = node.approval;
   return {
     message: evaluator.text(message ?? node.name ?? `Approve ${path}?`),
-    approvers: approversOf(evaluator.value(approvers)),
+    approvers: approversOf(evaluator.exact(approvers, 'The list of approvers')),
     fields:
       fields &&
       mapValues(fields, (schema) =>
@@ -57,8 +56,6 @@ export const approval: Leaf<'approval'> = async (active, trail, role) => {
   const question: Question = { message, approvers, fields: entry.fields, unfitDefaults: entry.unfitDefaults };
   entry.questionId = questionIdOf(question);
   entry.until = timeoutAt(active);
-  open.usedValues ??= usedValuesOf(active, ownValue(env.run.state.resume?.superseded, path));
-  entry.usedValues = open.usedValues;
   const recordDecision = (label: Label): Promise<Decision> =>
     trail.instant(label, undefined, () => outputOf(entry.decision));
   try {

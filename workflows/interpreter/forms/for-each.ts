@@ -3,6 +3,7 @@ import { clip, isList } from '../../../core/json.js';
 import { joinPath } from '../../../core/label.js';
 import { LIMITS } from '../../../core/limits.js';
 import { PATCHES } from '../../../core/names.js';
+import { followsCurrentRules } from '../../current-rules.js';
 import type { StepBody } from '../../language/definition/schema.js';
 import { innerSteps } from '../../language/definition/walk.js';
 import { conditionSource } from '../../language/expressions/parse.js';
@@ -10,11 +11,11 @@ import { typeOf } from '../../language/expressions/values.js';
 import { StepFailure } from '../../recorder/failure.js';
 import type { Journal } from '../../recorder/journal.js';
 import { enter, Evaluator, type ActiveNode } from '../environment.js';
-import { passFinishedItem } from '../finished.js';
 import { widthOf } from '../lanes.js';
+import { passFinishedItem } from '../reuse.js';
 import { newFrame, remove, type ForEachState, type Frame } from '../state.js';
 import type { Container } from './form.js';
-import { assignSlots, inSlotOrder } from './item-slots.js';
+import { assignSlots, inSlotOrder, refuseList } from './item-slots.js';
 import { runSequence } from './sequence.js';
 
 const DEFAULT_CONCURRENCY = 10;
@@ -71,7 +72,9 @@ function weightOfDigests(journal: Journal, digests = ''): number {
 async function begin(active: ActiveNode<'forEach'>, list: readonly unknown[]): Promise<ForEachState> {
   const { node, env, path } = active;
   const { journal } = env.run;
-  const { slots, digests, replaced } = assignSlots(active, list);
+  const assigned = assignSlots(active, list);
+  if ('reason' in assigned) return refuseList(active, assigned);
+  const { slots, digests, replaced } = assigned;
   const segments =
     node.segment === undefined
       ? undefined
@@ -110,15 +113,16 @@ export const forEach: Container<'forEach'> = {
     async function runLane(): Promise<void> {
       for (let index = take(); index !== undefined; index = take()) {
         const itemPath = `${path}[${items.slots?.[index] ?? index}]`;
-        const passed = passFinishedItem(env.run.state.resume, innerSteps(node), itemPath);
+        const frame = (items.active[index] ??= newFrame());
+        const item = enter(env, itemPath, frame, localsOf(active, list, index));
+        while (env.run.journal.isTaskSpent) await env.run.journal.nextTask();
+        const passed = env.run.state.resume && passFinishedItem(innerSteps(node), item);
         if (passed) {
           items.outputs[index] = passed.output;
           remove(items.active, index);
           continue;
         }
-        const frame = (items.active[index] ??= newFrame());
         if (env.run.gate.isDraining && env.mode.kind === 'main' && !hasBegun(frame)) await env.run.gate.passItem();
-        const item = enter(env, itemPath, frame, localsOf(active, list, index));
         try {
           items.outputs[index] = await runSequence(
             innerSteps(node),
@@ -128,6 +132,7 @@ export const forEach: Container<'forEach'> = {
         } catch (error) {
           if (!(error instanceof StepFailure)) throw error;
           if (items.failed.every((other) => other > index)) items.firstFailure = error.store();
+          if (error.isFinal && followsCurrentRules()) items.isFinal = true;
           items.failed.push(index);
         }
         remove(items.active, index);
@@ -144,7 +149,11 @@ export const forEach: Container<'forEach'> = {
     if (!items.firstFailure) return list.map((_, index) => items.outputs[index] ?? null);
     const { error } = items.firstFailure;
     const message = `${items.failed.length} of ${list.length} items of ${path} failed. ${error.step}: ${error.message}`;
-    throw StepFailure.restore({ ...items.firstFailure, error: { ...error, message } });
+    throw StepFailure.restore({ ...items.firstFailure, isFinal: items.isFinal, error: { ...error, message } });
+  },
+
+  repeats({ path, open: { items } }) {
+    return items?.firstFailure && items.failed.map((index) => `${path}[${items.slots?.[index] ?? index}]`);
   },
 
   reset({ open }) {

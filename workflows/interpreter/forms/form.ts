@@ -18,6 +18,8 @@ export type RunNode = (node: StepDefinition, env: Environment) => Promise<{ read
 export interface Container<Key extends ContainerForm> {
   /** Called again in each run of the chain until it ends. It goes on from the state that it left. */
   run(active: ActiveNode<Key>, runNode: RunNode): Promise<unknown>;
+  /** The paths that another attempt is to do again. By default, all of the container. */
+  repeats?(active: ActiveNode<Key>): string[] | undefined;
   /** Forgets what another attempt is to do again. */
   reset(active: ActiveNode<Key>): void;
 }

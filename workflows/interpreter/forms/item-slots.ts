@@ -1,15 +1,19 @@
 /** Gives the items of a `forEach` their slots, from what a closed run or an earlier attempt did with them. */
 import { patched } from '@temporalio/workflow';
+import { itemDigestsOf } from '../../../core/digest.js';
 import { ownValue } from '../../../core/json.js';
 import { enclosingPaths, type ReplacedItems } from '../../../core/label.js';
 import { PATCHES } from '../../../core/names.js';
+import { nodesAlong } from '../../language/definition/paths.js';
 import type { DefinitionNode, StepBody } from '../../language/definition/schema.js';
 import { fieldsOf, innerSteps, referencesOf, templateFields, type Field } from '../../language/definition/walk.js';
 import { StepFailure } from '../../recorder/failure.js';
-import { itemDigestsOf } from '../digest.js';
+import { ITEM_PROGRESS, type StaleStep } from '../../resume-format.js';
 import type { ActiveNode } from '../environment.js';
-import { nodesAlong } from '../paths.js';
-import { ITEM_PROGRESS, remove } from '../state.js';
+import { forgetFinished, notPassedIn } from '../finished.js';
+import { hasDigests } from '../reuse.js';
+import { failAsStale } from '../stale.js';
+import { remove } from '../state.js';
 import { matchItems } from './match-items.js';
 
 export interface ItemSlots {
@@ -18,6 +22,11 @@ export interface ItemSlots {
   /** By slot, joined by spaces. */
   readonly digests?: string;
   readonly replaced?: ReplacedItems;
+}
+
+interface ItemsBefore {
+  readonly digests: string;
+  readonly progress: string;
 }
 
 const reads = (fields: readonly Field[], variable: string): boolean =>
@@ -37,36 +46,27 @@ function dependsOnPosition(forEach: StepBody): boolean {
   return reads(fieldsOf(forEach).filter(isOfItem), 'index') || innerSteps(forEach).some(depends);
 }
 
-function refusal(path: string, reason: string): StepFailure {
-  return new StepFailure(
+/** Fails a list whose items cannot be told apart from those that have finished. */
+export function refuseList(active: ActiveNode<'forEach'>, stale: StaleStep): Promise<never> {
+  if (hasDigests(active)) return failAsStale(active, stale);
+  throw new StepFailure(
     'FAILED',
-    `The forEach of ${path} ${reason}. No item was run. A retry with fromStep at its first step runs every item, and so repeats the finished ones.`,
+    `${stale.path} ${stale.reason}. No item was run. Retry with repeat ["${stale.path}"].`,
   );
 }
 
-function assertSameLength({ env, path }: ActiveNode<'forEach'>, length: number): void {
-  const totals = env.run.state.resume?.totals ?? {};
-  const before = ownValue(totals, path) ?? length;
-  remove(totals, path);
-  if (before !== length) throw refusal(path, `had ${before} items, some of which have finished, and now has ${length}`);
-}
-
-/** The items as the closed run left them. Throws when some have finished and their values are not known. */
-function itemsOfClosedRun({ env, path }: ActiveNode<'forEach'>): { digests: string; progress: string } | undefined {
+/** The items as the closed run left them, or why they cannot be gone on with. */
+function itemsOfClosedRun({ env, path }: ActiveNode<'forEach'>, length: number): ItemsBefore | StaleStep | undefined {
   const { resume } = env.run.state;
-  const earlier = ownValue(resume?.lists, path);
+  const [before = length, earlier] = [ownValue(resume?.totals, path), ownValue(resume?.lists, path)];
+  remove(resume?.totals ?? {}, path);
+  if (before !== length) return { path, reason: `had ${before} items, and now has ${length}`, mayBeKept: false };
   if (!earlier || 'digests' in earlier) return earlier;
   if (!earlier.readsRepeatedWork && !resume?.hasChanges) return undefined;
-  throw refusal(
-    path,
-    'has finished items, and its list may have changed. The release that ran them did not record which they were',
-  );
+  return { path, reason: 'has finished items, and its list may have changed', mayBeKept: false };
 }
 
-function itemsOfEarlierAttempt({
-  env,
-  path,
-}: ActiveNode<'forEach'>): { digests: string; progress: string } | undefined {
+function itemsOfEarlierAttempt({ env, path }: ActiveNode<'forEach'>): ItemsBefore | undefined {
   const digests = ownValue(env.run.state.attemptedLists, path);
   if (digests === undefined) return undefined;
   // A container's retry runs every item again, so none counts as finished.
@@ -88,7 +88,9 @@ function clearSlots({ env: { run }, path }: ActiveNode<'forEach'>, slots: readon
     for (const inner of Object.keys(byPath))
       if (enclosingPaths(inner).some((each) => paths.has(each))) remove(byPath, inner);
   }
-  return { slots, after: run.renewKeys([...paths]) };
+  for (const [inner] of [...paths].flatMap((each) => notPassedIn(run.state.resume, each)))
+    forgetFinished(run.state.resume, inner);
+  return { slots, after: run.journal.steps, generation: run.nextGeneration([...paths]) };
 }
 
 export function inSlotOrder<T>(values: readonly T[], slots: readonly number[] | undefined): T[] {
@@ -97,19 +99,27 @@ export function inSlotOrder<T>(values: readonly T[], slots: readonly number[] | 
   return ordered;
 }
 
-function matchWithEarlier(active: ActiveNode<'forEach'>, digests: readonly string[]): Omit<ItemSlots, 'digests'> {
-  const { node, path } = active;
+function matchWithEarlier(
+  active: ActiveNode<'forEach'>,
+  digests: readonly string[],
+  closed: ItemsBefore | undefined,
+): Omit<ItemSlots, 'digests'> | StaleStep {
+  const { node, env, path } = active;
   const attempted = itemsOfEarlierAttempt(active);
-  const earlier = attempted ?? itemsOfClosedRun(active);
+  const earlier = attempted ?? closed;
   if (!earlier || earlier.digests === digests.join(' ')) return {};
   if (attempted && !patched(PATCHES.itemsByValue)) return {};
 
   const mayMove = !dependsOnPosition(node);
   const matching = matchItems({ ...earlier, digests: earlier.digests.split(' ') }, digests, mayMove);
   if ('lost' in matching) {
-    const what = mayMove ? 'is no longer in its list' : 'is no longer at that index, on which its steps depend';
-    throw refusal(path, `has finished work in ${path}[${matching.lost}], whose value ${what}`);
+    const isListed = digests.includes(earlier.digests.split(' ')[matching.lost] ?? '');
+    const reason = `has finished work, and its value is no longer ${isListed ? 'at that index' : 'in the list'}. A retry goes on if the list is as it was`;
+    return { path: `${path}[${matching.lost}]`, reason, mayBeKept: !isListed };
   }
+  // Nothing would run the new values, and the old outcome would pass for theirs.
+  if (env.mode.kind === 'restoring' && matching.replaced.length > 0 && hasDigests(active))
+    return { path, reason: 'went on after a failure, and now has other items', mayBeKept: false };
   const isReordered = matching.slots.some((slot, position) => slot !== position);
   return {
     slots: isReordered ? matching.slots : undefined,
@@ -117,17 +127,19 @@ function matchWithEarlier(active: ActiveNode<'forEach'>, digests: readonly strin
   };
 }
 
-/** Throws when a finished item would be taken for another. */
-export function assignSlots(active: ActiveNode<'forEach'>, list: readonly unknown[]): ItemSlots {
+/** Gives the reason instead, when a finished item would be taken for another. */
+export function assignSlots(active: ActiveNode<'forEach'>, list: readonly unknown[]): ItemSlots | StaleStep {
   const { env, path } = active;
   const { state } = env.run;
-  assertSameLength(active, list.length);
+  const closed = itemsOfClosedRun(active, list.length);
+  if (closed && 'reason' in closed) return closed;
   if (env.mode.kind === 'nested' || list.length === 0) return {};
 
   const byPosition = itemDigestsOf(list);
-  const { slots, replaced } = matchWithEarlier(active, byPosition);
-  const digests = inSlotOrder(byPosition, slots).join(' ');
+  const matched = matchWithEarlier(active, byPosition, closed);
+  if ('reason' in matched) return matched;
+  const digests = inSlotOrder(byPosition, matched.slots).join(' ');
   remove(state.resume?.lists ?? {}, path);
-  if (mayMeetAnotherOrder(active, slots !== undefined)) (state.attemptedLists ??= {})[path] = digests;
-  return { slots, digests, replaced };
+  if (mayMeetAnotherOrder(active, matched.slots !== undefined)) (state.attemptedLists ??= {})[path] = digests;
+  return { ...matched, digests };
 }

@@ -3,7 +3,7 @@
  * path holds its **slot**, which is its first position in the list. Finished steps, idempotency keys,
  * children and undos all go by path, so an item that moves takes its slot with it.
  */
-import { ITEM_PROGRESS } from '../state.js';
+import { ITEM_PROGRESS } from '../../resume-format.js';
 
 export interface EarlierItems {
   /** By slot. */
@@ -49,13 +49,17 @@ export function matchItems(earlier: EarlierItems, digests: readonly string[], ma
     }
   }
 
-  const isFinished = (slot: number): boolean => earlier.progress[slot] === ITEM_PROGRESS.hasFinishedWork;
+  const isKept = (slot: number): boolean => earlier.progress[slot] === ITEM_PROGRESS.isKept;
+  const isFinished = (slot: number): boolean =>
+    earlier.progress[slot] === ITEM_PROGRESS.hasFinishedWork || isKept(slot);
   const earlierSlots = [...earlier.digests.keys()];
   // Readers take a list of n items to have the slots below n.
   const usable = earlierSlots.slice(0, digests.length);
   // Of equal values, those with finished work are matched first.
   match(usable.filter(isFinished));
-  const lost = earlierSlots.find((slot) => isFinished(slot) && !matched.has(slot));
+  // The work of a kept item stands for the value that has taken its place. If its own value is elsewhere, that would run again.
+  const isGone = (slot: number): boolean => !positionsByDigest.has(earlier.digests[slot]);
+  const lost = earlierSlots.find((slot) => isFinished(slot) && !matched.has(slot) && !(isKept(slot) && isGone(slot)));
   if (lost !== undefined) return { lost };
   match(usable.filter((slot) => !isFinished(slot)));
 

@@ -1,16 +1,59 @@
 import { patched, workflowInfo } from '@temporalio/workflow';
 import { parseDuration } from '../../../core/duration.js';
-import { ownValue } from '../../../core/json.js';
+import { isRecord, ownValue } from '../../../core/json.js';
+import { joinPath } from '../../../core/label.js';
 import { childId, MEMO_KEY, PATCHES, type RunMemo } from '../../../core/names.js';
+import { followsCurrentRules } from '../../current-rules.js';
+import { mayUndo, temporalTimeoutMs } from '../../language/definition/reach.js';
 import { inputSchemaOf, withDefaults } from '../../language/definition/walk.js';
 import { whySchemaRejects } from '../../recorder/checks.js';
 import { StepFailure } from '../../recorder/failure.js';
+import { STALE, type ResumedExecution, type StaleStep } from '../../resume-format.js';
 import { mustWaitToCall, waitToCall } from '../call-turn.js';
 import { planFor } from '../child-plan.js';
-import { decidedSuffix, withoutDecidedSuffix } from '../decided-key.js';
-import { Evaluator } from '../environment.js';
-import { newState, originOf, remove } from '../state.js';
+import { decidedSuffix, withoutDecidedSuffix } from '../earlier-keys.js';
+import { Evaluator, type ActiveNode } from '../environment.js';
+import { StaleWrite } from '../stale.js';
+import { newState, originOf, remove, type InterpreterState } from '../state.js';
 import type { Leaf } from './form.js';
+
+/** A child has the same seed each time that it is started, so its calls keep their keys unless it has undone them. */
+function seedOf({ env: { run }, path }: ActiveNode): string {
+  return run.key(path, `child${ownValue(run.state.spentChildren, path) ?? 0}`);
+}
+
+function stateOfChild(active: ActiveNode<'workflow'>, earlier: ResumedExecution | undefined): InterpreterState {
+  const { node, env, path } = active;
+  const { state } = env.run;
+  const keysCoverInput = earlier ? earlier.keysCoverInput : state.keysCoverInput;
+  const seed = earlier?.seed ?? seedOf(active);
+  const child = newState({
+    // The size of a child's arguments decides where a workflow task ends.
+    plan: patched(PATCHES.childPlans) ? planFor(state.plan, node.workflow) : state.plan,
+    seed: keysCoverInput ? seed : withoutDecidedSuffix(seed) + decidedSuffix(active, node.with),
+    keysCoverInput: keysCoverInput ?? false,
+    origin: originOf(state),
+    resume: earlier?.resume,
+    signals: earlier?.signals,
+  });
+  const mayStartAgain = (env.mayRepeat ?? node.retry ?? state.reportsAs) !== undefined;
+  if (!followsCurrentRules() || !mayStartAgain || !mayUndo(state.plan, node.workflow)) return child;
+  return { ...child, reportsAs: path, renewed: env.run.generationsInside(path) };
+}
+
+/** What the child's failure is to its parent. */
+function failureOfChild({ env, path }: ActiveNode, error: unknown, child: InterpreterState): unknown {
+  if (!(error instanceof StepFailure) || !followsCurrentRules()) return error;
+  const { body } = error.error;
+  if (error.type === STALE && isRecord(body) && typeof body.path === 'string') {
+    const stale = new StaleWrite({ ...(body as unknown as StaleStep), path: joinPath(path, body.path) });
+    stale.failure.at(path, error.info.ordinal).markRecorded();
+    return stale;
+  }
+  // Its undos failed, or it was cut off before it could say how far they came.
+  if (child.reportsAs !== undefined && !env.run.cleanChildren.has(path)) error.info.isFinal = true;
+  return error;
+}
 
 export const workflow: Leaf<'workflow'> = async (active, trail, role) => {
   const { node, env, path } = active;
@@ -25,7 +68,7 @@ export const workflow: Leaf<'workflow'> = async (active, trail, role) => {
     return trail.child(role, node.workflow, {
       workflowId,
       args: given === undefined ? [] : [given],
-      memo: { [MEMO_KEY]: base },
+      memo: { [MEMO_KEY]: { ...base, seed: state.keysCoverInput && seedOf(active) } satisfies RunMemo },
     });
   }
 
@@ -37,18 +80,11 @@ export const workflow: Leaf<'workflow'> = async (active, trail, role) => {
   const earlier = ownValue(state.resume?.children, path);
   if (state.resume) remove(state.resume.children, path);
   if (earlier && state.resume?.hasChanges) earlier.resume.hasChanges = true;
-  const seed = earlier?.seed ?? env.run.key(path, `child${ownValue(state.spentChildren, path) ?? 0}`);
-  const child = newState({
-    // The size of a child's arguments decides where a workflow task ends.
-    plan: patched(PATCHES.childPlans) ? planFor(state.plan, node.workflow) : state.plan,
-    // A child that goes on may be given other values than it began with.
-    seed: withoutDecidedSuffix(seed) + decidedSuffix(active, node.with),
-    origin: originOf(state),
-    resume: earlier?.resume,
-  });
-  // An attempt's number would not do: it starts again from 1 in a retried container, and after a resume.
+  const child = stateOfChild(active, earlier);
+  env.run.cleanChildren.delete(path);
+  // Earlier releases gave each start of a child new keys.
   const spendKeys = (): void => {
-    (state.spentChildren ??= {})[path] = journal.steps;
+    if (!followsCurrentRules()) (state.spentChildren ??= {})[path] = journal.steps;
   };
   try {
     const output = await trail.child(role, node.workflow, {
@@ -63,12 +99,19 @@ export const workflow: Leaf<'workflow'> = async (active, trail, role) => {
           covers: role.covers,
         } satisfies RunMemo,
       },
-      workflowExecutionTimeout: parseDuration(flow.definition.timeout),
+      workflowExecutionTimeout: followsCurrentRules()
+        ? temporalTimeoutMs(state.plan, node.workflow)
+        : parseDuration(flow.definition.timeout),
     });
     if (earlier) spendKeys();
     return output;
   } catch (error) {
     spendKeys();
-    throw error;
+    if (earlier && state.resume && followsCurrentRules()) {
+      // Another attempt starts the child afresh, with the keys that it has had.
+      const resume = { finished: {}, renewed: earlier.resume.renewed, children: {}, voided: {} };
+      state.resume.children[path] = { seed: earlier.seed, keysCoverInput: earlier.keysCoverInput, resume, memo: {} };
+    }
+    throw failureOfChild(active, error, child);
   }
 };

@@ -145,6 +145,13 @@ function formProblems(node: StepBody): Problem[] {
     ...misplacedKeys(node, ['local'], form === 'uses', "beside `uses`, or at the flow's top level"),
     ...misplacedKeys(node, ['with'], form === 'uses' || form === 'workflow', 'beside `uses` or `workflow`'),
     ...misplacedKeys(node, ['as', 'concurrency', 'segment'], form === 'forEach', 'beside `forEach`'),
+    ...misplacedKeys(
+      node,
+      ['readOnly'],
+      ['uses', 'agent', 'workflow'].includes(form) && !('undo' in node),
+      'beside `uses`, `agent` or `workflow`, in a step with no `undo`',
+    ),
+    ...misplacedKeys(node, ['interruptible'], form === 'uses' && 'undo' in node, 'beside `uses` and `undo`'),
     ...misplacedKeys(node, ['rateLimit'], form === 'uses' || form === 'agent', 'beside `uses` or `agent`'),
   ];
 }

@@ -131,6 +131,10 @@ const leafKeys = {
     .boolean()
     .optional()
     .describe('Runs a short action as a local activity: faster, but a crash can repeat it after it has finished.'),
+  readOnly: z
+    .boolean()
+    .optional()
+    .describe('Says that the step changes nothing, so a retry may run it again with another input.'),
   retry: retry.optional(),
   rateLimit: z.string().optional().describe('An entry of `rateLimits` in steptrail.yaml, which all runs share.'),
   verify: z.array(check).optional().describe('Checks of the output. A failed one fails the attempt.'),
@@ -150,6 +154,7 @@ export type StepDefinition = StepBody & {
   readonly id: string;
   readonly continueOnError?: boolean;
   readonly undo?: StepBody;
+  readonly interruptible?: boolean;
   readonly asset?: string;
 };
 
@@ -175,7 +180,13 @@ const step: z.ZodType<StepDefinition> = z
     id: identifier.describe('Unique in the file.'),
     ...bodyKeys,
     continueOnError: z.boolean().optional().describe('Goes on after a failure, with steps.ID.error set.'),
-    undo: body.optional().describe('Runs when the execution later fails or is cancelled, and sees `output`.'),
+    undo: body
+      .optional()
+      .describe('Takes the step back if the execution later fails, times out or is cancelled. It sees `output`.'),
+    interruptible: z
+      .boolean()
+      .optional()
+      .describe('Lets a cancellation or a timeout cut off a call that has an `undo`.'),
     asset: z.string().min(1).max(64).optional().describe("Reports this step as that asset of its item's segment."),
   })
   .meta({ id: 'step' });
@@ -198,7 +209,7 @@ export const definitionSchema = z.strictObject({
     .describe('A JSON Schema for each input. An input is required unless it has a default.'),
   on: triggersSchema.optional().describe('What starts the flow, other than a call.'),
   concurrency: concurrencySchema.optional().describe('How many executions with one key may run at once.'),
-  timeout: timeoutOf(duration).optional().describe('Ends the execution TIMED_OUT, with no cleanup.'),
+  timeout: timeoutOf(duration).optional().describe('Runs the undos, and ends the execution TIMED_OUT.'),
   local: z.boolean().optional().describe('The default of `local` for the `uses` steps of this flow.'),
   steps,
   onFailure: steps

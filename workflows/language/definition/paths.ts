@@ -1,5 +1,5 @@
-import type { Definition, DefinitionNode } from '../language/definition/schema.js';
-import { innerSteps } from '../language/definition/walk.js';
+import type { Definition, DefinitionNode } from './schema.js';
+import { innerSteps } from './walk.js';
 
 /** The nodes that a path passes through, from the top level down. Undefined when the definition has no such path. */
 export function nodesAlong(definition: Definition, path: string): DefinitionNode[] | undefined {

@@ -1,0 +1,234 @@
+/** What a retry hands to the new run: for each path, a digest of what was sent and a result. */
+import { withoutRunId } from '../../core/digest.js';
+import { ownValue } from '../../core/json.js';
+import { enclosingPaths, type Outcome } from '../../core/label.js';
+import { asRecord } from '../../core/loose.js';
+import { mapLimited } from '../../core/map-limited.js';
+import { neededOutputs } from '../../workflows/language/definition/needed.js';
+import { nodeAt } from '../../workflows/language/definition/paths.js';
+import { mayAskForApproval } from '../../workflows/language/definition/reach.js';
+import { visibleInside } from '../../workflows/language/definition/walk.js';
+import type { Attempt } from '../../workflows/recorder/step-trail.js';
+import {
+  CHANGED,
+  ITEM_PROGRESS,
+  sentDigest,
+  splitLastIndex,
+  STANDING,
+  type FinishedStep,
+  type Resume,
+  type ResumedExecution,
+  type Sent,
+  type Standing,
+  type StepResult,
+} from '../../workflows/resume-format.js';
+import type { PayloadDecoder } from '../temporal/decode.js';
+import { isRecoverCall } from '../trail/effects.js';
+import { detailsOf, errorOf } from '../trail/failure.js';
+import type { Survey } from '../trail/resume-survey.js';
+import type { Step, Substep } from '../trail/step.js';
+import type { PayloadValue } from '../trail/value.js';
+import { storedState } from './stored-state.js';
+
+const read = async (decoder: PayloadDecoder, values: readonly PayloadValue[] | undefined): Promise<unknown> =>
+  values?.[0] ? (await decoder.fetch(values[0])).read() : null;
+
+const mainCallOf = ({ substeps }: Step): Substep | undefined => substeps.findLast(({ label }) => label?.main);
+const isRecovered = ({ status, substeps }: Step): boolean => status === 'COMPLETED' && substeps.some(isRecoverCall);
+
+async function inputOf(decoder: PayloadDecoder, { input, runId }: Substep): Promise<unknown> {
+  const value = await read(decoder, input);
+  return runId !== null && input?.[0] ? JSON.parse(withoutRunId(JSON.stringify(value), runId)) : value;
+}
+
+/** The counterpart of `digestNow` in the interpreter. Empty where history lacks something to compare. */
+async function digestOfSent(decoder: PayloadDecoder, step: Step): Promise<string> {
+  const main = mainCallOf(step);
+  if (!main && step.status !== 'COMPLETED') return '';
+  const input = main?.operation || main?.wait?.for === 'signal' ? await inputOf(decoder, main) : undefined;
+  const { model, instructions, messages, toolRequests, signal = null } = asRecord(input);
+  const ofOperation =
+    step.type === 'agent' ? [model, { instructions, messages, toolRequests }] : [main?.operation?.name, input];
+  const call = main?.operation ? ofOperation : signal;
+  if (isRecovered(step)) return main?.label?.recovery === undefined ? '' : sentDigest([call, main.label.recovery]);
+  const writes = step.substeps.filter(
+    ({ kind, status }) => step.status === 'COMPLETED' && kind === 'write' && status === 'COMPLETED',
+  );
+  const sent = await Promise.all(writes.map(async (write) => [write.operation?.name, await inputOf(decoder, write)]));
+  return sentDigest([call, ...sent]);
+}
+
+function standingOf({ writes, isKept, approvals }: Survey, step: Step): Standing {
+  if (step.status !== 'COMPLETED') return writes.has(step) ? STANDING.inDoubt : STANDING.tried;
+  if (!writes.has(step)) return STANDING.read;
+  // No caller can let an approval stand for what it did not approve.
+  return isKept(step.path) && !approvals.has(step.path) ? STANDING.kept : STANDING.written;
+}
+
+/** The paths of the finished children whose definitions or vars are no longer those that they ran with. */
+export async function changedChildren(
+  decoder: PayloadDecoder,
+  { execution, achieved, plan }: Survey,
+): Promise<Set<string>> {
+  const changed = new Set<string>();
+  for (const run of execution.runs) {
+    const steps = achieved.finished.filter(({ type, runId }) => type === 'workflow' && runId === run.runId);
+    const before = steps.length > 0 ? await storedState(decoder, { run, name: execution.name }) : undefined;
+    for (const step of steps) {
+      const name = mainCallOf(step)?.operation?.name ?? '';
+      if (ownValue(before?.plan.flows, name)?.version !== ownValue(plan.flows, name)?.version) changed.add(step.path);
+    }
+  }
+  return changed;
+}
+
+async function sentByPath(
+  decoder: PayloadDecoder,
+  survey: Survey,
+  changed: ReadonlySet<string>,
+): Promise<Map<string, Sent>> {
+  const { standing, settled } = survey.achieved;
+  // Earlier releases did not record the error that a container's `recover` saw, and its steps may have read that.
+  const hasNoCause = (path: string): boolean =>
+    enclosingPaths(path).some(
+      (holder) => settled.has(holder) && !settled.get(holder)?.cause && path.startsWith(`${holder}/recover`),
+    );
+  const begun = standing.filter(({ status }) => status !== 'SKIPPED');
+  const entries = await mapLimited(begun, async (step): Promise<[string, Sent]> => {
+    const letter = standingOf(survey, step);
+    if (letter === STANDING.kept || hasNoCause(step.path)) return [step.path, letter];
+    return [step.path, `${letter}${changed.has(step.path) ? CHANGED : await digestOfSent(decoder, step)}`];
+  });
+  return new Map(entries);
+}
+
+function packed(sent: ReadonlyMap<string, Sent>): Resume['sent'] {
+  const byTemplate = new Map<string, (Sent | 0)[]>();
+  for (const [path, entry] of sent) {
+    const [template, index] = splitLastIndex(path);
+    const entries = byTemplate.get(template) ?? [];
+    while (entries.length < index) entries.push(0);
+    entries[index] = entry;
+    byTemplate.set(template, entries);
+  }
+  return Object.fromEntries(byTemplate);
+}
+
+function resultOf(outcome: Outcome): StepResult {
+  if ('error' in outcome) return { status: 'FAILED', failure: { error: outcome.error } };
+  return { status: 'COMPLETED', output: 'output' in outcome ? outcome.output : null };
+}
+
+function attemptOf({ nodeId: id, path, stepName: name, type, asset, attempt, ordinal, substeps }: Step): Attempt {
+  const last = Math.max(0, ...substeps.map(({ label }) => label?.n ?? 0));
+  return { identity: { id, path, name, type, asset }, attempt, n: ordinal, substeps: last, ended: true };
+}
+
+/** What a step's `undo` needs, if that is still due. */
+async function forUndo(
+  decoder: PayloadDecoder,
+  { definition }: Survey,
+  step: Step | undefined,
+): Promise<Partial<FinishedStep>> {
+  const main = step && mainCallOf(step);
+  if (!step || !nodeAt(definition, step.path)?.undo) return {};
+  const hasFailedSince =
+    main?.status === 'COMPLETED' && step.type !== 'agent' && (step.status !== 'COMPLETED' || isRecovered(step));
+  return {
+    attempt: attemptOf(step),
+    called: hasFailedSince ? { output: await read(decoder, main.output) } : undefined,
+  };
+}
+
+async function finishedByPath(decoder: PayloadDecoder, survey: Survey): Promise<Record<string, FinishedStep>> {
+  type Entries = [path: string, step: FinishedStep][];
+  const { plan, definition, achieved, approvals } = survey;
+  const isNeeded = neededOutputs(definition, () => false);
+  const finished = await mapLimited(achieved.finished, async (step): Promise<Entries> => {
+    const { path, nodeId, status } = step;
+    const node = nodeAt(definition, path);
+    if (status === 'SKIPPED')
+      return [[path, { result: { status }, approval: node && mayAskForApproval(plan, node) ? {} : undefined }]];
+    // A handler's output is its step's, and a `set` is compared with what it would give now.
+    const keepsOutput = node?.id === undefined || node.set !== undefined || isNeeded(nodeId);
+    if (!keepsOutput && !approvals.has(path) && !isRecovered(step)) return [];
+    const result = { status: 'COMPLETED', output: keepsOutput ? await read(decoder, step.output) : undefined } as const;
+    const more = { isRecovered: isRecovered(step) || undefined, approval: approvals.get(path) };
+    return [[path, { result, ...more, ...(await forUndo(decoder, survey, step)) }]];
+  });
+  // Later steps can read the error of a step inside a settled container, unless a forEach lies between.
+  const excused = await mapLimited(achieved.excused, async (step): Promise<Entries> => {
+    const { path, nodeId, failure } = step;
+    const holder = enclosingPaths(path).findLast((enclosing) => achieved.settled.has(enclosing)) ?? path;
+    if (!failure || !visibleInside(nodeAt(definition, holder) ?? {}).some(({ id }) => id === nodeId)) return [];
+    const [{ type, message }, { status = null, body = null }] = [errorOf(failure), detailsOf(failure)];
+    const result = resultOf({ status: 'FAILED', error: { type, message, step: path, status, body } });
+    return [[path, { result, ...(await forUndo(decoder, survey, step)) }]];
+  });
+  const failedByPath = new Map(achieved.excused.map((step) => [step.path, step]));
+  const settled = await mapLimited([...achieved.settled], async ([path, { outcome, cause }]): Promise<Entries> => [
+    [
+      path,
+      { result: resultOf(outcome), settled: true, cause, ...(await forUndo(decoder, survey, failedByPath.get(path))) },
+    ],
+  ]);
+  return Object.fromEntries([...finished, ...excused, ...settled].flat());
+}
+
+/** What the new run needs in order to tell each `forEach`'s items apart. */
+function listsOf(
+  { execution, achieved, mayDiffer }: Survey,
+  sent: ReadonlyMap<string, Sent>,
+): Pick<Resume, 'lists' | 'totals'> {
+  const holders = (...letters: string[]): Set<string> =>
+    new Set([...sent].flatMap(([path, entry]) => (letters.includes(entry.charAt(0)) ? enclosingPaths(path) : [])));
+  const tried = new Set(achieved.standing.flatMap(({ path }) => enclosingPaths(path)));
+  const [written, kept] = [holders(STANDING.written, STANDING.inDoubt), holders(STANDING.kept)];
+  const progressAt = (path: string): string => {
+    if (written.has(path)) return ITEM_PROGRESS.hasFinishedWork;
+    if (kept.has(path)) return ITEM_PROGRESS.isKept;
+    return tried.has(path) ? ITEM_PROGRESS.wasTried : ITEM_PROGRESS.untouched;
+  };
+  const latest = new Map(execution.trail.notes.flatMap((note) => (note.note === 'items' ? [[note.path, note]] : [])));
+  const begun = [...latest.values()].filter(({ path }) => tried.has(path));
+  // Where no list can differ, the new run's arguments are spared their digests. Without any, items go by position.
+  const lists = begun.flatMap(({ path, total, digests }) => {
+    const progress = Array.from({ length: total }, (_, slot) => progressAt(`${path}[${slot}]`)).join('');
+    return digests !== undefined && (mayDiffer || achieved.repeats.length > 0)
+      ? [[path, { digests, progress }] as const]
+      : [];
+  });
+  // In a container that went on after a failure, nothing would run a new item.
+  const closed = begun.filter(({ path }) => enclosingPaths(path).some((holder) => achieved.settled.has(holder)));
+  return {
+    lists: Object.fromEntries(lists),
+    totals: Object.fromEntries(closed.map(({ path, total }) => [path, total])),
+  };
+}
+
+/** @param changed The paths of finished children that the new run must look into. */
+export async function resumeOf(
+  decoder: PayloadDecoder,
+  survey: Survey,
+  children: Resume['children'],
+  changed: ReadonlySet<string>,
+): Promise<Pick<ResumedExecution, 'resume' | 'signals'>> {
+  const { achieved, usedUp, mayDiffer, hasChanges } = survey;
+  const sent = await sentByPath(decoder, survey, changed);
+  const signals = await mapLimited(survey.signals, async ({ name, payload }) => ({
+    name,
+    payload: await read(decoder, payload && [payload]),
+  }));
+  const resume: Resume = {
+    sent: packed(sent),
+    finished: await finishedByPath(decoder, survey),
+    renewed: achieved.renewed,
+    ...listsOf(survey, sent),
+    children,
+    hasChanges,
+    voided: achieved.voided,
+    usedUp: Object.fromEntries(usedUp),
+    givensMayDiffer: mayDiffer,
+  };
+  return { resume, signals };
+}

@@ -1,0 +1,49 @@
+/** What a step's calls did, or may have done, to the world. */
+import { NOT_WRITTEN } from '../../core/errors.js';
+import { asRecord, asText } from '../../core/loose.js';
+import { MODEL_ACTIVITY } from '../../core/names.js';
+import { detailsOf, errorOf } from './failure.js';
+import type { Operation } from './run-history.js';
+import type { Step, Substep } from './step.js';
+
+export const isUndoCall = ({ kind, name }: Substep): boolean => kind === 'recovery' && name.startsWith('undo');
+export const isRecoverCall = ({ kind, name }: Substep): boolean => kind === 'recovery' && name.startsWith('recover');
+
+function onlyReads({ name, input }: Operation): boolean {
+  if (name !== 'http') return name === 'file.read' || name === MODEL_ACTIVITY;
+  const { url, method, body, files } = asRecord(input[0]?.read());
+  const sent = asText(method) ?? (body === undefined && files === undefined ? 'GET' : 'POST');
+  return url !== undefined && ['GET', 'HEAD'].includes(sent.toUpperCase());
+}
+
+/** Whether a substep of a YAML step or of `step()` is a call that may change something. A check is taken not to. */
+export function isWriteCall({ operation, kind, label }: Substep): boolean {
+  return operation !== undefined && kind !== 'verification' && !label?.isReadOnly && !onlyReads(operation);
+}
+
+/** Whether a call that did not succeed may have had its effect all the same. */
+export function isOutcomeUnknown({ operation, status, failure, pending }: Substep): boolean {
+  if (!operation || status === 'COMPLETED') return false;
+  if (status === 'UNFINISHED') return !pending || pending.isRunning || pending.isPaused;
+  if (status === 'CANCELED') return operation.beganAt !== undefined || operation.type === 'local_activity';
+  if (status !== 'FAILED') return true;
+  const isOutputLost =
+    failure && Object.values(NOT_WRITTEN).some((start) => errorOf(failure).message.startsWith(start));
+  // A child that failed may have finished steps.
+  return operation.childRunId !== undefined || detailsOf(failure).mayHaveActed === true || isOutputLost === true;
+}
+
+export const mayHaveActed = (call: Substep): boolean =>
+  call.operation !== undefined && (call.status === 'COMPLETED' || isOutcomeUnknown(call));
+
+/**
+ * A step's writes on the way forward that had, or may have had, their effect.
+ *
+ * @param declared What its definition says.
+ */
+export function writesOf({ substeps }: Step, declared: { readOnly?: boolean; undo?: unknown } = {}): Substep[] {
+  return substeps.filter((call) => {
+    if (isUndoCall(call) || (declared.readOnly && call.kind === 'tool')) return false;
+    return (isWriteCall(call) || (declared.undo !== undefined && call.label?.main === true)) && mayHaveActed(call);
+  });
+}

@@ -1,0 +1,211 @@
+/** Sorts the steps of one closed YAML execution by what a retry does with them, and finds the hazards of that. */
+import { SteptrailError } from '../../core/errors.js';
+import { ownValue } from '../../core/json.js';
+import { enclosingPaths } from '../../core/label.js';
+import { inline } from '../../core/text.js';
+import type { InterpreterState, Plan } from '../../workflows/interpreter/state.js';
+import { nodeAt } from '../../workflows/language/definition/paths.js';
+import type { Definition } from '../../workflows/language/definition/schema.js';
+import type { GivenApproval, Signal } from '../../workflows/resume-format.js';
+import { assertFinishedStepsStand } from './definition-change.js';
+import { isOutcomeUnknown, isRecoverCall, writesOf } from './effects.js';
+import type { Execution } from './execution.js';
+import { followsRepeatsOf, guardsAnyOf, holdsApproval, recordedApproval } from './resume-approvals.js';
+import { achievedBy, isFinished, type Achieved } from './resume.js';
+import { hazardOf, plannedSteps, type Rework } from './rework.js';
+import type { Step, Substep } from './step.js';
+import { untakenSignals, type ReceivedSignal } from './untaken-signals.js';
+import { stepList } from './words.js';
+
+/** What the caller asks of one execution, or of one child inside it. */
+export interface Request {
+  readonly plan: Plan;
+  readonly fromStep: number;
+  /** Paths from this execution. The empty one stands for all of it. */
+  readonly repeat: readonly string[];
+  readonly keep: readonly string[];
+  readonly usesLatest: boolean;
+  /** For a child: its parent may give it another input, or read other values once it has ended. */
+  readonly parentMayDiffer?: boolean;
+  /** For a child: the caller repeats a step of its parent that followed it. */
+  readonly isUsedUp?: boolean;
+}
+
+/** What the closed execution's runs were started with. */
+export interface Stored {
+  readonly definition: Definition;
+  readonly state?: InterpreterState;
+  readonly keysCoverInput?: true;
+  /** The signals that its last retry handed on. */
+  readonly carriedSignals: readonly Signal[];
+}
+
+export interface Survey extends Rework {
+  readonly execution: Execution;
+  readonly plan: Plan;
+  readonly definition: Definition;
+  readonly achieved: Achieved;
+  /** The standing steps that wrote, or may have. */
+  readonly writes: ReadonlySet<Step>;
+  readonly isKept: (path: string) => boolean;
+  /** The unfinished steps that run again. */
+  readonly unfinished: readonly Step[];
+  /** By path, those that the new run must check before it keeps their steps. */
+  readonly approvals: ReadonlyMap<string, GivenApproval>;
+  readonly usedUp: ReadonlyMap<string, number>;
+  /** Whether definitions, vars or the input may differ from those that some finished step had. */
+  readonly mayDiffer: boolean;
+  readonly hasChanges: boolean;
+  readonly followsRepeats: (step: Step) => boolean;
+  /** Whether the caller has finished work done a second time. */
+  readonly repeatsNamedWork: boolean;
+  /** Those to hand on. */
+  readonly signals: readonly ReceivedSignal[];
+}
+
+const MOST_NAMED_SIGNALS = 5;
+
+/** The paths that lead into the child of a step, from that child. */
+export function pathsBelow(paths: readonly string[], step: Step): string[] {
+  const start = `${step.path}/`;
+  return step.type === 'workflow'
+    ? paths.flatMap((path) => (path.startsWith(start) ? path.slice(start.length) : []))
+    : [];
+}
+
+/** A path that names nothing would pass for a choice that was made. */
+function assertPathsExist({ id, trail }: Execution, { repeat, keep }: Request): void {
+  const known = new Set(trail.steps.flatMap(({ path }) => enclosingPaths(path)));
+  const children = new Set(trail.steps.flatMap(({ type, path }) => (type === 'workflow' ? path : [])));
+  const refuse = (why: string): never => {
+    throw new SteptrailError('INVALID_INPUT', `"${id}" was not changed: ${why}`);
+  };
+  for (const path of [...repeat, ...keep].filter(Boolean)) {
+    if (!known.has(path) && !enclosingPaths(path).some((holder) => children.has(holder)))
+      refuse(`it has no step at "${inline(path, 200)}". workflow_execution_get_steps gives each step's path.`);
+    if (repeat.includes(path) && keep.includes(path)) refuse(`"${inline(path, 200)}" is in both repeat and keep.`);
+  }
+}
+
+function signalList(signals: readonly ReceivedSignal[]): string {
+  const names = [...new Set(signals.map(({ name }) => `"${inline(name, 60)}"`))];
+  return names.slice(0, MOST_NAMED_SIGNALS).join(', ') + (names.length > MOST_NAMED_SIGNALS ? ' and more' : '');
+}
+
+export function survey(execution: Execution, stored: Stored, request: Request): Survey {
+  const { plan, usesLatest, parentMayDiffer = false } = request;
+  const { id, trail, name } = execution;
+  assertPathsExist(execution, request);
+  const definition = ownValue(plan.flows, name)?.definition ?? stored.definition;
+  const keep = new Set(request.keep);
+  const isKept = (path: string): boolean =>
+    keep.size > 0 && ['', ...enclosingPaths(path)].some((each) => keep.has(each));
+  const lastResume = stored.state?.resume;
+  const achieved = achievedBy(execution, { ...request, isKept }, stored.state);
+  assertFinishedStepsStand(execution, stored.definition, definition, achieved);
+
+  // An earlier attempt may have acted where the last did not.
+  const callsByPath = new Map<string, Substep[]>();
+  for (const step of achieved.attempts) {
+    const calls = writesOf(step, nodeAt(definition, step.path));
+    if (calls.length > 0) callsByPath.set(step.path, [...(callsByPath.get(step.path) ?? []), ...calls]);
+  }
+  const callsOf = ({ path }: Step): Substep[] => callsByPath.get(path) ?? [];
+  const succeeded = ({ status }: Substep): boolean => status === 'COMPLETED';
+  const isSettled = (path: string): boolean => enclosingPaths(path).some((holder) => achieved.settled.has(holder));
+  const unfinished = achieved.standing.filter((step) => !isFinished(step) && !isSettled(step.path));
+  const keptUnfinished = unfinished.find(({ path, type }) => keep.has(path) && type !== 'workflow');
+  if (keptUnfinished)
+    throw new SteptrailError(
+      'INVALID_INPUT',
+      `"${id}" was not changed: "${keptUnfinished.path}" did not finish, so it has no result to keep.`,
+    );
+
+  // The first release did not say whether they did.
+  const mayDiffer = usesLatest || parentMayDiffer || (lastResume !== undefined && (lastResume.givensMayDiffer ?? true));
+  const followsRepeats = followsRepeatsOf(achieved.repeats, trail.totalSteps);
+  const doneTwice = [
+    ...achieved.redone.filter(({ status, type }) => status === 'COMPLETED' || type === 'workflow'),
+    ...achieved.standing.filter((step) => pathsBelow(request.repeat, step).length > 0),
+  ];
+  const guardsRedoneWork = guardsAnyOf(doneTwice, trail.steps, definition);
+  const lastRedone = doneTwice.reduce((last, { ordinal }) => Math.max(last, ordinal), 0);
+  const approvals = new Map<string, GivenApproval>();
+  const usedUp = new Map<string, number>();
+  for (const step of achieved.standing.filter((each) => holdsApproval(plan, each, definition))) {
+    const wasUsedUp = step.ordinal <= (ownValue(lastResume?.usedUp, step.path) ?? 0);
+    if (request.isUsedUp || wasUsedUp || (step.ordinal < lastRedone && guardsRedoneWork(step))) {
+      usedUp.set(step.path, step.ordinal);
+      approvals.set(step.path, { isUsedUp: true });
+    } else if (mayDiffer || followsRepeats(step)) {
+      approvals.set(step.path, { ...recordedApproval(step), followsRepeatedWork: followsRepeats(step) });
+    }
+  }
+
+  const hasWritten = (step: Step): boolean => writesOf(step, nodeAt(definition, step.path)).some(succeeded);
+  const takenBack = achieved.repeats.flatMap(({ step, next }) =>
+    next === Infinity && (step.status === 'COMPLETED' || hasWritten(step)) ? step : [],
+  );
+  const partlyDone = unfinished.filter((step) => callsOf(step).some(succeeded));
+  const askedWithWrites = achieved.finished.filter(
+    (step) => step.type === 'approval' && approvals.has(step.path) && hasWritten(step),
+  );
+  const repeated = [...takenBack, ...partlyDone, ...askedWithWrites].sort((a, b) => a.ordinal - b.ordinal);
+
+  const isAtMostOnce = ({ path }: Step): boolean => nodeAt(stored.definition, path)?.retry?.attempts === 1;
+  // The others are sent again with the same key, just as their own next attempt would be.
+  const unsafe = partlyDone.filter(
+    (step) =>
+      step.type === 'agent' || (step.type !== 'workflow' && isAtMostOnce(step)) || callsOf(step).some(isRecoverCall),
+  );
+  const halfRecovered = achieved.finished.filter(
+    (step) => /\/recover(\/|\[|$)/.test(step.path) && !isSettled(step.path) && hasWritten(step),
+  );
+  const inDoubt = unfinished.filter(
+    (step) => step.type !== 'workflow' && isAtMostOnce(step) && callsOf(step).some(isOutcomeUnknown),
+  );
+  const untaken = untakenSignals(execution, stored.carriedSignals);
+  const dropsSignals = repeated.some(hasWritten);
+
+  return {
+    ...{ execution, plan, definition, achieved, isKept, unfinished, approvals, usedUp, mayDiffer, followsRepeats },
+    writes: new Set(achieved.standing.filter((step) => callsOf(step).length > 0)),
+    hasChanges: parentMayDiffer || lastResume?.hasChanges === true,
+    repeatsNamedWork: doneTwice.length > 0,
+    signals: dropsSignals ? [] : untaken,
+    repeated: plannedSteps(id, repeated),
+    retried: plannedSteps(id, unfinished),
+    dropped: [],
+    keptCount: achieved.finished.filter(({ status }) => status === 'COMPLETED').length - askedWithWrites.length,
+    hazards: [
+      ...hazardOf(
+        'repeats_finished_work',
+        [...unsafe, ...askedWithWrites],
+        (steps) => `A write of ${stepList(steps)} succeeded and was not undone, and may be made a second time.`,
+      ),
+      ...hazardOf(
+        'repeats_finished_work',
+        halfRecovered,
+        (steps) =>
+          `A \`recover\` had run ${stepList(steps)}. What it stood in for is tried again, so the work may be done both ways.`,
+      ),
+      ...hazardOf(
+        'outcome_unknown',
+        inDoubt,
+        (steps) => `Only one attempt is allowed of ${stepList(steps)}, and that one may have had its effect.`,
+      ),
+      ...hazardOf(
+        'cleanup_failed',
+        achieved.notTakenBack,
+        (steps) =>
+          `The undo of ${stepList(steps)} did not finish, so that work may still stand, and would be done again. If it stands, name its path in keep.`,
+      ),
+      ...hazardOf(
+        'drops_messages',
+        dropsSignals ? untaken : [],
+        (signals) =>
+          `The new run lacks the signals that no step took, since they may answer work that it repeats: ${signalList(signals)}. Send again any that holds.`,
+      ),
+    ],
+  };
+}

@@ -1,0 +1,70 @@
+/** Works out what a step would send now, to compare with the digest of what an earlier run sent. */
+import { digestOf } from '../../core/digest.js';
+import type { StepBody } from '../language/definition/schema.js';
+import { fieldsOf, nodesIn, referencesOf, withDefaults } from '../language/definition/walk.js';
+import { ownValue } from '../../core/json.js';
+import { StepFailure } from '../recorder/failure.js';
+import { sentDigest, type FinishedStep } from '../resume-format.js';
+import { Evaluator, valueAt, variablesOf, type ActiveNode } from './environment.js';
+import { firstTurnOf } from './forms/agent.js';
+
+/** The name and the first argument of the step's call, as history has them. Null for a form that sends nothing. */
+function callOf(active: ActiveNode): unknown {
+  const evaluator = new Evaluator(active.node, active.env);
+  switch (active.form) {
+    case 'uses':
+      return [active.node.uses, evaluator.value(active.node.with ?? {})];
+    case 'workflow': {
+      const { workflow, with: template } = active.node;
+      const flow = ownValue(active.env.run.state.plan.flows, workflow);
+      return [
+        workflow,
+        flow ? withDefaults(flow.definition.inputs, evaluator.value(template)) : evaluator.value(template),
+      ];
+    }
+    case 'agent':
+      return [active.node.agent.model ?? 'default', firstTurnOf(active)];
+    case 'wait':
+      return evaluator.text(active.node.wait.signal);
+    default:
+      return null;
+  }
+}
+
+const withoutLines = (node: StepBody): unknown =>
+  JSON.parse(JSON.stringify(node, (key, value: unknown) => (key === 'lines' ? undefined : value)));
+
+const recoveries = new WeakMap<StepBody, { readonly text: string; readonly references: string[][] }>();
+
+/** The calls of a single step's `recover` are not kept one by one, so this stands for them all: its text, and what it reads. */
+export function recoveryDigest({ node: { recover }, env }: ActiveNode): string | undefined {
+  if (!recover) return undefined;
+  const recovery = recoveries.get(recover) ?? {
+    text: digestOf(withoutLines(recover)),
+    references: referencesOf(nodesIn(recover).flatMap(fieldsOf)),
+  };
+  recoveries.set(recover, recovery);
+  const variables = variablesOf(env);
+  return digestOf([recovery.text, recovery.references.map((reference) => valueAt(variables, reference))], 8);
+}
+
+function followUpsOf(active: ActiveNode, { result, isRecovered }: FinishedStep): unknown[] {
+  if (result.status !== 'COMPLETED') return [];
+  if (isRecovered) return [recoveryDigest(active)];
+  const evaluator = new Evaluator(active.node, active.env, { output: result.output ?? null });
+  return (active.node.write ?? []).map((write) => [write.uses, evaluator.value(write.with ?? {})]);
+}
+
+/**
+ * Undefined when an expression fails.
+ *
+ * @param earlier The step's result, if it has one. Its writes are given that.
+ */
+export function digestNow(active: ActiveNode, earlier: FinishedStep | undefined): string | undefined {
+  try {
+    return sentDigest([callOf(active), ...(earlier ? followUpsOf(active, earlier) : [])]);
+  } catch (error) {
+    if (!(error instanceof StepFailure)) throw error;
+    return undefined;
+  }
+}

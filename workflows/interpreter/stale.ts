@@ -1,0 +1,28 @@
+import { STALE, type StaleStep } from '../resume-format.js';
+import { StepFailure } from '../recorder/failure.js';
+import { StepTrail } from '../recorder/step-trail.js';
+import type { ActiveNode } from './environment.js';
+import { identityOf } from './own-step.js';
+
+/**
+ * A write that an earlier run made does not fit this one. It is no StepFailure, so that no `retry`, `recover` or
+ * `continueOnError` can take the run past it: only its caller can say what is to become of that write.
+ */
+export class StaleWrite extends Error {
+  readonly failure: StepFailure;
+
+  constructor(stale: StaleStep) {
+    const { path, reason, mayBeKept } = stale;
+    const keep = mayBeKept ? `, or with keep ["${path}"] to let its result stand` : '';
+    super(`${path} ${reason}. Check what it did. Then retry with repeat ["${path}"] to take it as not done${keep}.`);
+    this.failure = new StepFailure(STALE, this.message, { body: stale });
+  }
+}
+
+/** Shows the failure as a main step of its own, which a later retry passes over. */
+export async function failAsStale(active: ActiveNode, stale: StaleStep): Promise<never> {
+  const error = new StaleWrite(stale);
+  const attempt = { identity: identityOf(active), attempt: 1, substeps: 0 };
+  await new StepTrail(active.env.run.journal, attempt).fail(error.failure);
+  throw error;
+}

@@ -1,0 +1,38 @@
+/** What a flow may come to do, in its own steps or its children's. Starting a run asks this, so it loads no parser. */
+import { parseDuration } from '../../../core/duration.js';
+import { ownValue } from '../../../core/json.js';
+import type { Definition, DefinitionNode } from './schema.js';
+
+/** The YAML flows that a run carries, by name. */
+interface Flows {
+  readonly flows: Readonly<Record<string, { readonly definition: Definition }>>;
+}
+
+/** Looks through a node and all that it holds or starts, but for undos, which are not part of the way forward. */
+function reaches(plan: Flows, start: DefinitionNode, test: (node: DefinitionNode) => boolean): boolean {
+  const nodes = new Set([start]);
+  for (const node of nodes) {
+    if (test(node)) return true;
+    const child = node.workflow === undefined ? undefined : ownValue(plan.flows, node.workflow)?.definition;
+    for (const inner of node.steps ?? node.parallel ?? child?.steps ?? []) nodes.add(inner);
+    if (node.recover) nodes.add(node.recover);
+  }
+  return false;
+}
+
+export function mayAskForApproval(plan: Flows, step: DefinitionNode): boolean {
+  return reaches(plan, step, ({ approval }) => approval !== undefined);
+}
+
+export function mayUndo(plan: Flows, flowName: string): boolean {
+  return reaches(plan, { workflow: flowName }, ({ undo }) => undo !== undefined);
+}
+
+/** How long after a flow's `timeout` its running calls and its undos may take. */
+const CLEANUP_MS = 3_600_000;
+
+/** Temporal's own timeout runs no code. So for a flow with undos it comes later, for when no worker does. */
+export function temporalTimeoutMs(plan: Flows, flowName: string): number | undefined {
+  const timeout = parseDuration(ownValue(plan.flows, flowName)?.definition.timeout);
+  return timeout !== undefined && mayUndo(plan, flowName) ? timeout + CLEANUP_MS : timeout;
+}
