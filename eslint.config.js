@@ -59,6 +59,11 @@ const ONLY_TOOL_TYPES = {
   message: 'The client needs only fetch. Import only types from here.',
 };
 
+const NO_INTERPRETER = {
+  regex: '/workflows/interpreter/(?!(state|size)\\.js)',
+  message: 'The interpreter alone judges a run. The adapter knows only the state that it is started with.',
+};
+
 const notFrom = (folders, message) => ({ regex: `^(\\.\\./)+(${folders.join('|')})/`, message });
 
 /** The same rule inside the adapter: protocol, tools, operations, temporal, trail. */
@@ -106,7 +111,7 @@ export default defineConfig(
   ['core', 'workflows', 'console'].map((layer) => forbid(layer, [...above(layer), NO_NODE])),
   forbid('client', [...above('client'), NO_NODE, ONLY_TOOL_TYPES]),
   Object.entries(ADAPTER_FOLDERS).map(([folder, bans]) =>
-    forbid(`mcp-adapter/${folder}`, [...above('mcp-adapter'), ...bans]),
+    forbid(`mcp-adapter/${folder}`, [...above('mcp-adapter'), NO_INTERPRETER, ...bans]),
   ),
   {
     files: ['core', 'workflows', 'mcp-adapter/trail'].map((folder) => `${folder}/**/*.ts`),

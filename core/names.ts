@@ -43,12 +43,6 @@ export const PATCHES = {
   exactSchemas: 'steptrail.exact-schemas',
   /** A call whose id or name holds half of a surrogate pair fails. It used to be made under another name. */
   wellFormedNames: 'steptrail.well-formed-names',
-  /** The run takes a concurrency slot. */
-  slots: 'steptrail.slots',
-  /** With a hyphen and a count: the run has noticed that it was reset, and asks for its slot again. */
-  slotAfterReset: 'steptrail.slot-after-reset',
-  /** The run's first `step()` looked its rate limit up. For a later one, a hyphen and the number of steps before it follow. */
-  rateLimits: 'steptrail.rate-limits',
   /** A call waits while the run has too many activities, or too many children, pending. */
   pendingLimit: 'steptrail.pending-limit',
   /** The lists of a run share one budget of steps under way. */
@@ -65,8 +59,18 @@ export const PATCHES = {
   storeErrors: 'steptrail.store-errors',
   /** A run whose state is too large to carry lets the items that have begun end, and tries again. */
   drainsItems: 'steptrail.drains-items',
-  /** The run keeps the laws of keys, undo and messages that docs/undo-and-retry.md gives. */
+  /** The rules of `followsCurrentRules()`: the laws of keys, undo and retry, and exact values. */
   effects: 'steptrail.effects',
+} as const;
+
+/** These go to `patched()` too, but mark no version. They record a choice that replay could not make again. */
+export const RECORDED_CHOICES = {
+  /** The run takes a concurrency slot. */
+  slots: 'steptrail.slots',
+  /** With a hyphen and a count: the run has noticed that it was reset, and asks for its slot again. */
+  slotAfterReset: 'steptrail.slot-after-reset',
+  /** The run's first `step()` looked its rate limit up. For a later one, a hyphen and the number of steps before it follow. */
+  rateLimits: 'steptrail.rate-limits',
 } as const;
 
 /** The type, the task queue and the start of the id of the workflow that stands for a lock. */

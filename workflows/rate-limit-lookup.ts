@@ -3,7 +3,7 @@
  * A step may gain, lose or change its limit while runs are in flight, so a replay goes by history, and not by the code's options.
  */
 import { patched, workflowInfo } from '@temporalio/workflow';
-import { PATCHES } from '../core/names.js';
+import { RECORDED_CHOICES } from '../core/names.js';
 import { CHECK_RATE_LIMIT } from '../core/rate-limits.js';
 import { toStepFailure } from './recorder/failure.js';
 import type { Journal } from './recorder/journal.js';
@@ -32,7 +32,7 @@ function startLookup(journal: Journal, name: string): Promise<unknown> {
  * Every step awaits a lookup that is under way, so that the order of steps does not depend on which have a limit.
  */
 export function lookUpRateLimit(journal: Journal, name: string | undefined): Promise<unknown> | undefined {
-  const patch = stepsBegun === 0 ? PATCHES.rateLimits : `${PATCHES.rateLimits}-${stepsBegun}`;
+  const patch = stepsBegun === 0 ? RECORDED_CHOICES.rateLimits : `${RECORDED_CHOICES.rateLimits}-${stepsBegun}`;
   stepsBegun++;
   const earlier = name === undefined ? undefined : lookups.get(name);
   const isNewName = name !== undefined && earlier === undefined;

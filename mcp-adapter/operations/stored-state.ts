@@ -1,7 +1,6 @@
 import { ownValue } from '../../core/json.js';
 import { asRecord } from '../../core/loose.js';
-import type { LoadedFlow } from '../../workflows/interpreter/start.js';
-import type { InterpreterState, Plan } from '../../workflows/interpreter/state.js';
+import type { InterpreterState, LoadedFlow, Plan } from '../../workflows/interpreter/state.js';
 import type { Definition } from '../../workflows/language/definition/schema.js';
 import type { PayloadDecoder } from '../temporal/decode.js';
 import type { Execution } from '../trail/execution.js';

@@ -4,7 +4,7 @@ import { post, startStack, type Stack } from '../support/stack.js';
 import { until } from '../support/until.js';
 
 let stack: Stack;
-const { approve, bodies, broken, keys, retry, stop, waitingAt } = helpersFor(() => stack);
+const { approve, bodies, broken, keys, retry, waitingAt } = helpersFor(() => stack);
 
 const AMOUNT = '${{ steps.gate.output.values.amount }}';
 const gate = (more = {}) => ({ id: 'gate', approval: { fields: { amount: { type: 'integer' } }, ...more } });
@@ -13,7 +13,7 @@ const callChild = { id: 'child', workflow: 'pays', with: { amount: AMOUNT } };
 const hold = { id: 'hold', wait: { signal: 'never' } };
 
 const STEPS = {
-  direct: [gate(), pay('${{ steps.gate.output }}')],
+  direct: [gate(), pay('${{ steps.gate.output.values }}')],
   derived: [
     gate(),
     { id: 'cents', set: '${{ steps.gate.output.values.amount * 100 }}' },
@@ -88,42 +88,27 @@ test.concurrent('in TypeScript, null reaches a field that takes it, and empties 
   expect((await stack.mcp.finish(executionId)).result).toEqual({ owner: null });
 });
 
-test.concurrent('a value that a finished step has used cannot change, unless that step is repeated', async () => {
-  const fields = { amount: { type: 'integer' }, memo: { default: '' } };
-  const notify = post('notify', '/used/notify', {}, '${{ steps.gate.output.values }}');
+test.concurrent('a new decision for a value that a finished step has used makes that step stale', async () => {
+  const notify = post('notify', '/used/notify');
   const save = (message: string) =>
-    stack.flow('used', { steps: [...STEPS.derived.with(0, gate({ message, fields })), notify] });
+    stack.flow('used', { steps: [...STEPS.derived.with(0, gate({ message })), notify] });
   const mend = broken('/used/notify');
   const executionId = await stack.mcp.start(save('Pay?'), {}, { executionId: 'used' });
   await approve(executionId, 'gate', { values: { amount: 10 } });
   await stack.mcp.finish(executionId);
 
+  mend();
   save('Pay now?');
   await stack.mcp.call('workflow_execution_retry', { executionId, useLatestDefinition: true });
-  await waitingAt(executionId, 'gate');
-  const other = { values: { amount: 20 } };
-  await expect(approve(executionId, 'gate', other)).rejects.toThrow(/"pay" has already run with values.amount as 10/);
-  // Nor after the question has ended without a new decision, or is itself the step to go back to.
-  const endings = [
-    () => approve(executionId, 'gate', { approved: false }),
-    () => stop(executionId, 'terminate'),
-    () => approve(executionId, 'gate', { values: { amount: 10 } }),
-  ];
-  for (const end of endings) {
-    const { ordinal } = await waitingAt(executionId, 'gate');
-    await end();
-    await stack.mcp.finish(executionId);
-    const fromStep = end === endings.at(-1) ? ordinal : undefined;
-    await stack.mcp.call('workflow_execution_retry', { executionId, fromStep });
-    await waitingAt(executionId, 'gate');
-    await expect(approve(executionId, 'gate', other)).rejects.toThrow(/"pay" has already run/);
-  }
-  await approve(executionId, 'gate', { values: { amount: 10, memo: 'Only notify reads this' } });
-  await stack.mcp.finish(executionId);
+  await approve(executionId, 'gate', { values: { amount: 20 } });
+  expect((await stack.mcp.finish(executionId)).error).toMatchObject({
+    type: 'STALE',
+    message: expect.stringMatching(/^pay /),
+  });
 
-  mend();
-  await stack.mcp.call('workflow_execution_retry', { executionId, fromStep: 3 });
-  await approve(executionId, 'gate', other);
+  // The payment is to be made a second time, which its approval did not cover.
+  await stack.mcp.call('workflow_execution_retry', { executionId, repeat: ['pay'] });
+  await approve(executionId, 'gate', { values: { amount: 20 } });
   expect((await stack.mcp.finish(executionId)).status).toBe('COMPLETED');
   expect(bodies('/used')).toEqual([{ amount: 1000 }, { amount: 2000 }]);
 });

@@ -14,7 +14,9 @@ export class StaleWrite extends Error {
   constructor(stale: StaleStep) {
     const { path, reason, mayBeKept } = stale;
     const keep = mayBeKept ? `, or with keep ["${path}"] to let its result stand` : '';
-    super(`${path} ${reason}. Check what it did. Then retry with repeat ["${path}"] to take it as not done${keep}.`);
+    super(
+      `${path} ${reason}. If that is by mistake, correct the cause and retry. If not, retry with repeat ["${path}"] to take it as not done${keep}.`,
+    );
     this.failure = new StepFailure(STALE, this.message, { body: stale });
   }
 }

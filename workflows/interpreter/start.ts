@@ -9,19 +9,9 @@ import { toStepFailure } from '../recorder/failure.js';
 import { currentRunMemo } from '../recorder/journal.js';
 import { unpackUndos } from './carried-undos.js';
 import { InterpretedRun } from './interpreted-run.js';
-import { newState, type InterpreterState, type Plan, type PlannedFlow } from './state.js';
+import { newState, type InterpreterState, type LoadedFlow, type Plan, type PlannedFlow } from './state.js';
 
 const SCHEDULED_START = defineSearchAttributeKey('TemporalScheduledStartTime', 'DATETIME');
-
-/** What a worker answers when asked for a flow by name. */
-export interface LoadedFlow {
-  readonly plan: Plan;
-  /** The input, checked and with its defaults. */
-  readonly input: unknown;
-  readonly offloadAbove?: number;
-  /** Such a run has no state in its history, so a retry learns from this what its keys were. */
-  readonly keysCoverInput?: true;
-}
 
 function flowOf(plan: Plan): PlannedFlow {
   const { workflowType } = workflowInfo();

@@ -26,6 +26,16 @@ export interface Plan {
   readonly maxEvents: number;
 }
 
+/** What a worker answers when asked for a flow by name. */
+export interface LoadedFlow {
+  readonly plan: Plan;
+  /** The input, checked and with its defaults. */
+  readonly input: unknown;
+  readonly offloadAbove?: number;
+  /** Such a run has no state in its history, so a retry learns from this what its keys were. */
+  readonly keysCoverInput?: true;
+}
+
 /** The steps of the top level, of one item of a `forEach`, or of one `recover` or `undo`. */
 export interface Frame {
   readonly results: Record<string, StepResult>;

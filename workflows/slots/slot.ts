@@ -9,7 +9,7 @@ import {
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
-import { asRunMemo, MEMO_KEY, PATCHES, type RunMemo } from '../../core/names.js';
+import { asRunMemo, MEMO_KEY, RECORDED_CHOICES, type RunMemo } from '../../core/names.js';
 import {
   ASK_FOR_SLOT,
   LEAVE_SLOT,
@@ -110,7 +110,7 @@ export class Slot {
   #wasReset(): boolean {
     const { runId, unsafe } = workflowInfo();
     const mayBeReset = this.#ticket !== undefined && (unsafe.isReplaying || runId !== this.#ticket.runId);
-    return mayBeReset && patched(`${PATCHES.slotAfterReset}-${this.#resets + 1}`);
+    return mayBeReset && patched(`${RECORDED_CHOICES.slotAfterReset}-${this.#resets + 1}`);
   }
 
   async #ask({ key, limit, onFull }: SlotTerms): Promise<void> {
@@ -163,6 +163,6 @@ export function currentSlot(): Slot | undefined {
  */
 export function openSlot(hasConcurrency: boolean): Slot | undefined {
   const mayHaveSlot = hasConcurrency || workflowInfo().unsafe.isReplaying;
-  slotOfRun = mayHaveSlot && patched(PATCHES.slots) ? new Slot() : undefined;
+  slotOfRun = mayHaveSlot && patched(RECORDED_CHOICES.slots) ? new Slot() : undefined;
   return slotOfRun;
 }

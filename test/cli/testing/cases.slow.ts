@@ -39,17 +39,17 @@ const TIME = {
         input: { nap: 25m, limit: 59m }
         stubs: *stubs
         expect: { status: FAILED, steps: { ping: { status: NOT_RUN }, "child/naps[1]/nap": *done } }
-      - name: a child reaches its own timeout, with no cleanup
+      - name: a child reaches its own timeout, and undoes its work
         input: { nap: 4d, limit: 100d }
         stubs: *stubs
-        expect: { status: FAILED, steps: { child: { status: TIMED_OUT }, child/book/undo: { status: NOT_RUN } } }
+        expect: { status: FAILED, steps: { child: { status: TIMED_OUT }, child/book/undo: *done } }
   `,
   'tests/napper.yaml': `
     flow: napper
     cases:
       - name: the flow reaches its timeout
         input: { nap: 6d }
-        stubs: { book: { output: 1 } }
+        stubs: { book: { output: 1 }, book/undo: { output: 2 } }
         expect: { status: TIMED_OUT, steps: { "naps[0]/nap": { status: COMPLETED } } }
   `,
   'flows/queue.yaml': `

@@ -30,6 +30,30 @@ async function run({ start, ends }, steps, status = 'COMPLETED') {
 }
 
 export const PATCH_SCENARIOS = {
+  /** A group's retry undoes a step whose check failed. The flow times out, a retry finds a stale write, and the next keeps it. */
+  async effects({ mcp, executionId, on, start, ends }) {
+    let holds = 0;
+    on('/hold', () => ({ body: { id: ++holds } }));
+    const undo = { uses: 'http', with: { method: 'POST', url: '${{ vars.URL }}/ok' } };
+    const hold = post('hold', '/hold', null, {
+      undo,
+      verify: [{ that: 'output.body.id > 1' }],
+      retry: { attempts: 1 },
+    });
+    const steps = [
+      { id: 'group', steps: [hold], retry: { attempts: 2, delay: '10ms' } },
+      post('label', '/ok', { id: '${{ steps.hold.output.body.id }}' }),
+      { id: 'nap', sleep: '1h' },
+    ];
+    await start({ timeout: '4s', steps });
+    const closes = (status) => until(status, async () => (await mcp.finish(executionId)).status === status);
+    await closes('TIMED_OUT');
+    await mcp.call('workflow_execution_retry', { executionId });
+    await ends('FAILED');
+    await mcp.call('workflow_execution_retry', { executionId, keep: ['label'] });
+    await closes('TIMED_OUT');
+  },
+
   'exact-schemas': (context) =>
     run(context, [
       { id: 'price', set: 19.99, verify: [{ schema: { multipleOf: 0.01 } }], continueOnError: true },

@@ -1,6 +1,6 @@
 /** The patches that workflow code has, and the stored histories that hold each. */
 import { readdirSync, readFileSync } from 'node:fs';
-import { PATCHES } from '../../../dist/core/names.js';
+import { PATCHES, RECORDED_CHOICES } from '../../../dist/core/names.js';
 import { packageFile } from '../../../dist/project/package.js';
 import { historyFile, readStored, storedNames } from './stored.js';
 
@@ -13,7 +13,13 @@ export function patchIds() {
     .join('\n');
   const idsIn = (call) => [...source.matchAll(call)].map(([, id]) => id);
   const corrections = idsIn(/\bisCorrected\(\s*'([^']+)'/g).map((name) => `steptrail.${name}`);
-  return [...new Set([...Object.values(PATCHES), ...corrections, ...idsIn(/\bpatched\(\s*'([^']+)'/g)])];
+  return [
+    ...new Set([
+      ...Object.values({ ...PATCHES, ...RECORDED_CHOICES }),
+      ...corrections,
+      ...idsIn(/\bpatched\(\s*'([^']+)'/g),
+    ]),
+  ];
 }
 
 /** An id may end in a count, as in `steptrail.slot-after-reset-1`. That is left out. */

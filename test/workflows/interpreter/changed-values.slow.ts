@@ -275,8 +275,8 @@ describe('a forEach over a list that has changed', () => {
   });
 
   test.concurrent.each([
-    ['gone', 'zoe bob', '${{ item }}', /finished work in each\[0\], whose value is no longer in its list/],
-    ['indexed', 'bob ann', "${{ index >= 0 ? item : '' }}", /each\[0\], whose value is no longer at that index/],
+    ['gone', 'zoe bob', '${{ item }}', /^each\[0\] has finished work, and its value is no longer in the list/],
+    ['indexed', 'bob ann', "${{ index >= 0 ? item : '' }}", /^each\[0\] has .* no longer at that index/],
   ])('refuses a finished item that is %s, and runs none', async (name, second, to, reason) => {
     const { declined, paid } = bank(`/${name}`, 'bob');
     const id = await start(

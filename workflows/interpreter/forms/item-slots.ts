@@ -114,7 +114,8 @@ function matchWithEarlier(
   const matching = matchItems({ ...earlier, digests: earlier.digests.split(' ') }, digests, mayMove);
   if ('lost' in matching) {
     const isListed = digests.includes(earlier.digests.split(' ')[matching.lost] ?? '');
-    const reason = `has finished work, and its value is no longer ${isListed ? 'at that index' : 'in the list'}. A retry goes on if the list is as it was`;
+    const place = isListed ? 'at that index' : 'in the list';
+    const reason = `has finished work, and its value is no longer ${place}`;
     return { path: `${path}[${matching.lost}]`, reason, mayBeKept: !isListed };
   }
   // Nothing would run the new values, and the old outcome would pass for theirs.

@@ -148,6 +148,7 @@ class Checker {
     const inside = visibleInside(node);
     const locals = { output: ['output'], args: ['args'], item: [node.as ?? 'item', 'index'], pass: ['previous'] };
     for (const field of fieldsOf(node)) {
+      if (this.problems.length >= MOST_PROBLEMS) return;
       const { sees } = field;
       const finishedInside = sees === 'output' || sees === 'pass' ? inside : [];
       const { visible } = sees ? widen(position, locals[sees], finishedInside) : position;
