@@ -159,7 +159,7 @@ describe('jobs', () => {
     expect(await states()).toEqual(['skipped', 'waiting', 'not_started', 'not_started']);
     const { jobs, next_action: next } = await progress(projectId);
     expect(jobs).toMatchObject([{ status: 'running', message: 'Waiting for approval: Is it good?' }]);
-    expect(next.arguments).toEqual({ executionId, path: 'review' });
+    expect(next.arguments).toEqual({ executionId, path: 'review', questionId: expect.any(String) });
 
     await stack.mcp.call(next.tool, { ...next.arguments, approved: true });
     await until(() => bodies('/staged').length === 1);
@@ -197,7 +197,7 @@ describe('jobs', () => {
     stack.flow('outer', { steps: [{ id: 'kid', workflow: 'inner' }] });
     const job = await stack.mcp.start('outer', {}, { projectId: 'nested' });
     await waitingAt(`${job}/kid`, 'ok');
-    expect((await progress('nested')).next_action.arguments).toEqual({ executionId: `${job}/kid`, path: 'ok' });
+    expect((await progress('nested')).next_action.arguments).toMatchObject({ executionId: `${job}/kid`, path: 'ok' });
     await approve(`${job}/kid`, 'ok');
     await stack.mcp.finish(job);
     expect((await project('nested')).segment_assets).toMatchObject([{ segment: 5, asset: 'voice', job_id: job }]);
