@@ -1,7 +1,7 @@
 /** The hazards of running work again by a reset or a restart, down through the children that start afresh. */
 import { clip } from '../../core/json.js';
 import { enclosingPaths } from '../../core/label.js';
-import { asRecord, asText } from '../../core/loose.js';
+import { isOutcomeUnknown, isWriteCall } from './effects.js';
 import type { Execution } from './execution.js';
 import { standingFailures, stepAtFault } from './failed-steps.js';
 import { isMessage, redoOf, type Redo } from './reset-plan.js';
@@ -13,25 +13,15 @@ import { plannedList, stepList } from './words.js';
 /** By the operation that started each. A child that could not be read is missing. */
 export type Children = ReadonlyMap<Operation, Execution>;
 
-const CALLS: readonly unknown[] = ['activity', 'local_activity', 'nexus', 'signal_sent'];
+/** A child is judged by its own steps. */
+const isOwnWrite = (call: Substep): boolean => isWriteCall(call) && call.operation?.type !== 'child_workflow';
 
-function onlyReads({ type, input }: Step): boolean {
-  if (type !== 'http') return type === 'file.read';
-  const { url, method, body, files } = asRecord(input?.[0]?.read());
-  return url !== undefined && ['GET', 'HEAD'].includes(asText(method)?.toUpperCase() ?? ((body ?? files) ? 'POST' : 'GET'));
-}
+const isWrite = ({ type, substeps }: Step): boolean => type === 'signal_sent' || substeps.some(isOwnWrite);
 
-/** Whether a step makes a call that may change something. A child is judged by its own steps. */
-function isWrite(step: Step): boolean {
-  const makesCall = [step, ...step.substeps].some(({ operation }) => CALLS.includes(operation?.type));
-  return makesCall && (!onlyReads(step) || step.substeps.some(({ kind }) => kind === 'write'));
-}
-
-/** A call whose author allowed it one attempt, and which a worker had taken but never answered. */
-function isInDoubt({ operation, label, status, pending }: Substep): boolean {
-  if (!operation || (label ? label.attempts : operation.maxAttempts) !== 1) return false;
-  if (status === 'UNFINISHED') return pending ? pending.isRunning || pending.isPaused : true;
-  return status === 'RUNNING' || ((status === 'TIMED_OUT' || status === 'CANCELED') && operation.beganAt !== undefined);
+/** A write whose author allowed it one attempt, which may have had its effect. */
+function isInDoubt(call: Substep): boolean {
+  const attempts = call.label ? call.label.attempts : call.operation?.maxAttempts;
+  return attempts === 1 && isOwnWrite(call) && call.status !== 'PENDING' && isOutcomeUnknown(call);
 }
 
 /**
@@ -87,7 +77,7 @@ function sortFamily(execution: Execution, redo: Redo, children: Children, namedF
     ),
     inDoubt: plannedSteps(
       id,
-      redo.retried.filter((step) => isWrite(step) && step.substeps.some(isInDoubt)),
+      redo.retried.filter((step) => step.substeps.some(isInDoubt)),
     ),
     failedCleanup: plannedSteps(id, failedCleanup(execution, firstWork)),
     messages: plannedSteps(id, redo.dropped.filter(isMessage)),
@@ -155,7 +145,7 @@ function howItWentOn({ parent, step }: Ancestor, childEndedAt: number | undefine
   if (!parent.close) return 'is going on without it';
   const isLaterWork = ({ operation, startedAt }: Step | Substep): boolean =>
     operation !== undefined &&
-    (CALLS.includes(operation.type) || operation.type === 'child_workflow') &&
+    !['timer', 'signal', 'update'].includes(operation.type) &&
     operation.eventId !== step.eventId &&
     startedAt >= (childEndedAt ?? Infinity);
   const later = parent.trail.steps.filter((each) => [each, ...each.substeps].some(isLaterWork));

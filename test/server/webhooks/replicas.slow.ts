@@ -127,8 +127,8 @@ test('a TypeScript flow is started, signalled once across its own continue-as-ne
   expect((await stack.mcp.call('run_tally', { seen: [3, 4] })).result).toEqual([3, 4]);
 });
 
-test('a retry names the callback that was accepted and that no step took', async () => {
-  const { broken, waitingAt, signal } = helpersFor(() => stack);
+test('a retry carries over the callback that was accepted and that no step took', async () => {
+  const { broken, waitingAt, retry } = helpersFor(() => stack);
   const mend = broken('/between');
   const wait = (id: string) => ({ id, wait: { signal: id } });
   stack.flow('early', {
@@ -149,13 +149,9 @@ test('a retry names the callback that was accepted and that no step took', async
   expect((await stack.mcp.finish(executionId)).status).toBe('FAILED');
   expect(await countOf("WorkflowType='early'")).toBeGreaterThan(1);
 
-  const retry = async () => (await stack.mcp.call('workflow_execution_retry', { executionId })).notices;
-  expect(await retry()).toContainEqual(expect.stringContaining('that no step took: "done". Send'));
-  await stack.mcp.finish(executionId);
+  expect((await retry(executionId)).status).toBe('FAILED');
   mend();
-  expect(JSON.stringify((await retry()) ?? [])).not.toContain('no step took');
-  await signal(executionId, 'done');
-  expect((await stack.mcp.finish(executionId)).status).toBe('COMPLETED');
+  expect((await retry(executionId)).status).toBe('COMPLETED');
 });
 
 test("a namespace that takes no new runs is not the sender's fault", async () => {
