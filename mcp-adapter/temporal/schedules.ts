@@ -1,6 +1,6 @@
 import { ScheduleClient, type Client, type ScheduleOverlapPolicy } from '@temporalio/client';
 import type proto from '@temporalio/proto';
-import { SteptrailError, unlessNotFound } from '../../core/errors.js';
+import { hasCode, SteptrailError, unlessNotFound } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
 import { asInteger, asText } from '../../core/loose.js';
 import { mapLimited } from '../../core/map-limited.js';
@@ -223,9 +223,14 @@ export class Schedules {
     return this.gateway.call(theSchedule(scheduleId), changes[change], { change: `${change}d` });
   }
 
-  delete(scheduleId: string): Promise<void> {
+  /** One that is gone counts as deleted: a call whose answer was lost is made again, and finds nothing. */
+  async delete(scheduleId: string): Promise<void> {
     const handle = this.client.schedule.getHandle(scheduleId);
-    return this.gateway.call(theSchedule(scheduleId), () => handle.delete(), { change: 'deleted' });
+    await this.gateway
+      .call(theSchedule(scheduleId), () => handle.delete(), { change: 'deleted' })
+      .catch((error: unknown) => {
+        if (!hasCode(error, 'NOT_FOUND') && !hasCode(error, 'NOT_RUNNING')) throw error;
+      });
   }
 
   /** Both ends count. Under the schedule's own policy, each time that found the one before still open could be skipped. */

@@ -142,6 +142,16 @@ test('an approval whose answer was lost is reported as given, and does not answe
   expect(proxy.counts.byMethod.TerminateWorkflowExecution).toBe(2);
 });
 
+test('a deletion whose answer was lost is reported as done, and that of an unknown schedule is not', async () => {
+  const manage = 'workflow_schedule_manage';
+  const workflowIdentifier = stack.flow('nightly', { steps: [post('report', '/report')] });
+  await stack.mcp.call(manage, { action: 'set', scheduleId: 'nightly', workflowIdentifier, every: '24h' });
+  proxy.loseNextAnswer('DeleteSchedule');
+  await distant.call(manage, { action: 'delete', scheduleId: 'nightly' });
+  expect(proxy.counts.byMethod.DeleteSchedule).toBe(2);
+  expect(await distant.refusal(manage, { action: 'delete', scheduleId: 'nightly' })).toMatch(/^NOT_FOUND/);
+});
+
 test('approvals that wait in a run which keeps continuing as new can be decided', async () => {
   stack.configure({ http: { allow: ['127.0.0.1'] }, history: { maxEvents: 10 } });
   const asks = {
