@@ -7,7 +7,7 @@ import { callTool } from '../mcp-adapter/catalog/call.js';
 import type { ReplyOf, Tool } from '../mcp-adapter/catalog/tool.js';
 import { openProject } from '../project/project.js';
 import { EXIT, print, printJson, type CommonOptions, type ExitCode } from './output.js';
-import { inCommandWords } from './render/command-words.js';
+import { inCommandWords, withFlagsToAdd } from './render/command-words.js';
 
 type Arguments<Input extends z.ZodObject> = { readonly [Key in keyof z.input<Input>]: unknown };
 
@@ -41,6 +41,9 @@ export class Session {
       caller: localCaller(false),
       signal,
       waiting: (_, wait) => wait(),
+    }).catch((error: unknown) => {
+      if (error instanceof SteptrailError) error.message = withFlagsToAdd(error.message);
+      throw error;
     });
   }
 

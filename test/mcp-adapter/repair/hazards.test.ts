@@ -185,6 +185,7 @@ test('a call with one attempt that was cut off is not repeated unasked, by a res
   await plannedWith('cut', s.ledger, ['outcome_unknown']);
   const { stdout } = await stack.cli('diagnose', 'cut');
   expect(stdout).toContain('add --accept outcome_unknown.');
+  expect((await stack.cli('retry', 'cut')).stderr).toContain('give --accept outcome_unknown.');
   expect((await stack.cli('retry', 'cut', '--accept', 'outcome_unknown')).code).toBe(0);
   await stack.mcp.finish('cut');
   expect(s.ledger).toEqual(['reserve', 'pay', 'pay']);
