@@ -14,7 +14,13 @@ const CREDENTIAL_NAME = new RegExp(
   CREDENTIAL_NAMES.map((name) => (name.endsWith('$') ? name : `^(?:${name})$`)).join('|'),
 );
 
+/** Any service's token, as a variable or a header names it: `SLACK_TOKEN`, `X-Gitea-Token`. */
+const SERVICE_TOKEN = /^(?:[A-Z\d_]+_TOKEN|[xX]-[\w-]+-[tT]oken)$/;
+const PAGING = /page|next|continuation/i;
+
 /** Whether a field, a header or a parameter of this name holds a credential. `next_page_token` and `max_tokens` do not. */
 export function isCredentialName(name: string): boolean {
-  return name.length <= 100 && CREDENTIAL_NAME.test(name.toLowerCase().replace(/[-_. ]/g, ''));
+  if (name.length > 100) return false;
+  if (SERVICE_TOKEN.test(name) && !PAGING.test(name)) return true;
+  return CREDENTIAL_NAME.test(name.toLowerCase().replace(/[-_. ]/g, ''));
 }

@@ -35,7 +35,7 @@ export function withPlainMasks(text: string): string {
 /** @param what The subject of the sentence, such as `The input of http`. */
 export function maskedValueMessage(what: string, secretName: string): string {
   return (
-    `${what} holds a mask where an earlier result matched the secret ${secretName}, so its real value is not known. ` +
+    `${what} holds a mask where an earlier result matched the secret ${secretName} or a part of it, so its real value is not known. ` +
     `If ${secretName} need not be secret, move it to \`vars\` and repeat the step that gave that result. ` +
     'Otherwise leave that part out.'
   );

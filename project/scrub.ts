@@ -110,16 +110,23 @@ export class Scrubber {
     return this.#replace(text, () => MASK);
   }
 
-  /** Scrubs a log that is still being written, or was broken off, and so may end in the start of a secret. */
-  unfinishedMessage(text: string): string {
-    const scrubbed = this.message(text);
-    const forms = this.#secrets.flatMap(({ plain, base64 }) => [...plain, ...base64]);
-    const starts = unescapedViews(scrubbed).map((view) => {
-      const begun = forms.reduce((most, form) => Math.max(most, overlap(view.text, form)), 0);
-      return begun === 0 ? Infinity : view.originalAt(view.text.length - begun);
-    });
-    const start = Math.min(...starts);
-    return start === Infinity ? scrubbed : scrubbed.slice(0, start) + MASK;
+  /** Scrubs a text that a flow may go on to use. */
+  text(text: string): string {
+    return this.#replace(text, namedMask);
+  }
+
+  /** Like `text`, for one that is still being written, or was broken off, and so may end in the start of a secret. */
+  unfinishedText(text: string): string {
+    const scrubbed = this.text(text);
+    let [start, mask] = [scrubbed.length, ''];
+    for (const view of unescapedViews(scrubbed)) {
+      for (const { name, plain, base64 } of this.#secrets) {
+        const begun = [...plain, ...base64].reduce((most, form) => Math.max(most, overlap(view.text, form)), 0);
+        const at = begun === 0 ? Infinity : view.originalAt(view.text.length - begun);
+        if (at < start) [start, mask] = [at, namedMask(name)];
+      }
+    }
+    return scrubbed.slice(0, start) + mask;
   }
 
   /** Scrubs a JSON value, its keys and numbers too, with masks that keep it from being used. */
@@ -129,16 +136,14 @@ export class Scrubber {
   }
 
   #mask(value: unknown): unknown {
-    if (typeof value === 'string') return this.#replace(value, namedMask);
+    if (typeof value === 'string') return this.text(value);
     if (typeof value === 'number') {
       const secret = this.#secrets.find(({ plain }) => plain.includes(String(value)));
       return secret ? namedMask(secret.name) : value;
     }
     if (isList(value)) return value.map((item) => this.#mask(item));
     if (!isRecord(value)) return value;
-    return Object.fromEntries(
-      Object.entries(value).map(([key, item]) => [this.#replace(key, namedMask), this.#mask(item)]),
-    );
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [this.text(key), this.#mask(item)]));
   }
 
   *#matches(text: string): Generator<Match> {

@@ -1,29 +1,41 @@
 /** A structured secret can come back in pieces, as a JSON key file does once it is parsed. */
+import { credentialsIn } from '../core/credentials-in-text.js';
 import { isCredentialName } from '../core/credentials.js';
 import { isList, isRecord, parseJson } from '../core/json.js';
 
 /** Fields that key files and database secrets have beside the secret, with values that ordinary answers hold too. */
 const PUBLIC_FIELD =
-  /^(type|kty|alg|use|engine|region|host|hostname|port|project_id|universe_domain|auth_uri|token_uri|\w*x509_cert_url)$/;
+  /^(type|kty|alg|use|engine|region|host|hostname|port|project_id|universe_domain|auth_uri|token_uri|\w*x509_cert_url|redirect_uris?|javascript_origins|scopes?|token_type|grant_type)$/i;
+/** These hold words such as `postgres` or `production`. Some APIs take a token as the user's name, and that stays secret. */
+const NAME_FIELD = /^(user|user_?name|db_?name|database|schema|env|environment|stage)$/i;
 
-/** A path segment this long that mixes letters and digits is a token, as at the end of a chat webhook's URL. */
 const LEAST_TOKEN_LENGTH = 20;
 /** A shorter line of a key, such as its last, could match by chance. */
 const LEAST_KEY_LINE_LENGTH = 16;
 const MOST_LEVELS = 10;
 
-function leavesOf(value: unknown, levels: number): string[] {
-  if (typeof value === 'string' || typeof value === 'number') return [String(value)];
+/** Long, and mixes letters and digits, as the end of a chat webhook's URL does. */
+function looksLikeToken(text: string): boolean {
+  return text.length >= LEAST_TOKEN_LENGTH && /\d/.test(text) && /[a-z]/i.test(text);
+}
+
+/** @param field The name of the field that holds the value, or its list. */
+function secretLeavesOf(value: unknown, field: string, levels: number): string[] {
+  if (typeof value === 'string' || typeof value === 'number') {
+    const text = String(value);
+    const isPublic = PUBLIC_FIELD.test(field) || (NAME_FIELD.test(field) && !looksLikeToken(text));
+    return isPublic ? [] : [text];
+  }
   if (levels === 0) return [];
-  if (isList(value)) return value.flatMap((item) => leavesOf(item, levels - 1));
+  if (isList(value)) return value.flatMap((item) => secretLeavesOf(item, field, levels - 1));
   const fields = isRecord(value) ? Object.entries(value) : [];
-  return fields.flatMap(([name, item]) => (PUBLIC_FIELD.test(name) ? [] : leavesOf(item, levels - 1)));
+  return fields.flatMap(([name, item]) => secretLeavesOf(item, name, levels - 1));
 }
 
 function jsonParts(text: string): string[] {
   if (!/^[[{]/.test(text)) return [];
   try {
-    return leavesOf(parseJson(text), MOST_LEVELS);
+    return secretLeavesOf(parseJson(text), '', MOST_LEVELS);
   } catch {
     return [];
   }
@@ -42,17 +54,20 @@ function pemParts(text: string): string[] {
 
 function urlParts(text: string): string[] {
   if (!text.includes('://') || !URL.canParse(text)) return [];
-  const { password, pathname } = new URL(text);
-  const isToken = (part: string): boolean =>
-    part.length >= LEAST_TOKEN_LENGTH && /\d/.test(part) && /[a-z]/i.test(part);
-  return [password, ...pathname.split('/').filter(isToken)];
+  const { username, password, pathname } = new URL(text);
+  return [password, ...[username, ...pathname.split('/')].filter(looksLikeToken)];
 }
 
-/** In a URL's query, or in a connection string such as `Server=db;Password=…`. */
-function parameterParts(text: string): string[] {
-  return text.split(/[?&;\s]/).flatMap((pair) => {
+/** In a URL's query, or in a file such as a kubeconfig. */
+function namedParts(text: string): string[] {
+  return Array.from(credentialsIn(text), ({ start, end }) => text.slice(start, end));
+}
+
+/** In `Server=db;Password=…` a value may hold spaces, and in `host=db password=…` any punctuation. */
+function connectionStringParts(text: string): string[] {
+  return [...text.split(/[;\n]/), ...text.split(/[?&\s]/)].flatMap((pair) => {
     const [name = '', ...value] = pair.split('=');
-    return isCredentialName(name) ? value.join('=') : [];
+    return isCredentialName(name.trim()) ? value.join('=') : [];
   });
 }
 
@@ -62,11 +77,16 @@ function credentialParts(text: string): string[] {
   return part === undefined ? [] : [part];
 }
 
-const KINDS_OF_PART = [jsonParts, base64Parts, pemParts, urlParts, parameterParts, credentialParts];
+const KINDS_OF_PART = [jsonParts, base64Parts, pemParts, urlParts, namedParts, connectionStringParts, credentialParts];
 
 /** The secret without the white space around it, and each of its parts, at any depth. */
-export function partsOf(secret: string, levels = MOST_LEVELS): string[] {
-  const text = secret.trim();
-  const parts = levels === 0 ? [] : KINDS_OF_PART.flatMap((find) => find(text));
-  return [text, ...parts.flatMap((part) => partsOf(part, levels - 1))];
+export function partsOf(secret: string): string[] {
+  const parts = new Set([secret.trim()]);
+  let latest = [...parts];
+  for (let level = 0; level < MOST_LEVELS; level++) {
+    const found = latest.flatMap((text) => KINDS_OF_PART.flatMap((find) => find(text)));
+    latest = [...new Set(found.map((part) => part.trim()))].filter((part) => !parts.has(part));
+    for (const part of latest) parts.add(part);
+  }
+  return [...parts];
 }

@@ -1,4 +1,5 @@
 import { jsonBytes } from '../../core/json.js';
+import { withPlainMasks } from '../../core/masks.js';
 import { fairShares, textEnd } from '../../core/shorten.js';
 import type { ActionLog } from '../attempt/watch.js';
 import type { Secrets } from '../guards/secrets.js';
@@ -18,7 +19,8 @@ interface Options {
 }
 
 /** The ends of the streams that hold anything, each under its name, in at most `bytes`. */
-function labelledEnds(texts: Readonly<Record<Stream, string>>, bytes: number): string {
+function labelledEnds({ stdout, stderr }: Readonly<Record<Stream, string>>, bytes: number): string {
+  const texts = { stdout: withPlainMasks(stdout), stderr: withPlainMasks(stderr) };
   const written = STREAMS.filter((stream) => texts[stream].trim() !== '');
   const sizes = written.map((stream) => jsonBytes(texts[stream].trim()));
   const shares = fairShares(sizes, bytes - written.length * jsonBytes('\nstdout: '));
@@ -61,7 +63,7 @@ export class CommandOutput implements ActionLog {
     const ends = this.#ends();
     const body = { ...ends, exitCode: this.exitCode };
     const room = Math.max(LEAST_QUOTED_BYTES, MESSAGE_BYTES - jsonBytes(headline) - 2);
-    const stderr = ends.stderr.trim();
+    const stderr = withPlainMasks(ends.stderr).trim();
     const isOnlyStderr = ends.stdout.trim() === '' && stderr !== '';
     const message = isOnlyStderr
       ? `${headline.replace(/\.$/, '')}: ${textEnd(stderr, room)}`
@@ -75,7 +77,7 @@ export class CommandOutput implements ActionLog {
     const hasFinished = this.exitCode !== null && !this.wasStopped;
     const endOf = (stream: Stream): string => {
       const text = this.bytes(stream).subarray(-SCRUBBED_BYTES).toString();
-      return hasFinished ? secrets.scrubText(text) : secrets.scrubUnfinished(text);
+      return secrets.scrubStream(text, { hasFinished });
     };
     return { stdout: endOf('stdout'), stderr: endOf('stderr') };
   }

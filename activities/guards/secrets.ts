@@ -44,9 +44,9 @@ export class Secrets {
     return this.#scrubber().message(text);
   }
 
-  /** Scrubs a log that may end in the start of a secret. */
-  scrubUnfinished(text: string): string {
-    return this.#scrubber().unfinishedMessage(text);
+  /** Scrubs what a program wrote, which a flow may go on to use. If unfinished, it may end in the start of a secret. */
+  scrubStream(text: string, { hasFinished }: { readonly hasFinished: boolean }): string {
+    return hasFinished ? this.#scrubber().text(text) : this.#scrubber().unfinishedText(text);
   }
 
   appearsIn(text: string): boolean {

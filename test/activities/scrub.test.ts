@@ -18,7 +18,7 @@ test.each([6000, 200_000])('a secret of %d characters is scrubbed, and leaves ot
     a: 'plain',
     b: '<[secret:KEY]>',
   });
-  expect(scrubber.unfinishedMessage(`log ${secret.slice(0, 3000)}`)).toBe('log [secret]');
+  expect(scrubber.unfinishedText(`log ${secret.slice(0, 3000)}`)).toBe('log [secret:KEY]');
 });
 
 test('any secret is scrubbed in each spelling, and the text around it is kept', () => {
@@ -61,6 +61,13 @@ test.each([
   ["a URL's password", 'postgres://app:p%40ssw0rd!@db.example/app', 'p@ssw0rd!'],
   ["a URL's token", 'https://chat.example/services/T01/aB3dE5fG7hI9jK1lM3nO5pQ7', 'aB3dE5fG7hI9jK1lM3nO5pQ7'],
   ["a connection string's password", 'Server=db.example;Password=hunter22;Port=1', 'hunter22'],
+  ['a quoted one', "host=db.example password='hunter 22'", 'hunter 22'],
+  ['one with a space', 'Server=db.example;Password=correct horse;', 'correct horse'],
+  ["a query's token", 'https://chat.example/services?token=hunter22&a=1', 'hunter22'],
+  ["a token as a URL's user", 'https://aB3dE5fG7hI9jK1lM3nO5pQ7@db.example/42', 'aB3dE5fG7hI9jK1lM3nO5pQ7'],
+  ['a token as a username', '{"username":"aB3dE5fG7hI9jK1lM3nO5pQ7"}', 'aB3dE5fG7hI9jK1lM3nO5pQ7'],
+  ['a field under a public one', '{"host":{"password":"hunter22"}}', 'hunter22'],
+  ['a token in YAML', 'users:\n- user:\n    token: aB3dE5fG7hI9\n', 'aB3dE5fG7hI9'],
   ['the token of a header', 'Bearer abc.def.ghi', 'abc.def.ghi'],
   ['the password of a pair', 'deploy:hunter22', 'hunter22'],
   ['a secret that was saved with a newline', 'hunter22\n', 'hunter22'],
@@ -70,7 +77,18 @@ test.each([
   expect([masked.trim(), ...rest]).toEqual(['[secret:KEY]', ...ordinary]);
 });
 
+test('the ordinary words of a JSON secret mask nothing', () => {
+  const fields = { username: 'postgres', dbname: 'orders', env: 'production', redirect_uris: ['http://localhost'] };
+  const answer = { orders: ['postgres:16', 'production', 'http://localhost:3000'] };
+  expect(scrubberOf(JSON.stringify({ ...fields, password: 'hunter22' })).data(answer)).toEqual(answer);
+});
+
 test.each([
+  [{ SLACK_TOKEN: 'a', 'X-Gitea-Token': 'b' }, /^\[hidden\],\[hidden\]$/],
+  [{ name: 'Authorization', value: 'Basic YTpi' }, /^Authorization,\[hidden\]$/],
+  [['<SessionToken>abc</SessionToken><Id>1</Id>'], /^<SessionToken>\[hidden\]<\/SessionToken><Id>1<\/Id>$/],
+  [['password: hunter22\nx-api-key: abc\n'], /^password: \[hidden\]\nx-api-key: \[hidden\]\n$/],
+  [['{"token"=>"abc"}'], /^{"token"=>"\[hidden\]"}$/],
   [
     { access_token: 'a', refreshToken: 'b', 'X-Api-Key': 'c', DB_PASSWORD: 1234, setCookies: ['d=1'] },
     /^(\[hidden\],?)+$/,
@@ -90,6 +108,10 @@ test.each([
   expect(Object.values(hideCredentials(value)).flat().join()).toMatch(shown);
 });
 
+test('each cookie of a map is hidden', () => {
+  expect(hideCredentials({ cookies: { session: 'abc' } })).toEqual({ cookies: { session: '[hidden]' } });
+});
+
 test('what only resembles a credential is shown', () => {
   const value = {
     next_page_token: 'p2',
@@ -98,7 +120,14 @@ test('what only resembles a credential is shown', () => {
     password: { type: 'string' },
     authorization: 'Bearer [secret TOKEN]',
     token: null,
-    message: 'Invalid token: it has expired',
+    NEXT_PAGE_TOKEN: 'p2',
+    messages: [
+      'Invalid token: it has expired',
+      '`steps.a.output.access_token == null` failed',
+      '`ok ? body.api_key : other` failed',
+      'The input of login is invalid: with.api_key: Invalid input: expected string.',
+      'Missing Authorization: send a token',
+    ],
   };
   expect(hideCredentials(value)).toEqual(value);
 });
