@@ -1,29 +1,55 @@
 /** Checks on the values that pass into and out of a TypeScript flow's own code. */
-import { isRecord } from '../core/json.js';
-import { maskedValueMessage, secretMaskedIn } from '../core/masks.js';
+import { isList, mapValues } from '../core/json.js';
+import { maskedValueMessage, secretMaskedIn, secretMaskedInText } from '../core/masks.js';
 import { whyNotJson } from '../core/plain-json.js';
 import { followsCurrentRules } from './current-rules.js';
 import { StepFailure } from './recorder/failure.js';
 
+const maskIn = (value: unknown): string | undefined =>
+  typeof value === 'string' ? secretMaskedInText(value) : undefined;
+
+function refuseMasked(secretName: string | undefined, path: string): void {
+  if (secretName !== undefined) throw new StepFailure('EXPRESSION', maskedValueMessage(path, secretName));
+}
+
+/** Reading a masked text throws. So does missing a key when another is masked, since that may be the one. */
+function guardReads(holder: object, path: string): object {
+  const maskedKey = secretMaskedIn(Object.keys(holder));
+  if (maskedKey === undefined && !Object.values(holder).some(maskIn)) return holder;
+  return new Proxy(holder, {
+    get(target, key) {
+      if (key === 'toJSON') return () => target;
+      const part: unknown = Reflect.get(target, key);
+      // `await` asks every value for `then`.
+      if (typeof key === 'string' && key !== 'then')
+        refuseMasked(key in target ? maskIn(part) : maskedKey, `${path}.${key}`);
+      return part;
+    },
+    has(target, key) {
+      if (typeof key === 'string' && !(key in target)) refuseMasked(maskedKey, `A key of ${path}`);
+      return key in target;
+    },
+  });
+}
+
+function guardedCopy(value: unknown, path: string): unknown {
+  if (typeof value !== 'object' || value === null) return value;
+  const guardPart = (part: unknown, key: string | number): unknown => guardedCopy(part, `${path}.${key}`);
+  return guardReads(
+    isList(value) ? value.map(guardPart) : mapValues(value as Record<string, unknown>, guardPart),
+    path,
+  );
+}
+
 /**
- * The output, with each masked text behind a getter that throws. Code can read the other parts, and pass on or return
+ * The output, in which reading a masked text throws. Code can read and change the other parts, and pass on or return
  * the whole. An output that is itself such a text cannot be guarded, so it throws at once.
  *
  * @param path Names the value in the error.
  */
 export function guardMasked(output: unknown, path: string): unknown {
-  const secretName = secretMaskedIn(output);
-  if (secretName === undefined) return output;
-  if (typeof output !== 'object' || output === null)
-    throw new StepFailure('EXPRESSION', maskedValueMessage(path, secretName));
-  const guarded: object = isRecord(output) ? {} : [];
-  for (const [key, part] of Object.entries(output))
-    Object.defineProperty(guarded, key, {
-      enumerable: true,
-      configurable: true,
-      get: () => guardMasked(part, `${path}.${key}`),
-    });
-  return Object.defineProperty(guarded, 'toJSON', { value: () => output });
+  refuseMasked(maskIn(output), path);
+  return secretMaskedIn(output) === undefined ? output : guardedCopy(output, path);
 }
 
 /** Gives the value back, or throws if history would store it as something else, as it would a Map. */

@@ -24,6 +24,8 @@ beforeAll(async () => {
         `${fetchImage} await step('b', { uses: 'http', with: { url: url + '/unsent', body } });`,
       ),
       'flows/code-reads.ts': code(`${fetchImage} return [body.port, body];`),
+      'flows/code-misses.ts': code(`${fetchImage} return body.roles.postgres ?? 0;`),
+      'flows/code-changes.ts': code(`${fetchImage} body.port++; body.added = 1; delete body.roles; return body;`),
       'flows/code-set.ts': code(
         `await step('b', { uses: 'http', with: { url: url + '/unsent', body: new Set([1]) } });`,
       ),
@@ -31,7 +33,7 @@ beforeAll(async () => {
     },
   });
   const models = { default: { provider: 'openai-compatible', baseUrl: stack.receiver.url, model: 'none' } };
-  stack.configure({ models, http: { allow: ['127.0.0.1'] } });
+  stack.configure({ models, http: { allow: ['127.0.0.1'] }, commands: { allow: ['node'] } });
   stack.receiver.on('/image', () => ({ body: { image: 'postgres:16', port: 5432, roles: { postgres: 1 } } }));
 });
 
@@ -73,6 +75,7 @@ test.concurrent(
 
 test.concurrent.each([
   ['code-tests', NAMES_THE_SECRET],
+  ['code-misses', NAMES_THE_SECRET],
   ['code-sends', NAMES_THE_SECRET],
   ['code-set', /with\.body is an instance of Set/],
   ['code-result', /result\.ids is an instance of Set/],
@@ -87,6 +90,26 @@ test.concurrent('TypeScript reads the rest of a masked answer, and may return th
     { image: '[secret:DB_USER]:16', port: 5432, roles: { '[secret:DB_USER]': 1 } },
   ]);
 });
+
+test.concurrent('what TypeScript changes in a masked answer is kept', async () => {
+  const { result } = await stack.mcp.run('code-changes', stack.receiver.url);
+  expect(result).toEqual({ image: '[secret:DB_USER]:16', port: 5433, added: 1 });
+});
+
+test.concurrent("a masked value in a failed command's output is not sent", async () => {
+  const argv = ['node', '-e', "console.log('postgres:16'); process.exitCode = 1"];
+  const failing = { id: 'a', uses: 'command', with: { argv }, retry: { attempts: 1 }, continueOnError: true };
+  const { error } = await run({ steps: [failing, post('b', '/unsent', {}, '${{ steps.a.error.body.stdout }}')] });
+  expect([error?.message, bodies('/unsent')]).toEqual([expect.stringMatching(NAMES_THE_SECRET), []]);
+});
+
+test.concurrent.each(["'a' == big", "'0' > big", "big in {'a': 1}"])(
+  '`%s` pays for searching a long text for masks',
+  async (test) => {
+    const set = `\${{ cel.bind(big, range(20000).map(n, '[1],[2]').join(''), range(5000).exists(n, ${test})) }}`;
+    expect((await run({ steps: [{ id: 'a', set }] })).error?.message).toContain('more than the limit');
+  },
+);
 
 test.concurrent.each([
   ['map', { error: { message: expect.stringContaining('output.rows.0 is an instance of Map') } }],

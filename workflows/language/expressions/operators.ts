@@ -80,6 +80,7 @@ function compare(operator: string, a: unknown, b: unknown, budget: Budget): numb
   if (typeof a === 'string' && typeof b === 'string') {
     [a, b].forEach(assertNotMasked);
     budget.spendText(a.length);
+    budget.spendMaskSearch(b);
     return compareText(a, b);
   }
   if (a instanceof Uint8Array && b instanceof Uint8Array && isCorrected('bytes-order')) {
@@ -101,6 +102,7 @@ export function mapKey(key: unknown): string {
 
 function contains(item: unknown, collection: unknown, budget: Budget): boolean {
   if (isList(collection)) return collection.some((other) => equal(item, other, budget));
+  budget.spendMaskSearch(item);
   if (isMap(collection)) return lookUp(collection, mapKey(item)) !== undefined;
   throw unsupported('in', item, collection);
 }

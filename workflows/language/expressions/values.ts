@@ -84,6 +84,7 @@ export function finite(value: number): number {
 export function equal(a: unknown, b: unknown, budget: Budget): boolean {
   budget.spend(1);
   if (typeof a === 'string') budget.spendText(a.length);
+  budget.spendMaskSearch(b);
   // Whatever a mask stands for is not null.
   if (a !== null && b !== null) {
     assertNotMasked(a);
