@@ -81,7 +81,7 @@ export const command: BuiltIn<typeof ACTION_INPUTS.command> = {
   async run({ argv, stdin, env = {}, cwd = '.', encoding }, context) {
     const { settings, host, signal, limit, secrets } = context;
     const [info, startedAt] = [activityInfo(), performance.now()];
-    for (const at of [['cwd'], ...argv.map((_, index) => ['argv', index])]) context.origins.assertNoEmptySegment(at);
+    for (const at of [['cwd'], ...argv.map((_, index) => ['argv', index])]) context.origins.assertPathIsKept(at);
     const [program = '', ...args] = argv.map(String);
     if (!settings.commands.allow.includes(program))
       throw new ActionError(`The program "${program}" is not permitted. Add it to commands.allow in steptrail.yaml.`);

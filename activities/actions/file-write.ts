@@ -14,7 +14,7 @@ export const fileWrite: BuiltIn<typeof input> = {
   input,
   run: ({ path, content, encoding }, context) =>
     withFile(path, context, async (realPath) => {
-      context.origins.assertNoEmptySegment(['path']);
+      context.origins.assertPathIsKept(['path']);
       const existing = await stat(realPath).catch(() => undefined);
       if (existing?.isDirectory()) throw new ActionError(`"${path}" is a folder. Name a file inside it.`);
       const bytes =

@@ -15,6 +15,22 @@ export interface Stretch {
 
 const encloses = (outer: ValuePath, inner: ValuePath): boolean => outer.every((key, index) => key === inner[index]);
 
+/** Whether data has a part in a `..` that follows a written folder. */
+function climbsOutOfWrittenFolder(stretches: readonly Stretch[]): boolean {
+  const path = stretches.map(({ text }) => text).join('');
+  let [end, isInFolder] = [0, false];
+  for (const { from, text } of stretches) {
+    const start = end;
+    end += text.length;
+    // After white space it is no longer the same path, as in a commit message.
+    if (from !== 'data') isInFolder = /\/[^\s/]*$/.test(text) || (isInFolder && !/\s/.test(text));
+    // With the characters on each side, since `.${{ x }}` can make one too.
+    else if (isInFolder && text !== '' && /\/\.\.\//.test(`${path}/`.slice(Math.max(0, start - 2), end + 2)))
+      return true;
+  }
+  return false;
+}
+
 /** Where each part of an action's input came from. Guards trust the definition, and not data. */
 export class Origins {
   constructor(
@@ -39,12 +55,18 @@ export class Origins {
     });
   }
 
-  /** `reports/${{ id }}` with a null id would name the folder, and `${{ id }}/notes` another file. */
-  assertNoEmptySegment(at: ValuePath): void {
+  /**
+   * Refuses data that would make a written path name something else. With a null id, `reports/${{ id }}` names the
+   * folder, and with `../keys` a file outside it.
+   */
+  assertPathIsKept(at: ValuePath): void {
     const stretches = this.stretches(at);
+    const what = `Data in ${['with', ...at].join('.')}`;
     const joined = stretches.map(({ from, text }) => (from === 'data' && text === '' ? '\0' : text)).join('');
     if (/\/\0+(\/|$)|^\0+\//.test(joined))
-      throw new ActionError(`Data in ${['with', ...at].join('.')} is null or empty, which would make it another path.`);
+      throw new ActionError(`${what} is null or empty, which would make it another path.`);
+    if (climbsOutOfWrittenFolder(stretches))
+      throw new ActionError(`${what} holds "..", which would lead out of the folder that is written before it.`);
   }
 
   /** Whether anything at or under a path is data, or a secret. */

@@ -70,7 +70,8 @@ async function multipart(fields: Fields, files: readonly Attachment[], context: 
   const form = new FormData();
   for (const [name, value] of formPairs(fields)) form.append(name, value);
   let room = ATTACHED_BYTES;
-  for (const file of files) {
+  for (const [index, file] of files.entries()) {
+    context.origins.assertPathIsKept(['files', index, 'path']);
     const bytes = await attachedBytes(file, room, context);
     room -= bytes.length;
     const { field, path = field, filename = basename(path), contentType } = file;

@@ -2,6 +2,7 @@
 import { ActionError } from '../action.js';
 import type { Stretch } from '../guards/origins.js';
 
+const IN_HOST = /^[^/]*\/\/[^/?#]*$/;
 const PAST_HOST = /^[^/]*\/\/[^/?#]+[/?#]/;
 /** A `.` or `..` segment, in each spelling that a URL parser takes for one. */
 const DOT_SEGMENT = /(?<=[/\\])[\t\n\r]*(?:(?:\.|%2e)[\t\n\r]*){1,2}(?=[/\\]| *$)/gi;
@@ -28,12 +29,23 @@ const encode = (text: string): string => encodeURIComponent(Buffer.from(text).to
 function asSegment(before: string, text: string): string {
   if (text === '')
     throw new ActionError('Data in the path of a URL is null or empty, which would make it the URL of something else.');
-  if (text.startsWith('/') && /[A-Za-z0-9]$/.test(before)) {
+  // It is most likely meant as the rest of the URL, and encoding it would ask for something else.
+  if (/^[/?]/.test(text) && /[A-Za-z0-9]$/.test(before)) {
     throw new ActionError(
-      'Data in the path of a URL is one segment, and this begins with "/". To let data give a whole path, put it straight after a var, as in ${{ vars.API }}${{ inputs.path }}.',
+      `Data in the path of a URL is one segment, and this begins with "${text.charAt(0)}". ` +
+        'Give parameters in `query`. To let data give a whole path, put it straight after a var, as in ${{ vars.API }}${{ inputs.path }}.',
     );
   }
   return encode(text);
+}
+
+/** In `https://${{ tenant }}.a.example/orders`, the data `x.a.example/admin?` would make all that follows it a query. */
+function assertStaysInHost(before: string, data: string, after: string): void {
+  const beginsPath = /^[/?#]/.test(data) && /[A-Za-z0-9]$/.test(before);
+  const isPartOfHost = IN_HOST.test(before) && !beginsPath && /^[\w.:@-]/.test(after);
+  const [delimiter] = /[/\\?#]/.exec(data) ?? [];
+  if (isPartOfHost && delimiter !== undefined)
+    throw new ActionError(`Data that is a part of a URL's host may not hold "${delimiter}".`);
 }
 
 /** Percent-encoding does not disarm a dot segment, so one that data has a part in is refused. */
@@ -49,12 +61,17 @@ export function joinUrl(stretches: readonly Stretch[]): string {
   let place: Place = 'start';
   let isHostWritten = false;
   const dataRanges: [start: number, end: number][] = [];
+  /** Where the data since the last written text begins. */
+  let writtenEnd = 0;
   for (const stretch of stretches) {
     const { from, text } = stretch;
     if (from !== 'data') {
-      url += text;
       // An empty one, as from `cond ? '.csv' : ''`, leaves the place as it was.
-      if (text !== '') place = placeAfter(url, stretch);
+      if (text === '') continue;
+      assertStaysInHost(url.slice(0, writtenEnd), url.slice(writtenEnd), text);
+      url += text;
+      writtenEnd = url.length;
+      place = placeAfter(url, stretch);
       isHostWritten ||= /\/\/[^/]/.test(url);
       continue;
     }

@@ -63,7 +63,10 @@ test.each([
   ["${{ vars.BASE + '/users/' + x + '/orders?q=' + x }}", '7/8', '/users/7%2F8/orders?q=7%2F8'],
   ["${{ vars.BASE + (x == '' ? '/all' : '/users/' + x) + '/orders' }}", 'a b', '/users/a%20b/orders'],
   ['${{ vars.BASE }}/users/u${{ x }}', '1/../../admin', '/users/u1%2F..%2F..%2Fadmin'],
-  ['https://a.example/v1/u${{ x }}', '?admin=1', '/u%3Fadmin%3D1'],
+  ['https://a.example/v1/u${{ x }}', '1?admin=1', '/u1%3Fadmin%3D1'],
+  ['https://a.example${{ x }}.json', '/v1/a', '/a.json'],
+  ['https://${{ x }}.example/v1/a', 'a', '/a'],
+  ['https://${{ x }}/a', 'a.example/v1', '/a'],
   ['${{ vars.BASE }}/a?q=${{ x }}', '', '/a?q='],
 ])('%s with %s ends in %s', (template, x, end) => {
   expect(joinUrl(stretchesOf(template, x))).toBe(`https://a.example/v1${end}`);
@@ -76,11 +79,29 @@ test.each([
   ['${{ vars.BASE }}${{ x }}', '/a/%2e%2E/admin', 'Data may not be'],
   ['${{ vars.BASE }}${{ x }}', '/a\\.\t.\\admin', 'Data may not be'],
   ['${{ vars.BASE }}/users/u${{ x }}', '/orders', 'is one segment'],
+  ['${{ vars.BASE }}/orders${{ x }}', '?page=2', 'is one segment'],
+  ['https://${{ x }}.a.example/orders', 'eu.a.example/admin?', "a part of a URL's host"],
+  ['https://api-${{ x }}.a.example/orders', '#', "a part of a URL's host"],
   ['${{ vars.BASE }}/holds/${{ x }}', '', 'null or empty'],
   ["${{ vars.BASE + '/holds/' + x + '/all' }}", '', 'null or empty'],
   ['${{ vars.BASE }}/holds/h${{ x }}', '', 'null or empty'],
 ])('%s with %j is refused', (template, x, message) => {
   expect(() => joinUrl(stretchesOf(template, x))).toThrow(message);
+});
+
+test.each([
+  ['builds/${{ x }}', '../src', true],
+  ['builds/b${{ x }}/log', '1/../..', true],
+  ['builds/.${{ x }}', '.', true],
+  ['builds/${{ x }}', 'a/b..c/..d', false],
+  ['${{ x }}', '../src', false],
+  ['../builds/${{ x }}', 'a', false],
+  ['builds/../${{ x }}', 'a', false],
+  ['In a/b: ${{ x }}', 'see ../../c', false],
+])('the path %s with %s climbs out of its folder: %s', (template, x, climbs) => {
+  const { value, slots } = renderCall(template, () => x);
+  const check = expect(() => new Origins(value, slots, undefined as never).assertPathIsKept([]));
+  (climbs ? check : check.not).toThrow('lead out of the folder');
 });
 
 test('a redirect up to https is the same server, and one down to http is not', () => {
