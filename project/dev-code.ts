@@ -1,6 +1,6 @@
 /** Whether the worker of `dev` runs the code that is on disk. */
 import { setTimeout as delay } from 'node:timers/promises';
-import { hasCode } from '../core/errors.js';
+import { hasCode, SteptrailError } from '../core/errors.js';
 import { clip } from '../core/json.js';
 import { readDevState, runningDev } from './dev-state.js';
 import { sha256 } from './hash.js';
@@ -22,7 +22,8 @@ export function workerStamp(project: Project): string | undefined {
 
 /**
  * Waits until `dev` has dealt with the latest edit, so that a run which is started just after a save gets that code.
- * Gives a notice if it will not, since a `dev` in the background has no other way to tell the caller.
+ * Gives a notice if that code does not load, since a `dev` in the background has no other way to tell the caller.
+ * Throws UNAVAILABLE if it is still loading after 30 s. A caller whose `signal` aborts sooner gets a notice instead.
  */
 export async function awaitDevCode(project: Project, signal?: AbortSignal): Promise<string[]> {
   for (const until = Date.now() + PATIENCE_MS; Date.now() < until && !signal?.aborted;) {
@@ -33,5 +34,11 @@ export async function awaitDevCode(project: Project, signal?: AbortSignal): Prom
     if (!runningDev(project)) return [];
     await delay(50);
   }
-  return ['`steptrail dev` is still loading the latest TypeScript, so this may run the earlier code.'];
+  if (signal?.aborted)
+    return ['`steptrail dev` is still loading the latest TypeScript, so this may run the earlier code.'];
+  throw new SteptrailError(
+    'UNAVAILABLE',
+    `\`steptrail dev\` has not loaded the latest TypeScript within ${PATIENCE_MS / 1000} s. Nothing was done, since it would have run the earlier code. ` +
+      'Try again. If this lasts, move slow work out of the top of your files, and restart `steptrail dev`.',
+  );
 }

@@ -24,10 +24,10 @@ export function keepSchedulesSynced(adapter: Adapter, signal: AbortSignal): Prom
   }
 
   async function sync(): Promise<void> {
+    retryAt = Date.now() + RETRY_MS;
     // A new TypeScript flow must not fire before the worker has it.
     await awaitDevCode(project, signal);
     if (signal.aborted) return;
-    retryAt = Date.now() + RETRY_MS;
     // This Temporal keeps its database in the project's folder, so the folder cannot be the wrong one.
     const { schedules, invalid } = await syncSchedules(await adapter.temporal(), project, { prune: true });
     if (!schedules.some(({ change }) => change === 'fail')) retryAt = Infinity;

@@ -76,11 +76,15 @@ export function asSteptrailError(error: unknown): SteptrailError {
       );
 }
 
+const URGENT_PATIENCE_MS = 20_000;
+
 /** A retry or a signal often follows the save of a fix at once. A start waits by itself, within its own time limit. */
-async function devCodeNotices({ adapter }: SurfaceContext): Promise<string[]> {
+async function devCodeNotices({ adapter }: SurfaceContext, isUrgent = false): Promise<string[]> {
   const { connection } = await adapter.target();
   const usesDev = !connection || (await adapter.temporal()).endpoint.isEmbedded;
-  return usesDev ? (await import('../../project/dev-code.js')).awaitDevCode(adapter.project) : [];
+  if (!usesDev) return [];
+  const { awaitDevCode } = await import('../../project/dev-code.js');
+  return awaitDevCode(adapter.project, isUrgent ? AbortSignal.timeout(URGENT_PATIENCE_MS) : undefined);
 }
 
 export async function callTool<Input extends z.ZodObject, Output extends z.ZodObject>(
@@ -101,7 +105,7 @@ export async function callTool<Input extends z.ZodObject, Output extends z.ZodOb
     if (other && !mayCall(actor, other)) return `it needs the scope "${other.scope}"`;
     return isServed(name, context.toolSets) ? undefined : "this server's --tools leaves it out";
   };
-  const ofCode = tool.effect === 'alters' ? await devCodeNotices(context) : [];
+  const ofCode = tool.effect === 'alters' ? await devCodeNotices(context, tool.isUrgent) : [];
   const reply = await tool.run(parsed, {
     ...context,
     actor,

@@ -32,6 +32,8 @@ type Access<Output extends z.ZodObject> =
   | {
       readonly scope: Exclude<CallerScope, 'read'>;
       readonly effect: 'adds' | 'alters';
+      /** It goes ahead even if `dev` is stuck loading an edit, as a stop must. */
+      readonly isUrgent?: true;
       /** The audit line has the call's arguments. This adds what only the reply knows, such as a new execution's id. */
       auditReply?(reply: DeepReadonly<z.output<Output>>): Readonly<Record<string, string | number>>;
     };

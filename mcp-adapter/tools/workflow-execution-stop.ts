@@ -13,6 +13,7 @@ export const workflowExecutionStop = defineTool({
     'terminate ends it at once with no cleanup: use it only when cancelling cannot work. Do not stop a run just because it is slow: use workflow_diagnose first.',
   scope: 'run',
   effect: 'alters',
+  isUrgent: true,
   command: {
     name: 'stop',
     words: ({ executionId, runId, mode }) => [

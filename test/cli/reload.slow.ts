@@ -168,6 +168,23 @@ test('a run that starts just after an edit is undone never gets that edit', asyn
   expect(await mcp.finish(await started)).toMatchObject({ result: 'hooked' });
 });
 
+test('while an edit is slow to load, a start is refused and a stop is not', async () => {
+  const held = gate();
+  receiver.on('/slow-load', () => held.opened);
+  const executionId = await mcp.start('coded', true);
+  const before = readFileSync(join(dir, 'actions/say.ts'), 'utf8');
+  write({ 'actions/say.ts': action(`await fetch('${receiver.url}/slow-load');`, "'late'") });
+  const [started, stopped] = await Promise.all([
+    mcp.raw('workflow_execute', { workflowIdentifier: 'says' }),
+    mcp.raw('workflow_execution_stop', { executionId }),
+  ]);
+  held.open();
+  expect(started).toMatchObject({ isError: true, content: [{ text: expect.stringContaining('Nothing was done') }] });
+  expect(stopped.isError).toBeFalsy();
+  expect(await resultOf('says')).toBe('late');
+  write({ 'actions/say.ts': before });
+});
+
 test('a new rate limit is served, and a changed one holds for the calls that already wait', async () => {
   const rate = (limit: number, per: string) => ({
     'steptrail.yaml': { vars: { URL: receiver.url }, rateLimits: { api: { limit, per } } },
