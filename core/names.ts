@@ -117,6 +117,8 @@ export interface RunMemo {
   readonly interpreted?: true;
   readonly version?: string;
 
+  /** The TypeScript flow declared, as the run was started, that neither it nor its children ask for approval. */
+  readonly mayAsk?: false;
   /** Tells a repeated start from a different one under the same id. */
   readonly inputHash?: string;
   /** Payloads of this many bytes are offloaded. Absent when none are. */

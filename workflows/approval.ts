@@ -10,6 +10,7 @@ import { suggest } from '../core/suggest.js';
 import { nextPath, noteDecided, runJournal } from './code-run.js';
 import { assertFormFits, isNameList, listenForDecisions, outputOf, type OpenApproval } from './recorder/decisions.js';
 import { StepFailure } from './recorder/failure.js';
+import { currentRunMemo } from './recorder/journal.js';
 import { runStep, type StepSpec, type StepState } from './recorder/lifecycle.js';
 import { retryPolicy } from './recorder/retry.js';
 import { formOf, isZodFields, parseValues, whyValuesMiss, type ZodFields } from './zod-fields.js';
@@ -94,6 +95,11 @@ export async function approval<Fields extends ZodFields = Record<string, never>>
 ): Promise<Approved<Fields>> {
   const problem =
     typeof id === 'string' && id !== '' ? optionsProblem(options) : "Give an id first, as in approval('review', {}).";
+  if (currentRunMemo()?.mayAsk === false)
+    throw new StepFailure(
+      'INVALID_DEFINITION',
+      'This run was started with `mayAsk: false`, so it cannot ask for approval.',
+    );
   if (problem !== undefined) throw new StepFailure('INVALID_DEFINITION', `approval(${JSON.stringify(id)}): ${problem}`);
   const { name, approvers, fields, timeout } = options;
   const path = nextPath(id);

@@ -12,6 +12,8 @@ export interface WorkflowOptions<Schema extends z.ZodType, Output> {
   readonly on?: Triggers;
   /** How many executions with one key may run at once. */
   readonly concurrency?: Concurrency<z.output<Schema>>;
+  /** Declares that neither this flow nor its children ask for approval, so that repairs need no `approve` scope. */
+  readonly mayAsk?: false;
   readonly run: (input: z.output<Schema>) => Promise<Output>;
 }
 
@@ -20,6 +22,7 @@ export interface WorkflowDescription {
   readonly input?: z.ZodType;
   readonly on?: Triggers;
   readonly concurrency?: Concurrency<never>;
+  readonly mayAsk?: false;
 }
 
 export function describeIssues(issues: readonly z.core.$ZodIssue[], root: string): string {
@@ -36,6 +39,7 @@ export function defineWorkflow<Output, Schema extends z.ZodType = z.ZodUnknown>(
   input,
   on,
   concurrency,
+  mayAsk,
 }: WorkflowOptions<Schema, Output>): (input: z.input<Schema>) => Promise<Output> {
   async function workflow(given: z.input<Schema>): Promise<Output> {
     if (!input) return runInSlot(concurrency, given as z.output<Schema>, run);
@@ -44,5 +48,7 @@ export function defineWorkflow<Output, Schema extends z.ZodType = z.ZodUnknown>(
       throw ApplicationFailure.nonRetryable(describeIssues(parsed.error.issues, 'input'), 'INVALID_INPUT');
     return runInSlot(concurrency, parsed.data, run);
   }
-  return Object.assign(workflow, { steptrail: { description, input, on, concurrency } satisfies WorkflowDescription });
+  return Object.assign(workflow, {
+    steptrail: { description, input, on, concurrency, mayAsk } satisfies WorkflowDescription,
+  });
 }

@@ -88,7 +88,7 @@ async function whatToStart(
     return {
       taskQueue: ours,
       args: args ?? (checked === undefined ? [] : [checked]),
-      memo: { version: flows.version(name) },
+      memo: { version: flows.version(name), mayAsk: flow.mayAsk },
     };
   const state = newState({
     plan: flows.plan(name, endpoint),

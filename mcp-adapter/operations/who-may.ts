@@ -23,13 +23,18 @@ export interface Act extends Partial<Pick<Rework, 'repeated'>> {
 /** To stop a child is to fail the step that waits for it. */
 export const stopOf = ({ run }: Execution): Act => ({ decidesOutcome: run.start?.parentId !== undefined });
 
-/** Goes by what the run was started with, and never by today's files. What TypeScript may come to do cannot be seen. */
-async function mayAsk(clients: Clients, execution: Execution): Promise<boolean> {
+/**
+ * Goes by what the run was started with, and never by today's files. What TypeScript may come to do cannot be seen.
+ *
+ * @param isDeclaredNotTo Whether the top execution's flow declared that nothing in or below it asks.
+ */
+async function mayAsk(clients: Clients, execution: Execution, isDeclaredNotTo: boolean): Promise<boolean> {
   const { isInterpreted, start } = execution.run;
   if (start?.memo?.isEncrypted) return true;
-  if (!isInterpreted) return isCodeFlow(clients, execution);
+  const hasAsked = execution.trail.steps.some(({ type }) => type === 'approval');
+  if (!isInterpreted) return isDeclaredNotTo ? hasAsked : isCodeFlow(clients, execution);
   const stored = await storedState(clients.decoder, execution);
-  return !stored || hasApproval(stored.plan) || codeChildrenOf(stored.plan).length > 0;
+  return !stored || hasApproval(stored.plan) || (!isDeclaredNotTo && codeChildrenOf(stored.plan).length > 0);
 }
 
 /** The execution, its parent, that one's parent, and so on. Only the first run of a retried child names its parent. */
@@ -47,7 +52,9 @@ async function lineageOf({ executions }: Clients, execution: Execution): Promise
 
 export async function needsApprove(clients: Clients, execution: Execution, act: Act): Promise<boolean> {
   if (!act.decidesOutcome && !act.repeated?.length) return false;
-  for (const each of await lineageOf(clients, execution)) if (await mayAsk(clients, each)) return true;
+  const lineage = await lineageOf(clients, execution);
+  const isDeclaredNotTo = lineage.at(-1)?.run.memo?.mayAsk === false;
+  for (const each of lineage) if (await mayAsk(clients, each, isDeclaredNotTo)) return true;
   return false;
 }
 

@@ -57,6 +57,15 @@ const FILES = {
       await call('quote', url);
     }
   `,
+  'flows/declared.ts': `
+    import { executeChild } from '@temporalio/workflow';
+    import { approval, defineWorkflow } from 'steptrail/workflow';
+    export const declared = defineWorkflow({
+      mayAsk: false,
+      run: (url: any) => executeChild('unasked', { args: [url], workflowId: 'declared/child' }),
+    });
+    export const misdeclared = defineWorkflow({ mayAsk: false, run: () => approval('gate') });
+  `,
   'flows/parent.ts': `
     import { executeChild } from '@temporalio/workflow';
     import { call } from '../lib/call.js';
@@ -168,6 +177,15 @@ test.concurrent.each(['ifDear', 'codeParent', 'yamlParent', 'unasked'])(
     expect(content[0].text).toMatch(/^FORBIDDEN.*"approve"/);
   },
 );
+
+test.concurrent('it needs none below a flow that declared that it does not ask, which then cannot', async () => {
+  stack.receiver.on('/declared/quote', () => NEVER);
+  await start('declared', 'declared');
+  await until(() => count('declared', 'quote') === 1);
+  await agent.call(REPAIR, { executionId: 'declared/child', action: 'complete_step', output: {} });
+  expect((await agent.finish('declared')).status).toBe('COMPLETED');
+  expect((await agent.run('misdeclared')).error.message).toContain('cannot ask for approval');
+});
 
 test.concurrent("a child alone does not repeat what its parent's approval let through", async () => {
   const executionId = await start('above', 'parental');
