@@ -4,7 +4,7 @@ import { clip, isList, isRecord, ownValue } from '../../core/json.js';
 import { joinPath } from '../../core/label.js';
 import type { PayloadDecoder } from '../../mcp-adapter/temporal/decode.js';
 import type { Execution } from '../../mcp-adapter/trail/execution.js';
-import { errorOf, type Failure } from '../../mcp-adapter/trail/failure.js';
+import { errorOf, recordedErrorOf, type Failure } from '../../mcp-adapter/trail/failure.js';
 import type { Problem } from '../../workflows/language/definition/problems.js';
 import { matchesPath } from '../../workflows/testing/paths.js';
 import { firstValue, inputOf, type Attempt, type ScopedExecution } from './observed.js';
@@ -29,8 +29,8 @@ function differences(what: string, at: ValuePath, expected: unknown, actual: unk
 function errorDifferences(what: string, at: ValuePath, text: string, failure: Failure | undefined): Problem[] {
   const message = failure && errorOf(failure).message;
   // A step's error wraps that of its action or its child, and may add to the message.
-  const messages = failure ? [message, ...errorOf(failure).causes.map((cause) => cause.message)] : [];
-  if (messages.some((each) => each?.includes(text))) return [];
+  const error = failure && recordedErrorOf(failure);
+  if (error && [error, ...error.causes].some((each) => each.message.includes(text))) return [];
   return [{ at, message: `${what}: expected an error that holds ${show(text)}, got ${show(message)}.` }];
 }
 

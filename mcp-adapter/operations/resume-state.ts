@@ -24,7 +24,7 @@ import {
 } from '../../workflows/resume-format.js';
 import type { PayloadDecoder } from '../temporal/decode.js';
 import { isRecoverCall } from '../trail/effects.js';
-import { detailsOf, errorOf } from '../trail/failure.js';
+import { detailsOf, recordedErrorOf } from '../trail/failure.js';
 import type { Survey } from '../trail/resume-survey.js';
 import type { Step, Substep } from '../trail/step.js';
 import type { PayloadValue } from '../trail/value.js';
@@ -161,7 +161,7 @@ async function finishedByPath(decoder: PayloadDecoder, survey: Survey): Promise<
     const { path, nodeId, failure } = step;
     const holder = enclosingPaths(path).findLast((enclosing) => achieved.settled.has(enclosing)) ?? path;
     if (!failure || !visibleInside(nodeAt(definition, holder) ?? {}).some(({ id }) => id === nodeId)) return [];
-    const [{ type, message }, { status = null, body = null }] = [errorOf(failure), detailsOf(failure)];
+    const [{ type, message }, { status = null, body = null }] = [recordedErrorOf(failure), detailsOf(failure)];
     const result = resultOf({ status: 'FAILED', error: { type, message, step: path, status, body } });
     return [[path, { result, ...(await forUndo(decoder, survey, step)) }]];
   });

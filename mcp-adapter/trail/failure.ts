@@ -49,18 +49,25 @@ function readLink({ message, type, stack, encoded }: FailureLink): { message: st
   return { message: asText(attributes.message) ?? hidden, type, stack: asText(attributes.stack_trace) };
 }
 
-export function errorOf(failure: Failure): ErrorInfo {
-  const links = failure.map(readLink).map(({ message, type, stack }) => ({
-    message: hideCredentialsInText(message),
-    type,
-    stack: stack && hideCredentialsInText(stack),
-  }));
+/** As history has it, for a run that goes on with it. What is shown comes from `errorOf`. */
+export function recordedErrorOf(failure: Failure): ErrorInfo {
+  const links = failure.map(readLink);
   const root = links.findLast(({ message }) => message !== '') ?? {
     message: 'No message was given',
     type: links.at(-1)?.type ?? 'Error',
   };
   const causes = links.length > 1 ? links.map(({ message, type }) => ({ message, type })) : [];
   return { message: root.message, type: root.type, causes, stack: links.findLast(({ stack }) => stack)?.stack };
+}
+
+export function errorOf(failure: Failure): ErrorInfo {
+  const { message, type, causes, stack } = recordedErrorOf(failure);
+  return {
+    message: hideCredentialsInText(message),
+    type,
+    causes: causes.map((cause) => ({ ...cause, message: hideCredentialsInText(cause.message) })),
+    stack: stack && hideCredentialsInText(stack),
+  };
 }
 
 /** What Steptrail's own failures say beyond their message. */

@@ -6,7 +6,7 @@ import { credentialsIn } from '../../core/credentials-in-text.js';
 import { isCredentialName } from '../../core/credentials.js';
 import { isList, isRecord, mapValues } from '../../core/json.js';
 
-const HIDDEN = '[hidden]';
+export const HIDDEN = '[hidden]';
 
 /** A placeholder or a mask gives nothing away, and says which secret it stands for. */
 const isMaskedAlready = (value: string): boolean => /^(\w+ )?\[(secret[^\]]*|hidden)\]$/.test(value);

@@ -163,3 +163,13 @@ test('`matches` gets through 40,000 names, and slow expressions of many items sh
   expect(result).toEqual(Array(8).fill(4000));
   expect((await stack.history(executionId)).json).toContain('EVENT_TYPE_TIMER_FIRED');
 });
+
+test('a retry goes on with an error as it was, and not as it is shown', async () => {
+  stack.receiver.on('/expired', () => ({ status: 401, body: { token: 'abc123xyz' } }));
+  stack.receiver.on('/report', () => ({ status: 404 }));
+  const group = { id: 'g', steps: [post('a', '/expired')], continueOnError: true };
+  const { executionId } = await run({ steps: [group, post('b', '/report', {}, '${{ steps.a.error.message }}')] });
+  await stack.mcp.call('workflow_execution_retry', { executionId });
+  await stack.mcp.finish(executionId);
+  expect(bodies('/report')).toEqual(Array(2).fill(expect.stringContaining('abc123xyz')));
+});

@@ -1,7 +1,7 @@
 import { truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { inspectFile } from '../../cli/commands/inspect.js';
+import { inspectFile } from '../../dist/cli/commands/inspect.js';
 import { cli } from '../support/processes.js';
 import { makeProject } from '../support/project.js';
 import { History, payloads } from '../mcp-adapter/trail/history-builder.js';

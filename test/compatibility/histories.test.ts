@@ -53,6 +53,6 @@ test('the histories cover every form of step, every kind of substep and the ways
     new Set(['tool', 'verification', 'write', 'recovery']),
   );
   expect(new Set(trees.map(({ status }) => status))).toEqual(
-    new Set(['COMPLETED', 'FAILED', 'CANCELED', 'TERMINATED', 'CONTINUED_AS_NEW']),
+    new Set(['COMPLETED', 'FAILED', 'CANCELED', 'TERMINATED', 'TIMED_OUT', 'CONTINUED_AS_NEW']),
   );
 });

@@ -10,6 +10,7 @@ import { nodeAt } from '../../../workflows/language/definition/paths.js';
 import type { ActivityRef } from '../../temporal/repairs.js';
 import { assertWithinSize } from '../../temporal/sdk-clients.js';
 import { isLastAttempt } from '../../trail/diagnosis/lost-worker-rules.js';
+import { HIDDEN } from '../../trail/hide-credentials.js';
 import { isOpen, type Step, type Substep } from '../../trail/step.js';
 import { capitalized, stepTitle } from '../../trail/words.js';
 import { storedState } from '../stored-state.js';
@@ -103,6 +104,11 @@ export const completeStepPlan: Planner = async (context) => {
     throw new SteptrailError(
       'INVALID_INPUT',
       'complete_step needs output. Give what the action would have returned, or null.',
+    );
+  if (JSON.stringify(output).includes(HIDDEN))
+    throw new SteptrailError(
+      'INVALID_INPUT',
+      `The output holds "${HIDDEN}", which a listing of steps shows in place of a credential. Give the real value.`,
     );
   assertWithinSize('The output', output, valueLimit(false));
   const { step, substep, activity } = activityOf(context, () => true, 'has no action that is running or queued');

@@ -131,6 +131,7 @@ test.concurrent('a repair that does not fit changes nothing, and says why', asyn
     ['abandon_attempt', {}, /has no attempt that a worker has taken.*STEP_RETRYING: retry_now fits/],
     ['complete_step', { output: 1 }, /has no action that is running or queued/],
     ['complete_step', {}, /needs output/],
+    ['complete_step', { output: { token: '[hidden]' } }, /in place of a credential/],
     ['unpause', {}, /is not paused/],
     ['move', {}, /not pinned/],
     ['restart', {}, /its steps have begun/],
