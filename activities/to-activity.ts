@@ -5,8 +5,10 @@ import { valueLimit } from '../core/limits.js';
 import { maskedValueMessage, secretMaskedIn } from '../core/masks.js';
 import { MODEL_ACTIVITY } from '../core/names.js';
 import { sha256 } from '../project/hash.js';
+import { LEAST_BUDGETED_BYTES } from '../project/payloads/inline-budget.js';
 import { describeIssues } from '../workflows/define-workflow.js';
 import { ActionError } from './action.js';
+import { beatWhileStored } from './attempt/beat-while-stored.js';
 import { toFailure } from './attempt/failure.js';
 import { wasGivenUp } from './attempt/given-up.js';
 import { handBack } from './attempt/hand-back.js';
@@ -101,6 +103,8 @@ export function toActivity(
       if (isLocalStep) assertFitsLocalStep(name, bytes, offloadAbove);
       else if (workflowExecution && offloadAbove === undefined)
         await takeHistoryRoom(workflowExecution, `The output of ${name}`, bytes);
+      else if (bytes >= Math.min(offloadAbove ?? Infinity, LEAST_BUDGETED_BYTES))
+        void beatWhileStored(activity, { intervalMs: pace.intervalMs });
       return value;
     } catch (error) {
       throw watch.stopReason && !hasReturned

@@ -1,0 +1,25 @@
+/**
+ * The SDK offloads an output after its action has returned, and sends no heartbeat meanwhile. Temporal would take a slow
+ * store for a dead worker, and the action would run again.
+ */
+import { setTimeout as delay } from 'node:timers/promises';
+import type { Context } from '@temporalio/activity';
+import { nextBeatMs, type Pace } from './pace.js';
+
+/** Longer than a store is given for one value. */
+const LONGEST_MS = 120_000;
+
+/** Ends when Temporal refuses a heartbeat, which it does once it has the result. */
+export async function beatWhileStored({ client, info }: Context, pace: Pace): Promise<void> {
+  const until = Date.now() + LONGEST_MS;
+  try {
+    // The last heartbeat of the action itself may be a whole interval old.
+    for (let waitMs = nextBeatMs(info, pace, Date.now()) / 2; Date.now() < until;) {
+      await delay(waitMs, undefined, { ref: false });
+      await client.activity.heartbeat(info.taskToken);
+      waitMs = nextBeatMs(info, pace, Date.now());
+    }
+  } catch {
+    // The attempt has ended, or the worker has closed its connection.
+  }
+}
