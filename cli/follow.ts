@@ -4,10 +4,12 @@ import { formatDuration } from '../core/duration.js';
 import { hasCode } from '../core/errors.js';
 import { messageOf } from '../core/json.js';
 import type { Diagnosis } from '../mcp-adapter/replies/diagnosis.js';
+import type { ShownStep } from '../mcp-adapter/replies/steps.js';
 import { workflowExecutionGetSteps } from '../mcp-adapter/tools/workflow-execution-get-steps.js';
 import { workflowRunWait } from '../mcp-adapter/tools/workflow-run-wait.js';
 import { workflowStatus } from '../mcp-adapter/tools/workflow-status.js';
 import type { DiagnosisCode } from '../mcp-adapter/trail/diagnosis/diagnosis.js';
+import { stepList } from '../mcp-adapter/trail/words.js';
 import {
   EXIT,
   isTerminal,
@@ -44,6 +46,7 @@ const NEEDS_A_PERSON: readonly DiagnosisCode[] = [
   'VERSION_UNAVAILABLE',
   'CHILD_LOST',
   'PAUSED',
+  'UNDO_FAILED',
 ];
 
 async function draw(session: Session, tree: LiveTree, executionId: string, isFinal: boolean): Promise<void> {
@@ -57,6 +60,25 @@ async function draw(session: Session, tree: LiveTree, executionId: string, isFin
     tree.update(steps, isFinal);
     hasMore = nextOffset !== null && tree.printed > printed;
   }
+}
+
+/** A step is printed when it ends, which is before any undo of it. */
+async function printUndone(session: Session, executionId: string): Promise<void> {
+  const undone: ShownStep[] = [];
+  for (let offset: number | null = 0; offset !== null;) {
+    const page: { steps: readonly ShownStep[]; nextOffset: number | null } = await session.call(
+      workflowExecutionGetSteps,
+      {
+        executionId,
+        limit: 10 * PAGE,
+        offset,
+        substepLimit: 0,
+      },
+    );
+    undone.push(...page.steps.filter((step) => step.undone === 'done'));
+    offset = page.nextOffset;
+  }
+  if (undone.length > 0) print(`Undone: ${stepList(undone)}.`);
 }
 
 /** Gives the last diagnosis once the execution has closed, or undefined when the user detaches. */
@@ -83,6 +105,7 @@ async function follow(
         signal,
       );
       if (!json) await draw(session, tree, executionId, done);
+      if (done && diagnosis && !json) await printUndone(session, executionId);
       if (done) return diagnosis;
       if (diagnosis && NEEDS_A_PERSON.includes(diagnosis.code))
         tell(diagnosis.summary, describeDiagnosis({ ...diagnosis, evidence: [] }, executionId, dir));

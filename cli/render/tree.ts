@@ -6,6 +6,7 @@ import {
   errorMessageOf,
   logTailOf,
   tellingSubsteps,
+  undoneText,
   type ShownStep,
   type ShownSubstep,
 } from '../../mcp-adapter/replies/steps.js';
@@ -95,10 +96,13 @@ export function stepLines(step: ShownStep, now: number, extent?: TimeSpan): stri
   const [symbol, style] = LOOKS[step.status];
   const span = spanOf(step, now);
   const time = step.status === 'SKIPPED' || step.status === 'UNFINISHED' ? '' : formatDuration(span.to - span.from);
+  const undone = undoneText(step);
   const parts = [
     `${String(step.ordinal).padStart(4)} ${paint(style, symbol)} ${fit(titleOf(step), NAME_COLUMNS)} ${time.padStart(7)}`,
     extent && bar(span, extent, style),
     paint(style, step.status),
+    undone !== undefined && paint(step.undone === 'failed' ? 'red' : 'yellow', undone),
+    step.retry > 0 && paint('dim', `retry ${step.retry}`),
   ];
   const message = errorMessageOf(step);
   const notes = [

@@ -1,5 +1,5 @@
 /** The words for a call that a reply offers, or that a button makes. */
-import { ownValue } from '../../core/json.js';
+import { isList, ownValue } from '../../core/json.js';
 import { asText } from '../../core/loose.js';
 import type { NextAction } from '../data/replies.js';
 import { sentenceCase } from '../ui/words.js';
@@ -16,12 +16,17 @@ export function verbOf({ arguments: args }: NextAction): string {
   return ownValue(REPAIRS, action) ?? sentenceCase(action);
 }
 
+/** The path that the caller decides on comes last. */
+function pathsText(verb: string, paths: unknown): string | undefined {
+  return isList(paths) ? `, ${verb} ${asText(paths.at(-1)) ?? ''}` : undefined;
+}
+
 export function labelOf(action: NextAction): string {
   const { tool, arguments: args } = action;
   switch (tool) {
     case 'workflow_execution_retry': {
       const from = typeof args.fromStep === 'number' ? ` from step ${args.fromStep}` : '';
-      return `Retry${from}${args.useLatestDefinition === true ? ' with the current file' : ''}`;
+      return `Retry${from}${pathsText('repeating', args.repeat) ?? pathsText('keeping', args.keep) ?? ''}${args.useLatestDefinition === true ? ' with the current file' : ''}`;
     }
     case 'workflow_execution_stop':
       return args.mode === 'terminate' ? 'Terminate' : 'Cancel the run';

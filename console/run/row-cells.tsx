@@ -1,7 +1,7 @@
 /** What one row of the waterfall shows: its name, its time, and its bar. */
 import type { VNode } from 'preact';
 import { formatDuration } from '../../core/duration.js';
-import { errorMessageOf } from '../../mcp-adapter/replies/steps.js';
+import { errorMessageOf, undoneText } from '../../mcp-adapter/replies/steps.js';
 import { isOpen } from '../../mcp-adapter/trail/step.js';
 import type { Step, Substep } from '../data/replies.js';
 import { Icon } from '../ui/icon.js';
@@ -52,6 +52,10 @@ function WorkCells({ row: { step, substep, item }, axis }: { readonly row: WorkR
         <span class="name">{substep?.name ?? step.stepName}</span>
         {item !== undefined && <span class="muted">{item}</span>}
         {!substep && step.attempt > 1 && <span class="tag warn">attempt {step.attempt}</span>}
+        {!substep && step.retry > 0 && <span class="tag plain">retry {step.retry}</span>}
+        {!substep && step.undone !== null && (
+          <span class={`tag ${step.undone === 'failed' ? 'bad' : 'warn'}`}>{undoneText(step)}</span>
+        )}
         {!substep && step.childExecutionId !== null && <span class="tag plain">child</span>}
         {typeof tokens === 'number' && <span class="tag plain">{counted(tokens, 'token')}</span>}
         <span class="row-error">{errorMessageOf(work)}</span>

@@ -10,7 +10,7 @@ import { Link, OutsideLink } from '../ui/link.js';
 import { Code, Facts } from '../ui/page.js';
 import { StatusBadge } from '../ui/status.js';
 import { Time } from '../ui/time.js';
-import { tokensText } from '../ui/words.js';
+import { sentenceCase, tokensText } from '../ui/words.js';
 import { durationText } from './row-cells.js';
 import type { WorkRow } from './rows.js';
 import { Value } from './value.js';
@@ -72,6 +72,8 @@ export function StepPanel({ row, now, runToRetry }: Props): VNode {
           Type: substep?.kind ?? step.type,
           Path: step.path !== step.stepName && <code>{step.path}</code>,
           Attempt: step.attempt > 1 && step.attempt,
+          Retry: step.retry > 0 && step.retry,
+          Undo: !substep && step.undone !== null && sentenceCase(step.undone),
           Event: <EventLink row={row} />,
           Started: <Time iso={work.startedAt} />,
           [isOpen(work) ? 'So far' : 'Took']: durationText(work, now),

@@ -68,6 +68,15 @@ export interface StepPage {
   readonly unreadChildren: number;
 }
 
+async function retriesInUnreadRuns(
+  executions: Executions,
+  { id, runs: [first], hasUnreadRuns }: Execution,
+): Promise<number> {
+  if (!hasUnreadRuns || !first?.isInterpreted) return 0;
+  // The trail has counted the retry that began the first run which was read.
+  return Math.max(0, (await executions.retriesBefore(id, first)) - Number(first.memo?.resumedFrom !== undefined));
+}
+
 /** A page of an execution's main steps. It reads only as far back in the chain as the page needs. */
 export async function readSteps(
   executions: Executions,
@@ -85,9 +94,10 @@ export async function readSteps(
   const unreadSteps = isFiltered ? 0 : trail.totalSteps - matching.length;
   const start = Math.max(0, offset - unreadSteps);
   const { steps, unread } = await withChildSteps(executions, matching.slice(start, limit && start + limit), counter);
+  const unreadRetries = await retriesInUnreadRuns(executions, execution);
   return {
     execution,
-    steps,
+    steps: unreadRetries === 0 ? steps : steps.map((step) => ({ ...step, retry: (step.retry ?? 0) + unreadRetries })),
     offset: unreadSteps + start,
     totalSteps: unreadSteps + matching.length,
     lacksEarlierRuns: hasUnreadRuns && (isFiltered || !run.isInterpreted || offset < unreadSteps),

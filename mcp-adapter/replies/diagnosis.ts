@@ -32,7 +32,7 @@ function showStep({ ordinal, stepName, nodeId, path, status, attempt, eventId }:
  */
 export function showDiagnosis(
   executionId: string,
-  { code, summary, step, evidence = [], remedies = [], retryCaveat }: Finding,
+  { code, summary, step, evidence = [], remedies = [], retryCaveat, mayStand = [] }: Finding,
   permissions?: Permissions,
 ): Diagnosis {
   const { nextActions, withheld } = permissions ? offersOf(remedies, permissions) : { nextActions: [], withheld: [] };
@@ -41,7 +41,7 @@ export function showDiagnosis(
     summary: clip(summary, SUMMARY_BYTES.most),
     executionId,
     step: step ? showStep(step) : null,
-    evidence: [retryCaveat, ...withheld, ...evidence]
+    evidence: [retryCaveat, ...withheld, ...mayStand, ...evidence]
       .filter((line) => typeof line === 'string')
       .map((line) => clip(line, 300)),
     nextActions,

@@ -32,8 +32,8 @@ function callOf(remedy: Remedy): [tool: string, args: Record<string, unknown>] {
     case 'readQueue':
       return ['workflow_task_queues', { taskQueue: remedy.taskQueue }];
     case 'retry': {
-      const { executionId, runId, fromStep, useLatestDefinition } = remedy;
-      return ['workflow_execution_retry', { executionId, runId, fromStep, useLatestDefinition }];
+      const { executionId, runId, fromStep, repeat, keep, useLatestDefinition } = remedy;
+      return ['workflow_execution_retry', { executionId, runId, fromStep, repeat, keep, useLatestDefinition }];
     }
     case 'repair':
       return [

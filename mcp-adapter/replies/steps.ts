@@ -69,6 +69,8 @@ export interface ShownStep extends ShownWork {
   readonly path: string;
   readonly type: string;
   readonly attempt: number;
+  readonly retry: number;
+  readonly undone: 'done' | 'failed' | null;
   readonly durationMs: number | null;
   readonly gapBeforeMs: number | null;
   readonly nextAttemptAt: string | null;
@@ -125,6 +127,8 @@ function showStep(step: Step, page: SubstepPage, limit: number): ShownStep {
     path,
     type,
     attempt,
+    retry: step.retry ?? 0,
+    undone: step.undone ?? null,
     ...showWork(step, limit),
     durationMs: completedAt === undefined || isOpen(step) ? null : Math.max(0, completedAt - startedAt),
     gapBeforeMs: step.gapBeforeMs ?? null,
@@ -185,6 +189,11 @@ export function showAll(steps: readonly Step[]): ShownStep[] {
 export function errorMessageOf({ status, stepOutput }: ShownStep | ShownSubstep): string | undefined {
   const error = status !== 'COMPLETED' && isRecord(stepOutput) ? stepOutput.error : undefined;
   return isRecord(error) && typeof error.message === 'string' ? error.message : undefined;
+}
+
+/** What came of a step's undo, in words. */
+export function undoneText({ undone }: Pick<ShownStep, 'undone'>): string | undefined {
+  return undone === null ? undefined : { done: 'undone', failed: 'undo failed' }[undone];
 }
 
 /** A lone substep that is the step's own call says nothing more than the step. */

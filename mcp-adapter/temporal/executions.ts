@@ -43,6 +43,8 @@ function reachesBackTo(run: RunHistory, ordinal: number): boolean {
 export class Executions {
   /** When each chain's first run started, which never changes. */
   readonly #chainStarts = new LRUCache<string, number>({ max: 5000 });
+  /** How many retries came before each chain, which never changes either. */
+  readonly #retryCounts = new LRUCache<string, number>({ max: 5000 });
   /** What Describe said of runs that a list shows closed, which never changes. By run id. */
   readonly #closedRuns = new LRUCache<string, DescribedRun>({ max: 5000 });
   /** On a slow server, a Describe for each of a run's waiters would queue until all had missed their deadlines. */
@@ -97,12 +99,12 @@ export class Executions {
   }
 
   async loadDescribed(described: DescribedRun, reach: Reach = {}): Promise<Execution> {
-    const { executionId, runId, historyLength, pending, rootId } = described;
+    const { executionId, runId, historyLength, pending, rootId, hasFailedUndo } = described;
     const run = await this.histories.read(executionId, runId, historyLength);
     const earlier = await this.#earlierRuns(executionId, run, reach);
     const hasUnreadRuns = previousRunId(earlier[0] ?? run) !== undefined && !run.start?.isCron;
     const startedAt = hasUnreadRuns || run.reset ? await this.startOf(described) : undefined;
-    return new Execution({ executionId, run, earlier, pending, rootId, startedAt });
+    return new Execution({ executionId, run, earlier, pending, rootId, startedAt, hasFailedUndo });
   }
 
   /**
@@ -152,6 +154,23 @@ export class Executions {
       (await this.describe({ executionId, runId: firstRunId }).catch(unlessNotFound))?.startedAt;
     if (known !== undefined) this.#chainStarts.set(key, known);
     return known ?? info.startedAt;
+  }
+
+  /** How many retries came before a YAML run. It reads no history, and stops short at runs that are past retention. */
+  async retriesBefore(executionId: string, run: RunHistory): Promise<number> {
+    const describe = (runId: string | undefined): Promise<DescribedRun | undefined> =>
+      runId === undefined ? Promise.resolve(undefined) : this.describe({ executionId, runId }).catch(unlessNotFound);
+    const count = async (firstRunId: string | undefined): Promise<number> => {
+      const key = `${firstRunId ?? ''} ${executionId}`;
+      const known = this.#retryCounts.get(key);
+      if (known !== undefined) return known;
+      const first = await describe(firstRunId);
+      const resumedFrom = first && memoOf(first)?.resumedFrom;
+      const retries = resumedFrom === undefined ? 0 : 1 + (await count((await describe(resumedFrom))?.firstRunId));
+      this.#retryCounts.set(key, retries);
+      return retries;
+    };
+    return count(run.start?.firstRunId);
   }
 
   /** Why a closed run failed, from its last event alone. */

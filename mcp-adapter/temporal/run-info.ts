@@ -38,6 +38,10 @@ export interface RunInfo extends Required<ExecutionRef> {
   readonly marksRetries: boolean;
   /** Whether a Steptrail run has marked that one of its steps was retried. */
   readonly hasRetried: boolean;
+  /** Whether `hasFailedUndo` can be relied on, in the same way. */
+  readonly marksUndos: boolean;
+  /** Whether a YAML run has marked that an undo failed. */
+  readonly hasFailedUndo: boolean;
   /** Whether a TypeScript run has asked for an approval. */
   readonly hasAsked: boolean;
 }

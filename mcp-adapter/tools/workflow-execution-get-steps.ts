@@ -16,6 +16,7 @@ import {
   logTailOf,
   showSteps,
   tellingSubsteps,
+  undoneText,
   type ShownStep,
   type ShownSubstep,
 } from '../replies/steps.js';
@@ -39,6 +40,8 @@ const step = z.object({
   path: z.string(),
   type: z.string(),
   attempt: z.number(),
+  retry: z.number().describe('The retry of the execution in which it ran. 0 for the first run.'),
+  undone: z.enum(['done', 'failed']).nullable().describe('What came of its undo.'),
   ...work,
   durationMs: schemas.maybeNumber,
   gapBeforeMs: schemas.maybeNumber.describe('Idle time since the last step ended.'),
@@ -75,7 +78,9 @@ function headline(shown: ShownStep): string {
   return [
     `${ordinal}. ${inline(stepName, 100)}${path === stepName ? '' : ` (${inline(path, 150)})`}`,
     attempt > 1 && `attempt ${attempt}`,
+    shown.retry > 0 && `retry ${shown.retry}`,
     status,
+    undoneText(shown),
     durationMs !== null && formatDuration(durationMs),
     nextAttemptAt !== null && `next attempt ${nextAttemptAt}`,
     shown.heldByRateLimit !== undefined && `held back by the rate limit ${inline(shown.heldByRateLimit, 100)}`,
@@ -194,7 +199,7 @@ export const workflowExecutionGetSteps = defineTool({
   text({ executionId, workflowName, status, steps, totalSteps, nextOffset, tokenUsage, notices }) {
     const notable =
       steps.length > 12
-        ? [...steps.filter(hasFailed).reverse(), ...steps.filter(isOpen)]
+        ? [...steps.filter((each) => hasFailed(each) || each.undone === 'failed').reverse(), ...steps.filter(isOpen)]
         : steps.filter(hasFailed).slice(-1);
     const valueBytes = steps.length > 60 ? 0 : Math.min(600, Math.floor(3000 / steps.length));
     const first = (nextOffset ?? totalSteps) - steps.length;

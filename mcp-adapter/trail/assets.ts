@@ -3,6 +3,7 @@ import { clip } from '../../core/json.js';
 import { enclosingPaths } from '../../core/label.js';
 import type { Execution } from './execution.js';
 import { errorOf } from './failure.js';
+import { reportsStale } from './stale.js';
 import { latestByPath, type Step } from './step.js';
 import type { PayloadValue } from './value.js';
 
@@ -25,12 +26,12 @@ export function failureSentence(what: string, message: string): string {
   return `${what} failed: ${clip(message.replace(/\s+/g, ' ').trim(), 300).replace(/(?<![.!?…])$/, '.')}`;
 }
 
-function stateOf(step: Step, isUndone: boolean): Pick<Asset, 'status' | 'message' | 'output'> {
+function stateOf(step: Step): Pick<Asset, 'status' | 'message' | 'output'> {
   const retrying = step.attempt > 1 ? `Attempt ${step.attempt}, after an error.` : null;
   switch (step.status) {
     case 'COMPLETED':
     case 'SKIPPED':
-      return isUndone
+      return step.undone === 'done'
         ? { status: 'pending', message: 'It was made, and then undone.' }
         : { status: 'complete', message: null, output: step.output };
     case 'PENDING':
@@ -53,15 +54,9 @@ function stateOf(step: Step, isUndone: boolean): Pick<Asset, 'status' | 'message
   }
 }
 
-/** By path: the last ordinal up to which its work was undone. */
-export function undoneUpTo({ trail }: Execution): Map<string, number> {
-  return new Map(trail.notes.flatMap((note) => (note.note === 'undone' ? [[note.path, note.after] as const] : [])));
-}
-
 export function assetsOf(execution: Execution, jobId: string): Asset[] {
   const { trail, close } = execution;
-  const latest = latestByPath(trail.steps);
-  const undone = undoneUpTo(execution);
+  const latest = latestByPath(trail.steps.filter((step) => !reportsStale(step)));
   const skipped = new Set(trail.steps.flatMap(({ path }) => (latest.get(path)?.status === 'SKIPPED' ? path : [])));
   const assets: Asset[] = [];
 
@@ -90,12 +85,10 @@ export function assetsOf(execution: Execution, jobId: string): Asset[] {
   }
   for (const step of latest.values()) {
     if (!step.asset || step.status === 'SKIPPED') continue;
-    const isUndone =
-      undone.size > 0 && enclosingPaths(step.path).some((path) => step.ordinal <= (undone.get(path) ?? 0));
     assets.push({
       segment: step.asset.segment,
       asset: step.asset.name,
-      ...stateOf(step, isUndone),
+      ...stateOf(step),
       jobId,
       at: step.startedAt,
     });

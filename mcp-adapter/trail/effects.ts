@@ -6,6 +6,11 @@ import { detailsOf, errorOf } from './failure.js';
 import type { Operation } from './run-history.js';
 import type { Step, Substep } from './step.js';
 
+const CALLS: readonly unknown[] = ['activity', 'local_activity', 'nexus', 'signal_sent'];
+
+/** Whether an operation reaches outside the run by itself. A child does so only by its own steps. */
+export const isCall = (operation: Operation | undefined): boolean => CALLS.includes(operation?.type);
+
 export const isUndoCall = ({ kind, name }: Substep): boolean => kind === 'recovery' && name.startsWith('undo');
 export const isRecoverCall = ({ kind, name }: Substep): boolean => kind === 'recovery' && name.startsWith('recover');
 
@@ -16,9 +21,15 @@ function onlyReads({ name, input }: Operation): boolean {
   return url !== undefined && ['GET', 'HEAD'].includes(sent.toUpperCase());
 }
 
-/** Whether a substep of a YAML step or of `step()` is a call that may change something. A check is taken not to. */
+/** Whether a substep is a call that may change something. A check is taken not to, and a call with an `undo` does. */
 export function isWriteCall({ operation, kind, label }: Substep): boolean {
-  return operation !== undefined && kind !== 'verification' && !label?.isReadOnly && !onlyReads(operation);
+  if (!operation || kind === 'verification') return false;
+  return label?.hasUndo === true || (!label?.isReadOnly && !onlyReads(operation));
+}
+
+/** Whether a step makes such a call. A child is judged by its own steps. */
+export function isWrite({ operation, substeps }: Step): boolean {
+  return operation?.type === 'signal_sent' || substeps.some((call) => isCall(call.operation) && isWriteCall(call));
 }
 
 /** Whether a call that did not succeed may have had its effect all the same. */
@@ -26,7 +37,9 @@ export function isOutcomeUnknown({ operation, status, failure, pending }: Subste
   if (!operation || status === 'COMPLETED') return false;
   if (status === 'UNFINISHED') return !pending || pending.isRunning || pending.isPaused;
   if (status === 'CANCELED') return operation.beganAt !== undefined || operation.type === 'local_activity';
-  if (status !== 'FAILED') return true;
+  // An activity can time out before any worker has taken it.
+  if (status === 'TIMED_OUT') return operation.beganAt !== undefined || operation.type !== 'activity';
+  if (status !== 'FAILED') return status === 'RUNNING';
   const isOutputLost =
     failure && Object.values(NOT_WRITTEN).some((start) => errorOf(failure).message.startsWith(start));
   // A child that failed may have finished steps.

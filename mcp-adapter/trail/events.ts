@@ -25,6 +25,7 @@ export interface Started {
   readonly previousFailure?: Failure;
   readonly delayMs?: number;
   readonly taskTimeoutMs?: number;
+  readonly runTimeoutMs?: number;
   readonly isCron: boolean;
   /** Set when a cron schedule, and not a retry or continue-as-new, began the run. */
   readonly isCronTick: boolean;
@@ -129,6 +130,7 @@ export type EventBody =
   | { readonly kind: 'moved'; readonly version?: string }
   | { readonly kind: 'paused'; readonly isPaused: boolean }
   | { readonly kind: 'admitted'; readonly key: string; readonly name?: string; readonly input: readonly PayloadValue[] }
+  | { readonly kind: 'patched'; readonly patchId?: string }
   | { readonly kind: 'other' };
 
 export interface Stamp {

@@ -32,6 +32,8 @@ export interface ExecutionSource {
   /** When the chain's first run started, if that run was not read. For a reset run, when it was reset. */
   readonly startedAt?: number;
   readonly rootId?: string;
+  /** Whether its memo says that an undo has failed since it began or was last retried. */
+  readonly hasFailedUndo?: boolean;
 }
 
 export interface Retry {

@@ -1,10 +1,9 @@
 /** The hazards of running work again by a reset or a restart, down through the children that start afresh. */
 import { clip } from '../../core/json.js';
-import { enclosingPaths } from '../../core/label.js';
-import { isOutcomeUnknown, isWriteCall } from './effects.js';
+import { isCall, isOutcomeUnknown, isWrite, isWriteCall, mayHaveActed } from './effects.js';
 import type { Execution } from './execution.js';
 import { standingFailures, stepAtFault } from './failed-steps.js';
-import { isMessage, redoOf, type Redo } from './reset-plan.js';
+import { isMessage, redoOf, type Redo, type ResetPlan } from './reset-plan.js';
 import { hazardOf, plannedSteps, type Hazard, type PlannedStep, type Rework } from './rework.js';
 import type { Operation } from './run-history.js';
 import { childWorkflowsOf, type Step, type Substep } from './step.js';
@@ -13,15 +12,32 @@ import { plannedList, stepList } from './words.js';
 /** By the operation that started each. A child that could not be read is missing. */
 export type Children = ReadonlyMap<Operation, Execution>;
 
-/** A child is judged by its own steps. */
-const isOwnWrite = (call: Substep): boolean => isWriteCall(call) && call.operation?.type !== 'child_workflow';
-
-const isWrite = ({ type, substeps }: Step): boolean => type === 'signal_sent' || substeps.some(isOwnWrite);
-
-/** A write whose author allowed it one attempt, which may have had its effect. */
+/** A write whose author allowed it one attempt, and which may have had its effect in that. */
 function isInDoubt(call: Substep): boolean {
   const attempts = call.label ? call.label.attempts : call.operation?.maxAttempts;
-  return attempts === 1 && isOwnWrite(call) && call.status !== 'PENDING' && isOutcomeUnknown(call);
+  return attempts === 1 && isCall(call.operation) && isWriteCall(call) && isOutcomeUnknown(call);
+}
+
+/**
+ * Whether a new run sends a step's calls with the idempotency keys that they have had. Those of `step()` come from the
+ * id of the run, which a reset keeps, or from a seed that a YAML parent gives.
+ */
+function keepsItsKeys({ runs }: Execution, redo: Redo | ResetPlan, step: Step): boolean {
+  const run = runs.find(({ runId }) => runId === step.runId);
+  if (!run || run.isInterpreted) return true;
+  if (!('point' in redo)) return run === runs[0] && run.followsCurrentRules && run.memo?.seed !== undefined;
+  // A run that an earlier release began takes up today's keys if it is reset to before its first `step()`.
+  const first = run.operations.find(({ label, note }) => label ?? note);
+  return run === redo.run && (run.followsCurrentRules || redo.point > (first?.eventId ?? Infinity));
+}
+
+/** The unfinished writes that may have had their effect, and that a receiver could not tell from new ones. */
+function sentWithOtherKeys(execution: Execution, redo: Redo): Step[] {
+  const finished = new Set(redo.repeated.map(({ path }) => path));
+  const hasActed = (call: Substep): boolean => call.label !== undefined && isWriteCall(call) && mayHaveActed(call);
+  return redo.retried.filter(
+    (step) => !finished.has(step.path) && step.substeps.some(hasActed) && !keepsItsKeys(execution, redo, step),
+  );
 }
 
 /**
@@ -48,15 +64,13 @@ function failedCleanup(execution: Execution, firstRepeated: Step | undefined): S
 
 /** The steps of one execution, sorted by what a new run does with them. */
 type Sorted = Record<
-  'repeated' | 'retried' | 'dropped' | 'unnamed' | 'inDoubt' | 'failedCleanup' | 'messages',
+  'repeated' | 'retried' | 'dropped' | 'unnamed' | 'inDoubt' | 'otherKeys' | 'failedCleanup' | 'messages',
   PlannedStep[]
 >;
 
 function sortFamily(execution: Execution, redo: Redo, children: Children, namedFrom: number): Sorted[] {
-  const { id, trail } = execution;
-  const undoneUpTo = new Map(trail.notes.flatMap((note) => (note.note === 'undone' ? [[note.path, note.after]] : [])));
-  const stands = ({ path, ordinal }: Step): boolean =>
-    !enclosingPaths(path).some((enclosing) => ordinal <= (undoneUpTo.get(enclosing) ?? 0));
+  const { id } = execution;
+  const stands = ({ undone }: Step): boolean => undone !== 'done';
   // To name a child that failed is not to name the steps that it had finished, which the caller may not have seen.
   const isNamed = (step: Step): boolean => step.status === 'COMPLETED' && step.ordinal >= namedFrom;
   const started = [...redo.repeated, ...redo.retried].flatMap((step) =>
@@ -67,6 +81,7 @@ function sortFamily(execution: Execution, redo: Redo, children: Children, namedF
   const unread = started.flatMap(({ step, child }) => (child && !child.hasUnreadRuns ? [] : step));
   const writes = redo.repeated.filter((step) => isWrite(step) && stands(step));
   const firstWork = redo.repeated.find((step) => isWrite(step) || childWorkflowsOf(step).length > 0);
+  const inDoubt = redo.retried.filter((step) => step.substeps.some(isInDoubt));
   const own: Sorted = {
     repeated: plannedSteps(id, redo.repeated),
     retried: plannedSteps(id, redo.retried),
@@ -75,9 +90,10 @@ function sortFamily(execution: Execution, redo: Redo, children: Children, namedF
       id,
       [...writes, ...unread].filter((step) => !isNamed(step)),
     ),
-    inDoubt: plannedSteps(
+    inDoubt: plannedSteps(id, inDoubt),
+    otherKeys: plannedSteps(
       id,
-      redo.retried.filter((step) => step.substeps.some(isInDoubt)),
+      sentWithOtherKeys(execution, redo).filter((step) => !inDoubt.includes(step)),
     ),
     failedCleanup: plannedSteps(id, failedCleanup(execution, firstWork)),
     messages: plannedSteps(id, redo.dropped.filter(isMessage)),
@@ -115,6 +131,11 @@ export function reworkOf(execution: Execution, redo: Redo, children: Children, n
         (steps) => `Only one attempt is allowed of ${list(steps)}, and that one may have had its effect.`,
       ),
       ...hazardOf(
+        'outcome_unknown',
+        all('otherKeys'),
+        (steps) => `A write of ${list(steps)} may have had its effect, and would be sent with another idempotency key.`,
+      ),
+      ...hazardOf(
         'cleanup_failed',
         all('failedCleanup'),
         (steps) =>
@@ -145,7 +166,7 @@ function howItWentOn({ parent, step }: Ancestor, childEndedAt: number | undefine
   if (!parent.close) return 'is going on without it';
   const isLaterWork = ({ operation, startedAt }: Step | Substep): boolean =>
     operation !== undefined &&
-    !['timer', 'signal', 'update'].includes(operation.type) &&
+    (isCall(operation) || operation.type === 'child_workflow') &&
     operation.eventId !== step.eventId &&
     startedAt >= (childEndedAt ?? Infinity);
   const later = parent.trail.steps.filter((each) => [each, ...each.substeps].some(isLaterWork));

@@ -1,10 +1,21 @@
 import type { Label, Outcome, StepLabel, Wait } from '../../core/label.js';
 import { MODEL_ACTIVITY } from '../../core/names.js';
 import { UNREPORTED_USAGE } from '../../core/usage.js';
+import { STALE } from '../../workflows/resume-format.js';
 import { failureOfStepError } from './failure.js';
 import type { PendingWork } from './pending.js';
 import type { Operation } from './run-history.js';
-import { hasFailed, isOpen, sumUsage, workOf, type Step, type StepStatus, type Substep, type Work } from './step.js';
+import {
+  hasFailed,
+  isOpen,
+  STALE_TYPE,
+  sumUsage,
+  workOf,
+  type Step,
+  type StepStatus,
+  type Substep,
+  type Work,
+} from './step.js';
 import { PayloadValue } from './value.js';
 
 /** Where an event is. */
@@ -91,6 +102,8 @@ export class LabelledStep {
     endWith(step, outcome, at);
     if (last && last.at(-1)?.message === step.failure?.[0]?.message && last.at(-1)?.type === step.failure?.[0]?.type)
       step.failure = last;
+    if (step.substeps.length === 0 && step.failure?.[0]?.type === STALE)
+      Object.assign(step, { type: STALE_TYPE, stepName: `stale check of ${step.stepName}`, asset: undefined });
     this.#hasEnded = true;
     for (const substep of step.substeps.filter(isOpen))
       endWith(substep, outcome.status === 'COMPLETED' ? { status: 'CANCELED' } : outcome, at);

@@ -2,9 +2,9 @@
 import { BACKOFF_TYPE, enclosingPaths } from '../../core/label.js';
 import type { Definition, StepBody, StepDefinition } from '../../workflows/language/definition/schema.js';
 import { innerSteps } from '../../workflows/language/definition/walk.js';
-import { undoneUpTo } from './assets.js';
 import type { Execution } from './execution.js';
-import { isOpen, lastAttempts, latestByPath, type Step } from './step.js';
+import { reportsStale } from './stale.js';
+import { hasFailed, isOpen, lastAttempts, latestByPath, type Step } from './step.js';
 
 export const NODE_STATES = ['not_started', 'running', 'waiting', 'complete', 'skipped', 'error'] as const;
 
@@ -49,9 +49,8 @@ function itemsDone(node: StepDefinition, steps: readonly Step[], isSettled: (ste
 
 function nodesOf(execution: Execution, definition: Definition): PipelineNode[] {
   const { trail, close } = execution;
-  const byNode = groupBy(latestByPath(trail.steps.filter(({ type }) => type !== BACKOFF_TYPE)).values(), ({ path }) =>
-    topId(path),
-  );
+  const attempts = trail.steps.filter((step) => step.type !== BACKOFF_TYPE && !reportsStale(step));
+  const byNode = groupBy(latestByPath(attempts).values(), ({ path }) => topId(path));
   const totals = new Map(
     trail.notes.flatMap((note) => (note.note === 'items' ? [[note.path, note.total] as const] : [])),
   );
@@ -67,11 +66,16 @@ function nodesOf(execution: Execution, definition: Definition): PipelineNode[] {
     );
   const reached = definition.steps.map(reachedAt);
   const current = reached.lastIndexOf(Math.max(...reached));
-  const undone = undoneUpTo(execution);
+  // By path: the last ordinal up to which its work was undone.
+  const undone = new Map(trail.notes.flatMap((note) => (note.note === 'undone' ? [[note.path, note.after]] : [])));
 
   function stateOf(node: StepDefinition, index: number, steps: readonly Step[]): PipelineNode['state'] {
     if (waiting.has(node.id)) return 'waiting';
-    if (!hasBegun(node) || (reached[index] ?? 0) <= (undone.get(node.id) ?? -1)) return 'not_started';
+    const isUndone = (reached[index] ?? 0) <= (undone.get(node.id) ?? -1);
+    // A step whose check failed is undone too, and is still where the run went wrong.
+    const isAtFault = close !== undefined && steps.some((step) => hasFailed(step) && !isSettled(step));
+    if (!hasBegun(node) || (isUndone && !isAtFault)) return 'not_started';
+    if (isUndone) return 'error';
     if (steps.length === 1 && steps[0]?.path === node.id && steps[0].status === 'SKIPPED') return 'skipped';
     const isBehind = index < current || close?.status === 'COMPLETED';
     if (steps.some(isOpen) || (!close && index === current && innerSteps(node).length > 0)) return 'running';

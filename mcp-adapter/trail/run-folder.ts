@@ -1,6 +1,6 @@
 import { readLabel, readNote } from '../../core/label.js';
 import { asRecord, asText } from '../../core/loose.js';
-import { asRunMemo, isNoteActivity, LOAD_ACTIVITY } from '../../core/names.js';
+import { asRunMemo, isNoteActivity, LOAD_ACTIVITY, PATCHES } from '../../core/names.js';
 import { isSlotOperation } from '../../core/slots.js';
 import { readUsage, type TokenUsage } from '../../core/usage.js';
 import type { Began, Ended, LocalActivity, Opened, RunEvent, Stamp, Task } from './events.js';
@@ -44,6 +44,8 @@ export class RunFolder {
       runId: null,
       isInterpreted: false,
       slotMessages: [],
+      resetIds: [],
+      followsCurrentRules: false,
       lastTaskAt: 0,
       isPaused: false,
       isEncrypted: false,
@@ -103,6 +105,9 @@ export class RunFolder {
       case 'paused':
         this.#run.isPaused = event.isPaused;
         return;
+      case 'patched':
+        this.#run.followsCurrentRules ||= event.patchId === PATCHES.effects;
+        return;
       case 'other':
         return;
     }
@@ -139,6 +144,7 @@ export class RunFolder {
       case 'reset':
         run.runId = event.runId ?? run.runId;
         run.reset = event;
+        run.resetIds = [...run.resetIds, event.id];
         run.taskFault = undefined;
         this.#lastTask = undefined;
         return;

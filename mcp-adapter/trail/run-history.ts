@@ -61,6 +61,10 @@ export interface RunHistory {
   readonly isPaused: boolean;
   /** Set when this run was made by a reset. Its events before `id` are copies, with their old times. */
   readonly reset?: Stamp & { readonly baseRunId?: string; readonly reason?: string };
+  /** The ids of the events of that reset, and of the earlier ones that it copied. */
+  readonly resetIds: readonly number[];
+  /** Whether the run has the patch by which a call's idempotency key covers its input. */
+  readonly followsCurrentRules: boolean;
   /** Set while a local activity keeps renewing the workflow task. Nothing else of it is written until it ends. */
   readonly localActivity?: { readonly since: number; readonly retries: number };
   /** Whether it holds payloads that no codec here opens. */

@@ -19,6 +19,9 @@ export const STEP_STATUSES = [
 ] as const;
 export type StepStatus = (typeof STEP_STATUSES)[number];
 
+/** The `type` of the main step that reports a stale write. It is no attempt at that write, which stands as it did. */
+export const STALE_TYPE = 'stale';
+
 /** What a main step and a substep have in common. Times are in milliseconds. */
 export interface Work {
   status: StepStatus;
@@ -59,6 +62,10 @@ export interface Step extends Work {
   /** The entry of `rateLimits` that its calls are under. */
   rateLimit?: string;
   gapBeforeMs?: number;
+  /** What came of its `undo`, or of that of a container around it. */
+  undone?: 'done' | 'failed';
+  /** How many retries came before it, in the runs that were read. */
+  retry?: number;
 }
 
 export function isOpen({ status }: Pick<Work, 'status'>): boolean {
@@ -114,7 +121,7 @@ export function childWorkflowsOf(step: Step): Operation[] {
 
 /** The last attempt at each path, in the order of the first. */
 export function latestByPath(steps: readonly Step[]): Map<string, Step> {
-  return new Map(steps.map((step) => [step.path, step]));
+  return new Map(steps.flatMap((step) => (step.type === STALE_TYPE ? [] : [[step.path, step]])));
 }
 
 /** The steps that no later attempt replaces. Temporal's own retries are one step already. */

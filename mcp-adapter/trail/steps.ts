@@ -1,5 +1,7 @@
 /** Turns the runs of a chain into main steps. */
-import { readTimerSummary, type Note, type StepLabel } from '../../core/label.js';
+import { READ_ONLY_ACTIVITY } from '../../core/action-call.js';
+import { readTimerSummary, UNDONE_SIGNAL, type Note, type StepLabel } from '../../core/label.js';
+import { HISTORY_ROOM_ACTIVITY } from '../../core/limits.js';
 import { CHECKPOINT_ACTIVITY } from '../../core/local-calls.js';
 import { APPROVE_UPDATE, RETRY_NOW_SIGNAL } from '../../core/names.js';
 import { CHECK_RATE_LIMIT, rateLimitOf } from '../../core/rate-limits.js';
@@ -8,6 +10,7 @@ import type { Pending } from './pending.js';
 import { plainStep, unrecordedStep } from './plain-steps.js';
 import type { Operation, RunHistory } from './run-history.js';
 import { isOpen, pendingOf, type Step } from './step.js';
+import { findUndos, type Undo } from './undos.js';
 
 /** A note about a node, and not about a step. `after` is the ordinal of the last step before it. */
 export type NodeNote = Extract<Note, { path: string }> & { readonly at: number; readonly after: number };
@@ -16,6 +19,7 @@ export interface Trail {
   /** By ordinal. Where earlier runs were not read, it begins later than 1, or with partial steps. */
   readonly steps: readonly Step[];
   readonly notes: readonly NodeNote[];
+  readonly undos: readonly Undo[];
   readonly totalSteps: number;
 }
 
@@ -25,8 +29,10 @@ const isOwnMessage = ({ type, name }: Operation): boolean =>
 
 const isCheckpoint = ({ type, name }: Operation): boolean => type === 'activity' && name === CHECKPOINT_ACTIVITY;
 
+const BOOKKEEPING: readonly string[] = [CHECK_RATE_LIMIT, HISTORY_ROOM_ACTIVITY, READ_ONLY_ACTIVITY, UNDONE_SIGNAL];
+
 const isOwnOperation = (operation: Operation): boolean =>
-  isOwnMessage(operation) || isCheckpoint(operation) || operation.name === CHECK_RATE_LIMIT;
+  isOwnMessage(operation) || isCheckpoint(operation) || BOOKKEEPING.includes(operation.name);
 
 class TrailBuilder {
   readonly steps: Step[] = [];
@@ -143,6 +149,22 @@ function addGaps(steps: readonly Step[], runs: readonly RunHistory[]): void {
   }
 }
 
+/** A YAML execution is retried by a run that resumes it, and any other by a reset, which keeps the events before it. */
+function addRetryNumbers(steps: readonly Step[], runs: readonly RunHistory[]): void {
+  const byRunId = new Map<string | null, { before: number; resetIds: readonly number[] }>();
+  let before = 0;
+  for (const { runId, memo, isInterpreted, resetIds: all } of runs) {
+    const resetIds = isInterpreted ? [] : all;
+    if (memo?.resumedFrom !== undefined) before++;
+    byRunId.set(runId, { before, resetIds });
+    before += resetIds.length;
+  }
+  for (const step of steps) {
+    const run = byRunId.get(step.runId);
+    step.retry = run ? run.before + run.resetIds.filter((id) => id < step.eventId).length : 0;
+  }
+}
+
 /** @param runs Consecutive runs of one chain, oldest first. `pending` belongs to the last. */
 export function buildTrail(runs: readonly RunHistory[], pending?: Pending): Trail {
   const builder = new TrailBuilder(runs[0]);
@@ -152,5 +174,8 @@ export function buildTrail(runs: readonly RunHistory[], pending?: Pending): Trai
   }
   const steps = builder.steps.sort((a, b) => a.ordinal - b.ordinal);
   addGaps(steps, runs);
-  return { steps, notes: builder.notes, totalSteps: builder.count };
+  addRetryNumbers(steps, runs);
+  const last = runs.at(-1);
+  const undos = last?.isInterpreted ? findUndos(steps, builder.notes, last) : [];
+  return { steps, notes: builder.notes, undos, totalSteps: builder.count };
 }

@@ -6,8 +6,8 @@ import { errorOf, type Failure } from './failure.js';
 import type { PlannedStep, Rework } from './rework.js';
 import type { Step } from './step.js';
 
-export function quote(failure: Failure | undefined): string {
-  return failure ? `"${clip(errorOf(failure).message.replace(/\s+/g, ' ').trim(), 400)}"` : 'no recorded error';
+export function quote(failure: Failure | undefined, bytes = 400): string {
+  return failure ? `"${clip(errorOf(failure).message.replace(/\s+/g, ' ').trim(), bytes)}"` : 'no recorded error';
 }
 
 export function stepTitle(step: Step): string {
@@ -35,7 +35,7 @@ const shortTitle = ({ ordinal, stepName }: Pick<Step, 'ordinal' | 'stepName'>): 
   `step ${ordinal} "${clip(stepName, 40)}"`;
 
 /** As in `step 1 "book", step 2 "pay" and 4 more`. */
-export function stepList(steps: readonly Step[]): string {
+export function stepList(steps: readonly Pick<Step, 'ordinal' | 'stepName'>[]): string {
   return listOf(steps, shortTitle);
 }
 

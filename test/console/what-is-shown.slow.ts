@@ -70,6 +70,26 @@ test('a retry with a hazard waits until its box is ticked, and a stale Terminate
   expect(await stack.mcp.status(executionId)).toBe('RUNNING');
 });
 
+test('a stale write has a button for each choice, and the rows say what was undone and in which retry', async () => {
+  stack.receiver.on('/hold', (_, count) => ({ body: { id: count } }));
+  stack.receiver.on('/ship', (_, count) => ({ status: count === 1 ? 402 : 200 }));
+  const steps = [
+    post('hold', '/hold', { undo: { set: 'released' } }),
+    post('label', '/label', {}, { hold: '${{ steps.hold.output.body.id }}' }),
+    post('ship', '/ship'),
+  ];
+  const { executionId } = await stack.mcp.run(stack.flow('ships', { steps }));
+  await stack.mcp.call('workflow_execution_retry', { executionId });
+  const page = await browser.open(home + runPath(executionId));
+  await button(page, 'Retry, keeping label').waitFor();
+  await page.getByRole('treeitem', { name: /hold.*retry 1.*undone/ }).waitFor();
+  await button(page, 'Retry, repeating label').click();
+  await showsText(page.getByRole('dialog'), '2 label');
+  await button(page.getByRole('dialog'), 'Retry, repeating label').click();
+  await showsStatus(page, 'COMPLETED');
+  expect(stack.receiver.callsTo('/label').map(({ body }) => body.hold)).toEqual([1, 3]);
+});
+
 test('a long number in an approval keeps its digits, or is refused with the reason', async () => {
   const fields = { account: { type: 'integer' }, limits: { type: 'array' } };
   const executionId = await stack.mcp.start(

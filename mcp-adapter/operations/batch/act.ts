@@ -1,9 +1,12 @@
 /** What a batch does to one execution. */
 import { SteptrailError } from '../../../core/errors.js';
+import { inline } from '../../../core/text.js';
 import type { Project } from '../../../project/project.js';
+import type { DiagnosisCode } from '../../trail/diagnosis/diagnosis.js';
 import type { BatchAction } from '../../trail/diagnosis/remedies.js';
 import type { Execution } from '../../trail/execution.js';
 import type { Hazard, HazardCode } from '../../trail/rework.js';
+import { staleOf } from '../../trail/stale.js';
 import { assertQueueAllowed, type Actor } from '../actor.js';
 import type { Diagnoser } from '../diagnosis/diagnoser.js';
 import { explain } from '../diagnosis/explain.js';
@@ -51,6 +54,17 @@ async function offeredStep(
   throw skip(`Its diagnosis, ${finding.code}, offers no ${action}. ${finding.retryCaveat ?? ''}`.trim());
 }
 
+function assertMayRetryInBatch(execution: Execution, code: DiagnosisCode | undefined): void {
+  const stale = staleOf(execution);
+  if (stale)
+    throw skip(
+      `It failed as STALE at "${inline(stale.path, 200)}", and would again. Its diagnosis offers the choices.`,
+    );
+  // Such a run is in a group only because an undo failed, which is no reason to take up its work again.
+  const wasStopped = execution.status === 'CANCELED' || execution.status === 'TERMINATED';
+  if (code === 'UNDO_FAILED' && wasStopped) throw skip('Someone stopped it. To take it up even so, give its id.');
+}
+
 /** Changes nothing. Throws when the execution is not to be acted on. */
 export async function planAct(
   clients: BatchClients,
@@ -63,11 +77,12 @@ export async function planAct(
   const described = await executions.describe({ executionId });
   assertQueueAllowed(actor, described.taskQueue);
   const execution = await executions.loadDescribed(described, { fromStep: actsOnChild(action) ? 1 : undefined });
+  const fault = group && (await diagnoser.findFault(execution, !actsOnChild(action)));
   if (group) {
-    const fault = await diagnoser.findFault(execution, !actsOnChild(action));
     const failedAgain = action === 'retry' && (described.closedAt ?? 0) > group.asOf;
     if (failedAgain || !isOfGroup(endpoint.namespace, group, action, fault)) throw skip(NOT_OF_GROUP);
   }
+  if (action === 'retry') assertMayRetryInBatch(execution, fault?.finding.code);
   const step = asOffered ? await offeredStep(clients, execution, action) : undefined;
 
   switch (action) {

@@ -1,13 +1,19 @@
 /** Applies the rules, and follows children down to the cause. */
+import { unlessNotFound } from '../../../core/errors.js';
+import { clip } from '../../../core/json.js';
 import { mapLimited } from '../../../core/map-limited.js';
 import type { Temporal } from '../../temporal/connect.js';
 import { isFault, type Facts, type Finding } from '../../trail/diagnosis/diagnosis.js';
 import { examine } from '../../trail/diagnosis/index.js';
+import { afterFailedUndo, withFailedUndos } from '../../trail/diagnosis/undo-rules.js';
 import type { Execution } from '../../trail/execution.js';
 import { detailsOf } from '../../trail/failure.js';
+import { mayHaveUndos } from '../../trail/flow-timeout.js';
+import { staleOf } from '../../trail/stale.js';
 import { childWorkflowsOf, hasFailed, type Step } from '../../trail/step.js';
 import { stepTitle } from '../../trail/words.js';
 import { FactFinder } from './facts.js';
+import { findFailedUndoBelow } from './undos-below.js';
 
 const MOST_CHILDREN = 100;
 const MOST_LEVELS = 20;
@@ -42,7 +48,8 @@ function urgency({ finding: { code } }: Verdict): number {
 function suspectsOf({ execution, finding: { code, step } }: Verdict, { entersOpenChildren }: Search): Step[] {
   if (execution.close) {
     const childFailed = step && hasFailed(step) && childWorkflowsOf(step).at(-1)?.end?.failure;
-    return childFailed && code !== 'COMPLETED' ? [step] : [];
+    // A stale write is decided on for the whole execution, and a failed undo matters more than what led to it.
+    return childFailed && code !== 'COMPLETED' && code !== 'UNDO_FAILED' && !staleOf(execution) ? [step] : [];
   }
   if (isFault(code) || !entersOpenChildren) return [];
   const openSteps = new Set(execution.openWork.map((work) => work.step));
@@ -51,10 +58,13 @@ function suspectsOf({ execution, finding: { code, step } }: Verdict, { entersOpe
 
 /** Retrying the child alone would leave its parent failed, so the parent's retry is offered in its place. */
 function withParentsRetry(ofChild: Verdict, parent: Verdict): Verdict {
-  const reads = ofChild.finding.remedies?.filter(({ kind }) => kind === 'readStep');
+  const reads = ofChild.finding.remedies?.filter(({ kind }) => kind === 'readStep') ?? [];
   const retries = parent.finding.remedies?.filter(({ kind }) => kind !== 'readStep') ?? [];
-  const { retryCaveat } = parent.finding;
-  return { ...ofChild, finding: { ...ofChild.finding, retryCaveat, remedies: [...retries, ...(reads ?? [])] } };
+  const remedies =
+    ofChild.finding.code === 'UNDO_FAILED' ? [...reads, ...retries.map(afterFailedUndo)] : [...retries, ...reads];
+  const above = (parent.finding.mayStand ?? []).map((line) => `In ${clip(parent.execution.id, 80)}: ${line}`);
+  const mayStand = [...(ofChild.finding.mayStand ?? []), ...above];
+  return { ...ofChild, finding: { ...ofChild.finding, retryCaveat: parent.finding.retryCaveat, remedies, mayStand } };
 }
 
 export class Diagnoser {
@@ -66,23 +76,47 @@ export class Diagnoser {
 
   /** The diagnosis, without troubling a worker. */
   find(execution: Execution, entersOpenChildren = true): Promise<Verdict> {
-    return this.#descend(execution, 0, { children: MOST_CHILDREN, readsChains: true, entersOpenChildren });
+    return this.#judge(execution, { readsChains: true, entersOpenChildren }, execution.close !== undefined);
   }
 
   /** The diagnosis if it is a fault. It reads no earlier run of a healthy chain. */
-  async findFault(execution: Execution, entersOpenChildren: boolean): Promise<Verdict | undefined> {
-    const glance = await this.#descend(execution, 0, {
-      children: MOST_CHILDREN,
-      readsChains: false,
-      entersOpenChildren,
-    });
+  async findFault(given: Execution, entersOpenChildren: boolean): Promise<Verdict | undefined> {
+    const execution = await this.#rootIfStale(given);
+    const glance = await this.#judge(execution, { readsChains: false, entersOpenChildren });
     if (!isFault(glance.finding.code)) return undefined;
-    const verdict = glance.execution.hasUnreadRuns ? await this.find(execution, entersOpenChildren) : glance;
+    const verdict = glance.execution.hasUnreadRuns
+      ? await this.#judge(execution, { readsChains: true, entersOpenChildren })
+      : glance;
     return isFault(verdict.finding.code) ? verdict : undefined;
   }
 
+  /** A stale write fails every execution above it, and is one fault. */
+  async #rootIfStale(execution: Execution): Promise<Execution> {
+    if (!staleOf(execution) || execution.rootId === execution.id) return execution;
+    return (await this.clients.executions.load({ executionId: execution.rootId }).catch(unlessNotFound)) ?? execution;
+  }
+
+  /** A failed undo, here or in a child that has ended, comes before any verdict but a fault of a run that is open. */
+  async #judge(given: Execution, options: Omit<Search, 'children'>, entersCompleted = false): Promise<Verdict> {
+    const execution = await this.#withItsUndos(given);
+    const verdict = await this.#descend(execution, 0, { ...options, children: MOST_CHILDREN });
+    const { finding } = verdict;
+    if (finding.code === 'UNDO_FAILED' || (!execution.close && isFault(finding.code))) return verdict;
+    for (const open of new Set([execution, verdict.execution])) {
+      const withOwn = open.close ? finding : withFailedUndos(open, finding);
+      if (withOwn !== finding) return { ...verdict, execution: open, finding: withOwn };
+    }
+    const search = { children: MOST_CHILDREN, entersCompleted };
+    const below = await findFailedUndoBelow(this.clients.executions, execution, search);
+    if (!below) return verdict;
+    const facts = await this.facts.about(below.child);
+    const ofChild = below.child.close ? examine(facts) : withFailedUndos(below.child, examine(facts));
+    const route = [...below.route, `${verdict.execution.id}: ${finding.summary}`];
+    return withParentsRetry({ execution: below.child, facts, finding: ofChild, route }, verdict);
+  }
+
   async #descend(given: Execution, level: number, search: Search): Promise<Verdict> {
-    const execution = search.readsChains ? await this.#withItsSteps(given) : given;
+    const execution = await this.#withItsUndos(search.readsChains ? await this.#withItsSteps(given) : given);
     const facts = await this.facts.about(execution);
     const own: Verdict = { execution, facts, finding: examine(facts), route: [] };
 
@@ -109,6 +143,14 @@ export class Diagnoser {
     return unread === 0
       ? chosen
       : { ...chosen, route: [`${unread} open children were not examined.`, ...chosen.route] };
+  }
+
+  /** An undo, and the step that it is due for, may be in any run of the chain. */
+  async #withItsUndos(execution: Execution): Promise<Execution> {
+    const { close, hasUnreadRuns, source } = execution;
+    const hasEndedShort = close !== undefined && close.status !== 'COMPLETED' && close.nextRunId === undefined;
+    const isWanted = source.hasFailedUndo === true || (hasEndedShort && mayHaveUndos(execution));
+    return hasUnreadRuns && isWanted ? this.clients.executions.extend(execution, { fromStep: 1 }) : execution;
   }
 
   /** Ordinals must be those of `get_steps`, and the step at fault may be in an earlier run. */

@@ -1,6 +1,7 @@
 /** Plans each retry and reset that a finding offers, so that the offer says what the call itself would do. */
 import { OutageError, SteptrailError, unlessNotFound } from '../../../core/errors.js';
 import { clip } from '../../../core/json.js';
+import { enclosingPaths } from '../../../core/label.js';
 import type { Executions } from '../../temporal/executions.js';
 import { theExecution } from '../../temporal/subjects.js';
 import type { Finding } from '../../trail/diagnosis/diagnosis.js';
@@ -8,21 +9,26 @@ import type { Remedy, Risk } from '../../trail/diagnosis/remedies.js';
 import type { Execution } from '../../trail/execution.js';
 import { errorOf } from '../../trail/failure.js';
 import type { Rework } from '../../trail/rework.js';
+import { staleOf } from '../../trail/stale.js';
 import { reworkText } from '../../trail/words.js';
 import { acceptArgument } from '../plan.js';
 import { planOpenReset } from '../repair/reset.js';
 import { planRetry, type RetryClients } from '../retry.js';
+import { keptByLastRetry } from './kept-paths.js';
 import { needsApprove, stopOf } from '../who-may.js';
 
-/** Leaves the rest of a diagnosis room within its 2 KB. */
+/** These leave the rest of a diagnosis room within its 2 KB. */
 const HAZARD_BYTES = 500;
+const MOST_KEPT_AGAIN = 10;
 const NOBODY = { identity: '', reason: '' };
 
 /** A retry with the latest definition is planned with the run's own, since the file has yet to be corrected. */
 async function reworkOfOffer(clients: RetryClients, target: Execution, remedy: Remedy): Promise<Rework | undefined> {
   const whole = (): Promise<Execution> => clients.executions.extend(target, { fromStep: 1 });
-  if (remedy.kind === 'retry')
-    return planRetry(clients, await whole(), { fromStep: remedy.fromStep, reason: '' }, { by: '', jobLabels: {} });
+  if (remedy.kind === 'retry') {
+    const { fromStep, repeat, keep } = remedy;
+    return planRetry(clients, await whole(), { fromStep, repeat, keep, reason: '' }, { by: '', jobLabels: {} });
+  }
   if (remedy.kind !== 'repair' || remedy.repair.action !== 'reset') return undefined;
   const execution = await whole();
   const { step: named } = remedy.repair;
@@ -71,11 +77,31 @@ function withRetryLast(finding: Finding): Finding {
   };
 }
 
+/** A `keep` holds for one retry. Without the earlier ones, two stale writes would stop the run by turns. */
+async function withEarlierKeeps(
+  clients: RetryClients,
+  target: Execution,
+  { code, remedies = [] }: Finding,
+): Promise<readonly Remedy[]> {
+  // To keep a step whose undo got halfway needs a new decision.
+  if (!staleOf(target) || code === 'UNDO_FAILED') return remedies;
+  const kept = await keptByLastRetry(clients.decoder, await clients.executions.extend(target, { fromStep: 1 }));
+  return remedies.map((remedy) => {
+    if (remedy.kind !== 'retry') return remedy;
+    const named = [...(remedy.repeat ?? []), ...(remedy.keep ?? [])];
+    const again = kept.filter((path) => !enclosingPaths(path).some((enclosing) => named.includes(enclosing)));
+    if (again.length > MOST_KEPT_AGAIN)
+      return { ...remedy, reason: `${remedy.reason} Also name in keep what the last retry let stand.` };
+    const reason = `${remedy.reason} What the last retry let stand still does.`;
+    return again.length === 0 ? remedy : { ...remedy, keep: [...again, ...(remedy.keep ?? [])], reason };
+  });
+}
+
 /** An offer that would be refused is taken out, and the refusal is given in its place. */
 export async function withPlannedOffers(clients: RetryClients, target: Execution, finding: Finding): Promise<Finding> {
   const remedies: Remedy[] = [];
   let { retryCaveat } = finding;
-  for (const remedy of finding.remedies ?? []) {
+  for (const remedy of await withEarlierKeeps(clients, target, finding)) {
     try {
       const rework = await reworkOfOffer(clients, target, remedy);
       const offer = rework ? withRework(remedy, rework, target.id) : remedy;

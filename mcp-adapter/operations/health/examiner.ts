@@ -85,7 +85,7 @@ export class Examiner {
     const described = await executions.describe({ executionId: row.executionId });
     // An open row whose run has since continued as new is still the only row of its execution.
     if (row.closedAs && described.runId !== row.runId) return { kind: 'superseded' };
-    const status = described.closedAs ? await this.#harmlessEnd(described) : await this.#healthyStatus(described);
+    const status = await this.#plainStatus(described);
     if (status) return { kind: 'judged', status };
     const execution = await executions.loadDescribed(described);
     return {
@@ -93,6 +93,17 @@ export class Examiner {
       status: execution.status,
       fault: await this.#diagnoser.findFault(execution, this.entersOpenChildren),
     };
+  }
+
+  /** The status of a run whose history need not be read. */
+  async #plainStatus(described: SizedRun): Promise<Status | undefined> {
+    const { closedAs, hasFailedUndo, marksUndos } = described;
+    if (hasFailedUndo) return undefined;
+    if (!closedAs) return this.#healthyStatus(described);
+    // The memo tells nothing of the undos of children, or of those that failed before a retry.
+    const memo = memoOf(described);
+    const mayHideUndos = !marksUndos || this.entersOpenChildren || memo?.before !== undefined;
+    return memo?.interpreted && closedAs !== 'COMPLETED' && mayHideUndos ? undefined : this.#harmlessEnd(described);
   }
 
   /** The status of a closed run that is plainly no fault. Temporal's own terminations all speak of a limit. */

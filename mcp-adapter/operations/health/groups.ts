@@ -108,7 +108,10 @@ export function targetOf({ rootId, atFaultId }: Member, action: BatchAction): st
 function batchOffer(members: readonly Member[], groupId: string, isCounted: boolean): Remedy[] {
   const offers = members.flatMap(({ rootId, finding }) => {
     const [first] = finding.remedies ?? [];
-    const isPlainRetry = first?.kind === 'retry' && first.fromStep === undefined && first.executionId === rootId;
+    const isPlainRetry =
+      first?.kind === 'retry' &&
+      (first.fromStep ?? first.repeat ?? first.keep) === undefined &&
+      first.executionId === rootId;
     return isPlainRetry || (first?.kind === 'repair' && first.repair.action === 'retry_now') ? [first] : [];
   });
   const [first] = offers;

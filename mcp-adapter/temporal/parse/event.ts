@@ -40,6 +40,7 @@ function started(fields: Loose, read: ValueReader): Started {
     previousFailure: parseFailure(fields.continuedFailure, read),
     delayMs: millis(fields.firstWorkflowTaskBackoff),
     taskTimeoutMs: millis(fields.workflowTaskTimeout),
+    runTimeoutMs: millis(fields.workflowRunTimeout) || undefined,
     isCron: asText(fields.cronSchedule) !== undefined,
     isCronTick: initiator(fields.initiator) === 'CRON_SCHEDULE',
     hasCallbacks: asRecords(fields.completionCallbacks).length > 0,
@@ -152,6 +153,10 @@ const PARSERS: Readonly<Record<string, Parser>> = {
   activityTaskCanceled: ended('CANCELED'),
 
   markerRecorded(fields, read, event) {
+    if (fields.markerName === 'core_patch') {
+      const [data] = payloadsOf(asRecord(fields.details)['patch-data'], read);
+      return { kind: 'patched', patchId: asText(asRecord(data?.read()).id) };
+    }
     if (fields.markerName !== 'LocalActivity' && fields.markerName !== 'core_local_activity') return { kind: 'other' };
     const details = mapValues(asRecord(fields.details), (payloads) => payloadsOf(payloads, read));
     return {

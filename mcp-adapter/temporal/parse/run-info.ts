@@ -1,4 +1,5 @@
 import { isList } from '../../../core/json.js';
+import { UNDO_FAILED_MEMO_KEY } from '../../../core/label.js';
 import { asInteger, asRecord, asText, type Loose } from '../../../core/loose.js';
 import {
   ASKED_MEMO_KEY,
@@ -38,6 +39,8 @@ export function parseRunInfo(raw: Loose, read: ValueReader): RunInfo {
     scheduledAt: scheduledAt === undefined ? undefined : Date.parse(scheduledAt) || undefined,
     marksRetries: isList(patches) && [PATCHES.marksRetries, PATCHES.effects].some((id) => patches.includes(id)),
     hasRetried: RETRIED_MEMO_KEY in asRecord(asRecord(raw.memo).fields),
+    marksUndos: isList(patches) && patches.includes(PATCHES.effects),
+    hasFailedUndo: UNDO_FAILED_MEMO_KEY in asRecord(asRecord(raw.memo).fields),
     hasAsked: ASKED_MEMO_KEY in asRecord(asRecord(raw.memo).fields),
     startedAt: millis(raw.startTime) ?? 0,
     closedAt: millis(raw.closeTime),

@@ -1,36 +1,23 @@
 import { clip } from '../../../core/json.js';
-import { enclosingPaths, ON_FAILURE } from '../../../core/label.js';
+import { ON_FAILURE } from '../../../core/label.js';
 import { iso } from '../../../core/time.js';
+import type { StaleStep } from '../../../workflows/resume-format.js';
 import type { Execution } from '../execution.js';
 import { standingFailures, stepAtFault } from '../failed-steps.js';
 import { detailsOf } from '../failure.js';
+import { hasTimedItselfOut, stepsOpenAtTimeout } from '../flow-timeout.js';
 import type { PendingWork } from '../pending.js';
 import { unansweredSlotRequest } from '../slot-request.js';
-import { hasFailed, type Step } from '../step.js';
+import { staleOf, stepOfStale } from '../stale.js';
+import type { Step } from '../step.js';
 import { capitalized, inAll, quote, stepTitle } from '../words.js';
 import type { DiagnosisCode, Facts, Finding } from './diagnosis.js';
 import { TOO_LARGE } from './error-wording.js';
 import { readStep, waitAgain } from './remedies.js';
 import { retryOffer } from './retry-remedy.js';
+import { whatMayStand, withFailedUndos } from './undo-rules.js';
 
 type Close = NonNullable<Execution['close']>;
-
-function failedUndos({ trail }: Execution): string[] {
-  const undone = new Set(trail.notes.flatMap((note) => (note.note === 'undone' ? note.path : [])));
-  return trail.steps.flatMap((step) => {
-    const last = step.substeps.at(-1);
-    const ofContainer =
-      hasFailed(step) &&
-      /\/undo(\/|\[|$)/.test(step.path) &&
-      !enclosingPaths(step.path).some((path) => undone.has(path));
-    const failure = ofContainer
-      ? step.failure
-      : last?.name.startsWith('undo') && hasFailed(last) && !undone.has(step.path)
-        ? last.failure
-        : undefined;
-    return failure ? `Cleanup failed at ${step.path}: ${quote(failure)}.` : [];
-  });
-}
 
 const pendingWorkOf = ({ substeps }: Step): PendingWork | undefined =>
   substeps.findLast(({ status }) => status === 'UNFINISHED')?.pending;
@@ -82,6 +69,8 @@ function failed(execution: Execution, close: Close): Finding {
   const payloadFault = isTooLarge ? 'PAYLOAD_TOO_LARGE' : undefined;
   const attempts = step && step.attempt > 1 ? ` after ${step.attempt} attempts` : '';
   const last = others.at(-1);
+  // The others are undos, which have a rule of their own.
+  const handlerFailures = (detailsOf(failure).cleanupFailures ?? []).filter((text) => text.startsWith(ON_FAILURE));
   return {
     code: payloadFault ?? (step ? 'STEP_FAILED' : 'WORKFLOW_FAILED'),
     summary: step
@@ -91,11 +80,54 @@ function failed(execution: Execution, close: Close): Finding {
     failure: step?.failure ?? failure,
     evidence: [
       `The run failed in event ${close.id} at ${iso(close.time)}${step ? `; the step begins at event ${step.eventId}` : ''}.`,
-      ...(detailsOf(failure).cleanupFailures ?? []).slice(0, 2).map((text) => `Cleanup failed at ${text}`),
+      ...handlerFailures.map((text) => `Cleanup failed at ${text}`),
       last &&
         `${others.length} ${step ? 'other ' : ''}step(s) failed, the last being ${stepTitle(last)}: ${quote(last.failure)}.`,
     ],
     remedies: [readStep(execution, step)],
+  };
+}
+
+function stale(execution: Execution, write: StaleStep, close: Close): Finding {
+  const { path, reason } = write;
+  const step = stepOfStale(execution, write);
+  return {
+    code: 'STEP_FAILED',
+    summary: `The retry stopped as STALE, since "${clip(path, 200)}" ${reason}. If that is by mistake, correct the cause and retry. If not, check what it did, and choose.`,
+    step: step ?? stepAtFault(execution),
+    failure: close.failure,
+    evidence: [`The run failed in event ${close.id} at ${iso(close.time)}.`],
+    remedies: step ? [{ ...readStep(execution, step), reason: 'Read what it sent, and what came of it.' }] : [],
+  };
+}
+
+/** For a run that Temporal ended, which runs none of its code. */
+function noCleanup({ trail }: Execution): string {
+  const wasCutOff = trail.undos.some(({ outcome, work }) => !outcome && work.length > 0);
+  return wasCutOff ? 'Its cleanup was cut off.' : 'No cleanup ran.';
+}
+
+function timedOut(execution: Execution, ending: string): Finding {
+  const { run, runs } = execution;
+  const hasCleanedUp = hasTimedItselfOut(execution);
+  const open = hasCleanedUp ? stepsOpenAtTimeout(execution) : unfinishedSteps(execution);
+  const [step] = open;
+  const atStep = step ? ` while ${stepTitle(step)} was open` : '';
+  const slotRequest = unansweredSlotRequest((hasCleanedUp ? runs.at(-2) : undefined) ?? run);
+  const when = slotRequest ? ' while it waited for a concurrency slot' : atStep;
+  const cleanup = hasCleanedUp ? 'It ran the undos that were due.' : noCleanup(execution);
+  const { taskFault, resetPoints } = run;
+  const wasNeverRun = resetPoints.length === 0 && !taskFault && !(run.isInterpreted && run.start?.previousRunId);
+  return {
+    code: 'TIMED_OUT',
+    summary: `The execution reached its timeout${when}. ${cleanup}`,
+    step,
+    evidence: [
+      ending,
+      hasCleanedUp && inAll(open.length, 'were open'),
+      taskFault && `Its workflow task was failing with ${quote(taskFault.failure)}.`,
+      wasNeverRun && 'No worker ever ran it.',
+    ],
   };
 }
 
@@ -131,39 +163,27 @@ function terminated(execution: Execution, close: Close): Finding {
   return {
     ...base,
     code: 'TERMINATED',
-    summary: `The run was terminated: "${clip(reason, 400)}". No cleanup ran.`,
+    summary: `The run was terminated: "${clip(reason, 400)}". ${noCleanup(execution)}`,
   };
 }
 
 function finding(execution: Execution, close: Close): Finding {
   const ending = `Event ${close.id} at ${iso(close.time)}.`;
   switch (close.status) {
-    case 'FAILED':
-      return failed(execution, close);
+    case 'FAILED': {
+      const write = staleOf(execution);
+      return write ? stale(execution, write, close) : failed(execution, close);
+    }
     case 'TERMINATED':
       return terminated(execution, close);
-    case 'TIMED_OUT': {
-      const [step] = unfinishedSteps(execution);
-      const { taskFault, resetPoints } = execution.run;
-      const atStep = step ? ` while ${stepTitle(step)} was open` : '';
-      const when = unansweredSlotRequest(execution.run) ? ' while it waited for a concurrency slot' : atStep;
-      return {
-        code: 'TIMED_OUT',
-        summary: `The execution reached its timeout${when}. No cleanup ran.`,
-        step,
-        evidence: [
-          ending,
-          taskFault && `Its workflow task was failing with ${quote(taskFault.failure)}.`,
-          resetPoints.length === 0 && !taskFault && 'No worker ever ran it.',
-        ],
-      };
-    }
+    case 'TIMED_OUT':
+      return timedOut(execution, ending);
     case 'CANCELED': {
       const { reason, identity = 'an unknown caller' } = execution.run.cancelRequest ?? {};
       return {
         code: 'CANCELED',
         summary: `The run was cancelled by ${identity}${reason ? `: "${clip(reason, 400)}"` : ''}.`,
-        evidence: [ending, ...failedUndos(execution).slice(0, 3)],
+        evidence: [ending],
       };
     }
     case 'CONTINUED_AS_NEW':
@@ -192,16 +212,18 @@ function finding(execution: Execution, close: Close): Finding {
 /** A run that Temporal ended at a limit would only reach it again. */
 const RETRIED_CODES: readonly DiagnosisCode[] = ['TIMED_OUT', 'TERMINATED'];
 
-export function closedFinding({ execution, openChildren }: Facts, close: Close): Finding {
+function endingOf({ execution, openChildren }: Facts, close: Close): Finding {
   const own = finding(execution, close);
   const unfinished = unfinishedSteps(execution);
+  const toldOf = unfinished.slice(0, 2).filter(pendingWorkOf);
+  const mayStand = ['COMPLETED', 'CONTINUED_AS_NEW'].includes(close.status) ? [] : whatMayStand(execution, toldOf);
   const evidence = [
     ...unfinished.slice(0, 2).map(unfinishedEvidence),
     inAll(unfinished.length, 'were left unfinished'),
     ...(own.evidence ?? []),
     lostTaskEvidence(execution, close),
   ];
-  const found = { ...own, evidence, since: close.time, failedAt: close.time };
+  const found = { ...own, evidence, mayStand, since: close.time, failedAt: close.time };
   if (close.nextRunId === undefined) {
     const isRetried = RETRIED_CODES.includes(found.code) || close.status === 'FAILED';
     if (!isRetried) return found;
@@ -216,4 +238,8 @@ export function closedFinding({ execution, openChildren }: Facts, close: Close):
     evidence: [follows, ...evidence],
     remedies: [waitAgain(execution, 'Follow the execution to its latest run.')],
   };
+}
+
+export function closedFinding(facts: Facts, close: Close): Finding {
+  return withFailedUndos(facts.execution, endingOf(facts, close));
 }

@@ -34,6 +34,7 @@ export const CODES = {
   STEP_FAILED: true,
   WORKFLOW_FAILED: true,
   TIMED_OUT: true,
+  UNDO_FAILED: true,
   CANCELED: false,
   TERMINATED: false,
   HISTORY_LIMIT: true,
@@ -89,6 +90,8 @@ export interface Finding {
   readonly remedies?: readonly Remedy[];
   /** Why the usual retry is not among the remedies. */
   readonly retryCaveat?: string;
+  /** Sentences that name the work which may still stand, though the execution did not complete. */
+  readonly mayStand?: readonly string[];
   /** The root error, which `workflow_health` groups by. */
   readonly failure?: Failure;
   /** When the fault first showed. */

@@ -16,6 +16,7 @@ import {
   queued,
   stepRunning,
   taskRunning,
+  timingOut,
   unknown,
   unknownFromFile,
   waitingForInput,
@@ -29,6 +30,7 @@ export const ENCRYPTED_NOTICE =
 
 /** The first that applies is the diagnosis, so a rule that explains more comes earlier. */
 const OPEN_RULES: readonly Rule[] = [
+  timingOut,
   paused,
   taskFailing,
   replayFails,

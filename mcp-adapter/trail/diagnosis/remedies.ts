@@ -21,7 +21,13 @@ export type Repair =
 type ExecutionRemedy = { readonly executionId: string; readonly runId?: string } & (
   | { readonly kind: 'wait' }
   | { readonly kind: 'readStep'; readonly ordinal?: number }
-  | { readonly kind: 'retry'; readonly fromStep?: number; readonly useLatestDefinition?: true }
+  | {
+      readonly kind: 'retry';
+      readonly fromStep?: number;
+      readonly useLatestDefinition?: true;
+      readonly repeat?: readonly string[];
+      readonly keep?: readonly string[];
+    }
   | { readonly kind: 'repair'; readonly repair: Repair }
   | { readonly kind: 'stop'; readonly mode: 'cancel' | 'terminate' }
   | { readonly kind: 'signal'; readonly name: string }

@@ -1,9 +1,11 @@
 /** The retry to offer for a closed execution. Its plan later adds what it repeats, and any hazards. */
 import { ON_FAILURE } from '../../../core/label.js';
+import type { StaleStep } from '../../../workflows/resume-format.js';
 import type { Execution } from '../execution.js';
 import type { Failure } from '../failure.js';
 import type { OpenChildren } from '../reset-plan.js';
 import { retryPointOf } from '../retry-point.js';
+import { staleOf } from '../stale.js';
 import { stepList } from '../words.js';
 import type { Remedy } from './remedies.js';
 
@@ -15,6 +17,22 @@ export interface RetryOffer {
   readonly remedies: readonly Remedy[];
   /** Why the usual retry is not offered. */
   readonly caveat?: string;
+}
+
+type Retry = Extract<Remedy, { kind: 'retry' }>;
+
+/** A plain retry would fail in the same way, and only a person can say what is to become of the write. */
+function staleRemedies(
+  { rootId, id }: Execution,
+  { path, mayBeKept }: StaleStep,
+  retry: Omit<Retry, 'reason'>,
+): Remedy[] {
+  if (rootId !== id)
+    return [{ kind: 'diagnose', executionId: rootId, risk: 'none', reason: 'Decide there, for the whole execution.' }];
+  const choice = { ...retry, risk: 'needs_decision' } as const;
+  const repeat = { ...choice, repeat: [path], reason: 'Takes it as not done, though what it did is not undone.' };
+  const keep = { ...choice, keep: [path], reason: 'Lets its old result stand, and goes on with that.' };
+  return mayBeKept ? [repeat, keep] : [repeat];
 }
 
 export function retryOffer(execution: Execution, openChildren: OpenChildren = new Set()): RetryOffer {
@@ -36,6 +54,8 @@ export function retryOffer(execution: Execution, openChildren: OpenChildren = ne
       handlers.length > 0
         ? `onFailure ran ${stepList(handlers)}. A retry does not repeat what that may have reversed: give fromStep if it did.`
         : undefined;
+    const stale = staleOf(execution);
+    if (stale) return { remedies: staleRemedies(execution, stale, base), caveat };
     const remedy: Remedy = hasExpressionFault(failure)
       ? { ...base, useLatestDefinition: true, reason: "Correct the expression in the flow's file first." }
       : { ...base, reason: `${first} Add useLatestDefinition if the fix is in the YAML.` };

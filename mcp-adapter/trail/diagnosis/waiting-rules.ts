@@ -5,6 +5,7 @@ import { clip } from '../../../core/json.js';
 import { asRecord, asText } from '../../../core/loose.js';
 import { textEnd } from '../../../core/shorten.js';
 import { inline } from '../../../core/text.js';
+import { hasTimedItselfOut } from '../flow-timeout.js';
 import type { Execution } from '../execution.js';
 import { hideCredentials } from '../hide-credentials.js';
 import type { Substep } from '../step.js';
@@ -222,3 +223,12 @@ export function unknown(execution: Execution): Finding {
     remedies: [waitAgain(execution)],
   };
 }
+
+export const timingOut: Rule = ({ execution }) =>
+  hasTimedItselfOut(execution)
+    ? {
+        code: 'PROGRESSING',
+        summary: 'The execution reached its timeout and has run its undos. Temporal ends it in a moment.',
+        remedies: [waitAgain(execution)],
+      }
+    : undefined;

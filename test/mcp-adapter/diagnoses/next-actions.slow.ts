@@ -100,13 +100,17 @@ async function deployTwice() {
 
 let ownWorker: Promise<unknown> | undefined;
 
+/** Saves a flow of our own, and gives its name once a worker can run it. */
+async function ownFlow(definition: object) {
+  const name = `own-${randomUUID()}`;
+  writeFiles(f.dir, { [`flows/${name}.yaml`]: { name, ...definition } });
+  await (ownWorker ??= steptrail(['worker'], { env: f.env, cwd: f.dir }).waitFor(/Worker ready/));
+  return name;
+}
+
 /** A run of our own, behind another that holds the one slot of its key. */
 async function behindAHolder() {
-  const name = `slot-${randomUUID()}`;
-  writeFiles(f.dir, {
-    [`flows/${name}.yaml`]: { name, concurrency: { limit: 1 }, steps: [{ id: 'nap', sleep: '1h' }] },
-  });
-  await (ownWorker ??= steptrail(['worker'], { env: f.env, cwd: f.dir }).waitFor(/Worker ready/));
+  const name = await ownFlow({ concurrency: { limit: 1 }, steps: [{ id: 'nap', sleep: '1h' }] });
   await f.diagnosed(await f.mcp.start(name), 'WAITING_FOR_TIMER');
   const executionId = await f.mcp.start(name);
   await f.diagnosed(executionId, 'WAITING_FOR_SLOT');
@@ -185,6 +189,15 @@ const SITUATIONS: Record<Exclude<DiagnosisCode, 'UNKNOWN'>, Situation> = {
   STEP_FAILED: { make: async () => ({ executionId: await f.start('pays', [await failsOnce()]) }) },
   WORKFLOW_FAILED: lasting(started('givesUp', ['down'])),
   TIMED_OUT: lasting(started('sleeps', [], { workflowRunTimeout: '10s' })),
+  UNDO_FAILED: {
+    async make() {
+      const steps = [
+        { id: 'hold', set: 1, undo: { fail: 'It cannot be released.' } },
+        { id: 'ship', fail: 'The shelf is empty.' },
+      ];
+      return { executionId: await f.mcp.start(await ownFlow({ steps })) };
+    },
+  },
   CANCELED: changed('sleeps', 'WAITING_FOR_TIMER', (id) => f.handle(id).cancel()),
   TERMINATED: changed('sleeps', 'WAITING_FOR_TIMER', (id) => f.handle(id).terminate()),
   HISTORY_LIMIT: byHand(async ({ id }) => {

@@ -315,6 +315,25 @@ const STUCK: Stuck[] = [
     effects: { reserve: 2, release: 1, pay: 1 },
   },
   {
+    name: 'a failed YAML run whose undo failed',
+    prepare: inAnOutage('UNDO_FAILED', (s) =>
+      s.yaml(s.step('reserve', { undo: { fail: 'It cannot be released.' } }), s.step('pay', NO_RETRY)),
+    ),
+    calls: ['retry'],
+  },
+  {
+    name: 'a YAML run whose retry met a stale write',
+    async prepare(s) {
+      const steps = (name) => [post('greet', `/${s.id}/greet`, {}, { name }), s.step('pay', NO_RETRY)];
+      await inAnOutage('STEP_FAILED', () => s.yaml(...steps('Ann')))(s);
+      stack.flow(s.id, { steps: steps('Bob') });
+      await stack.mcp.call('workflow_execution_retry', { executionId: s.id, useLatestDefinition: true });
+      expect((await stack.mcp.finish(s.id)).error.type).toBe('STALE');
+    },
+    calls: ['retry'],
+    effects: { greet: 2, pay: 1 },
+  },
+  {
     name: 'a YAML expression that failed, and has been corrected',
     async prepare(s) {
       const steps = (field) => [s.step('reserve'), s.step('pay', { if: `\${{ steps.reserve.output.body.${field} }}` })];

@@ -1,0 +1,48 @@
+/** Looks for a failed undo in the children that an execution has seen end. Their parent may show no sign of it. */
+import { mapLimited } from '../../../core/map-limited.js';
+import type { Executions } from '../../temporal/executions.js';
+import { failedUndos } from '../../trail/diagnosis/undo-rules.js';
+import type { Execution } from '../../trail/execution.js';
+import { mayHaveUndos } from '../../trail/flow-timeout.js';
+import { childWorkflowsOf, lastAttempts } from '../../trail/step.js';
+import { stepTitle } from '../../trail/words.js';
+
+export interface FoundBelow {
+  readonly child: Execution;
+  /** How it was reached. */
+  readonly route: readonly string[];
+}
+
+interface Search {
+  /** How many more children it may read. */
+  children: number;
+  /** A child completes after a failed undo only if a container's retry gave up and the flow went on. */
+  readonly entersCompleted: boolean;
+}
+
+/** Code may start any flow, so only a YAML run can be known to have no undos below it. */
+export async function findFailedUndoBelow(
+  executions: Executions,
+  parent: Execution,
+  search: Search,
+): Promise<FoundBelow | undefined> {
+  if (parent.run.isInterpreted && !mayHaveUndos(parent)) return undefined;
+  const ended = lastAttempts(parent.trail.steps).flatMap((step) => {
+    const operation = childWorkflowsOf(step).at(-1);
+    const isCompleted = operation?.end?.status === 'COMPLETED';
+    const isSuspect = operation?.end && (!isCompleted || (search.entersCompleted && parent.run.isInterpreted));
+    return isSuspect ? [{ step, operation, isCompleted }] : [];
+  });
+  const examined = ended.sort((a, b) => Number(a.isCompleted) - Number(b.isCompleted)).slice(0, search.children);
+  search.children -= examined.length;
+  const found = await mapLimited(examined, async ({ step, operation }): Promise<FoundBelow[]> => {
+    // Its latest run speaks for it, since it may have been retried alone.
+    const last = await executions.loadChild({ ...operation, end: undefined });
+    if (!last) return [];
+    const child = mayHaveUndos(last) ? await executions.extend(last, { fromStep: 1 }) : last;
+    const below =
+      failedUndos(child).length > 0 ? { child, route: [] } : await findFailedUndoBelow(executions, child, search);
+    return below ? [{ ...below, route: [`Reached from ${stepTitle(step)} of ${parent.id}.`, ...below.route] }] : [];
+  });
+  return found.flat()[0];
+}

@@ -1,0 +1,32 @@
+/**
+ * A YAML flow with undos keeps its own time: it cancels its steps and runs its undos. Since only Temporal can end an
+ * execution TIMED_OUT, it then continues as a run that does nothing, and has a second to live.
+ */
+import type { Execution } from './execution.js';
+import type { Step } from './step.js';
+import { runsSinceRetry } from './untaken-signals.js';
+
+const LAST_RUN_MS = 1000;
+const TIMER_SUMMARY = 'Timeout of the flow [steptrail]';
+
+/** False when no flow that a YAML run carries has an `undo`. It spares reading what could show none. */
+export function mayHaveUndos({ run: { isInterpreted, loadedFlow, start } }: Execution): boolean {
+  const flows = loadedFlow ?? start?.input[1];
+  return isInterpreted && flows !== undefined && (flows.isOffloaded || flows.mayContain('"undo"'));
+}
+
+/** Whether this is that last run. */
+export function hasTimedItselfOut(execution: Execution): boolean {
+  const { previousRunId, runTimeoutMs = Infinity } = execution.run.start ?? {};
+  return previousRunId !== undefined && runTimeoutMs <= LAST_RUN_MS && mayHaveUndos(execution);
+}
+
+/** The steps that were open when the time was up. Those that it cut off come first. */
+export function stepsOpenAtTimeout(execution: Execution): Step[] {
+  const runs = runsSinceRetry(execution);
+  const timer = runs.flatMap(({ operations }) => operations).findLast(({ summary }) => summary === TIMER_SUMMARY);
+  // A run that began after the time was up set no timer.
+  const at = timer?.end?.status === 'COMPLETED' ? timer.end.at : (runs.at(-2)?.start?.time ?? Infinity);
+  const open = execution.trail.steps.filter(({ startedAt, completedAt = 0 }) => startedAt <= at && at <= completedAt);
+  return open.toSorted((a, b) => Number(b.status === 'CANCELED') - Number(a.status === 'CANCELED'));
+}
