@@ -1,5 +1,5 @@
 import { inWorkflowContext, patched, workflowInfo } from '@temporalio/workflow';
-import { asData } from '../core/action-call.js';
+import { asData, type CallInput } from '../core/action-call.js';
 import { inputSuffix } from '../core/digest.js';
 import { clip, messageOf, type JsonObject } from '../core/json.js';
 import type { Label, StepError } from '../core/label.js';
@@ -65,6 +65,11 @@ export interface StepOptions<Input, Output> {
 // Outside a run, this module is loaded only to read a flow's description.
 if (inWorkflowContext()) listenForRetryNow();
 
+/** Code may change an object between two attempts, which would give the second another key. */
+function snapshotOf(input: unknown): unknown {
+  return followsCurrentRules() ? JSON.parse(JSON.stringify(asJson(input ?? {}, 'with'))) : (input ?? {});
+}
+
 /** User code that throws would fail the workflow task for ever, so it fails the step instead. */
 function guarded<T>(what: string, compute: () => T): T {
   try {
@@ -110,23 +115,30 @@ export async function step<Action extends ActionTypes = ActionTypes>(
   const isLocal = options.local === true && !currentSlot();
   const timeoutMs = durationMs(options.timeout ?? (isLocal ? LOCAL_CALLS.timeout : ACTION_TIMEOUT));
 
-  const action = <From>(call: FollowUp<From>, slot: string, rateLimit?: string): SubstepSpec => ({
-    name: call.uses,
-    run: (trail, role, from) => {
-      const made = guarded('with', () => call.with?.(guardMasked(from, 'output') as From));
-      const input = asData(asJson(made ?? {}, 'with'));
-      return trail.action(role, {
-        action: call.uses,
-        input,
-        key: `${key}#${slot}${followsCurrentRules() ? inputSuffix(call.uses, input.value) : ''}`,
-        timeoutMs,
-        heartbeatTimeout: options.heartbeatTimeout,
-        rateLimit,
-        isLocal,
-        activityId: activityIdOf,
-      });
-    },
-  });
+  const action = <From>(call: FollowUp<From>, slot: string, rateLimit?: string): SubstepSpec => {
+    let made: { readonly from: unknown; readonly input: CallInput } | undefined;
+    return {
+      name: call.uses,
+      run: (trail, role, from) => {
+        // A `with` that reads the clock would give each attempt another input, and so another key.
+        if (!made || made.from !== from || !followsCurrentRules()) {
+          const value = guarded('with', () => call.with?.(guardMasked(from, 'output') as From));
+          made = { from, input: asData(snapshotOf(value)) };
+        }
+        const { input } = made;
+        return trail.action(role, {
+          action: call.uses,
+          input,
+          key: `${key}#${slot}${followsCurrentRules() ? inputSuffix(call.uses, input.value) : ''}`,
+          timeoutMs,
+          heartbeatTimeout: options.heartbeatTimeout,
+          rateLimit,
+          isLocal,
+          activityId: activityIdOf,
+        });
+      },
+    };
+  };
 
   const check = (entry: Check<Output>, index: number): SubstepSpec => {
     if ('schema' in entry) return schemaCheck(entry.schema, () => entry.message);
@@ -138,10 +150,7 @@ export async function step<Action extends ActionTypes = ActionTypes>(
     );
   };
 
-  // Code may change the object between two attempts, which would give the second another key.
-  const given = followsCurrentRules()
-    ? (JSON.parse(JSON.stringify(asJson(options.with ?? {}, 'with'))) as unknown)
-    : options.with;
+  const given = snapshotOf(options.with);
   const { recover } = options;
   const journal = runJournal();
   const lookup = lookUpRateLimit(journal, options.rateLimit);
