@@ -5,7 +5,6 @@ import { badDurationMessage, parseDuration } from '../core/duration.js';
 import { isRecord } from '../core/json.js';
 import { timerSummary } from '../core/label.js';
 import { ASKED_MEMO_KEY } from '../core/names.js';
-import { questionIdOf } from '../core/question-id.js';
 import { suggest } from '../core/suggest.js';
 import { nextPath, noteDecided, runJournal } from './code-run.js';
 import { assertFormFits, isNameList, listenForDecisions, outputOf, type OpenApproval } from './recorder/decisions.js';
@@ -69,7 +68,8 @@ function ask(path: string, question: Question, schemas: ZodFields, stepState: St
     assertFormFits(question);
     const until = stepState.deadline?.at;
     const approvals = approvalsOfRun();
-    const open: OpenInCode = (approvals[path] = { ...question, questionId: questionIdOf(question), schemas, until });
+    // It has no `questionId`. A run asks once at each path, and after a deploy its code may word that question anew.
+    const open: OpenInCode = (approvals[path] = { ...question, schemas, until });
     try {
       const label = await trail.wait(role, { for: 'approval', path, ...question, until }, question);
       await condition(() => open.decision !== undefined).catch((error: unknown) => {

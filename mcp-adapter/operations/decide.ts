@@ -1,4 +1,5 @@
 /** Passes a person's decision on to the approval that they read. */
+import { randomUUID } from 'node:crypto';
 import { withDefaultValues, type ApprovalRequest, type Decision } from '../../core/approval.js';
 import { hasCode, SteptrailError, unlessNotFound } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
@@ -106,8 +107,8 @@ async function hasAskedOtherwise(clients: Clients, execution: Execution, asked: 
 }
 
 /**
- * History makes for a quick and full refusal, and the workflow has the last word. Each decision goes to it with
- * the id of the question that was checked here, so one that is asked a moment later does not get it.
+ * History makes for a quick and full refusal, and the workflow has the last word. A question that is asked a moment
+ * later does not get the decision: a YAML run checks its id, and any later run is checked here before it is sent there.
  */
 export async function decideApproval(
   clients: Clients,
@@ -128,8 +129,16 @@ export async function decideApproval(
   // The defaults that the person was shown go into history with their yes, so that no later code can put others there.
   const filledIn = asked.fields ? withDefaultValues(asked, request.values) : request.values;
   const decision = { ...request, questionId: questionIdOf(asked), values: request.approved ? filledIn : undefined };
+  const runFor = async (runId: string): Promise<string> => {
+    if (runId !== described.runId)
+      waitToDecide(await executions.load({ executionId, runId }, { fromStep: 1 }), decision);
+    return runId;
+  };
   try {
-    return (await messages.send(described, 'update', APPROVE_UPDATE, decision)) as Decision;
+    return (await messages.send(described, 'update', APPROVE_UPDATE, decision, {
+      id: randomUUID(),
+      runFor,
+    })) as Decision;
   } catch (error) {
     // If someone else decided first, or the question changed, history can now say so.
     if (hasCode(error, 'INVALID_INPUT') || hasCode(error, 'NOT_RUNNING'))

@@ -17,7 +17,7 @@ import { StepFailure } from './failure.js';
 /** An approval that is being waited for. A YAML run's state holds it, so only add optional fields. */
 export interface OpenApproval extends ApprovalForm {
   readonly approvers?: readonly string[];
-  /** Of the question that it asks. A run that an earlier release continued as new has none until its step goes on. */
+  /** Of the question that a YAML step asks, since another attempt in the same run may ask another. */
   questionId?: string;
   /** When its own timeout, or that of a container around it, ends the wait. */
   until?: number;
