@@ -126,7 +126,8 @@ export async function planRetryFor(
   await assertRunWasSeen(executions, described, request.runId);
   const closed = await executions.loadDescribed(described, { fromStep: 1 });
   const plan = await planRetry(clients, closed, request, { by: actor.name, jobLabels });
-  await assertMayAct(clients, actor, closed, plan);
+  // To keep a stale step is to say that its result holds for an input that it never had.
+  await assertMayAct(clients, actor, closed, { ...plan, decidesOutcome: Boolean(request.keep?.length) });
 
   // The new run may be over in milliseconds, so that a second caller would find the execution closed once more.
   const unlessRetried = async (): Promise<string> => {

@@ -77,3 +77,21 @@ test('it is not offered a retry that it may not make', async () => {
   expect(nextActions.map(({ tool }) => tool)).toEqual(['workflow_execution_get_step']);
   expect(evidence).toContain('workflow_execution_retry is not offered: it needs the scope "approve".');
 });
+
+test('it cannot keep a risk check that was made for another amount', async () => {
+  const mend = broken('/kept/pay');
+  const paying = (amount: number) => ({
+    steps: [
+      { id: 'amount', set: amount },
+      post('check', '/kept/risk', {}, { amount: '${{ steps.amount.output }}' }),
+      { id: 'review', if: 'steps.check.output.body.isRisky', approval: {} },
+      post('pay', '/kept/pay', {}, { amount: '${{ steps.amount.output }}' }),
+    ],
+  });
+  stack.receiver.on('/kept/risk', ({ body }) => ({ body: { isRisky: body.amount > 100 } }));
+  const { executionId } = await runner.run(stack.flow('kept', paying(10)));
+  mend();
+  stack.flow('kept', paying(9999));
+  const request = { executionId, useLatestDefinition: true, keep: ['check'] };
+  expect(await runner.refusal('workflow_execution_retry', request)).toMatch(/^FORBIDDEN.*"approve"/);
+});
