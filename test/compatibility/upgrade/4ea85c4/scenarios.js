@@ -96,6 +96,7 @@ export const SCENARIOS = {
       await checkout.call('workflow_execution_retry', { executionId: 'unpaid' });
       await checkout.ends('unpaid', 'COMPLETED', 2);
       assert.deepEqual(outside.effectsOf('unpaid'), ['before', 'charge']);
+      assert.equal(outside.keyCount('unpaid', 'charge'), 1);
     },
   },
 
@@ -111,6 +112,59 @@ export const SCENARIOS = {
       await checkout.call('workflow_execution_retry', { executionId: 'saga' });
       await checkout.ends('saga', 'COMPLETED', PAGE.length);
       assert.deepEqual(outside.effectsOf('saga'), ['large', 'reserve', 'release', 'reserve', 'charge']);
+    },
+  },
+
+  'a retry of a list of children repeats no finished write, and keeps the keys of the failed ones': {
+    async begin(release) {
+      await release.start('invoices');
+      await release.ends('invoices', 'FAILED');
+    },
+    async finish(checkout, outside) {
+      await checkout.call('workflow_execution_retry', { executionId: 'invoices' });
+      await checkout.ends('invoices', 'COMPLETED');
+      const effects = ['invoices', 'ann', 'bob', 'cy'].map(outside.effectsOf);
+      assert.deepEqual(effects, [['link'], ['draft'], ['draft', 'charge'], ['draft', 'charge']]);
+      assert.deepEqual([outside.keyCount('bob', 'charge'), outside.keyCount('cy', 'charge')], [1, 1]);
+    },
+  },
+
+  'so does the retry of a run that a schedule started': {
+    async begin(release) {
+      const settings = { workflowIdentifier: 'invoice', input: { who: 'dee' }, cron: '0 9 29 2 *' };
+      await release.call('workflow_schedule_manage', { action: 'set', scheduleId: 'billing', ...settings });
+      await release.call('workflow_schedule_manage', { action: 'trigger', scheduleId: 'billing' });
+      const { executionId } = await until('its run', async () => (await release.schedule('billing'))?.recentRuns[0]);
+      await release.ends(executionId, 'FAILED');
+      return executionId;
+    },
+    async finish(checkout, outside, executionId) {
+      await checkout.call('workflow_execution_retry', { executionId });
+      await checkout.ends(executionId, 'COMPLETED');
+      assert.deepEqual([outside.effectsOf('dee'), outside.keyCount('dee', 'charge')], [['draft', 'charge'], 1]);
+    },
+  },
+
+  'a run that the release had resumed continues as new, fails, and is retried with a new key for what it undid': {
+    async begin(release) {
+      await release.start('resumed');
+      await release.reaches('resumed', 'WAITING_FOR_INPUT');
+      await release.call('workflow_execution_stop', { executionId: 'resumed' });
+      await release.ends('resumed', 'CANCELED');
+      await release.call('workflow_execution_retry', { executionId: 'resumed' });
+      await release.reaches('resumed', 'WAITING_FOR_INPUT');
+      return release.runCount('resumed');
+    },
+    async finish(checkout, outside, runsBefore) {
+      await checkout.signal('resumed');
+      await checkout.ends('resumed', 'FAILED');
+      assert((await checkout.runCount('resumed')) > runsBefore, 'The checkout must have continued as new.');
+      await checkout.call('workflow_execution_retry', { executionId: 'resumed' });
+      await checkout.ends('resumed', 'COMPLETED');
+      const [again, items] = [['release', 'reserve'], [...Array(8).keys()].map(String)];
+      assert.deepEqual(outside.effectsOf('resumed'), ['note', 'reserve', ...again, ...items, ...again, 'once']);
+      const keyCounts = ['reserve', 'release', 'once'].map((name) => outside.keyCount('resumed', name));
+      assert.deepEqual(keyCounts, [3, 2, 1]);
     },
   },
 

@@ -112,6 +112,21 @@ export const SCENARIOS = {
       await checkout.call('workflow_execution_retry', { executionId: 'decided' });
       await checkout.ends('decided', 'COMPLETED', { percent: 10, region: 'us' });
       assert.deepEqual(outside.effectsOf('decided'), ['plan', 'charge']);
+      assert.equal(outside.keyCount('decided', 'charge'), 1);
+    },
+  },
+
+  'a child that was given approved values keeps its keys': {
+    async begin(release) {
+      await release.start('forwarded');
+      await release.reaches('forwarded', 'WAITING_FOR_INPUT');
+      await approve(release, 'forwarded', { percent: 10 });
+      await release.ends('forwarded', 'FAILED');
+    },
+    async finish(checkout, outside) {
+      await checkout.call('workflow_execution_retry', { executionId: 'forwarded' });
+      await checkout.ends('forwarded', 'COMPLETED');
+      assert.deepEqual([outside.effectsOf('off10'), outside.keyCount('off10', 'charge')], [['draft', 'charge'], 1]);
     },
   },
 
