@@ -7,7 +7,7 @@ import type { Execution } from './execution.js';
 import { hasEffect, keptApproval } from './kept-approval.js';
 import type { Operation, RunHistory } from './run-history.js';
 import { usesSlot } from './slot-request.js';
-import { childWorkflowsOf, isOpen, type Step } from './step.js';
+import { childWorkflowsOf, isOpen, type Step, type Substep } from './step.js';
 import { stepTitle } from './words.js';
 
 /** How the children that history shows as open stand now, by their run id. One that is missing counts as closed. */
@@ -67,6 +67,17 @@ export const repeatsEffects = ({ repeated }: Pick<ResetPlan, 'repeated'>): boole
 export function lastEventOf(step: Step): number {
   const own = [step, ...step.substeps].filter(({ runId }) => runId === step.runId);
   return Math.max(...own.map(({ eventId, operation }) => operation?.end?.eventId ?? eventId));
+}
+
+/**
+ * The last event of a step that a new run would have to bring about again. An inline check is recorded in the same
+ * workflow task as the start of the next step, and to make it again repeats no call.
+ */
+function lastWorkOf(step: Step): number {
+  const isInline = ({ operation, wait }: Substep): boolean => !operation && !wait;
+  const work = step.substeps.slice(0, step.substeps.findLastIndex((substep) => !isInline(substep)) + 1);
+  const endedWithCall = step.status === 'COMPLETED' && work.at(-1)?.operation !== undefined;
+  return lastEventOf(endedWithCall ? { ...step, substeps: work } : step);
 }
 
 function stepOf({ trail }: Execution, operation: Operation): Step | undefined {
@@ -213,7 +224,7 @@ export function planReset(
   const isKeptChild = (each: Step): boolean =>
     each.runId === run.runId && each.eventId < point && childWorkflowsOf(each).length > 0;
   const isForgotten = (each: Step): boolean =>
-    laterRunIds.has(each.runId) || (each.runId === run.runId && (lastEventOf(each) > point || isUnfinished(each)));
+    laterRunIds.has(each.runId) || (each.runId === run.runId && (lastWorkOf(each) > point || isUnfinished(each)));
   const isKept = (each: Step): boolean => isKeptChild(each) || (reapplySignals === true && each.type === 'signal');
   const forgotten = execution.trail.steps.filter((each) => isForgotten(each) && !isKept(each));
   const isDropped = (each: Step): boolean =>
