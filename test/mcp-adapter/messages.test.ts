@@ -15,7 +15,7 @@ const CODE = `
 
   export async function paysInCode(url: string) {
     const { body } = await call(url + '/quote');
-    await approval('ok', { message: 'Pay ' + body.price + '?' });
+    await approval('ok', { message: 'Pay ' + body.price + '?', approvers: body.approvers });
     await call(url + '/pay', body);
   }
   /** Books what it is sent, and continues as new each time. */
@@ -72,16 +72,35 @@ test.each(['YAML', 'TypeScript'])('in %s, a yes to one question does not answer 
   const yes = { executionId, path: 'ok', approved: true };
   for (const stale of [yes, { ...yes, questionId: read.questionId }])
     expect(await stack.mcp.refusal('workflow_approve', stale)).toMatch(new RegExp(`"Pay 9999\\?".* ${questionId}`));
-  const { handle } = await temporalClientOf(stack);
-  const args: [object] = [{ path: 'ok', approved: true, by: 'ana', questionId: read.questionId }];
-  await expect(handle(executionId).executeUpdate(APPROVE_UPDATE, { args })).rejects.toMatchObject({
-    cause: { message: expect.stringContaining('asks another question') },
-  });
+  // Only a YAML run can ask twice at one path, so only it checks the id itself.
+  if (kind === 'YAML') {
+    const { handle } = await temporalClientOf(stack);
+    const args: [object] = [{ path: 'ok', approved: true, by: 'ana', questionId: read.questionId }];
+    await expect(handle(executionId).executeUpdate(APPROVE_UPDATE, { args })).rejects.toMatchObject({
+      cause: { message: expect.stringContaining('asks another question') },
+    });
+  }
   expect(bodies(`/${kind}/pay`)).toEqual([]);
 
   expect((await stack.cli('approve', executionId, '--question-id', questionId)).code).toBe(0);
   await stack.mcp.finish(executionId);
   expect(bodies(`/${kind}/pay`)).toEqual([{ price: 9999 }]);
+});
+
+test('a decision that is sent again does not reach the question of a run that has begun meanwhile', async () => {
+  stack.receiver.on('/race/quote', (_, count) => ({
+    body: count === 1 ? { price: 10, approvers: ['ana'] } : { price: 9999 },
+  }));
+  const executionId = await stack.mcp.start('paysInCode', `${stack.receiver.url}/race`);
+  const { questionId } = await waitOf(executionId);
+  proxy.loseNextAnswer('UpdateWorkflowExecution', async () => {
+    await stop(executionId, 'terminate');
+    await stack.mcp.call('workflow_execution_retry', { executionId, fromStep: 1 });
+    await waitOf(executionId);
+  });
+  const yes = { executionId, path: 'ok', approved: true, questionId };
+  expect(await distant.refusal('workflow_approve', yes)).toContain('"Pay 9999?"');
+  expect(bodies('/race/pay')).toEqual([]);
 });
 
 test('of two who decide at once, one is told what the other decided', async () => {
