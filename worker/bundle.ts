@@ -36,9 +36,11 @@ const SLOT_INTERCEPTORS = packageFile('dist/workflows/slots/interceptors.js');
  * Temporal evaluates every module again for each run. These import large libraries and keep no run's state, so runs
  * share them. A library cannot be named here itself: webpack drops the unused import of one that has no side effects.
  */
-const SHARED_MODULES = ['language/expressions/parse.js', 'language/expressions/text.js', 'interpreter/digest.js'].map(
-  (module) => packageFile(`dist/workflows/${module}`),
-);
+const SHARED_MODULES = [
+  'workflows/language/expressions/parse.js',
+  'workflows/language/expressions/text.js',
+  'core/digest.js',
+].map((module) => packageFile(`dist/${module}`));
 
 /**
  * The bundle's entry module. Each flow is a getter, so a run evaluates only its own. The exports have no prototype,
