@@ -4,7 +4,7 @@ import { serveJson } from '../../../bench/support/lab.js';
 /** Larger than the size from which a payload is offloaded. */
 export const PAGE = 'A private page. '.repeat(20_000);
 
-/** Until the upgrade, a path that ends so gets this status. One that ends in `once` refuses its first call. */
+/** Until the upgrade, a path that ends so gets this status, and `slow` gets no answer. One that ends in `once` refuses its first call. */
 const REFUSALS = { charge: 402, busy: 503 };
 
 export async function startOutside() {
@@ -16,6 +16,7 @@ export async function startOutside() {
     const usual = isMended ? 200 : (REFUSALS[name] ?? 200);
     const status = isRefusedOnce ? 402 : usual;
     calls.push({ owner, name, status, body: echo, key: headers['idempotency-key'] });
+    if (name === 'slow' && !isMended) return new Promise(() => {});
     return { status, body: name === 'large' ? { page: PAGE } : { echo } };
   });
   const callsOf = (owner) => calls.filter((call) => call.owner === owner);

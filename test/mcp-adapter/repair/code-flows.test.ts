@@ -1,10 +1,13 @@
 /** Keys, hazards and questions in TypeScript flows, whose code runs again on every attempt, replay and reset. */
 import { helpersFor } from '../../support/flows.js';
 import { startStack, type Stack } from '../../support/stack.js';
+import { until } from '../../support/until.js';
+
+const NEVER = new Promise<never>(() => {});
 
 const flows = (question: string) => ({
   'flows/code.ts': `
-    import { executeChild } from '@temporalio/workflow';
+    import { condition, executeChild } from '@temporalio/workflow';
     import { approval, step } from 'steptrail/workflow';
 
     const post = (id: string, url: string, more = {}) =>
@@ -14,7 +17,10 @@ const flows = (question: string) => ({
       await post('charge', url, { write: [{ uses: 'http', with: () => ({ url: url + '/book', body: { at: Date.now() } }) }] });
     }
     export const parent = ({ child, url }: any) => executeChild(child, { args: [url] });
+    export const slow = (url: string) => post('charge', url, { timeout: '500ms' });
+    export const unchecked = (url: string) => post('charge', url, { verify: [{ that: () => false }] });
     export const once = (url: string) => post('charge', url, { retry: { attempts: 1 } });
+    export const open = (url: string) => post('charge', url).then(() => condition(() => false));
     export async function looking(url: string) {
       await post('search', url, { readOnly: true });
       await post('charge', url);
@@ -46,6 +52,27 @@ test("a write's input is made once, so its attempts have one key", async () => {
   stack.receiver.on('/stamped/book', (_, count) => ({ status: count === 1 ? 503 : 200 }));
   expect((await stack.mcp.run('stamped', urlOf('stamped'))).status).toBe('COMPLETED');
   expect(keys('/stamped/book')).toEqual([keys('/stamped/book')[0], keys('/stamped/book')[0]]);
+});
+
+test('a write that timed out is a hazard only where it would get a new key', async () => {
+  stack.receiver.on('/slow/charge', () => NEVER);
+  expect(await hazardsOfRetry('slow', urlOf('slow'))).toEqual([]);
+  expect(await hazardsOfRetry('parent', { child: 'slow', url: urlOf('slow') })).toEqual(['outcome_unknown']);
+});
+
+test('so is a write that succeeded and failed its check', async () => {
+  expect(await hazardsOfRetry('unchecked', urlOf('unchecked'))).toEqual([]);
+  expect(await hazardsOfRetry('parent', { child: 'unchecked', url: urlOf('unchecked') })).toEqual(['outcome_unknown']);
+});
+
+test('and one that a restart would cut off', async () => {
+  stack.receiver.on('/open/charge', () => NEVER);
+  const executionId = await stack.mcp.start('open', urlOf('open'));
+  await until(() => keys('/open/charge').length > 0);
+  const request = { executionId, action: 'restart', reason: 'Stuck.', dryRun: true };
+  expect((await stack.mcp.call('workflow_execution_repair', request)).hazards).toMatchObject([
+    { code: 'outcome_unknown' },
+  ]);
 });
 
 test('the only attempt of a write is in doubt when its answer cannot be read', async () => {

@@ -100,6 +100,15 @@ export const SCENARIOS = {
     },
   },
 
+  "a TypeScript flow's first write, which timed out, is not sent with a new key unasked": {
+    async begin(release, outside) {
+      await release.start('hasty', outside.url);
+      await release.ends('hasty', 'FAILED');
+    },
+    finish: (checkout) =>
+      assert.rejects(checkout.call('workflow_execution_retry', { executionId: 'hasty' }), /outcome_unknown/),
+  },
+
   'a failed YAML run is diagnosed and resumed, and repeats only what was undone': {
     async begin(release) {
       await release.start('saga');
