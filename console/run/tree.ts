@@ -1,6 +1,6 @@
 /** Nests steps in their containers, by their paths. */
 import { enclosingPaths } from '../../core/label.js';
-import { hasFailed, isOpen } from '../../mcp-adapter/trail/step.js';
+import { hasFailed, isOpen, STALE_TYPE } from '../../mcp-adapter/trail/step.js';
 import type { Step } from '../data/replies.js';
 
 /** A container, or one item or pass of it. Replies give it no status, so it has only what its steps add up to. */
@@ -30,7 +30,7 @@ function containersOf({ path, nodeId }: Step): string[] {
 
 function count(group: Group, step: Step, from: number, to: number): void {
   group.steps++;
-  group.failed += Number(hasFailed(step));
+  group.failed += Number(hasFailed(step) && step.type !== STALE_TYPE);
   group.open += Number(isOpen(step));
   group.from = Math.min(group.from, from);
   group.to = Math.max(group.to, to);

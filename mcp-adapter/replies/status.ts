@@ -6,6 +6,7 @@ import { iso } from '../../core/time.js';
 import { runConsoleUrl, webUrl } from '../../core/web-url.js';
 import type { Endpoint } from '../../project/target.js';
 import { ENCRYPTED_NOTICE, retryNotice } from '../trail/diagnosis/index.js';
+import { failedUndos } from '../trail/diagnosis/undo-rules.js';
 import type { Execution } from '../trail/execution.js';
 import { bytesOf } from '../trail/value.js';
 import type { DeepReadonly } from './deep-readonly.js';
@@ -37,14 +38,18 @@ export const statusReply = z.object({
 
 export type StatusReply = DeepReadonly<z.output<typeof statusReply>>;
 
+export const UNDO_FAILED_NOTICE = 'An undo failed, so its work may still stand. workflow_diagnose names it.';
+
 export function outcomeOf(execution: Execution): { result: unknown; error: ShownError | null; notices: string[] } {
   const { close, failure, run } = execution;
   const isCut = bytesOf(close?.result) > RESULT_BYTES || close?.result?.some(({ isOffloaded }) => isOffloaded);
+  const hasFailedUndo = execution.source.hasFailedUndo === true || failedUndos(execution).length > 0;
   return {
     result: shrinkValues(close?.result, RESULT_BYTES),
     error: failure ? showError(failure) : null,
     notices: [
       ...(isCut ? ['The result is cut. workflow_execution_get_step with no ordinal gives all of it.'] : []),
+      ...(hasFailedUndo ? [UNDO_FAILED_NOTICE] : []),
       ...(run.isEncrypted ? [ENCRYPTED_NOTICE] : []),
     ],
   };

@@ -61,7 +61,7 @@ beforeAll(async () => {
     settings: { http: { allow: ['127.0.0.1'] } },
     files: {
       'flows/code.ts': `
-        import { executeChild } from '@temporalio/workflow';
+        import { executeChild, sleep } from '@temporalio/workflow';
         import { step } from 'steptrail/workflow';
         const retry = { attempts: 2, delay: '10ms' };
         export async function pays({ url }: any) {
@@ -70,6 +70,9 @@ beforeAll(async () => {
         export async function searches({ url }: any) {
           await step('search', { uses: 'http', with: { url, body: {} }, readOnly: true });
           await step('down', { uses: 'http', with: { url: url + '/down' } });
+        }
+        export async function naps() {
+          await sleep('1h');
         }
         export async function delegates({ type, url }: any) {
           await executeChild(type, { args: [{ url }] });
@@ -109,6 +112,14 @@ describe('the tree', () => {
       'g/hold COMPLETED done 0',
       'g/hold COMPLETED null 0',
     ]);
+  });
+
+  test.concurrent("leaves out a child's report of its undos", async () => {
+    const executionId = await stack.mcp.start('naps');
+    for (const name of ['steptrail.undone', 'news'])
+      await temporal(stack.env.TEMPORAL_NAMESPACE, 'workflow', 'signal', '-w', executionId, '--name', name);
+    const signals = (await stack.mcp.steps(executionId)).filter(({ type }) => type === 'signal');
+    expect(signals.map(({ stepName }) => stepName)).toEqual(['news']);
   });
 
   test('shows the undos of a released history', () => {
@@ -155,7 +166,10 @@ describe('an undo that failed', () => {
     await inHealth(executionId, 'UNDO_FAILED');
     const { tool, arguments: args } = (await diagnose(executionId)).nextActions.find(({ risk }) => risk !== 'none');
     await stack.mcp.call(tool, args);
-    expect((await stack.mcp.finish(executionId)).status).toBe('COMPLETED');
+    expect(await stack.mcp.finish(executionId)).toMatchObject({
+      status: 'COMPLETED',
+      notices: [expect.stringMatching(/^An undo failed/)],
+    });
     expect((await diagnose(executionId)).code).toBe('UNDO_FAILED');
     const narrowed = { workflowIdentifier: 'on' };
     await until(async () => (await stack.mcp.call('workflow_health', narrowed)).counts.COMPLETED === 1);
