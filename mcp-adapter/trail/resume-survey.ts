@@ -124,8 +124,11 @@ export function survey(execution: Execution, stored: Stored, request: Request): 
   // The first release did not say whether they did.
   const mayDiffer = usesLatest || parentMayDiffer || (lastResume !== undefined && (lastResume.givensMayDiffer ?? true));
   const followsRepeats = followsRepeatsOf(achieved.repeats, trail.totalSteps);
+  // A step that failed may have written all the same.
+  const mayBeDone = (step: Step): boolean =>
+    step.status === 'COMPLETED' || step.type === 'workflow' || writesOf(step, nodeAt(definition, step.path)).length > 0;
   const doneTwice = [
-    ...achieved.redone.filter(({ status, type }) => status === 'COMPLETED' || type === 'workflow'),
+    ...achieved.redone.filter(mayBeDone),
     ...achieved.standing.filter((step) => pathsBelow(request.repeat, step).length > 0),
   ];
   const guardsRedoneWork = guardsAnyOf(doneTwice, trail.steps, definition);

@@ -95,3 +95,18 @@ test('it cannot keep a risk check that was made for another amount', async () =>
   const request = { executionId, useLatestDefinition: true, keep: ['check'] };
   expect(await runner.refusal('workflow_execution_retry', request)).toMatch(/^FORBIDDEN.*"approve"/);
 });
+
+test('to repeat a payment that timed out asks for its approval again', async () => {
+  stack.receiver.on('/doubt/pay', () => new Promise(() => {}));
+  const steps = [
+    { id: 'review', approval: {} },
+    post('pay', '/doubt/pay', { timeout: '500ms', retry: { attempts: 1 } }),
+  ];
+  const executionId = await runner.start(stack.flow('doubt', { steps }));
+  await approve(executionId, 'review');
+  await runner.finish(executionId);
+  const sent = bodies('/doubt/pay').length;
+  await runner.call('workflow_execution_retry', { executionId, repeat: ['pay'] });
+  await waitingAt(executionId, 'review');
+  expect(bodies('/doubt/pay')).toHaveLength(sent);
+});
