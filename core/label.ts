@@ -80,6 +80,8 @@ export interface Label {
   readonly isReadOnly?: true;
   /** On the call of a YAML step that has a `recover`: a digest of that, and of the values that it reads. */
   readonly recovery?: string;
+  /** On an agent's first turn: the same for the `with` of its tools. */
+  readonly toolInputs?: string;
 }
 
 /** `until` is a time in milliseconds: when a timer fires, or when a wait for input gives up. */

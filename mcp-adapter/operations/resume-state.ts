@@ -48,7 +48,9 @@ async function digestOfSent(decoder: PayloadDecoder, step: Step): Promise<string
   const input = main?.operation || main?.wait?.for === 'signal' ? await inputOf(decoder, main) : undefined;
   const { model, instructions, messages, toolRequests, signal = null } = asRecord(input);
   const ofOperation =
-    step.type === 'agent' ? [model, { instructions, messages, toolRequests }] : [main?.operation?.name, input];
+    step.type === 'agent'
+      ? [model, { instructions, messages, toolRequests, toolInputs: main?.label?.toolInputs }]
+      : [main?.operation?.name, input];
   const call = main?.operation ? ofOperation : signal;
   if (isRecovered(step)) return main?.label?.recovery === undefined ? '' : sentDigest([call, main.label.recovery]);
   const writes = step.substeps.filter(

@@ -7,7 +7,7 @@ import { enter, type ActiveNode } from './environment.js';
 import type { RunNode } from './forms/form.js';
 import { leafOf } from './forms/index.js';
 import { hostTrailOf, identityOf } from './own-step.js';
-import { recoveryDigest } from './sent.js';
+import { recoveryDigest, toolInputsDigest } from './sent.js';
 import { newFrame } from './state.js';
 import { checksOf, timeoutOf, writesOf } from './substeps.js';
 import { noteCallSucceeded } from './undo.js';
@@ -21,6 +21,7 @@ function marksOf(active: ActiveNode): Partial<SubstepRole> {
     hasUndo: undo && true,
     isReadOnly: readOnly === true || undefined,
     recovery: recoveryDigest(active),
+    toolInputs: toolInputsDigest(active),
   };
 }
 

@@ -1,7 +1,7 @@
 /** Works out what a step would send now, to compare with the digest of what an earlier run sent. */
 import { digestOf } from '../../core/digest.js';
 import type { StepBody } from '../language/definition/schema.js';
-import { fieldsOf, nodesIn, referencesOf, withDefaults } from '../language/definition/walk.js';
+import { fieldsOf, nodesIn, referencesOf, templateFields, withDefaults } from '../language/definition/walk.js';
 import { ownValue } from '../../core/json.js';
 import { StepFailure } from '../recorder/failure.js';
 import { sentDigest, type FinishedStep } from '../resume-format.js';
@@ -23,7 +23,7 @@ function callOf(active: ActiveNode): unknown {
       ];
     }
     case 'agent':
-      return [active.node.agent.model ?? 'default', firstTurnOf(active)];
+      return [active.node.agent.model ?? 'default', { ...firstTurnOf(active), toolInputs: toolInputsDigest(active) }];
     case 'wait':
       return evaluator.text(active.node.wait.signal);
     default:
@@ -46,6 +46,16 @@ export function recoveryDigest({ node: { recover }, env }: ActiveNode): string |
   recoveries.set(recover, recovery);
   const variables = variablesOf(env);
   return digestOf([recovery.text, recovery.references.map((reference) => valueAt(variables, reference))], 8);
+}
+
+/** A model never sees the `with` of its tools, so this stands for them: their text, and what they read. */
+export function toolInputsDigest({ node, env }: ActiveNode): string | undefined {
+  const templates = node.agent?.tools?.map((tool) => tool.with);
+  // The agents of an execution that an earlier release began may have recorded none.
+  if (!templates || !env.run.state.keysCoverInput) return undefined;
+  const variables = variablesOf(env);
+  const values = referencesOf(templateFields(templates, [])).map((reference) => valueAt(variables, reference));
+  return digestOf([templates, values], 8);
 }
 
 function followUpsOf(active: ActiveNode, { result, isRecovered }: FinishedStep): unknown[] {

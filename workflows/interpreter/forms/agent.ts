@@ -150,7 +150,7 @@ class Conversation {
   }
 }
 
-export const agent: Leaf<'agent'> = async (active, trail, { covers, hasUndo, isReadOnly, recovery }) => {
+export const agent: Leaf<'agent'> = async (active, trail, { covers, hasUndo, isReadOnly, recovery, toolInputs }) => {
   const { schema, maxTurns = DEFAULT_TURNS } = active.node.agent;
   const conversation = new Conversation(active, trail);
   const assertTurnLeft = (why: string): void => {
@@ -158,7 +158,7 @@ export const agent: Leaf<'agent'> = async (active, trail, { covers, hasUndo, isR
       throw new StepFailure('FAILED', `The agent reached maxTurns (${maxTurns}) ${why}`);
   };
 
-  const marks = { covers, hasUndo, isReadOnly, recovery };
+  const marks = { covers, hasUndo, isReadOnly, recovery, toolInputs };
   let reply = await conversation.next(
     { kind: 'tool', name: 'model turn 1', main: true, ...marks },
     firstTurnOf(active),
