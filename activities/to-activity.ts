@@ -72,7 +72,7 @@ export function toActivity(
     const activity = Context.current();
     const { workflowExecution, activityId } = activity.info;
     const pace = { intervalMs: host.heartbeatIntervalMs, cancelsAt: call?.cancelsAt };
-    const watch = new AttemptWatch(activity, pace, host.stopping, call?.timeoutMs);
+    const watch = new AttemptWatch(activity, pace, host.stopping, call);
     let secretsInUse: Secrets | undefined;
     let hasReturned = false;
     try {

@@ -32,6 +32,8 @@ export interface CallContext {
   readonly timeoutMs?: number;
   /** When the earliest timeout of the steps around the call runs out. */
   readonly cancelsAt?: number;
+  /** Once begun, the action is not told of a cancellation. */
+  readonly runsToItsEnd?: true;
 }
 
 export function asData(value: unknown): CallInput {

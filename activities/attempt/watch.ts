@@ -1,5 +1,6 @@
 /** Keeps a running action in touch with Temporal, and says why it was told to stop. */
 import type { Context } from '@temporalio/activity';
+import type { CallContext } from '../../core/action-call.js';
 import { messageOf } from '../../core/json.js';
 import { nextBeatMs, type Pace } from './pace.js';
 
@@ -55,11 +56,12 @@ export class AttemptWatch {
     activity: Context,
     pace: Pace,
     private readonly workerStopping?: AbortSignal,
-    ownTimeoutMs?: number,
+    { timeoutMs: ownTimeoutMs, runsToItsEnd }: Pick<CallContext, 'timeoutMs' | 'runsToItsEnd'> = {},
   ) {
     workerStopping?.addEventListener('abort', this.#onWorkerStop);
     activity.cancellationSignal.addEventListener('abort', () => {
-      this.#stop(stopReasonOf(activity));
+      const reason = stopReasonOf(activity);
+      if (!runsToItsEnd || reason !== 'cancelled') this.#stop(reason);
     });
     this.#temporalTimeoutMs = activity.info.startToCloseTimeoutMs || Infinity;
     this.timeoutMs = ownTimeoutMs ?? this.#temporalTimeoutMs;

@@ -90,10 +90,12 @@ export function actionSubstep(
           timeoutMs: attemptTimeout(active),
           heartbeatTimeout: node.heartbeatTimeout,
           cancelsAt: isShielded ? undefined : timeoutAt(active),
+          runsToItsEnd: isShielded || undefined,
           rateLimit: call.rateLimit,
           isLocal: isLocal(active),
         });
-      return isShielded ? CancellationScope.nonCancellable(make) : make();
+      // An ordinary activity is asked to cancel all the same, so that Temporal drops it if no worker has taken it.
+      return isShielded && isLocal(active) ? CancellationScope.nonCancellable(make) : make();
     },
   };
 }

@@ -15,6 +15,7 @@ export interface ActionCall {
   /** The step's own, if it has one. */
   readonly heartbeatTimeout?: string;
   readonly cancelsAt?: CallContext['cancelsAt'];
+  readonly runsToItsEnd?: true;
   /** An entry of `rateLimits`. */
   readonly rateLimit?: string;
   /** Whether it is to be a local activity. One with a large input is an ordinary activity all the same. */
@@ -38,9 +39,9 @@ function timeoutsOf({ action, timeoutMs }: ActionCall): { readonly ownMs?: numbe
 }
 
 export function callActivity(call: ActionCall, label: Label, isLastAttempt: boolean): Promise<unknown> {
-  const { action, input, key, cancelsAt, rateLimit, activityId } = call;
+  const { action, input, key, cancelsAt, runsToItsEnd, rateLimit, activityId } = call;
   const { ownMs, temporalMs } = timeoutsOf(call);
-  const context: CallContext = { label, key, slots: input.slots, cancelsAt, timeoutMs: ownMs };
+  const context: CallContext = { label, key, slots: input.slots, cancelsAt, runsToItsEnd, timeoutMs: ownMs };
   return scheduleActivity(action, [input.value, context], {
     ...ONE_ATTEMPT,
     activityId: activityId?.(label),

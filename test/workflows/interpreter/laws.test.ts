@@ -25,7 +25,7 @@ function hold(base: string, more = {}) {
 
 beforeAll(async () => {
   stack = await startStack({
-    settings: { http: { allow: ['127.0.0.1'] } },
+    settings: { http: { allow: ['127.0.0.1'] }, rateLimits: { bank: { limit: 1, per: '20s' } } },
     files: {
       'actions/look.ts': `
         import { defineAction } from 'steptrail/action';
@@ -222,6 +222,16 @@ describe('what took effect is undone', () => {
       expect(bodies(`${base}/release`)).toEqual(interruptible ? [] : ['1']);
     },
   );
+
+  test.concurrent('and a cancellation drops the calls that a rate limit still holds back', async () => {
+    const each = { id: 'each', forEach: '${{ range(8) }}', steps: [hold('/queued', { rateLimit: 'bank' })] };
+    const executionId = await stack.mcp.start(stack.flow('queued', { steps: [each] }));
+    await until(() => keys('/queued/hold').length > 0);
+    await stop(executionId);
+    expect((await stack.mcp.finish(executionId)).status).toBe('CANCELED');
+    expect(keys('/queued/hold').length).toBeLessThan(8);
+    expect(keys('/queued/release')).toHaveLength(keys('/queued/hold').length);
+  });
 
   test.concurrent.each(['group', 'child'])('and a %s whose undo fails is not tried again', async (kind) => {
     broken(`/kept-${kind}/release`);
