@@ -123,7 +123,7 @@ export type Note =
 
 /** Set once an undo of the run has failed, so that health can tell from a list. */
 export const UNDO_FAILED_MEMO_KEY = 'steptrailUndoFailed';
-/** From a YAML child that is about to close, to a parent that may start it again. */
+/** From a child that is about to close, to a parent that may start it again. */
 export const UNDONE_SIGNAL = 'steptrail.undone';
 
 export interface UndoReport {

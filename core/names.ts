@@ -125,6 +125,8 @@ export interface RunMemo {
   readonly offloadAbove?: number;
   /** On a TypeScript child of a YAML run: what the keys of its first run are derived from. */
   readonly seed?: string;
+  /** On such a child that its parent may start again: the path of its step there. */
+  readonly reportsAs?: string;
   /** On a child: what its approvals also cover in its parent. */
   readonly covers?: Covered;
   /** The concurrency slot that the run before this one passed on. It counts only in the chain that began with `firstRunId`. */

@@ -30,6 +30,7 @@ interface Bundle {
 
 const PAYLOAD_CONVERTER = packageFile('dist/workflows/payload-converter.js');
 const NAME_INTERCEPTORS = packageFile('dist/workflows/well-formed-names.js');
+const COMPENSATION_INTERCEPTORS = packageFile('dist/workflows/compensation.js');
 const SLOT_INTERCEPTORS = packageFile('dist/workflows/slots/interceptors.js');
 
 /**
@@ -107,7 +108,7 @@ async function build(
     const { code } = await bundleWorkflowCode({
       workflowsPath,
       payloadConverterPath: PAYLOAD_CONVERTER,
-      workflowInterceptorModules: [NAME_INTERCEPTORS, SLOT_INTERCEPTORS, ...interceptors],
+      workflowInterceptorModules: [NAME_INTERCEPTORS, SLOT_INTERCEPTORS, COMPENSATION_INTERCEPTORS, ...interceptors],
       failureConverterPath,
       preloadModules: SHARED_MODULES,
       logger,

@@ -7,6 +7,7 @@ import { timerSummary } from '../core/label.js';
 import { ASKED_MEMO_KEY } from '../core/names.js';
 import { suggest } from '../core/suggest.js';
 import { nextPath, noteDecided, runJournal } from './code-run.js';
+import { followsCurrentRules } from './current-rules.js';
 import { assertFormFits, isNameList, listenForDecisions, outputOf, type OpenApproval } from './recorder/decisions.js';
 import { StepFailure } from './recorder/failure.js';
 import { currentRunMemo } from './recorder/journal.js';
@@ -123,8 +124,8 @@ export async function approval<Fields extends ZodFields = Record<string, never>>
   await CancellationScope.nonCancellable(() =>
     journal.command(0, () => sleep(1, { summary: timerSummary('Keep the decision') })),
   );
-  if (fields) {
-    // The hash's code is evaluated only in the runs that need it.
+  if (fields && !followsCurrentRules()) {
+    // Those runs awaited this import, and must do so again on replay.
     const { digestOf } = await import(/* webpackMode: "eager" */ '../core/digest.js');
     noteDecided(digestOf([path, values]));
   }

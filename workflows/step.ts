@@ -7,6 +7,7 @@ import { LOCAL_CALLS } from '../core/local-calls.js';
 import { PATCHES } from '../core/names.js';
 import { decidedSuffix, nextPath, noteStepBegins, runJournal, seedOfRun } from './code-run.js';
 import { asJson, guardMasked } from './code-values.js';
+import { watchWrite } from './compensation.js';
 import { followsCurrentRules } from './current-rules.js';
 import { lookUpRateLimit } from './rate-limit-lookup.js';
 import { listenForRetryNow } from './recorder/backoff.js';
@@ -174,7 +175,7 @@ export async function step<Action extends ActionTypes = ActionTypes>(
         output: await ('set' in recover
           ? trail.instant({ kind: 'recovery', name: 'set' }, undefined, () =>
               asJson(
-                guarded('set', () => recover.set(error)),
+                guarded('set', () => recover.set(guardMasked(error, 'error') as StepError)),
                 'set',
               ),
             )
@@ -182,5 +183,7 @@ export async function step<Action extends ActionTypes = ActionTypes>(
       })),
   });
   // One more `then` would change the order of the commands of stored runs.
-  return followsCurrentRules() ? running.then((output) => guardMasked(output, `The output of ${path}`)) : running;
+  if (!followsCurrentRules()) return running;
+  if (!options.readOnly) watchWrite(running);
+  return running.then((output) => guardMasked(output, `The output of ${path}`));
 }

@@ -23,6 +23,9 @@ beforeAll(async () => {
       'flows/code-sends.ts': code(
         `${fetchImage} await step('b', { uses: 'http', with: { url: url + '/unsent', body } });`,
       ),
+      'flows/code-recovers.ts': code(
+        `return step('a', { uses: 'http', with: { url: url + '/refused' }, recover: { set: (error: any) => error.body === 'postgres may not' } });`,
+      ),
       'flows/code-reads.ts': code(`${fetchImage} return [body.port, body];`),
       'flows/code-misses.ts': code(`${fetchImage} return body.roles.postgres ?? 0;`),
       'flows/code-changes.ts': code(`${fetchImage} body.port++; body.added = 1; delete body.roles; return body;`),
@@ -34,6 +37,7 @@ beforeAll(async () => {
   });
   const models = { default: { provider: 'openai-compatible', baseUrl: stack.receiver.url, model: 'none' } };
   stack.configure({ models, http: { allow: ['127.0.0.1'] }, commands: { allow: ['node'] } });
+  stack.receiver.on('/refused', () => ({ status: 403, body: 'postgres may not' }));
   stack.receiver.on('/image', () => ({ body: { image: 'postgres:16', port: 5432, roles: { postgres: 1 } } }));
 });
 
@@ -77,6 +81,7 @@ test.concurrent.each([
   ['code-tests', NAMES_THE_SECRET],
   ['code-misses', NAMES_THE_SECRET],
   ['code-sends', NAMES_THE_SECRET],
+  ['code-recovers', NAMES_THE_SECRET],
   ['code-set', /with\.body is an instance of Set/],
   ['code-result', /result\.ids is an instance of Set/],
 ])('the TypeScript flow %s fails', async (flow, message) => {

@@ -90,7 +90,12 @@ async function runAttempts(active: ActiveNode<ContainerForm>, runNode: RunNode):
       if (!(error instanceof StepFailure)) throw error;
       await throwIfCancelled();
       const attempt = open.current?.attempt ?? 1;
-      const until = nextAttemptAt(policy, attempt, error, followsCurrentRules() ? !error.isFinal : undefined);
+      const until = nextAttemptAt(
+        policy,
+        attempt,
+        error,
+        followsCurrentRules() ? !error.isFinal && !env.run.hasUnsafeChildIn(active.path) : undefined,
+      );
       if (until === undefined) throw error;
       if (followsCurrentRules()) open.undoing = { failure: error.store() };
       else containerOf(active).reset(active);

@@ -23,8 +23,8 @@ export class InterpretedRun {
   readonly globals: Readonly<Record<string, unknown>>;
   readonly gate: ContinueAsNewGate;
   readonly lanes: Lanes;
-  /** The paths of the children that have said, as they ended, that none of their undos failed. */
-  readonly cleanChildren = new Set<string>();
+  /** By path: what each child said as it ended. `unsafe` is one whose work may be neither done nor undone. */
+  readonly childReports = new Map<string, 'safe' | 'unsafe'>();
   #generation: number | undefined;
 
   constructor(
@@ -72,11 +72,18 @@ export class InterpretedRun {
   takeUndoReport({ path, renewed, hasFailed }: UndoReport): void {
     const own = (this.state.renewed ??= {});
     for (const [inner, generation] of Object.entries(renewed)) own[joinPath(path, inner)] = generation;
-    if (!hasFailed) this.cleanChildren.add(path);
+    this.childReports.set(path, hasFailed ? 'unsafe' : 'safe');
     this.#generation = undefined;
   }
 
-  /** The same, as the child is to get them back. */
+  /** Whether a child at or inside a path must not be started again. A timeout that cancelled it would not tell. */
+  hasUnsafeChildIn(path: string): boolean {
+    return [...this.childReports].some(
+      ([child, report]) => report === 'unsafe' && enclosingPaths(child).includes(path),
+    );
+  }
+
+  /** The generations that a child has reported, as it is to get them back. */
   generationsInside(path: string): Record<string, number> {
     const all = Object.entries({ ...this.state.resume?.renewed, ...this.state.renewed });
     return Object.fromEntries(

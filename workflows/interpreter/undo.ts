@@ -1,10 +1,11 @@
-import { CancellationScope, getExternalWorkflowHandle, upsertMemo, workflowInfo } from '@temporalio/workflow';
-import { enclosingPaths, UNDO_FAILED_MEMO_KEY, UNDONE_SIGNAL, type UndoReport } from '../../core/label.js';
+import { upsertMemo, workflowInfo } from '@temporalio/workflow';
+import { enclosingPaths, UNDO_FAILED_MEMO_KEY } from '../../core/label.js';
 import { followsCurrentRules } from '../current-rules.js';
 import type { StepBody } from '../language/definition/schema.js';
 import { allNodes, fieldsOf, formOf, isContainerForm, nodesIn, referencesOf } from '../language/definition/walk.js';
 import { StepFailure } from '../recorder/failure.js';
 import { StepTrail } from '../recorder/step-trail.js';
+import { reportToParent } from '../recorder/undo-report.js';
 import { visibleResults, type ActiveNode, type Mode } from './environment.js';
 import type { RunNode } from './forms/form.js';
 import type { InterpretedRun } from './interpreted-run.js';
@@ -87,16 +88,9 @@ export async function runUndos(
   }
 }
 
-/** A parent that may start this child again must know which of its keys are spent. It comes as the child ends. */
-export async function reportUndos({ state }: InterpretedRun, path: string): Promise<void> {
-  const { parent, memo } = workflowInfo();
-  if (!parent) return;
-  const report: UndoReport = {
-    path,
-    renewed: { ...state.resume?.renewed, ...state.renewed },
-    hasFailed: memo?.[UNDO_FAILED_MEMO_KEY] === true,
-  };
-  const tell = (): Promise<void> => getExternalWorkflowHandle(parent.workflowId).signal(UNDONE_SIGNAL, report);
-  // A parent that has closed starts nothing again.
-  await CancellationScope.nonCancellable(tell).catch(() => undefined);
+/** A parent that may start this child again must know which of its keys are spent. */
+export function reportUndos({ state, childReports }: InterpretedRun, path: string): Promise<void> {
+  const hasFailed =
+    workflowInfo().memo?.[UNDO_FAILED_MEMO_KEY] === true || [...childReports.values()].includes('unsafe');
+  return reportToParent({ path, renewed: { ...state.resume?.renewed, ...state.renewed }, hasFailed });
 }

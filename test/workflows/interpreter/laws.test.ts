@@ -30,6 +30,16 @@ beforeAll(async () => {
       'actions/look.ts': `
         import { defineAction } from 'steptrail/action';
         export default defineAction({ readOnly: true, run: (input) => input });`,
+      'flows/saga.ts': `
+        import { step } from 'steptrail/workflow';
+        export async function saga({ url }: any) {
+          const call = (id: string) => step(id, { uses: 'http', with: { url: url + '/' + id, body: {} }, retry: { attempts: 1 } });
+          await call('charge');
+          await call('down').catch(async (error) => {
+            await call('refund');
+            throw error;
+          });
+        }`,
       'flows/code.ts': `
         import { step } from 'steptrail/workflow';
         export async function code({ url, amount }: any) {
@@ -61,6 +71,18 @@ describe('one call, one key', () => {
     const { hazards, repeated_steps } = await dryRun(executionId);
     expect([hazards[0].code, repeated_steps[0].path]).toEqual(['repeats_finished_work', 'charge']);
   });
+
+  test.concurrent.each(['step', 'group'])(
+    'a TypeScript child that refunds its charge is not tried again by its %s',
+    async (kind) => {
+      stack.receiver.on(`/saga-${kind}/down`, (_, count) => ({ status: count === 1 ? 503 : 200 }));
+      const kid = { id: 'kid', workflow: 'saga', with: { url: `\${{ vars.URL }}/saga-${kind}` } };
+      const { status } = await run(`saga-${kind}`, [
+        { ...(kind === 'step' ? kid : { id: 'g', steps: [kid] }), ...TWICE },
+      ]);
+      expect([status, bodies(`/saga-${kind}/charge`).length]).toEqual(['FAILED', 1]);
+    },
+  );
 
   test.concurrent("a group's retry undoes what it repeats, and sends another input under another key", async () => {
     const second = { ...FAIL, if: 'steps.hold.output.body.id == 1' };

@@ -4,6 +4,7 @@ import { mapValues, ownValue, type Json } from '../../../core/json.js';
 import type { Label } from '../../../core/label.js';
 import { PATCHES } from '../../../core/names.js';
 import { questionIdOf } from '../../../core/question-id.js';
+import { followsCurrentRules } from '../../current-rules.js';
 import { whySchemaRejects } from '../../recorder/checks.js';
 import { assertFormFits, isNameList, outputOf, type OpenApproval } from '../../recorder/decisions.js';
 import { StepFailure } from '../../recorder/failure.js';
@@ -54,7 +55,8 @@ export const approval: Leaf<'approval'> = async (active, trail, role) => {
   const entry = ownValue(approvals, path) ?? (approvals[path] = { approvers, fields, unfitDefaults });
   // A later run of the chain must show the defaults that the entry will fill in.
   const question: Question = { message, approvers, fields: entry.fields, unfitDefaults: entry.unfitDefaults };
-  entry.questionId = questionIdOf(question);
+  // In a run that an earlier release began, a link in the message changes with a reset, and history has the old one.
+  if (followsCurrentRules()) entry.questionId = questionIdOf(question);
   entry.until = timeoutAt(active);
   const recordDecision = (label: Label): Promise<Decision> =>
     trail.instant(label, undefined, () => outputOf(entry.decision));

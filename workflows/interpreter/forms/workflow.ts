@@ -22,6 +22,10 @@ function seedOf({ env: { run }, path }: ActiveNode): string {
   return run.key(path, `child${ownValue(run.state.spentChildren, path) ?? 0}`);
 }
 
+function mayStartAgain({ node, env }: ActiveNode): boolean {
+  return (env.mayRepeat ?? node.retry ?? env.run.state.reportsAs) !== undefined && followsCurrentRules();
+}
+
 function stateOfChild(active: ActiveNode<'workflow'>, earlier: ResumedExecution | undefined): InterpreterState {
   const { node, env, path } = active;
   const { state } = env.run;
@@ -36,13 +40,12 @@ function stateOfChild(active: ActiveNode<'workflow'>, earlier: ResumedExecution 
     resume: earlier?.resume,
     signals: earlier?.signals,
   });
-  const mayStartAgain = (env.mayRepeat ?? node.retry ?? state.reportsAs) !== undefined;
-  if (!followsCurrentRules() || !mayStartAgain || !mayUndo(state.plan, node.workflow)) return child;
+  if (!mayStartAgain(active) || !mayUndo(state.plan, node.workflow)) return child;
   return { ...child, reportsAs: path, renewed: env.run.generationsInside(path) };
 }
 
 /** What the child's failure is to its parent. */
-function failureOfChild({ env, path }: ActiveNode, error: unknown, child: InterpreterState): unknown {
+function failureOfChild({ env, path }: ActiveNode, error: unknown, child?: InterpreterState): unknown {
   if (!(error instanceof StepFailure) || !followsCurrentRules()) return error;
   const { body } = error.error;
   if (error.type === STALE && isRecord(body) && typeof body.path === 'string') {
@@ -50,8 +53,9 @@ function failureOfChild({ env, path }: ActiveNode, error: unknown, child: Interp
     stale.failure.at(path, error.info.ordinal).markRecorded();
     return stale;
   }
-  // Its undos failed, or it was cut off before it could say how far they came.
-  if (child.reportsAs !== undefined && !env.run.cleanChildren.has(path)) error.info.isFinal = true;
+  // A YAML child always reports, unless it was cut off before it could say how far its undos came.
+  const report = env.run.childReports.get(path) ?? (child?.reportsAs === undefined ? 'safe' : 'unsafe');
+  if (report === 'unsafe') error.info.isFinal = true;
   return error;
 }
 
@@ -65,10 +69,13 @@ export const workflow: Leaf<'workflow'> = async (active, trail, role) => {
   const base: RunMemo = { format: 1, offloadAbove: journal.offloadAbove };
   if (!flow) {
     while (mustWaitToCall(active)) await waitToCall(active);
-    return trail.child(role, node.workflow, {
-      workflowId,
-      args: given === undefined ? [] : [given],
-      memo: { [MEMO_KEY]: { ...base, seed: state.keysCoverInput && seedOf(active) } satisfies RunMemo },
+    const seed = state.keysCoverInput && seedOf(active);
+    const memo: RunMemo = { ...base, seed, reportsAs: seed && mayStartAgain(active) ? path : undefined };
+    const options = { workflowId, args: given === undefined ? [] : [given], memo: { [MEMO_KEY]: memo } };
+    const running = trail.child(role, node.workflow, options);
+    if (memo.reportsAs === undefined) return running;
+    return running.catch((error: unknown) => {
+      throw failureOfChild(active, error);
     });
   }
 
@@ -81,7 +88,7 @@ export const workflow: Leaf<'workflow'> = async (active, trail, role) => {
   if (state.resume) remove(state.resume.children, path);
   if (earlier && state.resume?.hasChanges) earlier.resume.hasChanges = true;
   const child = stateOfChild(active, earlier);
-  env.run.cleanChildren.delete(path);
+  env.run.childReports.delete(path);
   // Earlier releases gave each start of a child new keys.
   const spendKeys = (): void => {
     if (!followsCurrentRules()) (state.spentChildren ??= {})[path] = journal.steps;
