@@ -61,7 +61,10 @@ test.each(['.steptrail', '.steptrail/temporal.db'])('when %s is deleted, dev tak
   const mcp = await connectHttp(dev.state.ready.mcpUrl);
   rmSync(join(dir, path), { recursive: true });
   await expect(mcp.start('quick')).rejects.toThrow();
-  expect([await dev.exited, dev.stderr]).toEqual([1, expect.stringMatching(/UNAVAILABLE: .*\.steptrail.* was deleted/)]);
+  expect([await dev.exited, dev.stderr]).toEqual([
+    1,
+    expect.stringMatching(/UNAVAILABLE: .*\.steptrail.* was deleted/),
+  ]);
   expect(isAlive(dev.state.temporal)).toBe(false);
 });
 
@@ -76,7 +79,10 @@ test("once dev is killed, neither its commands nor its worker follow the port to
 
   const other = await startDev(makeProject(FILES), port);
   expect(await list(dir)).toMatchObject(NO_TEMPORAL);
-  expect([await worker.exited, worker.stderr]).toEqual([1, expect.stringContaining('that this worker served has stopped')]);
+  expect([await worker.exited, worker.stderr]).toEqual([
+    1,
+    expect.stringContaining('that this worker served has stopped'),
+  ]);
   await other.kill('SIGTERM');
 }, 240_000);
 
@@ -85,26 +91,30 @@ const disk = makeProject();
 const hasDisk = spawnSync('mount', ['-t', 'tmpfs', '-o', 'size=24m', 'tmpfs', disk]).status === 0;
 if (hasDisk) onCleanup(() => execFileSync('umount', ['--lazy', disk]));
 
-(hasDisk ? test : test.skip)('a full disk is named, at the start and later, and dev goes on once it has room', async () => {
-  const FULL = /The disk that holds .* is full/;
-  const filler = join(disk, 'filler');
-  const fill = () => expect(() => writeFileSync(filler, Buffer.alloc(30_000_000))).toThrow(/ENOSPC/);
-  writeFiles(disk, FILES);
-  fill();
-  for (const args of [['dev'], ['run', 'quick']]) expect((await cli([...args, '--dir', disk])).stderr).toMatch(FULL);
+(hasDisk ? test : test.skip)(
+  'a full disk is named, at the start and later, and dev goes on once it has room',
+  async () => {
+    const FULL = /The disk that holds .* is full/;
+    const filler = join(disk, 'filler');
+    const fill = () => expect(() => writeFileSync(filler, Buffer.alloc(30_000_000))).toThrow(/ENOSPC/);
+    writeFiles(disk, FILES);
+    fill();
+    for (const args of [['dev'], ['run', 'quick']]) expect((await cli([...args, '--dir', disk])).stderr).toMatch(FULL);
 
-  rmSync(filler);
-  const dev = await startDev(disk);
-  const mcp = await connectStdio(disk);
-  fill();
-  await dev.waitFor(FULL);
-  expect(await dev.readiness()).toBe(503);
-  // The database may have room left in its own files for the first few.
-  const refusal = await until(() => mcp.refusal('workflow_execute', { workflowIdentifier: 'quick' }));
-  expect(refusal).toMatch(FULL);
+    rmSync(filler);
+    const dev = await startDev(disk);
+    const mcp = await connectStdio(disk);
+    fill();
+    await dev.waitFor(FULL);
+    expect(await dev.readiness()).toBe(503);
+    // The database may have room left in its own files for the first few.
+    const refusal = await until(() => mcp.refusal('workflow_execute', { workflowIdentifier: 'quick' }));
+    expect(refusal).toMatch(FULL);
 
-  rmSync(filler);
-  expect(await dev.readiness()).toBe(200);
-  expect((await until(() => mcp.run('quick'))).result).toBe('done');
-  await dev.kill('SIGTERM');
-}, 240_000);
+    rmSync(filler);
+    expect(await dev.readiness()).toBe(200);
+    expect((await until(() => mcp.run('quick'))).result).toBe('done');
+    await dev.kill('SIGTERM');
+  },
+  240_000,
+);

@@ -7,7 +7,9 @@ import { callBody, mcpHeaders, send, startServe, tokenFor } from './serving.js';
 import { ENV, hook, SECRET } from './webhooks/senders.js';
 
 test('with no token, a forwarded request is refused on every path but /hooks/, and with one it is served', async () => {
-  const dir = makeProject({ 'flows/a.yaml': { name: 'a', on: { webhook: hook('token') }, steps: [{ id: 'a', set: 1 }] } });
+  const dir = makeProject({
+    'flows/a.yaml': { name: 'a', on: { webhook: hook('token') }, steps: [{ id: 'a', set: 1 }] },
+  });
   const { base, url } = await startServe({ dir, env: (await makeNamespace()).env }, ENV);
   const list = (headers: object, token?: string) =>
     send(url, { method: 'POST', headers: { ...mcpHeaders(token), ...headers }, body: callBody('workflow_list', {}) });
