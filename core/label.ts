@@ -82,6 +82,8 @@ export interface Label {
   readonly recovery?: string;
   /** On an agent's first turn: the same for the `with` of its tools. */
   readonly toolInputs?: string;
+  /** On a check or a write of a YAML container: a digest of the values that it and those before it read. */
+  readonly saw?: string;
 }
 
 /** `until` is a time in milliseconds: when a timer fires, or when a wait for input gives up. */

@@ -105,6 +105,8 @@ export interface Resume {
   readonly voided?: Readonly<Record<string, number>>;
   /** By path: the ordinal of each approval that must be asked for again. */
   readonly usedUp?: Readonly<Record<string, number>>;
+  /** By each path of `repeat` that leads into a child: the ordinal of that child's step. */
+  readonly repeatsInChildren?: Readonly<Record<string, number>>;
   /** Whether the definitions, the vars or the input may differ from those that a finished step had. */
   readonly givensMayDiffer?: boolean;
 }

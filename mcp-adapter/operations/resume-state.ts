@@ -44,14 +44,18 @@ async function inputOf(decoder: PayloadDecoder, { input, runId }: Substep): Prom
 /** The counterpart of `digestNow` in the interpreter. Empty where history lacks something to compare. */
 async function digestOfSent(decoder: PayloadDecoder, step: Step): Promise<string> {
   const main = mainCallOf(step);
-  if (!main && step.status !== 'COMPLETED') return '';
+  const marked = step.substeps.filter(
+    ({ kind, label }) => label?.saw && (step.status !== 'COMPLETED' || kind !== 'write'),
+  );
+  const saw = marked.at(-1)?.label?.saw;
+  if (!main && !saw && step.status !== 'COMPLETED') return '';
   const input = main?.operation || main?.wait?.for === 'signal' ? await inputOf(decoder, main) : undefined;
   const { model, instructions, messages, toolRequests, signal = null } = asRecord(input);
   const ofOperation =
     step.type === 'agent'
       ? [model, { instructions, messages, toolRequests, toolInputs: main?.label?.toolInputs }]
       : [main?.operation?.name, input];
-  const call = main?.operation ? ofOperation : signal;
+  const call = main?.operation ? ofOperation : (saw ?? signal);
   if (isRecovered(step)) return main?.label?.recovery === undefined ? '' : sentDigest([call, main.label.recovery]);
   const writes = step.substeps.filter(
     ({ kind, status }) => step.status === 'COMPLETED' && kind === 'write' && status === 'COMPLETED',
@@ -67,14 +71,14 @@ function standingOf({ writes, isKept, approvals }: Survey, step: Step): Standing
   return isKept(step.path) && !approvals.has(step.path) ? STANDING.kept : STANDING.written;
 }
 
-/** The paths of the finished children whose definitions or vars are no longer those that they ran with. */
+/** The paths of the children whose definitions or vars are no longer those that they ran with. */
 export async function changedChildren(
   decoder: PayloadDecoder,
   { execution, achieved, plan }: Survey,
 ): Promise<Set<string>> {
   const changed = new Set<string>();
   for (const run of execution.runs) {
-    const steps = achieved.finished.filter(({ type, runId }) => type === 'workflow' && runId === run.runId);
+    const steps = achieved.standing.filter(({ type, runId }) => type === 'workflow' && runId === run.runId);
     const before = steps.length > 0 ? await storedState(decoder, { run, name: execution.name }) : undefined;
     for (const step of steps) {
       const name = mainCallOf(step)?.operation?.name ?? '';
@@ -90,6 +94,7 @@ async function sentByPath(
   changed: ReadonlySet<string>,
 ): Promise<Map<string, Sent>> {
   const { standing, settled } = survey.achieved;
+  const excused = new Set(survey.achieved.excused);
   // Earlier releases did not record the error that a container's `recover` saw, and its steps may have read that.
   const hasNoCause = (path: string): boolean =>
     enclosingPaths(path).some(
@@ -98,7 +103,8 @@ async function sentByPath(
   const begun = standing.filter(({ status }) => status !== 'SKIPPED');
   const entries = await mapLimited(begun, async (step): Promise<[string, Sent]> => {
     const letter = standingOf(survey, step);
-    if (letter === STANDING.kept || hasNoCause(step.path)) return [step.path, letter];
+    const isKeptFailure = excused.has(step) && survey.isKept(step.path);
+    if (letter === STANDING.kept || isKeptFailure || hasNoCause(step.path)) return [step.path, letter];
     return [step.path, `${letter}${changed.has(step.path) ? CHANGED : await digestOfSent(decoder, step)}`];
   });
   return new Map(entries);
@@ -126,19 +132,20 @@ function attemptOf({ nodeId: id, path, stepName: name, type, asset, attempt, ord
   return { identity: { id, path, name, type, asset }, attempt, n: ordinal, substeps: last, ended: true };
 }
 
-/** What a step's `undo` needs, if that is still due. */
+/** What a step's `undo` needs, if that is still due. Its call may have succeeded only in an earlier attempt. */
 async function forUndo(
   decoder: PayloadDecoder,
-  { definition }: Survey,
+  { definition, callsOf }: Survey,
   step: Step | undefined,
 ): Promise<Partial<FinishedStep>> {
-  const main = step && mainCallOf(step);
   if (!step || !nodeAt(definition, step.path)?.undo) return {};
-  const hasFailedSince =
-    main?.status === 'COMPLETED' && step.type !== 'agent' && (step.status !== 'COMPLETED' || isRecovered(step));
+  const called = [...callsOf(step), ...step.substeps].findLast(
+    ({ label, status }) => label?.main && status === 'COMPLETED',
+  );
+  const hasFailedSince = called && step.type !== 'agent' && (step.status !== 'COMPLETED' || isRecovered(step));
   return {
     attempt: attemptOf(step),
-    called: hasFailedSince ? { output: await read(decoder, main.output) } : undefined,
+    called: hasFailedSince ? { output: await read(decoder, called.output) } : undefined,
   };
 }
 
@@ -230,6 +237,7 @@ export async function resumeOf(
     hasChanges,
     voided: achieved.voided,
     usedUp: Object.fromEntries(usedUp),
+    repeatsInChildren: survey.repeatsInChildren,
     givensMayDiffer: mayDiffer,
   };
   return { resume, signals };

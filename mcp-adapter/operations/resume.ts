@@ -7,14 +7,22 @@ import type { Temporal } from '../temporal/connect.js';
 import type { PayloadDecoder } from '../temporal/decode.js';
 import type { Reach } from '../temporal/executions.js';
 import { theExecution } from '../temporal/subjects.js';
-import { isRecoverCall } from '../trail/effects.js';
+import { isRecoverCall, writesOf } from '../trail/effects.js';
 import type { Execution } from '../trail/execution.js';
 import { reworkOf } from '../trail/hazards.js';
-import { pathsBelow, survey, type Request, type Stored, type Survey } from '../trail/resume-survey.js';
-import type { Rework } from '../trail/rework.js';
-import { childWorkflowsOf, type Step } from '../trail/step.js';
+import {
+  pathsBelow,
+  survey,
+  withRepeatsNotReached,
+  type Request,
+  type Stored,
+  type Survey,
+} from '../trail/resume-survey.js';
+import { plannedSteps, type Rework } from '../trail/rework.js';
+import { childWorkflowsOf, hasFailed, latestByPath, type Step } from '../trail/step.js';
 import { runsSinceRetry } from '../trail/untaken-signals.js';
 import { descendantsOf } from './family.js';
+import { reworkOfEarlierAttempts } from './resume-attempts.js';
 import { changedChildren, resumeOf } from './resume-state.js';
 import { storedState, type StoredRun } from './stored-state.js';
 
@@ -104,16 +112,23 @@ async function reworkBelow(
   steps: readonly Step[],
 ): Promise<Rework> {
   const redo = { repeated: [], retried: steps, dropped: [] };
-  const { repeated, dropped, hazards } = reworkOf(execution, redo, await descendantsOf(executions, steps), 0);
-  return { repeated, dropped, hazards, retried: [], keptCount: 0 };
+  const children = await descendantsOf(executions, steps);
+  const { repeated, dropped, hazards } = reworkOf(execution, redo, children, 0);
+  const isPartlyDone = (step: Step): boolean =>
+    step.status !== 'COMPLETED' && writesOf(step).some(({ status }) => status === 'COMPLETED');
+  const partlyDone = [...children.values()].flatMap(({ id, trail }) =>
+    plannedSteps(id, [...latestByPath(trail.steps).values()].filter(isPartlyDone)),
+  );
+  return { repeated: [...repeated, ...partlyDone], dropped, hazards, retried: [], keptCount: 0 };
 }
 
 export async function planResume(
   clients: ResumeClients,
   execution: Execution,
   stored: Stored,
-  request: Request,
+  asked: Request,
 ): Promise<PlannedResume> {
+  const request = withRepeatsNotReached(execution, stored, asked);
   const own = survey(execution, stored, request);
   const { achieved, unfinished, approvals } = own;
   const isChild = ({ type }: Step): boolean => type === 'workflow';
@@ -131,22 +146,28 @@ export async function planResume(
   const writes = new Set(own.writes);
   for (const { step, child } of planned) if (step.status !== 'COMPLETED' && !child?.holdsWrites) writes.delete(step);
 
-  /** A finished child is gone on with too, if it turns out that something has changed for it. */
-  async function resumed(): Promise<ResumedExecution> {
-    const changed = new Set([...(await changedChildren(clients.decoder, own)), ...named.map(({ path }) => path)]);
-    const others = achieved.standing.filter((step) => isChild(step) && !goingOn.has(step));
-    const mayChange = others.filter((step) => own.mayDiffer || own.followsRepeats(step));
-    const wanted = new Set([
-      ...others.filter(({ path }) => approvals.has(path)),
-      ...mayChange.slice(0, MOST_FINISHED_CHILDREN),
-    ]);
-    const finished = await mapLimited([...wanted], async (step) => ({
+  // A child that had ended is gone on with too, if it turns out that something has changed for it.
+  const others = achieved.standing.filter((step) => isChild(step) && !goingOn.has(step));
+  // One that failed after its `write` or its `recover` may have acted is stale as a whole.
+  const mayGoOn = others.filter((step) => !hasFailed(step) || !own.isPastItsCall(step));
+  const mayChange = mayGoOn
+    .filter((step) => own.mayDiffer || own.followsRepeats(step))
+    .slice(0, MOST_FINISHED_CHILDREN);
+  const planEnded = (steps: readonly Step[]): Promise<typeof planned> =>
+    mapLimited(steps, async (step) => ({
       step,
       child: await planChild(clients, own, request, step).catch((error: unknown) => {
         if (!hasCode(error, 'INVALID_DEFINITION')) throw error;
         return undefined;
       }),
     }));
+  // Only one that failed, or that asks for approval again, can repeat a write. The rest need not be read for a plan.
+  const mayRepeat = new Set([...mayGoOn.filter(({ path }) => approvals.has(path)), ...mayChange.filter(hasFailed)]);
+  const ended = await planEnded([...mayRepeat]);
+
+  async function resumed(): Promise<ResumedExecution> {
+    const changed = new Set([...(await changedChildren(clients.decoder, own)), ...named.map(({ path }) => path)]);
+    const finished = [...ended, ...(await planEnded(mayChange.filter((step) => !mayRepeat.has(step))))];
     const children = await mapLimited([...planned, ...finished], async ({ step, child }) =>
       child ? [[step.path, await child.resumed()] as const] : [],
     );
@@ -164,7 +185,13 @@ export async function planResume(
   }
 
   return {
-    rework: sum([own, ...below, await reworkBelow(clients, execution, afresh)]),
+    rework: sum([
+      own,
+      ...below,
+      ...ended.flatMap(({ child }) => (child ? { ...child.rework, retried: [], keptCount: 0 } : [])),
+      await reworkBelow(clients, execution, afresh),
+      await reworkOfEarlierAttempts(clients.executions, own, [...goingOn, ...afresh]),
+    ]),
     holdsWrites: writes.size > 0,
     repeatsNamedWork: own.repeatsNamedWork,
     resumed,

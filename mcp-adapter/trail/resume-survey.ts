@@ -13,7 +13,7 @@ import type { Execution } from './execution.js';
 import { followsRepeatsOf, guardsAnyOf, holdsApproval, recordedApproval } from './resume-approvals.js';
 import { achievedBy, isFinished, type Achieved } from './resume.js';
 import { hazardOf, plannedSteps, type Rework } from './rework.js';
-import type { Step, Substep } from './step.js';
+import { latestByPath, type Step, type Substep } from './step.js';
 import { untakenSignals, type ReceivedSignal } from './untaken-signals.js';
 import { stepList } from './words.js';
 
@@ -47,6 +47,10 @@ export interface Survey extends Rework {
   readonly achieved: Achieved;
   /** The standing steps that wrote, or may have. */
   readonly writes: ReadonlySet<Step>;
+  /** The writes that had, or may have had, their effect in any attempt of a step. */
+  readonly callsOf: (step: Step) => readonly Substep[];
+  /** Whether a `write` or the `recover` of a single step is among them. */
+  readonly isPastItsCall: (step: Step) => boolean;
   readonly isKept: (path: string) => boolean;
   /** The unfinished steps that run again. */
   readonly unfinished: readonly Step[];
@@ -59,6 +63,7 @@ export interface Survey extends Rework {
   readonly followsRepeats: (step: Step) => boolean;
   /** Whether the caller has finished work done a second time. */
   readonly repeatsNamedWork: boolean;
+  readonly repeatsInChildren: Record<string, number>;
   /** Those to hand on. */
   readonly signals: readonly ReceivedSignal[];
 }
@@ -71,6 +76,15 @@ export function pathsBelow(paths: readonly string[], step: Step): string[] {
   return step.type === 'workflow'
     ? paths.flatMap((path) => (path.startsWith(start) ? path.slice(start.length) : []))
     : [];
+}
+
+/** A child learns of a `repeat` only when it goes on, and the last retry may have ended before that. */
+export function withRepeatsNotReached({ trail }: Execution, { state }: Stored, request: Request): Request {
+  const children = [...latestByPath(trail.steps.filter(({ type }) => type === 'workflow')).values()];
+  const notReached = Object.entries(state?.resume?.repeatsInChildren ?? {}).flatMap(([path, ordinal]) =>
+    children.some((child) => child.ordinal === ordinal) && !request.keep.includes(path) ? path : [],
+  );
+  return { ...request, repeat: [...new Set([...request.repeat, ...notReached])] };
 }
 
 /** A path that names nothing would pass for a choice that was made. */
@@ -133,11 +147,14 @@ export function survey(execution: Execution, stored: Stored, request: Request): 
   ];
   const guardsRedoneWork = guardsAnyOf(doneTwice, trail.steps, definition);
   const lastRedone = doneTwice.reduce((last, { ordinal }) => Math.max(last, ordinal), 0);
+  // An approval that a retry asked for again has a later ordinal than the finished steps that follow it.
+  const firstOrdinals = new Map(trail.steps.toReversed().map(({ path, ordinal }) => [path, ordinal]));
   const approvals = new Map<string, GivenApproval>();
   const usedUp = new Map<string, number>();
   for (const step of achieved.standing.filter((each) => holdsApproval(plan, each, definition))) {
     const wasUsedUp = step.ordinal <= (ownValue(lastResume?.usedUp, step.path) ?? 0);
-    if (request.isUsedUp || wasUsedUp || (step.ordinal < lastRedone && guardsRedoneWork(step))) {
+    const precedesRedone = (firstOrdinals.get(step.path) ?? step.ordinal) < lastRedone;
+    if (request.isUsedUp || wasUsedUp || (precedesRedone && guardsRedoneWork(step))) {
       usedUp.set(step.path, step.ordinal);
       approvals.set(step.path, { isUsedUp: true });
     } else if (mayDiffer || followsRepeats(step)) {
@@ -149,7 +166,10 @@ export function survey(execution: Execution, stored: Stored, request: Request): 
   const takenBack = achieved.repeats.flatMap(({ step, next }) =>
     next === Infinity && (step.status === 'COMPLETED' || hasWritten(step)) ? step : [],
   );
-  const partlyDone = unfinished.filter((step) => callsOf(step).some(succeeded));
+  // Its call comes first, and may then give its writes another input, or succeed where its `recover` stood in.
+  const isPastItsCall = (step: Step): boolean =>
+    callsOf(step).some((call) => isRecoverCall(call) || (call.kind === 'write' && call.label?.saw === undefined));
+  const partlyDone = unfinished.filter((step) => callsOf(step).some(succeeded) || isPastItsCall(step));
   const askedWithWrites = achieved.finished.filter(
     (step) => step.type === 'approval' && approvals.has(step.path) && hasWritten(step),
   );
@@ -158,11 +178,10 @@ export function survey(execution: Execution, stored: Stored, request: Request): 
   const isAtMostOnce = ({ path }: Step): boolean => nodeAt(stored.definition, path)?.retry?.attempts === 1;
   // The others are sent again with the same key, just as their own next attempt would be.
   const unsafe = partlyDone.filter(
-    (step) =>
-      step.type === 'agent' || (step.type !== 'workflow' && isAtMostOnce(step)) || callsOf(step).some(isRecoverCall),
+    (step) => step.type === 'agent' || (step.type !== 'workflow' && isAtMostOnce(step)) || isPastItsCall(step),
   );
-  const halfRecovered = achieved.finished.filter(
-    (step) => /\/recover(\/|\[|$)/.test(step.path) && !isSettled(step.path) && hasWritten(step),
+  const halfRecovered = achieved.standing.filter(
+    (step) => /\/recover(\/|\[|$)/.test(step.path) && !isSettled(step.path) && callsOf(step).length > 0,
   );
   const inDoubt = unfinished.filter(
     (step) => step.type !== 'workflow' && isAtMostOnce(step) && callsOf(step).some(isOutcomeUnknown),
@@ -172,9 +191,15 @@ export function survey(execution: Execution, stored: Stored, request: Request): 
 
   return {
     ...{ execution, plan, definition, achieved, isKept, unfinished, approvals, usedUp, mayDiffer, followsRepeats },
+    ...{ callsOf, isPastItsCall },
     writes: new Set(achieved.standing.filter((step) => callsOf(step).length > 0)),
     hasChanges: parentMayDiffer || lastResume?.hasChanges === true,
     repeatsNamedWork: doneTwice.length > 0,
+    repeatsInChildren: Object.fromEntries(
+      achieved.standing.flatMap((step) =>
+        pathsBelow(request.repeat, step).map((inner) => [`${step.path}/${inner}`, step.ordinal]),
+      ),
+    ),
     signals: dropsSignals ? [] : untaken,
     repeated: plannedSteps(id, repeated),
     retried: plannedSteps(id, unfinished),
@@ -184,7 +209,7 @@ export function survey(execution: Execution, stored: Stored, request: Request): 
       ...hazardOf(
         'repeats_finished_work',
         [...unsafe, ...askedWithWrites],
-        (steps) => `A write of ${stepList(steps)} succeeded and was not undone, and may be made a second time.`,
+        (steps) => `A write of ${stepList(steps)} may stand, since it was not undone, and may be made a second time.`,
       ),
       ...hazardOf(
         'repeats_finished_work',

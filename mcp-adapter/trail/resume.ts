@@ -108,31 +108,41 @@ function settledNodes(
   { notes }: Trail,
   latest: readonly Step[],
   voided: Voided,
-  redone: readonly Step[],
+  dropped: Voided,
 ): Map<string, Settled> {
-  const holdsRedone = new Set(redone.flatMap(({ path }) => enclosingPaths(path)));
+  const droppedInside = new Map<string, number>();
+  for (const [path, upTo] of dropped) for (const holder of enclosingPaths(path)) raise(droppedInside, holder, upTo);
   const newestInside = new Map(
     latest
       .toSorted((a, b) => a.ordinal - b.ordinal)
       .flatMap(({ path, ordinal }) => enclosingPaths(path).map((enclosing) => [enclosing, ordinal] as const)),
   );
+  // By path: the place among the notes of the last undo at or inside it.
+  const lastUndone = new Map(
+    notes.flatMap((note, index) =>
+      note.note === 'undone' ? enclosingPaths(note.path).map((holder) => [holder, index] as const) : [],
+    ),
+  );
   return new Map(
-    notes.flatMap((note) => {
+    notes.flatMap((note, index) => {
       if (note.note !== 'settled') return [];
       const { path, after, outcome, cause } = note;
       // A container that ran again may have come to another end.
       const hasRunSince = (newestInside.get(path) ?? 0) > after;
-      const stands = !hasRunSince && !holdsRedone.has(path) && !isVoid(voided, { path, ordinal: after });
+      const holdsWorkToRedo = (droppedInside.get(path) ?? -1) >= after || (lastUndone.get(path) ?? -1) > index;
+      const stands = !hasRunSince && !holdsWorkToRedo && !isVoid(voided, { path, ordinal: after });
       return stands ? [[path, { outcome, cause }] as const] : [];
     }),
   );
 }
 
 function repeatsAmong(steps: readonly Step[], voided: Voided): Repeat[] {
-  const nextAttempts = new Map<string, number>();
+  const [nextAttempts, nextMade] = [new Map<string, number>(), new Map<string, number>()];
   return steps.toReversed().flatMap((step) => {
-    const next = nextAttempts.get(step.path) ?? Infinity;
+    // Work that was taken back, and has only been skipped since, may still be done again.
+    const next = (isVoid(voided, step) ? nextMade : nextAttempts).get(step.path) ?? Infinity;
     nextAttempts.set(step.path, step.ordinal);
+    if (step.status !== 'SKIPPED') nextMade.set(step.path, step.ordinal);
     const isRepeated = isVoid(voided, step) || (isFinished(step) && next !== Infinity);
     return isRepeated && !isCleanup(step) ? { step, next } : [];
   });
@@ -210,7 +220,7 @@ export function achievedBy(
   for (const path of repeat) if (own.has(path)) drop(path);
   for (const step of again) if (!isWithin(repeated, step)) drop(step.path);
 
-  const settled = settledNodes(trail, latest, voided, again);
+  const settled = settledNodes(trail, latest, voided, untold);
   const standing = latest.filter((step) => !isVoid(voided, step) && !isCleanup(step));
   return {
     attempts: all.filter((step) => !isVoid(voided, step) && !isCleanup(step)),

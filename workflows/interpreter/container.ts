@@ -6,48 +6,18 @@ import { visibleInside, type ContainerForm } from '../language/definition/walk.j
 import { BACKOFF } from '../recorder/backoff.js';
 import { throwIfCancelled, withDeadline } from '../recorder/deadline.js';
 import { StepFailure } from '../recorder/failure.js';
-import { backOff, runStep } from '../recorder/lifecycle.js';
-import { ACTION_ATTEMPTS, nextAttemptAt, retryPolicy } from '../recorder/retry.js';
+import { backOff } from '../recorder/lifecycle.js';
+import { nextAttemptAt, retryPolicy } from '../recorder/retry.js';
 import { StepTrail, type SubstepRole } from '../recorder/step-trail.js';
+import { checkOutput } from './container-checks.js';
 import { enter, timeoutAt, type ActiveNode } from './environment.js';
-import { finishedAt, forgetFinished, sentAt } from './finished.js';
+import { FatalFailure } from './fatal.js';
 import { pause, type RunNode } from './forms/form.js';
 import { containerOf } from './forms/index.js';
 import { hostTrailOf, identityOf, ownTrailOf } from './own-step.js';
-import { assertMayRunAgain, hasDigests } from './reuse.js';
-import { digestNow } from './sent.js';
 import { newFrame, remove, type OpenNodeState } from './state.js';
-import { checksOf, timeoutOf, writesOf } from './substeps.js';
+import { timeoutOf } from './substeps.js';
 import { noteCallSucceeded, runUndos } from './undo.js';
-
-/** A container's `verify` and `write` show as one main step at its path. */
-async function checkOutput(active: ActiveNode, output: unknown): Promise<void> {
-  const { node, env, path } = active;
-  const { resume } = env.run.state;
-  if (env.mode.kind === 'restoring' && hasDigests(active)) forgetFinished(resume, path);
-  if ((!node.verify && !node.write) || env.mode.kind === 'restoring') return;
-  const [earlier, sent] = [finishedAt(resume, path), sentAt(resume, path)];
-  if (earlier?.result.status === 'COMPLETED') {
-    const digest = sent?.slice(1) ?? '';
-    const now = { result: { status: 'COMPLETED', output } } as const;
-    // History does not hold the output that the checks passed, so after any change they are made again.
-    const isChanged = digest === '' ? false : node.write ? digest !== digestNow(active, now) : resume?.hasChanges;
-    if (sent && isChanged) await assertMayRunAgain(active, sent);
-    forgetFinished(resume, path);
-    if (!isChanged) return;
-  } else if (sent) {
-    forgetFinished(resume, path);
-  }
-  await runStep(env.run.journal, {
-    identity: identityOf(active),
-    retry: retryPolicy(undefined, 1),
-    writeRetry: retryPolicy(node.retry, ACTION_ATTEMPTS),
-    call: () => Promise.resolve(output),
-    verify: checksOf(active),
-    write: writesOf(active),
-    host: hostTrailOf(active),
-  });
-}
 
 /** Takes back what the next attempt is to do again. If an undo fails, its step may stand, and is not repeated. */
 async function undoForRetry(
@@ -64,7 +34,8 @@ async function undoForRetry(
   if (env.mode.kind === 'main')
     await CancellationScope.nonCancellable(() => runUndos(env.run, runNode, report, within));
   open.undoing = open.isUndoDue = undefined;
-  if (undoing.hasFailed) throw StepFailure.restore({ ...undoing.failure, isFinal: true });
+  // Later steps would read the outputs of what has been undone, and a `recover` would act beside what has not.
+  if (undoing.hasFailed) throw new FatalFailure(StepFailure.restore({ ...undoing.failure, isFinal: true }));
   containerOf(active).reset(active);
 }
 

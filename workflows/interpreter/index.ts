@@ -11,6 +11,7 @@ import { skipRest } from './container.js';
 import { UnwindToContinueAsNew } from './continue-as-new-gate.js';
 import { tryContinueAsNew } from './continue-as-new.js';
 import { Evaluator, type Environment } from './environment.js';
+import { FatalFailure } from './fatal.js';
 import { FlowTimedOut, withFlowTimeout } from './flow-timeout.js';
 import { runSequence } from './forms/sequence.js';
 import { listen } from './inbox.js';
@@ -18,7 +19,6 @@ import type { InterpretedRun } from './interpreted-run.js';
 import { runNode } from './node.js';
 import { skipPromiseTraces } from './promise-traces.js';
 import { slotKeyOf } from './slot-key.js';
-import { StaleWrite } from './stale.js';
 import { startRun } from './start.js';
 import type { InterpreterState } from './state.js';
 import { reportUndos, runUndos } from './undo.js';
@@ -95,7 +95,7 @@ async function advance(run: InterpretedRun): Promise<unknown> {
       recordUsage(run);
       return output;
     } catch (error) {
-      const failure = error instanceof StaleWrite ? error.failure : error;
+      const failure = error instanceof FatalFailure ? error.failure : error;
       if (!(failure instanceof StepFailure) && !isCancellation(failure)) throw error;
       const hasTimedOut = (isCancellation(failure) && Date.now() >= (state.timesOutAt ?? Infinity)) || undefined;
       state.ending = {

@@ -11,7 +11,8 @@ import { Evaluator, isContainer, type ActiveNode, type Environment, type Restori
 import { finishedAt, forgetFinished, sentAt } from './finished.js';
 import { runLeaf } from './leaf.js';
 import { ownTrailOf } from './own-step.js';
-import { assertMayRunAgain, assertNoWriteLeft, hasDigests, ignoreFailure, judge, noteRepeat } from './reuse.js';
+import { assertMayReopen, endOfRestoring, failAsBefore, reopen, Reopened } from './reopen.js';
+import { assertMayRunAgain, assertNoWriteLeft, hasDigests, judge, noteRepeat } from './reuse.js';
 import { remove } from './state.js';
 import { noteCallSucceeded, registerUndo } from './undo.js';
 
@@ -54,13 +55,15 @@ async function reuse(
 ): Promise<StepResult | undefined> {
   while (active.env.run.journal.isTaskSpent) await active.env.run.journal.nextTask();
   const verdict = judge(active, earlier, sent);
+  if (verdict === 'reopens') throw reopen(active);
   if (verdict === 'changed' && sent) await assertMayRunAgain(active, sent);
   if (verdict !== 'stands' || !earlier) return undefined;
   if (isContainer(active)) {
     if (!earlier.settled) return undefined;
     const mode: Restoring = { kind: 'restoring' };
     const restoring = { ...active, env: { ...active.env, mode } };
-    const output = await runContainer(restoring, runNode, earlier.cause).catch(ignoreFailure);
+    const output = await runContainer(restoring, runNode, earlier.cause).catch(endOfRestoring);
+    if (output instanceof Reopened) return assertMayReopen(active);
     if (hasDigests(active)) await assertNoWriteLeft(active, !mode.ranAgain);
     // Its `recover` may now give something else.
     const isNew = output !== undefined && hasDigests(active);
@@ -83,8 +86,10 @@ async function isSkipped(active: ActiveNode, earlier: FinishedStep | undefined):
     if (error instanceof StepFailure && env.mode.kind !== 'restoring') await ownTrailOf(active).fail(error);
     throw error;
   }
-  if (env.mode.kind === 'main' && earlier?.result.status !== 'SKIPPED')
-    await ownTrailOf(active).end({ status: 'SKIPPED' });
+  const wasSkipped = earlier?.result.status === 'SKIPPED';
+  // This comes first, or the next retry would take the skip for one that had been checked.
+  if (hasDigests(active)) await assertNoWriteLeft(active, wasSkipped);
+  if (env.mode.kind === 'main' && !wasSkipped) await ownTrailOf(active).end({ status: 'SKIPPED' });
   return true;
 }
 
@@ -104,22 +109,21 @@ async function execute(active: ActiveNode, isNew: boolean): Promise<StepResult> 
   const wasSkipped = earlier?.result.status === 'SKIPPED';
   // Earlier releases ran nothing but approvals again in a container that had ended.
   const mayRunAgain =
-    earlier?.approval !== undefined || (hasDigests(active) && earlier && (!isContainer(active) || wasSkipped));
+    earlier?.approval !== undefined ||
+    (hasDigests(active) && earlier && (!isContainer(active) || wasSkipped || earlier.settled));
   if (mayRunAgain) reportRanAgain(active);
   // The container had failed at this step. Failing again marks it and the rest as skipped, as they were then.
-  if (env.mode.kind === 'restoring' && !isContainer(active) && !mayRunAgain)
-    throw new StepFailure('FAILED', `${path} had not finished when the run was resumed.`).at(path);
+  if (env.mode.kind === 'restoring' && !isContainer(active) && !mayRunAgain) throw failAsBefore(active);
 
   try {
     if (isNew && (await isSkipped(active, earlier))) {
-      if (hasDigests(active)) await assertNoWriteLeft(active, wasSkipped);
       if (hasDigests(active) && earlier && !wasSkipped) noteRepeat(active);
       return { status: 'SKIPPED' };
     }
     const runsAgain = earlier !== undefined && (!isContainer(active) || wasSkipped);
     if (runsAgain) noteRepeat(active);
     if (isContainer(active)) {
-      // It had been skipped, so there is nothing in it to restore, and its steps run as any others do.
+      // It had been skipped or has been reopened, so its steps run as any others do.
       const running = mayRunAgain ? { ...active, env: { ...env, mode: { kind: 'main' } as const } } : active;
       const output = await runContainer(running, runNode);
       if (hasDigests(active)) await assertNoWriteLeft(active, false);

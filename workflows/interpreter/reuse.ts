@@ -17,7 +17,7 @@ import { digestNow } from './sent.js';
 import { failAsStale } from './stale.js';
 import { newFrame } from './state.js';
 
-export function ignoreFailure(error: unknown): void {
+function ignoreFailure(error: unknown): void {
   if (!(error instanceof StepFailure)) throw error;
 }
 
@@ -99,7 +99,7 @@ export async function assertMayRunAgain(active: ActiveNode, sent: Sent): Promise
   if (!env.run.state.keysCoverInput && node.workflow === undefined) await env.run.renewKeys(path);
 }
 
-export type Verdict = 'stands' | 'runs' | 'changed';
+export type Verdict = 'stands' | 'runs' | 'changed' | 'reopens';
 
 /** It has no `await`, which would reorder the commands of stored runs. */
 export function judge(active: ActiveNode, earlier: FinishedStep | undefined, sent: Sent | undefined): Verdict {
@@ -108,9 +108,11 @@ export function judge(active: ActiveNode, earlier: FinishedStep | undefined, sen
     const isTested = earlier.approval !== undefined || hasDigests(active);
     return active.env.mode.kind === 'restoring' && !(isTested && isCalledFor(active)) ? 'stands' : 'runs';
   }
-  // The failure that a container went on from stays one. If it now succeeded, its `recover` would stand beside it.
-  const isExcused = active.env.mode.kind === 'restoring' && earlier?.result.status !== 'COMPLETED' && !earlier?.settled;
-  if (!isExcused && !isUnchanged(active, earlier, sent)) return 'changed';
+  if (!isUnchanged(active, earlier, sent)) {
+    const hadFailed = earlier?.result.status !== 'COMPLETED' && !earlier?.settled;
+    if (active.env.mode.kind !== 'restoring' || !hadFailed) return 'changed';
+    if (hasDigests(active)) return 'reopens';
+  }
   if (!earlier) return 'runs';
   return earlier.approval && isStaleApproval(active, earlier.approval) ? 'changed' : 'stands';
 }

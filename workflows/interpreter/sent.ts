@@ -69,12 +69,37 @@ function followUpsOf(active: ActiveNode, { result, isRecovered }: FinishedStep):
  * Undefined when an expression fails.
  *
  * @param earlier The step's result, if it has one. Its writes are given that.
+ * @param saw Stands for the call of a container, which makes none.
  */
-export function digestNow(active: ActiveNode, earlier: FinishedStep | undefined): string | undefined {
+export function digestNow(active: ActiveNode, earlier: FinishedStep | undefined, saw?: string): string | undefined {
   try {
-    return sentDigest([callOf(active), ...(earlier ? followUpsOf(active, earlier) : [])]);
+    return sentDigest([saw ?? callOf(active), ...(earlier ? followUpsOf(active, earlier) : [])]);
   } catch (error) {
     if (!(error instanceof StepFailure)) throw error;
     return undefined;
   }
+}
+
+/** The values that a container's checks read, and those that its checks and its writes do. */
+export function seenDigests({ node, env }: ActiveNode, output: unknown): { byChecks?: string; byAll: string } {
+  const { verify, write } = node;
+  const variables = variablesOf(env, { output });
+  const digest = (body: StepBody): string => {
+    const values = referencesOf(fieldsOf(body)).map((reference) => valueAt(variables, reference));
+    return digestOf([values, verify?.some(({ schema }) => schema) ? output : null], 8);
+  };
+  return { byChecks: verify?.length ? digest({ verify }) : undefined, byAll: digest({ verify, write }) };
+}
+
+/** Each digest that a container's own step may have, if nothing has changed for it. */
+export function containerDigestsNow(
+  active: ActiveNode,
+  output: unknown,
+  hadCompleted: boolean,
+): (string | undefined)[] {
+  const { byChecks, byAll } = seenDigests(active, output);
+  if (!hadCompleted) return [byChecks, byAll].map((saw) => digestNow(active, undefined, saw));
+  const now = { result: { status: 'COMPLETED', output } } as const;
+  // Earlier releases did not record what checks saw. Those are made again, unless a write would have to be too.
+  return [byChecks, ...(active.node.write ? [undefined] : [])].map((saw) => digestNow(active, now, saw));
 }

@@ -2,22 +2,16 @@ import { STALE, type StaleStep } from '../resume-format.js';
 import { StepFailure } from '../recorder/failure.js';
 import { StepTrail } from '../recorder/step-trail.js';
 import type { ActiveNode } from './environment.js';
+import { FatalFailure } from './fatal.js';
 import { identityOf } from './own-step.js';
 
-/**
- * A write that an earlier run made does not fit this one. It is no StepFailure, so that no `retry`, `recover` or
- * `continueOnError` can take the run past it: only its caller can say what is to become of that write.
- */
-export class StaleWrite extends Error {
-  readonly failure: StepFailure;
-
+/** A write that an earlier run made does not fit this one. Only the caller can say what is to become of it. */
+export class StaleWrite extends FatalFailure {
   constructor(stale: StaleStep) {
     const { path, reason, mayBeKept } = stale;
     const keep = mayBeKept ? `, or with keep ["${path}"] to let its result stand` : '';
-    super(
-      `${path} ${reason}. If that is by mistake, correct the cause and retry. If not, retry with repeat ["${path}"] to take it as not done${keep}.`,
-    );
-    this.failure = new StepFailure(STALE, this.message, { body: stale });
+    const message = `${path} ${reason}. If that is by mistake, correct the cause and retry. If not, retry with repeat ["${path}"] to take it as not done${keep}.`;
+    super(new StepFailure(STALE, message, { body: stale }));
   }
 }
 
