@@ -1,0 +1,104 @@
+/** Writes a generated flow as definitions. Each call tells the receiver its address, its role and its input. */
+import type { Role } from './ledger.js';
+import { allSteps, type Flow, type Source, type Step } from './flow.js';
+
+export const SIGNAL = 'news';
+/** What stands for the value of a step that has none. */
+export const NONE = '-';
+/** Values are hex digits, so about half are below this. */
+export const LOW = '8';
+export const FIXED_ITEMS = ['0', '1'];
+/** A list has the items of the first bound that its value is below. Between them, items move, come and go. */
+export const ITEMS_BELOW: [bound: string, items: string[]][] = [
+  ['5', ['a', 'b']],
+  ['9', ['b', 'a']],
+  ['c', ['c', 'a', 'b']],
+  ['~', ['a', 'd']],
+];
+
+const filled = (expression: string) => `\${{ ${expression} }}`;
+const valueIn = (holder: string, key: string) => `${holder}.?${key}.body.v.orValue('${NONE}')`;
+const OUTPUT = filled(valueIn("{'o': output}", 'o'));
+
+/** By name: the flow and its children. */
+export function definitionsOf(name: string, flow: Flow): Record<string, object> {
+  const definitions: Record<string, object> = {};
+  const lists = new Set(allSteps(flow.steps).flatMap(({ id, kind }) => (kind === 'list' ? id : [])));
+
+  function valueOf(source: Source): string {
+    if (source === 'input') return 'inputs.input';
+    if (!lists.has(source)) return valueIn(`steps.${source}`, 'output');
+    const outputs = `(steps.${source}.output == null ? [] : steps.${source}.output)`;
+    return `${outputs}.map(o, ${valueIn("{'o': o}", 'o')}).join('+')`;
+  }
+  const joined = (sources: Source[]) => sources.map((source) => `${filled(valueOf(source))},`).join('');
+
+  function call(at: string, role: Role, input: string) {
+    const method = ['read', 'check', 'took'].includes(role) ? 'GET' : 'POST';
+    return { uses: 'http', with: { method, url: `${filled('vars.LEDGER')}/${name}`, query: { at, role, input } } };
+  }
+
+  function itemsOf({ from }: Step) {
+    if (!from) return FIXED_ITEMS;
+    const choices = ITEMS_BELOW.map(([bound, items]) => `${valueOf(from)} < '${bound}' ? ${JSON.stringify(items)} : `);
+    return filled(`${choices.join('')}[]`);
+  }
+
+  function formOf(step: Step, at: string, input: string): object {
+    const inner = (prefix: string) => step.steps.map((each) => definitionOf(each, prefix));
+    switch (step.kind) {
+      case 'read':
+      case 'write':
+        return { ...call(at, step.kind, input), local: step.local };
+      case 'set':
+        return { set: { body: { v: input } } };
+      case 'approval':
+        return { approval: { message: `${at} ${input}` } };
+      case 'wait':
+        return { wait: { signal: SIGNAL }, verify: [call(at, 'took', OUTPUT)] };
+      case 'group':
+        return { steps: inner(`${at}/`) };
+      case 'parallel':
+        return { parallel: inner(`${at}/`) };
+      case 'list':
+        return {
+          forEach: itemsOf(step),
+          concurrency: step.isConcurrent ? 3 : 1,
+          steps: inner(`${at}[${filled('item')}]/`),
+        };
+      case 'loop':
+        return {
+          loop: { until: `previous != null || ${valueOf(step.from!)} < '${LOW}'` },
+          steps: inner(`${at}[${filled('previous == null ? 0 : 1')}]/`),
+        };
+      case 'child':
+        definitions[`${name}-${step.id}`] = {
+          inputs: { at: { type: 'string' }, input: { type: 'string' } },
+          steps: inner(`${filled('inputs.at')}/`),
+          output: { body: { v: filled(valueOf(step.from!)) } },
+        };
+        return { workflow: `${name}-${step.id}`, with: { at, input } };
+    }
+  }
+
+  function definitionOf(step: Step, prefix: string): object {
+    const at = prefix + step.id;
+    const input = `${joined(step.reads)}v${step.version}`;
+    const retry = (attempts: number) => ({ attempts, delay: '1ms' });
+    const isCall = step.kind === 'read' || step.kind === 'write';
+    return {
+      id: step.id,
+      if: step.if && `${valueOf(step.if)} < '${LOW}'`,
+      retry: isCall || step.attempts > 1 || step.store ? retry(step.attempts) : undefined,
+      verify: step.check && [call(at, 'check', OUTPUT)],
+      write: step.store && [call(at, 'store', `${OUTPUT},${input}`)],
+      recover: step.recover && { ...call(at, 'recover', input), retry: retry(1) },
+      undo: step.undo && { ...call(at, 'undo', OUTPUT), retry: retry(1) },
+      continueOnError: step.continueOnError,
+      ...formOf(step, at, input),
+    };
+  }
+
+  definitions[name] = { steps: flow.steps.map((step) => definitionOf(step, '')), output: `=${joined(flow.output)}` };
+  return definitions;
+}
