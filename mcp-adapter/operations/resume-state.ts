@@ -25,6 +25,7 @@ import {
 import type { PayloadDecoder } from '../temporal/decode.js';
 import { isRecoverCall } from '../trail/effects.js';
 import { detailsOf, recordedErrorOf } from '../trail/failure.js';
+import { recordedApproval } from '../trail/resume-approvals.js';
 import type { Survey } from '../trail/resume-survey.js';
 import type { Step, Substep } from '../trail/step.js';
 import type { PayloadValue } from '../trail/value.js';
@@ -55,7 +56,8 @@ async function digestOfSent(decoder: PayloadDecoder, step: Step): Promise<string
     step.type === 'agent'
       ? [model, { instructions, messages, toolRequests, toolInputs: main?.label?.toolInputs }]
       : [main?.operation?.name, input];
-  const call = main?.operation ? ofOperation : (saw ?? signal);
+  const question = step.status === 'COMPLETED' ? undefined : recordedApproval(step).question;
+  const call = main?.operation ? ofOperation : (saw ?? question ?? signal);
   if (isRecovered(step)) return main?.label?.recovery === undefined ? '' : sentDigest([call, main.label.recovery]);
   const writes = step.substeps.filter(
     ({ kind, status }) => step.status === 'COMPLETED' && kind === 'write' && status === 'COMPLETED',

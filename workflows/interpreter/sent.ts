@@ -1,5 +1,6 @@
 /** Works out what a step would send now, to compare with the digest of what an earlier run sent. */
-import { digestOf } from '../../core/digest.js';
+import { workflowInfo } from '@temporalio/workflow';
+import { digestOf, questionDigest } from '../../core/digest.js';
 import type { StepBody } from '../language/definition/schema.js';
 import { fieldsOf, nodesIn, referencesOf, templateFields, withDefaults } from '../language/definition/walk.js';
 import { ownValue } from '../../core/json.js';
@@ -7,6 +8,7 @@ import { StepFailure } from '../recorder/failure.js';
 import { sentDigest, type FinishedStep } from '../resume-format.js';
 import { Evaluator, valueAt, variablesOf, type ActiveNode } from './environment.js';
 import { firstTurnOf } from './forms/agent.js';
+import { questionOf } from './forms/approval.js';
 
 /** The name and the first argument of the step's call, as history has them. Null for a form that sends nothing. */
 function callOf(active: ActiveNode): unknown {
@@ -73,7 +75,10 @@ function followUpsOf(active: ActiveNode, { result, isRecovered }: FinishedStep):
  */
 export function digestNow(active: ActiveNode, earlier: FinishedStep | undefined, saw?: string): string | undefined {
   try {
-    return sentDigest([saw ?? callOf(active), ...(earlier ? followUpsOf(active, earlier) : [])]);
+    // An approval that was given is judged by what it covers. A rejection or a timeout stands only for its question.
+    const isUndecided = active.form === 'approval' && earlier?.result.status !== 'COMPLETED';
+    const call = isUndecided ? questionDigest(questionOf(active), workflowInfo().runId) : (saw ?? callOf(active));
+    return sentDigest([call, ...(earlier ? followUpsOf(active, earlier) : [])]);
   } catch (error) {
     if (!(error instanceof StepFailure)) throw error;
     return undefined;

@@ -149,6 +149,18 @@ test.concurrent(
   },
 );
 
+test.concurrent('a rejection that the flow went on from stands for its question, and for no other', async () => {
+  const ask = (id: string, message: string) => ({ id, approval: { message }, continueOnError: true });
+  const steps = [hold('/no'), ask('same', 'Go?'), ask('other', `Pay ${HOLD_ID}?`), FAIL];
+  const executionId = await stack.mcp.start(stack.flow('no', { steps }));
+  for (const path of ['same', 'other']) await approve(executionId, path, { approved: false });
+  await stack.mcp.finish(executionId);
+  await stack.mcp.call('workflow_execution_retry', { executionId });
+  await stack.mcp.call('workflow_run_wait', { executionId });
+  const { waiting_for: waits } = await stack.mcp.call('workflow_status', { executionId });
+  expect(waits.map(({ message }) => message)).toEqual(['Pay 2?']);
+});
+
 describe('a write that may stand', () => {
   test.concurrent.each([
     ['write', (path) => post('a', '/get', { ...cutOff(path), readOnly: true, write: [handler(path)] })],
