@@ -104,6 +104,13 @@ function replacedItems({ notes }: Trail): [path: string, after: number, generati
   });
 }
 
+/** By path: the ordinal of the last step at or inside it. */
+function newestOrdinals(steps: readonly Step[]): Map<string, number> {
+  const newest = new Map<string, number>();
+  for (const { path, ordinal } of steps) for (const holder of enclosingPaths(path)) raise(newest, holder, ordinal);
+  return newest;
+}
+
 function settledNodes(
   { notes }: Trail,
   latest: readonly Step[],
@@ -112,11 +119,7 @@ function settledNodes(
 ): Map<string, Settled> {
   const droppedInside = new Map<string, number>();
   for (const [path, upTo] of dropped) for (const holder of enclosingPaths(path)) raise(droppedInside, holder, upTo);
-  const newestInside = new Map(
-    latest
-      .toSorted((a, b) => a.ordinal - b.ordinal)
-      .flatMap(({ path, ordinal }) => enclosingPaths(path).map((enclosing) => [enclosing, ordinal] as const)),
-  );
+  const newestInside = newestOrdinals(latest);
   // By path: the place among the notes of the last undo at or inside it.
   const lastUndone = new Map(
     notes.flatMap((note, index) =>
@@ -204,7 +207,11 @@ export function achievedBy(
   drop(ON_FAILURE);
 
   const all = trail.steps.filter(isAttempt);
-  const latest = [...latestByPath(all).values()];
+  const newest = newestOrdinals(all);
+  // A container that was skipped and has run since may have no later step of its own.
+  const latest = [...latestByPath(all).values()].filter(
+    ({ status, path, ordinal }) => status !== 'SKIPPED' || newest.get(path) === ordinal,
+  );
   // An undo that finished has voided its steps by now.
   const live = all.filter((step) => !isVoid(voided, step));
   const isWithin = (paths: ReadonlySet<string>, { path }: Step): boolean =>

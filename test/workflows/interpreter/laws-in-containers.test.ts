@@ -39,6 +39,13 @@ test.concurrent('a write in a group that is now skipped is stale on every retry'
   expect([(await retry(executionId)).error.type, (await retry(executionId)).error?.type]).toEqual(['STALE', 'STALE']);
 });
 
+test.concurrent('a write in a group is stale when that is skipped, also if the first run had skipped it', async () => {
+  const group = { id: 'g', if: 'steps.hold.output.body.id == 2', steps: [post('pay', '/again/pay')] };
+  const { executionId } = await stack.mcp.run(stack.flow('again', { steps: [hold('/again'), group, FAIL] }));
+  await retry(executionId);
+  expect((await retry(executionId)).error.type).toBe('STALE');
+});
+
 test.concurrent('a plan names a write that was undone and has since been skipped', async () => {
   const pay = post('pay', '/since/pay', { if: 'steps.hold.output.body.id != 2', undo: handler('/since/refund') });
   const { executionId } = await stack.mcp.run(stack.flow('since', { steps: [hold('/since'), pay, FAIL] }));
