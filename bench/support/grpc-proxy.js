@@ -9,7 +9,7 @@ const UNAVAILABLE = { ':status': 200, 'content-type': 'application/grpc', 'grpc-
  * `loseNextAnswer(method, meanwhile)` loses only one, and tells the caller so once `meanwhile()` has ended.
  */
 export async function countingProxy(address, method) {
-  const upstream = connect(`http://${address}`);
+  let upstream = connect(`http://${address}`);
   const counts = { open: 0, peak: 0, byMethod: {} };
   const unanswered = new Set();
   const lostOnce = new Map();
@@ -20,6 +20,8 @@ export async function countingProxy(address, method) {
       counts.peak = Math.max(counts.peak, ++counts.open);
       stream.once('close', () => counts.open--);
     }
+    // Temporal closes a connection after some minutes.
+    if (upstream.closed || upstream.destroyed) upstream = connect(`http://${address}`);
     const request = upstream.request(headers);
     let trailers = {};
     request.on('trailers', (received) => (trailers = received));

@@ -61,8 +61,9 @@ async function planChild(
   step: Step,
 ): Promise<PlannedResume | undefined> {
   const [operation] = childWorkflowsOf(step);
-  // Its `recover` has stood in for it, and only the caller can say what becomes of that.
-  const isReplaced = step.status === 'COMPLETED' && step.substeps.some(isRecoverCall);
+  // Its `recover` has stood in for it, or a `write` has stored its output. Only the caller can say what becomes of that.
+  const isReplaced =
+    step.status === 'COMPLETED' && step.substeps.some((call) => isRecoverCall(call) || call.kind === 'write');
   const child =
     operation && !isReplaced
       ? await clients.executions.loadChild({ ...operation, end: undefined }, ALL_RUNS)

@@ -2,12 +2,15 @@ import { isCancellation } from '@temporalio/workflow';
 import { followsCurrentRules } from '../current-rules.js';
 import { StepFailure } from '../recorder/failure.js';
 import { UnwindToContinueAsNew } from './continue-as-new-gate.js';
+import { Reopened } from './reopen.js';
 
 /** A fault of ours or a stale write outranks a cancellation, which outranks continue-as-new, which outranks a step's failure. */
 function rank(error: unknown): number {
   // A container's retry must not get past a rejection because another branch failed too.
   if (error instanceof StepFailure) return error.isFinal && followsCurrentRules() ? 0.5 : 0;
   if (error instanceof UnwindToContinueAsNew) return 1;
+  // Its container goes on, so it must not hide a stale write in another branch.
+  if (error instanceof Reopened) return 1.5;
   return isCancellation(error) ? 2 : 3;
 }
 

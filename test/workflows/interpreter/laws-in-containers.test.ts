@@ -94,6 +94,13 @@ describe('a container that went on after a failure', () => {
     expect(['a', 'pay', 'b', 'same'].map((name) => bodies(`/reopened/${name}`).length)).toEqual([1, 2, 1, 1]);
   });
 
+  test.concurrent('is stale instead, if a finished branch has another input too', async () => {
+    broken('/beside/fails');
+    const parallel = ['fails', 'pay'].map((id) => post(id, `/beside/${id}`, {}, { id: HOLD_ID }));
+    const executionId = await failAfter('beside', [hold('/beside'), { id: 'g', parallel, continueOnError: true }]);
+    expect([(await retry(executionId)).error?.type, bodies('/beside/pay').length]).toEqual(['STALE', 1]);
+  });
+
   test.concurrent('is stale instead, if its recover has written', async () => {
     broken('/both/pay', ({ id }) => id === 1);
     const group = { id: 'g', steps: [post('pay', '/both/pay', {}, { id: HOLD_ID })], recover: handler('/both/cash') };
@@ -166,6 +173,13 @@ test.concurrent('a rejection that the flow went on from stands for its question,
   await stack.mcp.call('workflow_run_wait', { executionId });
   const { waiting_for: waits } = await stack.mcp.call('workflow_status', { executionId });
   expect(waits.map(({ message }) => message)).toEqual(['Pay 2?']);
+});
+
+test.concurrent('a repeat inside a child whose output was written is refused, and not left to end STALE', async () => {
+  const workflow = stack.flow('stored-kid', { steps: [post('pay', '/stored/pay')] });
+  const executionId = await failAfter('stored', [{ id: 'kid', workflow, write: [handler('/stored/store')] }]);
+  const refusal = await stack.mcp.refusal('workflow_execution_retry', { executionId, repeat: ['kid/pay'] });
+  expect(refusal).toContain('only all of it');
 });
 
 describe('a write that may stand', () => {

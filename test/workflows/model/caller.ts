@@ -13,6 +13,7 @@ export class Caller {
   /** By execution and path, the last question. */
   #questions = new Map<string, { message: string; questionId: string }>();
   #signalsSent = 0;
+  #lastSignal = Promise.resolve();
   /** Of this run: how many calls and waits it has had, and its interruption once that has begun. */
   #chances = 0;
   #interruption: Promise<unknown> | undefined;
@@ -39,7 +40,12 @@ export class Caller {
     return !isError;
   }
 
-  async #signal() {
+  /** Signals go one at a time, so that the ledger has them in the order in which they arrived. */
+  #signal() {
+    return (this.#lastSignal = this.#lastSignal.then(() => this.#sendSignal()));
+  }
+
+  async #sendSignal() {
     const { ledger } = this.played;
     const signal = { value: `n${++this.#signalsSent}`, round: ledger.round };
     const args = { action: 'signal', name: SIGNAL, input: { body: { v: signal.value } }, idempotencyKey: signal.value };

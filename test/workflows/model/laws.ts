@@ -142,7 +142,10 @@ function planNamedWhatWasRepeated(played: Case) {
     // It was taken back, and its step has been begun anew since, so this retry only finishes that.
     const isTakenBack = ledger.undoOf(before) ?? ledger.wasRepeated(before, ledger.round - 1);
     const isBegunAnew = (entry: Entry) =>
-      isWithin(entry.at, again.at) && entry.role !== 'undo' && entry.round > before.round && entry.round < ledger.round;
+      isWithin(entry.at, again.at) &&
+      entry.role !== 'undo' &&
+      (entry.round > before.round || entry.n > (ledger.undoOf(before)?.n ?? Infinity)) &&
+      entry.round < ledger.round;
     if (isTakenBack && ledger.entries.some(isBegunAnew)) continue;
     if (failuresRetriedAround(played, again).some(({ round, n }) => round === again.round && n < again.n)) continue;
     throw new Violation('plan', `${named(again)} repeats ${named(before)}, and the dry run did not name it.`);

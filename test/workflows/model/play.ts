@@ -23,8 +23,9 @@ function choicesFor({ seed, flow, ledger }: Case, round: Round) {
   }
   // Any step that has made a call, or any container or item around one.
   const paths = ledger.entries.flatMap(({ at }) => at.split('/').map((_, i, all) => all.slice(0, i + 1).join('/')));
-  // A child that its `recover` has stood in for can be repeated only as a whole.
-  const isWhole = (path: string) => !holdersOf(flow, path).some(({ kind, recover }) => kind === 'child' && recover);
+  // A child whose step has made a `recover` or a `write` can be repeated only as a whole.
+  const isWhole = (path: string) =>
+    !holdersOf(flow, path).some(({ kind, recover, store }) => kind === 'child' && (recover ?? store));
   const choices = [...new Set(paths.filter(isExact).filter(isWhole))].sort();
   const repeats = round.repeats && choices.length > 0;
   return { repeat: repeats ? [randomFrom('repeat', seed, ledger.round).pick(choices)] : [], keep: [] };
