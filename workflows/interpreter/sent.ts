@@ -85,13 +85,14 @@ export function digestNow(active: ActiveNode, earlier: FinishedStep | undefined,
   }
 }
 
-/** The values that a container's checks read, and those that its checks and its writes do. */
+/** Digests of the values that a container's checks read, and of those with its writes' text and values. */
 export function seenDigests({ node, env }: ActiveNode, output: unknown): { byChecks?: string; byAll: string } {
   const { verify, write } = node;
   const variables = variablesOf(env, { output });
   const digest = (body: StepBody): string => {
     const values = referencesOf(fieldsOf(body)).map((reference) => valueAt(variables, reference));
-    return digestOf([values, verify?.some(({ schema }) => schema) ? output : null], 8);
+    const writeText = body.write && withoutLines({ write: body.write });
+    return digestOf([values, verify?.some(({ schema }) => schema) ? output : null, writeText ?? null], 8);
   };
   return { byChecks: verify?.length ? digest({ verify }) : undefined, byAll: digest({ verify, write }) };
 }

@@ -208,6 +208,18 @@ describe('a write that may stand', () => {
     expect((await retry(executionId)).error.message).toMatch(/^g did not finish, and may have taken effect/);
   });
 
+  test.concurrent("is stale where a group's own write was cut off, and has been edited", async () => {
+    stack.receiver.on('/reworded/store', () => ({ body: Buffer.from([0xff, 0xc0]) }));
+    const group = (n: number) => ({
+      id: 'g',
+      steps: [{ id: 'a', set: 1 }],
+      write: [handler('/reworded/store', { n })],
+    });
+    const { executionId } = await stack.mcp.run(stack.flow('reworded', { steps: [group(1)] }));
+    stack.flow('reworded', { steps: [group(2)] });
+    expect((await retry(executionId, { useLatestDefinition: true })).error.type).toBe('STALE');
+  });
+
   test.concurrent('is named where an earlier attempt of a child came further than its last', async () => {
     stack.receiver.on('/further/get', (_, count) => ({ status: count === 1 ? 200 : 404 }));
     const get = post('get', '/further/get', { readOnly: true });
