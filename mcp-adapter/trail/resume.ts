@@ -11,11 +11,11 @@ import {
 } from '../../core/label.js';
 import { asRecord } from '../../core/loose.js';
 import type { InterpreterState } from '../../workflows/interpreter/state.js';
-import { STALE } from '../../workflows/resume-format.js';
 import { isUndoCall, mayHaveActed } from './effects.js';
 import type { Execution } from './execution.js';
-import { hasFailed, latestByPath, type Step, type Substep } from './step.js';
+import { hasFailed, latestByPath, STALE_TYPE, type Step, type Substep } from './step.js';
 import type { Trail } from './steps.js';
+import { undoneContainerOf } from './undos.js';
 
 /** A step that had ended, and that has run again since or is about to. */
 export interface Repeat {
@@ -62,11 +62,6 @@ export function isFinished({ status }: Step): boolean {
   return status === 'COMPLETED' || status === 'SKIPPED';
 }
 
-/** The path of the container whose `undo` a step is a part of: `g` for `g/undo[0]/refund`. */
-function undoneContainerOf({ path }: Step): string | undefined {
-  return /^(.*?)\/undo(\/|\[|$)/.exec(path)?.[1];
-}
-
 /** Steps that clean up after a failure are not part of the way forward. */
 function isCleanup(step: Step): boolean {
   return step.path.split('/')[0] === ON_FAILURE || undoneContainerOf(step) !== undefined;
@@ -84,8 +79,7 @@ function pathsWithUndoCall(steps: readonly Step[], test: (call: Substep) => bool
 }
 
 /** The step that tells of a stale write is no attempt at that write, which stands as it did. */
-const isAttempt = ({ type, substeps, failure }: Step): boolean =>
-  type !== BACKOFF_TYPE && !(substeps.length === 0 && failure?.[0]?.type === STALE);
+const isAttempt = ({ type }: Step): boolean => type !== BACKOFF_TYPE && type !== STALE_TYPE;
 
 /** The items whose slots went to other values or fell off the end of their list, each with the ordinal at which they did. */
 function replacedItems({ notes }: Trail): [path: string, after: number, generation: number][] {
