@@ -6,7 +6,7 @@ const UNAVAILABLE = { ':status': 200, 'content-type': 'application/grpc', 'grpc-
 /**
  * A loopback proxy before Temporal that counts all calls, and those of one gRPC method that are open at once.
  * A method that is added to `unanswered` reaches Temporal, but its answer is lost.
- * `loseNextAnswer(method, meanwhile)` loses only one, and tells the caller so once `meanwhile()` has ended.
+ * `loseNextAnswer(method, meanwhile, passes)` lets that many answers pass, loses one, and tells the caller so once `meanwhile()` has ended.
  */
 export async function countingProxy(address, method) {
   let upstream = connect(`http://${address}`);
@@ -28,8 +28,11 @@ export async function countingProxy(address, method) {
     request.on('response', (answer) => {
       if (stream.closed) return;
       if (unanswered.has(called)) return stream.respond(UNAVAILABLE, { endStream: true });
-      const meanwhile = lostOnce.get(called);
-      if (lostOnce.delete(called)) return meanwhile().finally(() => stream.respond(UNAVAILABLE, { endStream: true }));
+      const loss = lostOnce.get(called);
+      if (loss && loss.passes-- === 0) {
+        lostOnce.delete(called);
+        return loss.meanwhile().finally(() => stream.respond(UNAVAILABLE, { endStream: true }));
+      }
       // An error comes as headers alone.
       if ('grpc-status' in answer) return stream.respond(answer, { endStream: true });
       stream.respond(answer, { waitForTrailers: true });
@@ -45,6 +48,7 @@ export async function countingProxy(address, method) {
     server.close();
     upstream.destroy();
   }
-  const loseNextAnswer = (name, meanwhile = async () => {}) => void lostOnce.set(name, meanwhile);
+  const loseNextAnswer = (name, meanwhile = async () => {}, passes = 0) =>
+    void lostOnce.set(name, { meanwhile, passes });
   return { address: `127.0.0.1:${server.address().port}`, counts, unanswered, loseNextAnswer, close };
 }

@@ -1,5 +1,5 @@
 /** Takes up a closed execution again: a YAML run is resumed, and any other is reset. */
-import { SteptrailError } from '../../core/errors.js';
+import { hasCode, SteptrailError } from '../../core/errors.js';
 import type { Project } from '../../project/project.js';
 import type { Temporal } from '../temporal/connect.js';
 import type { Executions } from '../temporal/executions.js';
@@ -129,10 +129,17 @@ export async function planRetryFor(
   // To keep a stale step is to say that its result holds for an input that it never had.
   await assertMayAct(clients, actor, closed, { ...plan, decidesOutcome: Boolean(request.keep?.length) });
 
+  // Temporal's answer may be lost. The execution was closed and is locked, so a later run is the one that was asked for.
+  const newRunDespite = async (error: unknown): Promise<string> => {
+    if (!hasCode(error, 'UNAVAILABLE')) throw error;
+    const { runId } = await executions.describe({ executionId }).catch(() => described);
+    if (runId === described.runId) throw error;
+    return runId;
+  };
   // The new run may be over in milliseconds, so that a second caller would find the execution closed once more.
   const unlessRetried = async (): Promise<string> => {
     const { runId, closedAs = 'open' } = await executions.describe({ executionId });
-    if (runId === described.runId) return plan.apply();
+    if (runId === described.runId) return plan.apply().catch(newRunDespite);
     throw new SteptrailError(
       'ALREADY_STARTED',
       `${theExecution(executionId)} has just been retried by another caller, as the run ${runId}, which is ${closedAs}. This call changed nothing.`,

@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Interceptor } from '@grpc/grpc-js';
 import {
   Connection,
@@ -16,6 +17,9 @@ const PACED = /\/(ListWorkflowExecutions|CountWorkflowExecutions|ListSchedules|L
 
 const UPDATE = /\/UpdateWorkflowExecution$/;
 
+/** An interceptor is told nothing of its caller, so it finds that caller's `isSentOnce` here. */
+const sendsOnce = new AsyncLocalStorage<boolean>();
+
 /**
  * A paced call that the server finds too many goes back to its pace. Repeated here, it would add to the crowd and use up its deadline.
  * An update that finds its run closing goes back to `Messages`, which knows of the next run.
@@ -28,7 +32,10 @@ function retrying(): Interceptor {
       retryableDecider: (attempt, status) => !isFinal(status) && usual.retryableDecider(attempt, status),
     });
   const [ofPaced, ofUpdates, ofOthers] = [unless(isBusy), unless(isClosing), makeGrpcRetryInterceptor(usual)];
+  // A busy server has not acted.
+  const ofSentOnce = unless((status) => !isBusy(status));
   return (options, next) => {
+    if (sendsOnce.getStore()) return ofSentOnce(options, next);
     const { path } = options.method_definition;
     if (PACED.test(path)) return ofPaced(options, next);
     return (UPDATE.test(path) ? ofUpdates : ofOthers)(options, next);
@@ -40,6 +47,11 @@ export interface CallOptions {
   readonly signal?: AbortSignal;
   /** What the call does to its subject, as in `started`. If no answer comes, the error says that it may have happened. */
   readonly change?: string;
+  /**
+   * For a call that makes a new run under an id that is in use. Temporal knows a repeated start only while the run that it made is
+   * the latest, and a repeated reset not at all, so sending it again after a lost answer could make a second run.
+   */
+  readonly isSentOnce?: boolean;
 }
 
 /** The connection to one namespace. Every call to Temporal goes through `call`. */
@@ -67,10 +79,11 @@ export class Gateway {
   async call<T>(
     subject: string,
     work: (service: WorkflowService) => Promise<T>,
-    { timeoutMs = CALL_TIMEOUT_MS, signal, change }: CallOptions = {},
+    { timeoutMs = CALL_TIMEOUT_MS, signal, change, isSentOnce }: CallOptions = {},
   ): Promise<T> {
     const { connection } = this;
-    const send = (): Promise<T> => work(connection.workflowService);
+    const send = (): Promise<T> =>
+      isSentOnce ? sendsOnce.run(true, work, connection.workflowService) : work(connection.workflowService);
     try {
       const answer = await connection.withDeadline(
         Date.now() + timeoutMs,

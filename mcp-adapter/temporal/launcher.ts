@@ -106,8 +106,8 @@ export class Launcher {
         workflowExecutionTimeout: state && temporalTimeoutMs(state.plan, type),
       });
     const timeoutMs = START_MS.least + Math.round((START_MS.perMegabyte * jsonBytes(args)) / 1e6);
-    return (await this.gateway.call(theExecution(executionId), start, { timeoutMs, change: 'started' }))
-      .firstExecutionRunId;
+    const options = { timeoutMs, change: 'started', isSentOnce: reusesId };
+    return (await this.gateway.call(theExecution(executionId), start, options)).firstExecutionRunId;
   }
 
   /** Makes a new run that has the history of `base` up to the workflow task that ends at `point`. Gives its id. */
@@ -128,7 +128,7 @@ export class Launcher {
     const { runId } = await this.gateway.call(
       theExecution(base.executionId),
       (service) => service.resetWorkflowExecution(request),
-      { timeoutMs: RESET_MS, change: 'reset' },
+      { timeoutMs: RESET_MS, change: 'reset', isSentOnce: true },
     );
     return runId;
   }
@@ -170,6 +170,7 @@ export class Launcher {
     };
     const { runId } = await this.gateway.call(subject, (service) => service.startWorkflowExecution(request), {
       change: 'restarted',
+      isSentOnce: true,
     });
 
     const signals = keepsSignals ? later.flatMap((event) => event.workflowExecutionSignaledEventAttributes ?? []) : [];

@@ -27,6 +27,7 @@ const CODE = `
     while (entries.length > 0) await call(url, { entry: entries.shift() });
     await continueAsNew(url);
   }
+  export const callsOnce = async (url: string) => call(url);
   export async function asksAgain(url: string) {
     await approval('ok');
     await call(url);
@@ -159,6 +160,24 @@ test('an approval whose answer was lost is reported as given, and does not answe
   proxy.loseNextAnswer('TerminateWorkflowExecution');
   expect((await distant.call('workflow_execution_stop', { executionId, mode: 'terminate' })).status).toBe('TERMINATED');
   expect(proxy.counts.byMethod.TerminateWorkflowExecution).toBe(2);
+});
+
+test.each([
+  // The first start is that of the retry's lock.
+  ['YAML', 'StartWorkflowExecution', 1],
+  ['TypeScript', 'ResetWorkflowExecution', 0],
+])('in %s, a retry whose answer was lost is reported as done, and makes one run', async (kind, method, passes) => {
+  stack.configure({ http: { allow: ['127.0.0.1'] }, history: { maxEvents: 10 } });
+  const path = `/retried/${kind}`;
+  const ticks = { id: 'ticks', forEach: [1, 2, 3, 4], steps: [{ id: 'tick', sleep: '1ms' }] };
+  const executionId = await (kind === 'YAML'
+    ? stack.mcp.start(stack.flow('retried', { steps: [post('call', path), ticks] }))
+    : stack.mcp.start('callsOnce', stack.receiver.url + path));
+  const { run_id: first } = await stack.mcp.finish(executionId).then(() => statusOf(executionId));
+  proxy.loseNextAnswer(method, () => hasLeft(executionId, first).then(() => stack.mcp.finish(executionId)), passes);
+  await distant.call('workflow_execution_retry', { executionId, fromStep: 1 });
+  await stack.mcp.finish(executionId);
+  expect(bodies(path)).toHaveLength(2);
 });
 
 test('a deletion whose answer was lost is reported as done, and that of an unknown schedule is not', async () => {
