@@ -44,16 +44,26 @@ function urgency({ finding: { code } }: Verdict): number {
   return code === 'PROGRESSING' ? 1 : 0;
 }
 
+const hasOpenChild = (step: Step): boolean => childWorkflowsOf(step).some(({ end }) => !end);
+
+/** The attempt that is under way is a child, which may be stuck or waiting for a person in its own right. */
+function retriesOnlyChildren({ execution, finding }: Verdict): boolean {
+  const { retries } = execution;
+  return finding.code === 'STEP_RETRYING' && retries.length > 0 && retries.every(({ step }) => hasOpenChild(step));
+}
+
 /** The steps whose children may hold the cause. */
-function suspectsOf({ execution, finding: { code, step } }: Verdict, { entersOpenChildren }: Search): Step[] {
+function suspectsOf(own: Verdict, { entersOpenChildren }: Search): Step[] {
+  const { execution } = own;
+  const { code, step } = own.finding;
   if (execution.close) {
     const childFailed = step && hasFailed(step) && childWorkflowsOf(step).at(-1)?.end?.failure;
     // A stale write is decided on for the whole execution, and a failed undo matters more than what led to it.
     return childFailed && code !== 'COMPLETED' && code !== 'UNDO_FAILED' && !staleOf(execution) ? [step] : [];
   }
-  if (isFault(code) || !entersOpenChildren) return [];
+  if ((isFault(code) && !retriesOnlyChildren(own)) || !entersOpenChildren) return [];
   const openSteps = new Set(execution.openWork.map((work) => work.step));
-  return [...openSteps].filter((open) => childWorkflowsOf(open).some(({ end }) => !end));
+  return [...openSteps].filter(hasOpenChild);
 }
 
 /** Retrying the child alone would leave its parent failed, so the parent's retry is offered in its place. */
@@ -132,6 +142,10 @@ export class Diagnoser {
       const route = [`Reached from ${stepTitle(step)} of ${execution.id}.`, ...verdict.route];
       return [{ ...(execution.close ? withParentsRetry(verdict, own) : verdict), route }];
     });
+
+    const [stuck] = found.flat().sort((a, b) => urgency(b) - urgency(a));
+    const needsPerson = stuck && (isFault(stuck.finding.code) || stuck.finding.code === 'WAITING_FOR_INPUT');
+    if (needsPerson && retriesOnlyChildren(own)) return { ...stuck, route: [own.finding.summary, ...stuck.route] };
 
     // A parent that only waits for its children is as far along as they are.
     const onlyWaitsForChildren =

@@ -77,7 +77,8 @@ export async function explain(clients: Clients, execution: Execution, isThorough
   const finding = await withPlannedOffers(clients, target, await refine(clients, verdict, isThorough));
   if (isThorough && verdict.execution.id !== execution.id && !isFault(finding.code)) {
     const own = await refine(clients, await diagnoser.find(execution, false), true);
-    if (isFault(own.code))
+    // That the child is a second attempt has been weighed already.
+    if (isFault(own.code) && own.code !== 'STEP_RETRYING')
       return { executionId: execution.id, finding: await withPlannedOffers(clients, execution, own) };
   }
   return {

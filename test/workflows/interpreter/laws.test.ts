@@ -308,3 +308,13 @@ describe('a signal that no step took', () => {
     ]);
   });
 });
+
+test('an approval in the second attempt of a child is what its diagnosis offers', async () => {
+  stack.receiver.on('/second', (_, count) => ({ status: count === 1 ? 503 : 200 }));
+  const kid = stack.flow('second-kid', { steps: [post('a', '/second', ONCE), { id: 'ask', approval: {} }] });
+  const executionId = await stack.mcp.start(stack.flow('second', { steps: [{ id: 'kid', workflow: kid, ...TWICE }] }));
+  await waitingAt(`${executionId}/kid`, 'ask');
+  const { diagnosis } = await stack.mcp.call('workflow_diagnose', { executionId });
+  expect([diagnosis.code, diagnosis.nextActions[0].tool]).toEqual(['WAITING_FOR_INPUT', 'workflow_approve']);
+  expect(diagnosis.evidence.join()).toContain('is on attempt 2');
+});
