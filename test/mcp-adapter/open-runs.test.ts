@@ -77,8 +77,10 @@ describe('a workflow task that fails', () => {
     ['NONDETERMINISM', 'drifts', 'replaying', /TMPRL1100/],
     ['PAYLOAD_TOO_LARGE', 'sendsTooMuch', 'theirs', /limit/],
   ])('is %s for the workflow %s', async (code, type, taskQueue, words) => {
-    const found = await f.diagnosed(await f.start(type, [], { taskQueue }), code);
-    expect(found).toMatchObject({ status: 'RETRYING_AFTER_ERROR', summary: expect.stringMatching(words) });
+    // A worker that is asked to replay may show the fault before any task has failed.
+    const hasFailed = ({ status }) => status === 'RETRYING_AFTER_ERROR';
+    const found = await f.diagnosed(await f.start(type, [], { taskQueue }), code, hasFailed);
+    expect(found.summary).toMatch(words);
   });
 });
 
