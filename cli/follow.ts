@@ -4,7 +4,6 @@ import { formatDuration } from '../core/duration.js';
 import { hasCode } from '../core/errors.js';
 import { messageOf } from '../core/json.js';
 import type { Diagnosis } from '../mcp-adapter/replies/diagnosis.js';
-import { UNDO_FAILED_NOTICE } from '../mcp-adapter/replies/status.js';
 import type { ShownStep } from '../mcp-adapter/replies/steps.js';
 import { workflowExecutionGetSteps } from '../mcp-adapter/tools/workflow-execution-get-steps.js';
 import { workflowRunWait } from '../mcp-adapter/tools/workflow-run-wait.js';
@@ -23,7 +22,6 @@ import {
   type CommonOptions,
   type ExitCode,
 } from './output.js';
-import { inCommandWords } from './render/command-words.js';
 import { describeDiagnosis } from './render/diagnosis.js';
 import { LiveTree } from './render/live-tree.js';
 import { heading } from './render/tree.js';
@@ -152,7 +150,6 @@ export async function followToEnd(
     print(
       diagnosis ? describeDiagnosis(diagnosis, executionId, options.dir) : `Result: ${JSON.stringify(reply.result)}`,
     );
-    if (!diagnosis && reply.notices.includes(UNDO_FAILED_NOTICE)) print(inCommandWords(UNDO_FAILED_NOTICE));
     if (reply.web_url !== null) print(`Web UI: ${reply.web_url}`);
   }
   return reply.status === 'COMPLETED' ? EXIT.ok : EXIT.failed;

@@ -38,7 +38,7 @@ export const statusReply = z.object({
 
 export type StatusReply = DeepReadonly<z.output<typeof statusReply>>;
 
-export const UNDO_FAILED_NOTICE = 'An undo failed, so its work may still stand. workflow_diagnose names it.';
+const UNDO_FAILED_NOTICE = 'An undo failed, so its work may still stand. workflow_diagnose names it.';
 
 export function outcomeOf(execution: Execution): { result: unknown; error: ShownError | null; notices: string[] } {
   const { close, failure, run } = execution;

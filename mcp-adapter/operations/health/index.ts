@@ -115,22 +115,19 @@ async function examineSchedules(
   };
 }
 
-/** The executions that have a completed run. When there are too many, the latest of them, and the number of such runs. */
+/** The executions that have a completed run, or only the number of such runs when there are too many. */
 async function completedIn(
   visibility: Visibility,
   { type, since }: Cursor,
-  isFirstCall: boolean,
-): Promise<{ rows: RunInfo[]; ids?: Set<string>; count: number }> {
+): Promise<{ ids?: Set<string>; count: number }> {
   const query = allOf(closedAs('COMPLETED'), equals('WorkflowType', type), timeBound('CloseTime', '>=', since));
   const runs = await visibility.countRuns(query);
-  const isTooMany = runs > MOST_COMPLETED;
-  const { rows } =
-    runs === 0 || (isTooMany && !isFirstCall)
-      ? { rows: [] }
-      : await visibility.listExecutions(query, MOST_COMPLETED, ({ name }) => name === (type ?? name));
-  return isTooMany
-    ? { rows, count: runs }
-    : { rows, ids: new Set(rows.map(({ executionId }) => executionId)), count: rows.length };
+  if (runs > MOST_COMPLETED) return { count: runs };
+  const listed =
+    runs === 0
+      ? []
+      : (await visibility.listExecutions(query, MOST_COMPLETED, ({ name }) => name === (type ?? name))).rows;
+  return { ids: new Set(listed.map(({ executionId }) => executionId)), count: listed.length };
 }
 
 export async function assessHealth(clients: Clients, project: Project, request: HealthRequest): Promise<Health> {
@@ -142,7 +139,7 @@ export async function assessHealth(clients: Clients, project: Project, request: 
   const until = Date.now() + SCAN_MS;
   const isLate = (): boolean => Date.now() > until;
   const examiner = new Examiner(clients, cursor.type !== undefined);
-  const completed = await completedIn(visibility, cursor, request.cursor === undefined);
+  const completed = await completedIn(visibility, cursor);
 
   const counts = { ...cursor.counts };
   const members = new Map<string, [Member, ...Member[]]>();
@@ -157,19 +154,13 @@ export async function assessHealth(clients: Clients, project: Project, request: 
     judged.add(row.executionId);
     const { status, fault } = examined;
     counts[status === 'CONTINUED_AS_NEW' ? 'RUNNING' : status]++;
-    if (row.closedAs === 'COMPLETED' || completed.ids?.has(row.executionId)) counts.COMPLETED--;
+    if (completed.ids?.has(row.executionId)) counts.COMPLETED--;
     if (!fault) return;
     const [cause, member] = [causeOf(namespace, fault), memberOf(row, fault)];
     const others = members.get(cause);
     if (others) others.push(member);
     else members.set(cause, [member]);
   };
-  // A run can complete after an undo has failed, and the scan passes over those that completed.
-  if (request.cursor === undefined)
-    await mapLimited(
-      completed.rows.filter(({ hasFailedUndo }) => hasFailedUndo),
-      visit,
-    );
   const [slices, ofSchedules, drift] = await Promise.all([
     scan(visibility, cursor.slices, visit, () => isLate() || tally.begun >= (request.limit ?? Infinity)),
     examineSchedules(clients, cursor, isLate),
@@ -204,7 +195,7 @@ export async function assessHealth(clients: Clients, project: Project, request: 
       drift?.unread !== undefined && drift.unread,
       drift?.notice !== undefined && drift.notice,
       !completed.ids &&
-        `With over ${MOST_COMPLETED} completed runs, COMPLETED counts runs, so a cron counts once for each. Only the latest ${MOST_COMPLETED} were checked for a failed undo.`,
+        `With over ${MOST_COMPLETED} completed runs, COMPLETED counts runs, so a cron counts once for each.`,
     ].filter((notice) => notice !== false),
   };
 }

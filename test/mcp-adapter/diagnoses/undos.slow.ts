@@ -118,8 +118,11 @@ describe('the tree', () => {
     const executionId = await stack.mcp.start('naps');
     for (const name of ['steptrail.undone', 'news'])
       await temporal(stack.env.TEMPORAL_NAMESPACE, 'workflow', 'signal', '-w', executionId, '--name', name);
-    const signals = (await stack.mcp.steps(executionId)).filter(({ type }) => type === 'signal');
-    expect(signals.map(({ stepName }) => stepName)).toEqual(['news']);
+    const signals = async () =>
+      (await stack.mcp.steps(executionId)).filter(({ type }) => type === 'signal').map(({ stepName }) => stepName);
+    // A signal that comes during a workflow task enters history after it.
+    await until(async () => (await signals()).includes('news'));
+    expect(await signals()).toEqual(['news']);
   });
 
   test('shows the undos of a released history', () => {
@@ -159,22 +162,25 @@ describe('an undo that failed', () => {
     expect(await diagnose(executionId)).toMatchObject({ code: 'UNDO_FAILED', step: { path: 'hold' } });
   });
 
-  test.concurrent('is a fault of a run that went on, while it is open and once it has completed', async () => {
-    const group = { id: 'g', steps: [holdForGood('/on'), FAIL], continueOnError: true, ...TWICE };
-    const executionId = await start('on', [group, { id: 'hear', wait: { signal: 'go' } }]);
-    await waitingAt(executionId, 'hear');
-    await inHealth(executionId, 'UNDO_FAILED');
-    const { tool, arguments: args } = (await diagnose(executionId)).nextActions.find(({ risk }) => risk !== 'none');
-    await stack.mcp.call(tool, args);
-    expect(await stack.mcp.finish(executionId)).toMatchObject({
-      status: 'COMPLETED',
-      notices: [expect.stringMatching(/^An undo failed/)],
-    });
-    expect((await diagnose(executionId)).code).toBe('UNDO_FAILED');
-    const narrowed = { workflowIdentifier: 'on' };
-    await until(async () => (await stack.mcp.call('workflow_health', narrowed)).counts.COMPLETED === 1);
-    expect(await stack.mcp.call('workflow_health', narrowed)).toMatchObject({ faults: 1, counts: { COMPLETED: 1 } });
-  });
+  test.concurrent(
+    'in a child is a fault of a run that went on, while it is open and once it has completed',
+    async () => {
+      const kid = {
+        id: 'kid',
+        workflow: stack.flow('on-kid', { steps: [holdForGood('/on'), FAIL] }),
+        continueOnError: true,
+      };
+      const executionId = await start('on', [kid, { id: 'hear', wait: { signal: 'go' } }]);
+      await waitingAt(executionId, 'hear');
+      await inHealth(executionId, 'UNDO_FAILED');
+      const { tool, arguments: args } = (await diagnose(executionId)).nextActions.find(({ risk }) => risk !== 'none');
+      await stack.mcp.call(tool, args);
+      expect((await stack.mcp.finish(executionId)).status).toBe('COMPLETED');
+      expect(await diagnose(executionId)).toMatchObject({ code: 'UNDO_FAILED', executionId: `${executionId}/kid` });
+      await until(async () => (await stack.mcp.call('workflow_health', { workflowIdentifier: 'on' })).counts.COMPLETED);
+      await inHealth(executionId, 'UNDO_FAILED');
+    },
+  );
 
   test.concurrent("is found for a container's undo, and in a child of a cancelled run", async () => {
     broken('/below/unwind');
