@@ -1,7 +1,6 @@
 /** What a step's calls did, or may have done, to the world. */
 import { NOT_WRITTEN } from '../../core/errors.js';
-import { asRecord, asText } from '../../core/loose.js';
-import { MODEL_ACTIVITY } from '../../core/names.js';
+import { isBuiltInRead } from '../../core/reads.js';
 import { detailsOf, errorOf } from './failure.js';
 import type { Operation } from './run-history.js';
 import type { Step, Substep } from './step.js';
@@ -14,12 +13,7 @@ export const isCall = (operation: Operation | undefined): boolean => CALLS.inclu
 export const isUndoCall = ({ kind, name }: Substep): boolean => kind === 'recovery' && name.startsWith('undo');
 export const isRecoverCall = ({ kind, name }: Substep): boolean => kind === 'recovery' && name.startsWith('recover');
 
-function onlyReads({ name, input }: Operation): boolean {
-  if (name !== 'http') return name === 'file.read' || name === MODEL_ACTIVITY;
-  const { url, method, body, files } = asRecord(input[0]?.read());
-  const sent = asText(method) ?? (body === undefined && files === undefined ? 'GET' : 'POST');
-  return url !== undefined && ['GET', 'HEAD'].includes(sent.toUpperCase());
-}
+const onlyReads = ({ name, input }: Operation): boolean => isBuiltInRead(name, () => input[0]?.read());
 
 /** Whether a substep is a call that may change something. A check is taken not to, and a call with an `undo` does. */
 export function isWriteCall({ operation, kind, label }: Substep): boolean {

@@ -99,19 +99,20 @@ describe('with the folder store', () => {
     expect(await stack.mcp.refusal('workflow_execution_get_step', place)).toContain('is damaged');
   });
 
-  test('while the store is down, an attempt fails with the cause, and a later one passes', async () => {
+  test("while the store is down, a read's attempt fails with the cause, and a later one passes", async () => {
     const store = join(stack.dir, 'store');
     mkdirSync(store, { recursive: true });
     renameSync(store, `${store}-away`);
     writeFileSync(store, 'a file in the way');
     stack.receiver.on('/late', () => ({ body: textOf(300_000) }));
-    const steps = [post('fetch', '/late', { retry: { attempts: 200, delay: '500ms', backoff: 1 } })];
+    const retry = { attempts: 200, delay: '500ms', backoff: 1 };
+    const steps = [{ id: 'fetch', uses: 'http', with: { url: `${stack.receiver.url}/late` }, retry }];
     const id = await stack.mcp.start(stack.flow('outage', { steps }));
     const failed = await until(async () => (await stack.mcp.steps(id)).find(({ status }) => status === 'FAILED'));
     rmSync(store);
     renameSync(`${store}-away`, store);
     expect(failed.stepOutput.error.message).toContain('ENOTDIR');
-    expect((await stack.mcp.finish(id)).status).toBe('COMPLETED');
+    expect(await stack.mcp.finish(id)).toMatchObject({ status: 'COMPLETED', error: null });
   });
 
   test('get_step says what is there when a pointer, an ordinal or an offset misses', async () => {

@@ -120,17 +120,18 @@ function timeoutMessage(
   return `The attempt timed out after ${formatDuration(timeoutMs)}. The action may have had its effect.\n${log}`.trim();
 }
 
-/** The action returned and has had its effect, so another attempt would repeat it. */
+export interface FailedCall {
+  readonly timeoutMs?: number;
+  readonly isRead?: boolean;
+}
+
+/** The action returned, so another attempt would repeat any effect that it had. */
 function isOutputLost({ message }: Error): boolean {
   return Object.values(NOT_WRITTEN).some((start) => message.startsWith(start)) && followsCurrentRules();
 }
 
-/**
- * Turns what an activity or a child workflow threw into a step's failure. A cancellation passes through.
- *
- * @param timeoutMs The activity's timeout.
- */
-export function toStepFailure(thrown: unknown, timeoutMs?: number): unknown {
+/** Turns what an activity or a child workflow threw into a step's failure. A cancellation passes through. */
+export function toStepFailure(thrown: unknown, { timeoutMs, isRead = false }: FailedCall = {}): unknown {
   if (thrown instanceof StepFailure || isCancellation(thrown) || !(thrown instanceof Error)) return thrown;
   const isChild = thrown instanceof ChildWorkflowFailure;
   let reason: Error = thrown;
@@ -144,7 +145,10 @@ export function toStepFailure(thrown: unknown, timeoutMs?: number): unknown {
   if (!(reason instanceof ApplicationFailure)) return new StepFailure('FAILED', messageOf(reason), { cause: thrown });
   // The SDK's own error says only that its driver failed.
   if (reason.type === 'ExternalStorageDriverError' && reason.cause && patched(PATCHES.storeErrors))
-    return new StepFailure('FAILED', reason.cause.message, { retryable: !isOutputLost(reason.cause), cause: thrown });
+    return new StepFailure('FAILED', reason.cause.message, {
+      retryable: isRead || !isOutputLost(reason.cause),
+      cause: thrown,
+    });
   const [details] = reason.details ?? [];
   const { status, body, retryAfterMs, usage } = (isRecord(details) ? details : {}) as FailureDetails;
   return new StepFailure(reason.type ?? 'FAILED', reason.message, {
@@ -152,7 +156,7 @@ export function toStepFailure(thrown: unknown, timeoutMs?: number): unknown {
     body,
     retryAfterMs,
     usage,
-    retryable: !reason.nonRetryable && !isOutputLost(reason),
+    retryable: !reason.nonRetryable && (isRead || !isOutputLost(reason)),
     cause: thrown,
   });
 }

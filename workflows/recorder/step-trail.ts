@@ -20,10 +20,11 @@ import {
 } from '../../core/label.js';
 import { LOCAL_CALLS } from '../../core/local-calls.js';
 import { LABEL_MEMO_KEY, MODEL_ACTIVITY } from '../../core/names.js';
+import { isBuiltInRead } from '../../core/reads.js';
 import { readUsage } from '../../core/usage.js';
 import { followsCurrentRules } from '../current-rules.js';
 import { callActivity, callLocally, type ActionCall } from './call-action.js';
-import { StepFailure, toStepFailure } from './failure.js';
+import { StepFailure, toStepFailure, type FailedCall } from './failure.js';
 import type { Journal, PendingKind } from './journal.js';
 
 /** What a substep is to its step. */
@@ -63,13 +64,14 @@ export class StepTrail {
     const { action, input, timeoutMs } = call;
     const bytes = this.journal.weigh(`The input of ${action}`, input);
     const isLocal = call.isLocal === true && bytes <= LOCAL_CALLS.valueBytes;
+    const isRead = !role.hasUndo && (role.isReadOnly ?? isBuiltInRead(action, () => input.value));
     try {
       const output = await this.#recordCommand(
         isLocal ? 'local' : 'activity',
         role,
         bytes,
         (label) => (isLocal ? callLocally(call, label) : callActivity(call, label, this.#isLastAttempt(role))),
-        timeoutMs,
+        { timeoutMs, isRead },
       );
       // An agent counts its own turns. Any other action may call a model too.
       if (action !== MODEL_ACTIVITY && isRecord(output))
@@ -188,7 +190,7 @@ export class StepTrail {
     role: SubstepRole,
     bytes: number,
     issue: (label: Label) => Promise<unknown>,
-    timeoutMs?: number,
+    call?: FailedCall,
   ): Promise<unknown> {
     let label: Label | undefined;
     try {
@@ -198,7 +200,7 @@ export class StepTrail {
       if (label) this.#noteIfEnded(label, true);
       return output ?? null;
     } catch (thrown) {
-      const error = toStepFailure(thrown, timeoutMs);
+      const error = toStepFailure(thrown, call);
       if (!(error instanceof StepFailure)) throw error;
       if (label) this.#noteIfEnded(label, false);
       throw this.#blame(error);
