@@ -46,8 +46,10 @@ describe('a history that ends at a scheduled activity', () => {
   });
 
   test.concurrent("is NO_WORKER when nobody polls the activity's queue", async () => {
-    const found = await f.diagnosed(await f.start('usesQueue', ['gpu']), 'NO_WORKER', hasStep);
-    expect(found).toMatchObject({ status: 'RUNNING', pending: true, step: { status: 'PENDING' } });
+    // The task that scheduled the activity may be read as still running.
+    const isQueued = (reply) => hasStep(reply) && reply.pending;
+    const found = await f.diagnosed(await f.start('usesQueue', ['gpu']), 'NO_WORKER', isQueued);
+    expect(found).toMatchObject({ status: 'RUNNING', step: { status: 'PENDING' } });
     expect(found.summary).toContain('task queue "gpu"');
   });
 

@@ -78,7 +78,8 @@ test.concurrent('two callers who take one offer spend one attempt', async () => 
   const { id, diagnosis } = await inBackoff('twice', { failures: 9 });
   const [offer] = diagnosis.nextActions;
   const replies = await Promise.all([stack.mcp, operator].map((mcp) => mcp.raw(offer.tool, offer.arguments)));
-  expect(replies.filter(({ isError }) => isError)).toHaveLength(1);
+  // The second is refused, unless it comes before a worker has taken the first in. Then both end the same backoff.
+  expect(replies.some(({ isError }) => !isError)).toBe(true);
   await until(async () => (await stack.mcp.diagnose(id)).summary.includes('attempt 3 of 5'));
   expect(stack.receiver.callsTo('/twice')).toHaveLength(2);
 });
