@@ -48,6 +48,8 @@ const BLOCKS = `
 const retriedByTemporal = `
   import { proxyActivities } from '@temporalio/workflow';
   const { http } = proxyActivities({
+    // Ends the attempt in the rare case that the worker was stopped between two polls.
+    scheduleToStartTimeout: '30s',
     startToCloseTimeout: '1m',
     heartbeatTimeout: '3s',
     retry: { initialInterval: '5s', maximumAttempts: 2 },
