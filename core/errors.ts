@@ -55,3 +55,8 @@ export const NOT_WRITTEN = {
   store: 'The payload store did not take',
   codec: 'The codec server cannot encode',
 } as const;
+
+/** Whether a failure's message says that a value could not be stored or encoded. */
+export function saysNotWritten(message: string): boolean {
+  return Object.values(NOT_WRITTEN).some((start) => message.startsWith(start));
+}

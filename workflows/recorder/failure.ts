@@ -6,7 +6,7 @@ import {
   TimeoutFailure,
 } from '@temporalio/workflow';
 import { formatDuration } from '../../core/duration.js';
-import { NOT_WRITTEN } from '../../core/errors.js';
+import { saysNotWritten } from '../../core/errors.js';
 import { clip, isRecord, jsonBytes, messageOf } from '../../core/json.js';
 import type { FailureDetails, Outcome, StepError } from '../../core/label.js';
 import { asRecord, asText } from '../../core/loose.js';
@@ -127,7 +127,7 @@ export interface FailedCall {
 
 /** The action returned, so another attempt would repeat any effect that it had. */
 function isOutputLost({ message }: Error): boolean {
-  return Object.values(NOT_WRITTEN).some((start) => message.startsWith(start)) && followsCurrentRules();
+  return saysNotWritten(message) && followsCurrentRules();
 }
 
 /** Turns what an activity or a child workflow threw into a step's failure. A cancellation passes through. */
