@@ -36,11 +36,19 @@ function forbid(folder, bans) {
   };
 }
 
+const NO_INTERPRETER = {
+  regex: '/workflows/interpreter/',
+  message: 'The interpreter alone judges a run. Other layers share only its formats: run-state and resume-format.',
+};
+
 function above(layer) {
   const others = Object.keys(LAYERS).filter((other) => other !== layer && !LAYERS[layer].includes(other));
   return others.length === 0
-    ? []
-    : [{ regex: `^(\\.\\./)+(${others.join('|')})/`, message: `${layer} may not import from that layer.` }];
+    ? [NO_INTERPRETER]
+    : [
+        NO_INTERPRETER,
+        { regex: `^(\\.\\./)+(${others.join('|')})/`, message: `${layer} may not import from that layer.` },
+      ];
 }
 
 const NO_NODE = { regex: NODE, message: 'This code also runs where there is no Node.' };
@@ -57,11 +65,6 @@ const ONLY_TOOL_TYPES = {
   regex: '/mcp-adapter/|^zod$',
   allowTypeImports: true,
   message: 'The client needs only fetch. Import only types from here.',
-};
-
-const NO_INTERPRETER = {
-  regex: '/workflows/interpreter/(?!(state|size)\\.js)',
-  message: 'The interpreter alone judges a run. The adapter knows only the state that it is started with.',
 };
 
 const notFrom = (folders, message) => ({ regex: `^(\\.\\./)+(${folders.join('|')})/`, message });
@@ -111,7 +114,7 @@ export default defineConfig(
   ['core', 'workflows', 'console'].map((layer) => forbid(layer, [...above(layer), NO_NODE])),
   forbid('client', [...above('client'), NO_NODE, ONLY_TOOL_TYPES]),
   Object.entries(ADAPTER_FOLDERS).map(([folder, bans]) =>
-    forbid(`mcp-adapter/${folder}`, [...above('mcp-adapter'), NO_INTERPRETER, ...bans]),
+    forbid(`mcp-adapter/${folder}`, [...above('mcp-adapter'), ...bans]),
   ),
   {
     files: ['core', 'workflows', 'mcp-adapter/trail'].map((folder) => `${folder}/**/*.ts`),

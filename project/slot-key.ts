@@ -1,6 +1,6 @@
 import { SteptrailError } from '../core/errors.js';
-import { slotKeyOf } from '../workflows/interpreter/slot-key.js';
 import { codeSlotKey } from '../workflows/slots/code-flow.js';
+import { slotKeyOf } from '../workflows/slots/definition-key.js';
 import { BadSlotKey } from '../workflows/slots/key.js';
 import type { ProjectFlow } from './flows.js';
 import type { Settings } from './settings.js';

@@ -13,7 +13,7 @@ import { CHECK_RATE_LIMIT } from '../core/rate-limits.js';
 import { suggest } from '../core/suggest.js';
 import { checkInput } from '../project/flow-input.js';
 import { formatInvalid, loadFlows, type InvalidFile } from '../project/flows.js';
-import type { LoadedFlow } from '../workflows/interpreter/state.js';
+import type { LoadedFlow } from '../workflows/run-state.js';
 import { slotActivities } from './slot-activities.js';
 
 function nonRetryableFailure(message: string, type: string): ApplicationFailure {

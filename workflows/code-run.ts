@@ -1,6 +1,6 @@
 /** What the steps of one TypeScript run share. Temporal evaluates this module anew for each run. */
 import { workflowInfo } from '@temporalio/workflow';
-import { skipPromiseTraces } from './interpreter/promise-traces.js';
+import { skipPromiseTraces } from './promise-traces.js';
 import { currentRunMemo, Journal } from './recorder/journal.js';
 
 let journal: Journal | undefined;

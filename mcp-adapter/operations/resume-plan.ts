@@ -4,7 +4,7 @@ import { inline } from '../../core/text.js';
 import { checkInput } from '../../project/flow-input.js';
 import { loadFlows } from '../../project/flows.js';
 import type { Project } from '../../project/project.js';
-import { newState, originOf, type Origin } from '../../workflows/interpreter/state.js';
+import { newState, originOf, type Origin } from '../../workflows/run-state.js';
 import type { Launch } from '../temporal/launcher.js';
 import type { JobLabels } from '../temporal/run-info.js';
 import { theExecution } from '../temporal/subjects.js';

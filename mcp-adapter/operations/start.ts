@@ -10,7 +10,7 @@ import { sha256 } from '../../project/hash.js';
 import type { Project } from '../../project/project.js';
 import { checkSlotKey } from '../../project/slot-key.js';
 import type { Endpoint } from '../../project/target.js';
-import { newState } from '../../workflows/interpreter/state.js';
+import { newState } from '../../workflows/run-state.js';
 import { withTimeLimit } from '../async.js';
 import type { Temporal } from '../temporal/connect.js';
 import type { Executions } from '../temporal/executions.js';

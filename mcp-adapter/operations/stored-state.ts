@@ -1,7 +1,7 @@
 import { ownValue } from '../../core/json.js';
 import { asRecord } from '../../core/loose.js';
-import type { InterpreterState, LoadedFlow, Plan } from '../../workflows/interpreter/state.js';
 import type { Definition } from '../../workflows/language/definition/schema.js';
+import type { InterpreterState, LoadedFlow, Plan } from '../../workflows/run-state.js';
 import type { PayloadDecoder } from '../temporal/decode.js';
 import type { Execution } from '../trail/execution.js';
 

@@ -1,11 +1,11 @@
 /** The approvals that a closed YAML run was given, and what a resumed run needs to tell whether each still stands. */
 import { questionDigest, withoutRunId } from '../../core/digest.js';
 import { enclosingPaths } from '../../core/label.js';
-import type { Plan } from '../../workflows/interpreter/state.js';
 import { nodeAt } from '../../workflows/language/definition/paths.js';
 import { mayAskForApproval } from '../../workflows/language/definition/reach.js';
 import type { Definition } from '../../workflows/language/definition/schema.js';
 import type { GivenApproval } from '../../workflows/resume-format.js';
+import type { Plan } from '../../workflows/run-state.js';
 import type { Repeat } from './resume.js';
 import type { Step } from './step.js';
 

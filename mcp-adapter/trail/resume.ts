@@ -10,7 +10,7 @@ import {
   type UndoReport,
 } from '../../core/label.js';
 import { asRecord } from '../../core/loose.js';
-import type { InterpreterState } from '../../workflows/interpreter/state.js';
+import type { InterpreterState } from '../../workflows/run-state.js';
 import { isUndoCall, mayHaveActed } from './effects.js';
 import type { Execution } from './execution.js';
 import { hasFailed, latestByPath, STALE_TYPE, type Step, type Substep } from './step.js';

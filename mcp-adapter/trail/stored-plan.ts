@@ -1,6 +1,6 @@
 /** What the definitions that a YAML run carries say of the whole execution. */
-import type { Plan } from '../../workflows/interpreter/state.js';
 import { allNodes } from '../../workflows/language/definition/walk.js';
+import type { Plan } from '../../workflows/run-state.js';
 
 /** The TypeScript flows that a YAML run can start. A plan holds all the others. */
 export function codeChildrenOf({ flows }: Plan): string[] {

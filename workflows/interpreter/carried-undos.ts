@@ -6,7 +6,7 @@ import { isRecord, mapValues, ownValue } from '../../core/json.js';
 import type { Definition } from '../language/definition/schema.js';
 import { allNodes } from '../language/definition/walk.js';
 import type { StepResult } from '../resume-format.js';
-import type { DueUndo, InterpreterState } from './state.js';
+import type { DueUndo, InterpreterState } from '../run-state.js';
 import { referencesIn } from './undo.js';
 
 /** Below this many characters of JSON, a value is cheaper to repeat than to refer to. */

@@ -1,7 +1,7 @@
 import { ownValue } from '../../core/json.js';
 import type { Definition } from '../language/definition/schema.js';
 import { allNodes, fieldsOf, referencesOf, templateFields } from '../language/definition/walk.js';
-import type { Plan, PlannedFlow } from './state.js';
+import type { Plan, PlannedFlow } from '../run-state.js';
 
 function reachableFlows({ flows }: Plan, name: string): Map<string, PlannedFlow> {
   const found = new Map<string, PlannedFlow>();

@@ -9,13 +9,13 @@ import { StepFailure } from '../recorder/failure.js';
 import { backOff } from '../recorder/lifecycle.js';
 import { nextAttemptAt, retryPolicy } from '../recorder/retry.js';
 import { StepTrail, type SubstepRole } from '../recorder/step-trail.js';
+import { newFrame, remove, type OpenNodeState } from '../run-state.js';
 import { checkOutput } from './container-checks.js';
 import { enter, timeoutAt, type ActiveNode } from './environment.js';
 import { FatalFailure } from './fatal.js';
 import { pause, type RunNode } from './forms/form.js';
 import { containerOf } from './forms/index.js';
 import { hostTrailOf, identityOf, ownTrailOf } from './own-step.js';
-import { newFrame, remove, type OpenNodeState } from './state.js';
 import { timeoutOf } from './substeps.js';
 import { noteCallSucceeded, runUndos } from './undo.js';
 

@@ -4,10 +4,9 @@ import { MEMO_KEY, PATCHES, type RunMemo } from '../../core/names.js';
 import { neededOutputs } from '../language/definition/needed.js';
 import { StepFailure } from '../recorder/failure.js';
 import type { StepResult } from '../resume-format.js';
+import { whyTooLarge, type Frame, type InterpreterState } from '../run-state.js';
 import { packUndos } from './carried-undos.js';
 import type { InterpretedRun } from './interpreted-run.js';
-import { whyTooLarge } from './size.js';
-import type { Frame, InterpreterState } from './state.js';
 
 /** Short of the 51,200 events and 50 MiB at which Temporal terminates a run. */
 const LAST_CHANCE = { events: 32_000, bytes: 32_000_000 };

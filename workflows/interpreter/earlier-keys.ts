@@ -6,8 +6,8 @@ import { digestOf } from '../../core/digest.js';
 import { ownValue } from '../../core/json.js';
 import type { Definition, DefinitionNode, StepBody } from '../language/definition/schema.js';
 import { allNodes, fieldsOf, nodesIn, referencesOf, templateFields } from '../language/definition/walk.js';
+import type { Plan } from '../run-state.js';
 import { valueAt, variablesOf, type ActiveNode, type Environment } from './environment.js';
-import type { Plan } from './state.js';
 
 /** As `['steps', 'gate', 'output']`. */
 type Reference = readonly string[];

@@ -8,8 +8,8 @@ import { evaluateCondition, renderCall, TemplateError } from '../language/expres
 import { StepFailure } from '../recorder/failure.js';
 import type { StepTrail } from '../recorder/step-trail.js';
 import type { StepResult } from '../resume-format.js';
+import type { Frame, OpenNodeState } from '../run-state.js';
 import type { InterpretedRun } from './interpreted-run.js';
-import type { Frame, OpenNodeState } from './state.js';
 
 /** How the steps of a list show in the trail. */
 export type Mode =

@@ -2,7 +2,7 @@
 import { ownValue } from '../../core/json.js';
 import { enclosingPaths } from '../../core/label.js';
 import { splitLastIndex, STANDING, type FinishedStep, type Resume, type Sent } from '../resume-format.js';
-import { remove } from './state.js';
+import { remove } from '../run-state.js';
 
 const COMPLETED: FinishedStep = { result: { status: 'COMPLETED' } };
 

@@ -2,9 +2,9 @@
 import { CancellationScope, condition, isCancellation, sleep } from '@temporalio/workflow';
 import { timerSummary } from '../../core/label.js';
 import { StepFailure } from '../recorder/failure.js';
+import { remove } from '../run-state.js';
 import { tryContinueAsNew } from './continue-as-new.js';
 import type { InterpretedRun } from './interpreted-run.js';
-import { remove } from './state.js';
 
 /** Thrown once the undos have run. As a failure, it also makes the run give up its concurrency slot. */
 export class FlowTimedOut extends StepFailure {

@@ -5,8 +5,16 @@ import { UNDONE_SIGNAL, type UndoReport } from '../../core/label.js';
 import { allNodes, inputSchemaOf } from '../language/definition/walk.js';
 import { allowRetryNow, listenForRetryNow } from '../recorder/backoff.js';
 import { listenForDecisions } from '../recorder/decisions.js';
+import type { Frame, OpenNodeState } from '../run-state.js';
 import type { InterpretedRun } from './interpreted-run.js';
-import { openNodesIn } from './state.js';
+
+/** The nodes that have begun and not ended, at any depth. */
+function openNodesIn(frame: Frame): OpenNodeState[] {
+  return Object.values(frame.open).flatMap((open) => {
+    const inner = [...Object.values(open.items?.active ?? {}), ...(open.recovery ? [open.recovery.frame] : [])];
+    return [open, ...inner.flatMap(openNodesIn)];
+  });
+}
 
 function listenForSignals(run: InterpretedRun, names: readonly string[]): void {
   const receive = (name: string, payload?: unknown): void => {

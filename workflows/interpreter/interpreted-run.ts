@@ -6,9 +6,9 @@ import { runConsoleUrl, webUrl } from '../../core/web-url.js';
 import { followsCurrentRules } from '../current-rules.js';
 import type { Definition } from '../language/definition/schema.js';
 import { Journal } from '../recorder/journal.js';
+import type { InterpreterState, Trigger } from '../run-state.js';
 import { ContinueAsNewGate } from './continue-as-new-gate.js';
 import { Lanes } from './lanes.js';
-import type { InterpreterState, Trigger } from './state.js';
 
 function triggerOf({ trigger, scheduledAt }: InterpreterState): Trigger {
   if (workflowInfo().parent) return 'child';

@@ -2,13 +2,13 @@ import type { LeafForm } from '../language/definition/walk.js';
 import { runStep, type StepSpec } from '../recorder/lifecycle.js';
 import { ACTION_ATTEMPTS, retryPolicy } from '../recorder/retry.js';
 import type { SubstepRole } from '../recorder/step-trail.js';
+import { newFrame } from '../run-state.js';
 import { coveredBy } from './approved.js';
 import { enter, type ActiveNode } from './environment.js';
 import type { RunNode } from './forms/form.js';
 import { leafOf } from './forms/index.js';
 import { hostTrailOf, identityOf } from './own-step.js';
 import { recoveryDigest, toolInputsDigest } from './sent.js';
-import { newFrame } from './state.js';
 import { checksOf, timeoutOf, writesOf } from './substeps.js';
 import { noteCallSucceeded } from './undo.js';
 

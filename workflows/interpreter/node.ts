@@ -6,6 +6,7 @@ import { withForm } from '../language/definition/walk.js';
 import { throwIfCancelled } from '../recorder/deadline.js';
 import { StepFailure } from '../recorder/failure.js';
 import type { FinishedStep, Sent, StepResult } from '../resume-format.js';
+import { remove } from '../run-state.js';
 import { runContainer, skipRest } from './container.js';
 import { Evaluator, isContainer, type ActiveNode, type Environment, type Restoring } from './environment.js';
 import { finishedAt, forgetFinished, sentAt } from './finished.js';
@@ -13,7 +14,6 @@ import { runLeaf } from './leaf.js';
 import { ownTrailOf } from './own-step.js';
 import { assertMayReopen, endOfRestoring, failAsBefore, reopen, Reopened } from './reopen.js';
 import { assertMayRunAgain, assertNoWriteLeft, hasDigests, judge, noteRepeat } from './reuse.js';
-import { remove } from './state.js';
 import { noteCallSucceeded, registerUndo } from './undo.js';
 
 /** Records that the run goes on despite a failure, which a later resume must not take for the cause. */

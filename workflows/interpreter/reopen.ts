@@ -4,10 +4,10 @@
  */
 import { joinPath } from '../../core/label.js';
 import { StepFailure } from '../recorder/failure.js';
+import { remove } from '../run-state.js';
 import type { ActiveNode } from './environment.js';
 import { mayHaveWritten, notPassedIn } from './finished.js';
 import { failAsStale } from './stale.js';
-import { remove } from './state.js';
 
 export class Reopened extends Error {}
 

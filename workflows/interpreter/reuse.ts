@@ -9,13 +9,13 @@ import { withForm } from '../language/definition/walk.js';
 import { Budget } from '../language/expressions/budget.js';
 import { StepFailure } from '../recorder/failure.js';
 import { STANDING, type FinishedStep, type GivenApproval, type Sent, type StepResult } from '../resume-format.js';
+import { newFrame } from '../run-state.js';
 import { coveredBy } from './approved.js';
 import { Evaluator, isContainer, type ActiveNode, type Environment } from './environment.js';
 import { finishedAt, forgetFinished, hadCompleted, mayHaveWritten, notPassedIn, sentAt } from './finished.js';
 import { questionOf } from './forms/approval.js';
 import { digestNow } from './sent.js';
 import { failAsStale } from './stale.js';
-import { newFrame } from './state.js';
 
 function ignoreFailure(error: unknown): void {
   if (!(error instanceof StepFailure)) throw error;

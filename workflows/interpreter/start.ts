@@ -7,9 +7,9 @@ import { followsCurrentRules } from '../current-rules.js';
 import { mayUndo, temporalTimeoutMs } from '../language/definition/reach.js';
 import { toStepFailure } from '../recorder/failure.js';
 import { currentRunMemo } from '../recorder/journal.js';
+import { newState, type InterpreterState, type LoadedFlow, type Plan, type PlannedFlow } from '../run-state.js';
 import { unpackUndos } from './carried-undos.js';
 import { InterpretedRun } from './interpreted-run.js';
-import { newState, type InterpreterState, type LoadedFlow, type Plan, type PlannedFlow } from './state.js';
 
 const SCHEDULED_START = defineSearchAttributeKey('TemporalScheduledStartTime', 'DATETIME');
 

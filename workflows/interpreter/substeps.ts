@@ -11,9 +11,9 @@ import type { ActionCall } from '../recorder/call-action.js';
 import { actionCheck, inlineCheck, schemaCheck } from '../recorder/checks.js';
 import type { SubstepSpec } from '../recorder/lifecycle.js';
 import { ACTION_TIMEOUT, durationMs } from '../recorder/retry.js';
+import type { OpenNodeState } from '../run-state.js';
 import { decidedSuffix } from './earlier-keys.js';
 import { Evaluator, timeoutAt, type ActiveNode, type Environment } from './environment.js';
-import type { OpenNodeState } from './state.js';
 
 export function timeoutOf({ node, env }: ActiveNode): number | undefined {
   return node.timeout === undefined

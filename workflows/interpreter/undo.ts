@@ -6,10 +6,10 @@ import { allNodes, fieldsOf, formOf, isContainerForm, nodesIn, referencesOf } fr
 import { StepFailure } from '../recorder/failure.js';
 import { StepTrail } from '../recorder/step-trail.js';
 import { reportToParent } from '../recorder/undo-report.js';
+import { newFrame, remove } from '../run-state.js';
 import { visibleResults, type ActiveNode, type Mode } from './environment.js';
 import type { RunNode } from './forms/form.js';
 import type { InterpretedRun } from './interpreted-run.js';
-import { newFrame, remove } from './state.js';
 
 /** Parsed once for all the items of a `forEach`. */
 const references = new WeakMap<StepBody, string[][]>();

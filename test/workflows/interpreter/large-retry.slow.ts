@@ -1,7 +1,6 @@
 /** A retry of the largest list fits a run's arguments with no payload store, and its run passes every item. */
 import { itemDigestsOf } from '../../../core/digest.js';
-import { newState } from '../../../workflows/interpreter/state.js';
-import { whyTooLarge } from '../../../workflows/interpreter/size.js';
+import { newState, whyTooLarge } from '../../../workflows/run-state.js';
 import { LIMITS } from '../../../core/limits.js';
 import { sentDigest } from '../../../workflows/resume-format.js';
 import { payload } from '../../support/by-hand.js';

@@ -8,9 +8,9 @@ import { followsCurrentRules } from '../../current-rules.js';
 import { whySchemaRejects } from '../../recorder/checks.js';
 import { assertFormFits, isNameList, outputOf, type OpenApproval } from '../../recorder/decisions.js';
 import { StepFailure } from '../../recorder/failure.js';
+import { remove } from '../../run-state.js';
 import { UnwindToContinueAsNew } from '../continue-as-new-gate.js';
 import { Evaluator, timeoutAt, type ActiveNode } from '../environment.js';
-import { remove } from '../state.js';
 import { openWait, pause, type Leaf } from './form.js';
 
 function approversOf(value: unknown): string[] | undefined {

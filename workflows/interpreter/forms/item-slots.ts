@@ -9,11 +9,11 @@ import type { DefinitionNode, StepBody } from '../../language/definition/schema.
 import { fieldsOf, innerSteps, referencesOf, templateFields, type Field } from '../../language/definition/walk.js';
 import { StepFailure } from '../../recorder/failure.js';
 import { ITEM_PROGRESS, type StaleStep } from '../../resume-format.js';
+import { remove } from '../../run-state.js';
 import type { ActiveNode } from '../environment.js';
 import { forgetFinished, notPassedIn } from '../finished.js';
 import { hasDigests } from '../reuse.js';
 import { failAsStale } from '../stale.js';
-import { remove } from '../state.js';
 import { matchItems } from './match-items.js';
 
 export interface ItemSlots {

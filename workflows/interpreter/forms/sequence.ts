@@ -1,7 +1,7 @@
 import type { StepDefinition } from '../../language/definition/schema.js';
 import { visibleInside } from '../../language/definition/walk.js';
+import { remove } from '../../run-state.js';
 import type { ActiveNode, Environment } from '../environment.js';
-import { remove } from '../state.js';
 import type { Container, RunNode } from './form.js';
 
 /** Runs steps in order, and gives the output of the last that ran. */

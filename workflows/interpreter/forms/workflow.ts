@@ -9,12 +9,12 @@ import { inputSchemaOf, withDefaults } from '../../language/definition/walk.js';
 import { whySchemaRejects } from '../../recorder/checks.js';
 import { StepFailure } from '../../recorder/failure.js';
 import { STALE, type ResumedExecution, type StaleStep } from '../../resume-format.js';
+import { newState, originOf, remove, type InterpreterState } from '../../run-state.js';
 import { mustWaitToCall, waitToCall } from '../call-turn.js';
 import { planFor } from '../child-plan.js';
 import { decidedSuffix, withoutDecidedSuffix } from '../earlier-keys.js';
 import { Evaluator, type ActiveNode } from '../environment.js';
 import { StaleWrite } from '../stale.js';
-import { newState, originOf, remove, type InterpreterState } from '../state.js';
 import type { Leaf } from './form.js';
 
 /** A child has the same seed each time that it is started, so its calls keep their keys unless it has undone them. */

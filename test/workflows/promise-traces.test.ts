@@ -1,5 +1,5 @@
-import { startStack, temporal } from '../../support/stack.js';
-import { until } from '../../support/until.js';
+import { startStack, temporal } from '../support/stack.js';
+import { until } from '../support/until.js';
 
 test("a YAML run keeps no stack traces of its promises, and a TypeScript run beside it keeps the SDK's", async () => {
   const { mcp, namespace } = await startStack({

@@ -2,12 +2,14 @@
  * All that an interpreted run knows. It is plain data, changed in place as the run goes, and it is
  * the second argument of each run of the chain. Runs in flight store it: only add optional fields.
  */
-import type { Definition } from '../language/definition/schema.js';
-import type { OpenApproval } from '../recorder/decisions.js';
-import type { StoredFailure } from '../recorder/failure.js';
-import type { StepState } from '../recorder/lifecycle.js';
-import type { Attempt } from '../recorder/step-trail.js';
-import type { Resume, Signal, StepResult } from '../resume-format.js';
+import { jsonBytes } from '../core/json.js';
+import { LIMITS, tooLargeMessage } from '../core/limits.js';
+import type { Definition } from './language/definition/schema.js';
+import type { OpenApproval } from './recorder/decisions.js';
+import type { StoredFailure } from './recorder/failure.js';
+import type { StepState } from './recorder/lifecycle.js';
+import type { Attempt } from './recorder/step-trail.js';
+import type { Resume, Signal, StepResult } from './resume-format.js';
 
 export interface PlannedFlow {
   readonly definition: Definition;
@@ -155,10 +157,12 @@ export function remove(record: object, key: string | number): void {
   Reflect.deleteProperty(record, key);
 }
 
-/** The nodes that have begun and not ended, at any depth. */
-export function openNodesIn(frame: Frame): OpenNodeState[] {
-  return Object.values(frame.open).flatMap((open) => {
-    const inner = [...Object.values(open.items?.active ?? {}), ...(open.recovery ? [open.recovery.frame] : [])];
-    return [open, ...inner.flatMap(openNodesIn)];
-  });
+/** Why a run's two arguments cannot be passed, or undefined when they can. */
+export function whyTooLarge(input: unknown, state: InterpreterState, valueLimit: number): string | undefined {
+  const carried = jsonBytes(input) + jsonBytes({ ...state, plan: undefined });
+  if (carried > valueLimit)
+    return tooLargeMessage("The run's input and the values that its later steps read", carried, valueLimit);
+  const total = carried + jsonBytes(state.plan);
+  const limit = Math.max(valueLimit, LIMITS.argumentBytes);
+  return total > limit ? tooLargeMessage("The run's state with its definitions", total, limit) : undefined;
 }

@@ -1,7 +1,7 @@
 import { ownValue } from '../../core/json.js';
 import type { Definition } from '../language/definition/schema.js';
 import { renderCall, TemplateError } from '../language/expressions/template.js';
-import { slotKey } from '../slots/key.js';
+import { slotKey } from './key.js';
 
 /** The concurrency key of a run of a definition. Throws BadSlotKey. */
 export function slotKeyOf({ name, concurrency }: Definition, inputs: unknown, vars: unknown): string {
