@@ -17,7 +17,7 @@ function usageIn(output: readonly PayloadValue[] | undefined, failure: Failure |
   return readUsage(totalUsage ?? usage);
 }
 
-const DEFAULT_TASK_TIMEOUT_MS = 10_000;
+export const DEFAULT_TASK_TIMEOUT_MS = 10_000;
 /** SDKs renew a workflow task after 80% of its timeout. */
 const RENEWAL_SHARE = 0.6;
 const RENEWAL_GAP_MS = 1000;

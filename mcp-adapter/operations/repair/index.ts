@@ -3,6 +3,7 @@ import { SteptrailError } from '../../../core/errors.js';
 import { clip } from '../../../core/json.js';
 import { mapLimited } from '../../../core/map-limited.js';
 import { theExecution } from '../../temporal/subjects.js';
+import { isFault } from '../../trail/diagnosis/diagnosis.js';
 import type { Execution } from '../../trail/execution.js';
 import { stepList } from '../../trail/words.js';
 import { assertQueueAllowed, type Actor } from '../actor.js';
@@ -78,8 +79,10 @@ export async function planRepair(
   const explained = (): Promise<Explanation> =>
     (explanation ??= explain(clients, execution, request.action === 'reset'));
   const defaultOrdinal = async (): Promise<number | undefined> => {
-    const found = await explained();
-    return found.executionId === executionId ? found.finding.step?.ordinal : undefined;
+    const { executionId: foundId, finding } = await explained();
+    // A run may have recovered since its reset was offered, and the step that it is at is then no place to go back to.
+    const hasRecovered = request.action === 'reset' && !isFault(finding.code);
+    return foundId === executionId && !hasRecovered ? finding.step?.ordinal : undefined;
   };
   try {
     assertStepIsPlain(execution, { ...request, step: chosen });

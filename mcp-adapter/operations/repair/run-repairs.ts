@@ -5,6 +5,7 @@ import { whyNotRestartable } from '../../trail/diagnosis/remedies.js';
 import { keptApproval } from '../../trail/kept-approval.js';
 import { redoOf } from '../../trail/reset-plan.js';
 import { childWorkflowsOf } from '../../trail/step.js';
+import { taskBackoffLeft } from '../../trail/task-backoff.js';
 import { deploymentOf, isPolled } from '../../trail/task-queue.js';
 import { reworkText, stepTitle } from '../../trail/words.js';
 import { assertQueueAllowed } from '../actor.js';
@@ -12,9 +13,14 @@ import { reworkOfNewRun } from '../plan.js';
 import { DoesNotFit, type Planner } from './plan.js';
 import { planOpenReset } from './reset.js';
 
+/** Temporal cannot reset on a condition. Were the task to succeed meanwhile, the steps that it began would run twice. */
+const RESET_TAKES_MS = 3000;
+
 export const resetPlan: Planner = ({ clients, execution, request, step, signature }) => {
   if (!step && !execution.taskFault && !execution.awaitedSlot)
-    throw new DoesNotFit('the diagnosis names no step to go back to. Give step');
+    throw new DoesNotFit('no workflow task is failing, and no step is at fault. To go back even so, give step');
+  if (!step && execution.taskFault && taskBackoffLeft(execution, Date.now()) < RESET_TAKES_MS)
+    throw new DoesNotFit('its workflow task may be tried again at any moment, so there is no wait to save');
   if (execution.run.start?.memo?.isEncrypted)
     throw new DoesNotFit('it is encrypted with a key that this process lacks');
   return planOpenReset(clients, execution, step, request, signature);

@@ -5,6 +5,7 @@ import type { Execution } from '../execution.js';
 import { errorOf, plainFailure, type Failure } from '../failure.js';
 import { isMessage } from '../reset-plan.js';
 import type { Step, Substep } from '../step.js';
+import { taskBackoffLeft } from '../task-backoff.js';
 import { quote, timeAndAge } from '../words.js';
 import type { DiagnosisCode, Facts, Finding, Rule } from './diagnosis.js';
 import { NONDETERMINISM, PAYLOAD_UNAVAILABLE, TOO_LARGE, UNKNOWN_TYPE } from './error-wording.js';
@@ -12,6 +13,9 @@ import { offerRepair, offerReset, offerRestart, readStep, terminate, waitAgain, 
 import { noWorkflowWorker } from './worker-rules.js';
 
 type RecordedFault = NonNullable<Execution['taskFault']>;
+
+/** A reset must be made before the next attempt, which may succeed and begin work that the reset would repeat. */
+const LEAST_WAIT_SAVED_MS = 20_000;
 
 const atLimit = (what: string, setting: string): string =>
   `The workflow has more ${what} open than the server allows. Raise ${setting} in its dynamic configuration, or have the code open fewer at once`;
@@ -116,7 +120,7 @@ function failingTask(facts: Facts, fault: TaskFault, failure: Failure | undefine
   const { reset, resetPoints } = execution.run;
   const wasJustReset = reset !== undefined && reset.id > (resetPoints.at(-1) ?? 0);
   const savesTheWait =
-    execution.taskFault && !wasJustReset
+    taskBackoffLeft(execution, facts.now) > LEAST_WAIT_SAVED_MS && !wasJustReset
       ? offerReset(facts, undefined, 'Mend the cause first. This runs the task at once, to save the wait.')
       : [];
   return {

@@ -243,6 +243,39 @@ test.concurrent('a restart neither changes the type for operate alone, nor forge
   expect(await refusal(run.id, 'reset', { step: 1 })).toContain('cancellation');
 });
 
+describe('the reset of a failing workflow task', () => {
+  const offeredReset = async (id) =>
+    (await stack.mcp.diagnose(id)).nextActions.find((offer) => offer.arguments.action === 'reset')?.arguments;
+
+  async function failOnce(id: string) {
+    const run = await startByHand(f, id, { workflowTaskTimeout: '2m' });
+    const failure = { message: 'order.lines is undefined' };
+    await f.service.respondWorkflowTaskFailed({ namespace: f.namespace, taskToken: await run.take(), failure });
+    await diagnosed(id, 'WORKFLOW_CODE_FAILING');
+    return run;
+  }
+
+  test.concurrent('is offered and made only while Temporal waits between attempts', async () => {
+    const { id, take } = await failOnce('task-waits');
+    expect(await offeredReset(id)).toBeUndefined();
+    expect(await refusal(id, 'reset')).toContain('may be tried again at any moment');
+    await take();
+    const offered = await until(() => offeredReset(id));
+    await stack.mcp.call(REPAIR, offered);
+    expect((await f.handle(id).describe()).runId).not.toBe(offered.runId);
+  });
+
+  test.concurrent('is refused once the task has succeeded, so the step that it began does not run twice', async () => {
+    const run = await failOnce('task-recovers');
+    const attempt = await run.take();
+    const offered = await until(() => offeredReset(run.id));
+    await run.answer(attempt, [scheduleActivity(run.id)]);
+    await run.takeActivity();
+    expect(await stack.mcp.refusal(REPAIR, offered)).toContain('no workflow task is failing');
+    expect((await f.handle(run.id).describe()).runId).toBe(offered.runId);
+  });
+});
+
 test.concurrent("complete_step gives no output to another item, nor the action's to a write", async () => {
   stack.receiver.on('/items', () => NEVER);
   const items = [{ id: 'each', forEach: ['ann', 'bob'], steps: [post('pay', '/items')] }];

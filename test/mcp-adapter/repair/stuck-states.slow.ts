@@ -68,10 +68,12 @@ function serviceOf(id: string) {
 
 type Service = ReturnType<typeof serviceOf>;
 
-/** Diagnoses once, and gives the name of the call that it made, if any. */
+const offersToAct = async (executionId: string) =>
+  (await stack.mcp.diagnose(executionId)).nextActions.filter(({ tool }) => actingTools.includes(tool));
+
+/** Diagnoses once, and gives the name of the call that it made, if any. A stop is offered only for giving up. */
 async function takeFirstOffer(executionId: string): Promise<string | undefined> {
-  const { nextActions } = await stack.mcp.diagnose(executionId);
-  const offer = nextActions.find(({ tool }) => actingTools.includes(tool));
+  const offer = (await offersToAct(executionId)).find(({ tool }) => tool !== 'workflow_execution_stop');
   if (offer) await stack.mcp.call(offer.tool, offer.arguments);
   return offer && (offer.arguments.action ?? offer.tool.replace('workflow_execution_', ''));
 }
@@ -412,9 +414,7 @@ test.concurrent.each(HEALTHY.map(([name, code, start], index) => ({ name, code, 
     const service = serviceOf(id);
     await start(service);
     await service.is(code);
-    const before = (await f.events(id)).length;
-    expect(await takeFirstOffer(id)).toBeUndefined();
-    expect(await f.events(id)).toHaveLength(before);
+    expect(await offersToAct(id)).toEqual([]);
   },
   4 * MINUTES,
 );
