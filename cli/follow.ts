@@ -147,9 +147,8 @@ export async function followToEnd(
     printPainted(
       `${heading(reply.workflow_name, executionId, reply.status)} in ${formatDuration(reply.total_duration_ms ?? 0)}`,
     );
-    print(
-      diagnosis ? describeDiagnosis(diagnosis, executionId, options.dir) : `Result: ${JSON.stringify(reply.result)}`,
-    );
+    if (diagnosis) print(describeDiagnosis(diagnosis, executionId, options.dir));
+    if (reply.status === 'COMPLETED') print(`Result: ${JSON.stringify(reply.result)}`);
     if (reply.web_url !== null) print(`Web UI: ${reply.web_url}`);
   }
   return reply.status === 'COMPLETED' ? EXIT.ok : EXIT.failed;

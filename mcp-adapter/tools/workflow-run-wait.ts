@@ -3,7 +3,7 @@ import { withTimeLimit } from '../async.js';
 import * as argument from '../catalog/arguments.js';
 import { defineTool } from '../catalog/tool.js';
 import { withoutChangesToLaterRun } from '../operations/diagnosis/earlier-run.js';
-import { explain, type Explanation } from '../operations/diagnosis/explain.js';
+import { explainIfAmiss, type Explanation } from '../operations/diagnosis/explain.js';
 import { throughOutages } from '../operations/outages.js';
 import { waitFor } from '../operations/wait.js';
 import { diagnosisText, showDiagnosis } from '../replies/diagnosis.js';
@@ -34,7 +34,7 @@ export const workflowRunWait = defineTool({
     changed: z.boolean().describe('Whether any step moved during the wait.'),
     result: z.unknown(),
     error: schemas.error,
-    diagnosis: schemas.diagnosis.nullable().describe('Null when it completed.'),
+    diagnosis: schemas.diagnosis.nullable().describe("Null when it completed, unless a child's undo failed."),
     notices: schemas.notices,
   }),
 
@@ -48,13 +48,14 @@ export const workflowRunWait = defineTool({
       waitFor(temporal, ref, { ms, signal: context.signal, untilApproval: true }),
     );
     const { id: executionId, status, isPending: pending } = execution;
-    const explanation = async (): Promise<Explanation> =>
-      withoutChangesToLaterRun(temporal.executions, ref, await explain(temporal, execution, false));
-    const explained =
-      status === 'COMPLETED'
-        ? null
-        : await withTimeLimit(endsAt - Date.now(), context.signal, (deadline) => throughOutages(deadline, explanation));
-    const diagnosis = explained && showDiagnosis(explained.executionId, explained.finding, context.permissions);
+    const explanation = async (): Promise<Explanation | undefined> => {
+      const found = await explainIfAmiss(temporal, execution);
+      return found && withoutChangesToLaterRun(temporal.executions, ref, found);
+    };
+    const explained = await withTimeLimit(endsAt - Date.now(), context.signal, (deadline) =>
+      throughOutages(deadline, explanation),
+    );
+    const diagnosis = explained ? showDiagnosis(explained.executionId, explained.finding, context.permissions) : null;
     return {
       executionId,
       status,
@@ -69,7 +70,8 @@ export const workflowRunWait = defineTool({
   text: ({ executionId, status, done, changed, result, diagnosis, notices }) =>
     lines(
       `[${executionId}] — ${status}.${done ? '' : ` Not done; ${changed ? 'steps moved' : 'no step moved'} during the wait.`}`,
-      diagnosis ? diagnosisText(diagnosis, executionId) : `Result: ${brief(result, 8000)}`,
+      diagnosis && diagnosisText(diagnosis, executionId),
+      status === 'COMPLETED' && `Result: ${brief(result, 8000)}`,
       notices,
     ),
 });

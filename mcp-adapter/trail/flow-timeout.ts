@@ -3,17 +3,12 @@
  * execution TIMED_OUT, it then continues as a run that does nothing, and has a second to live.
  */
 import type { Execution } from './execution.js';
+import { mayHaveUndos } from './flow-keys.js';
 import type { Step } from './step.js';
 import { runsSinceRetry } from './untaken-signals.js';
 
 const LAST_RUN_MS = 1000;
 const TIMER_SUMMARY = 'Timeout of the flow [steptrail]';
-
-/** False when no flow that a YAML run carries has an `undo`. It spares reading what could show none. */
-export function mayHaveUndos({ run: { isInterpreted, loadedFlow, start } }: Execution): boolean {
-  const flows = loadedFlow ?? start?.input[1];
-  return isInterpreted && flows !== undefined && (flows.isOffloaded || flows.mayContain('"undo"'));
-}
 
 /** Whether this is that last run. */
 export function hasTimedItselfOut(execution: Execution): boolean {

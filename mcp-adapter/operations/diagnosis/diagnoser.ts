@@ -8,12 +8,12 @@ import { examine } from '../../trail/diagnosis/index.js';
 import { afterFailedUndo, withFailedUndos } from '../../trail/diagnosis/undo-rules.js';
 import type { Execution } from '../../trail/execution.js';
 import { detailsOf } from '../../trail/failure.js';
-import { mayHaveUndos } from '../../trail/flow-timeout.js';
+import { mayHaveUndos } from '../../trail/flow-keys.js';
 import { staleOf } from '../../trail/stale.js';
 import { childWorkflowsOf, hasFailed, type Step } from '../../trail/step.js';
 import { stepTitle } from '../../trail/words.js';
 import { FactFinder } from './facts.js';
-import { findFailedUndoBelow } from './undos-below.js';
+import { findFailedUndoBelow, mayHaveUndosBelow } from './undos-below.js';
 
 const MOST_CHILDREN = 100;
 const MOST_LEVELS = 20;
@@ -38,10 +38,12 @@ interface Search {
 }
 
 /** What most needs attention ranks highest. */
+const URGENCY = { fault: 5, cancelling: 4, needsPerson: 3, retryingChild: 2, progressing: 1, other: 0, none: -1 };
+
 function urgency({ finding: { code } }: Verdict): number {
-  if (isFault(code)) return 3;
-  if (code === 'WAITING_FOR_INPUT') return 2;
-  return code === 'PROGRESSING' ? 1 : 0;
+  if (isFault(code)) return URGENCY.fault;
+  if (code === 'WAITING_FOR_INPUT') return URGENCY.needsPerson;
+  return code === 'PROGRESSING' ? URGENCY.progressing : URGENCY.other;
 }
 
 const hasOpenChild = (step: Step): boolean => childWorkflowsOf(step).some(({ end }) => !end);
@@ -50,6 +52,16 @@ const hasOpenChild = (step: Step): boolean => childWorkflowsOf(step).some(({ end
 function retriesOnlyChildren({ execution, finding }: Verdict): boolean {
   const { retries } = execution;
   return finding.code === 'STEP_RETRYING' && retries.length > 0 && retries.every(({ step }) => hasOpenChild(step));
+}
+
+/** How a parent's own verdict ranks against those of its children. */
+function urgencyAsParent(own: Verdict, suspects: readonly Step[]): number {
+  const { execution, finding } = own;
+  // A parent that only waits for its children is as far along as they are.
+  const onlyWaits = finding.code === 'PROGRESSING' && execution.openWork.every(({ step }) => suspects.includes(step));
+  if (execution.close || onlyWaits) return URGENCY.none;
+  if (retriesOnlyChildren(own)) return URGENCY.retryingChild;
+  return finding.code === 'CANCEL_PENDING' ? URGENCY.cancelling : urgency(own);
 }
 
 /** The steps whose children may hold the cause. */
@@ -108,7 +120,7 @@ export class Diagnoser {
 
   /** A failed undo, here or in a child that has ended, comes before any verdict but a fault of a run that is open. */
   async #judge(given: Execution, options: Omit<Search, 'children'>, entersCompleted = false): Promise<Verdict> {
-    const execution = await this.#withItsUndos(given);
+    const execution = await this.#withItsUndos(given, entersCompleted);
     const verdict = await this.#descend(execution, 0, { ...options, children: MOST_CHILDREN });
     const { finding } = verdict;
     if (finding.code === 'UNDO_FAILED' || (!execution.close && isFault(finding.code))) return verdict;
@@ -126,7 +138,7 @@ export class Diagnoser {
   }
 
   async #descend(given: Execution, level: number, search: Search): Promise<Verdict> {
-    const execution = await this.#withItsUndos(search.readsChains ? await this.#withItsSteps(given) : given);
+    const execution = search.readsChains ? await this.#withItsSteps(given) : given;
     const facts = await this.facts.about(execution);
     const own: Verdict = { execution, facts, finding: examine(facts), route: [] };
 
@@ -138,32 +150,28 @@ export class Diagnoser {
       const child = operation && (await this.clients.executions.loadChild(operation));
       // A child that has just closed is about to be recorded in its open parent.
       if (!child || (child.close && !execution.close)) return [];
-      const verdict = await this.#descend(child, level + 1, search);
-      const route = [`Reached from ${stepTitle(step)} of ${execution.id}.`, ...verdict.route];
+      const verdict = await this.#descend(await this.#withItsUndos(child), level + 1, search);
+      const reached = `Reached from ${stepTitle(step)} of ${execution.id}.`;
+      const route = [...(retriesOnlyChildren(own) ? [own.finding.summary] : []), reached, ...verdict.route];
       return [{ ...(execution.close ? withParentsRetry(verdict, own) : verdict), route }];
     });
 
-    const [stuck] = found.flat().sort((a, b) => urgency(b) - urgency(a));
-    const needsPerson = stuck && (isFault(stuck.finding.code) || stuck.finding.code === 'WAITING_FOR_INPUT');
-    if (needsPerson && retriesOnlyChildren(own)) return { ...stuck, route: [own.finding.summary, ...stuck.route] };
-
-    // A parent that only waits for its children is as far along as they are.
-    const onlyWaitsForChildren =
-      own.finding.code === 'PROGRESSING' && execution.openWork.every(({ step }) => suspects.includes(step));
-    const candidates = execution.close || onlyWaitsForChildren ? found.flat() : [own, ...found.flat()];
-    const [best = own] = candidates.sort((a, b) => urgency(b) - urgency(a));
-    const chosen = own.finding.code === 'CANCEL_PENDING' && !isFault(best.finding.code) ? own : best;
+    const [worst] = found.flat().sort((a, b) => urgency(b) - urgency(a));
+    const chosen = worst && urgency(worst) > urgencyAsParent(own, suspects) ? worst : own;
     const unread = suspects.length - examined.length;
     return unread === 0
       ? chosen
       : { ...chosen, route: [`${unread} open children were not examined.`, ...chosen.route] };
   }
 
-  /** An undo, and the step that it is due for, may be in any run of the chain. */
-  async #withItsUndos(execution: Execution): Promise<Execution> {
+  /** An undo, the step that it is due for, and a child that had one may be in any run of the chain. */
+  async #withItsUndos(execution: Execution, evenIfCompleted = false): Promise<Execution> {
     const { close, hasUnreadRuns, source } = execution;
     const hasEndedShort = close !== undefined && close.status !== 'COMPLETED' && close.nextRunId === undefined;
-    const isWanted = source.hasFailedUndo === true || (hasEndedShort && mayHaveUndos(execution));
+    const isWanted =
+      source.hasFailedUndo === true ||
+      (hasEndedShort && mayHaveUndos(execution)) ||
+      (evenIfCompleted && mayHaveUndosBelow(execution));
     return hasUnreadRuns && isWanted ? this.clients.executions.extend(execution, { fromStep: 1 }) : execution;
   }
 

@@ -3,6 +3,7 @@ import type { Temporal } from '../../temporal/connect.js';
 import type { WorkerAnswer } from '../../temporal/messages.js';
 import { isFault, type Facts, type Finding } from '../../trail/diagnosis/diagnosis.js';
 import { examine } from '../../trail/diagnosis/index.js';
+import { replayFails } from '../../trail/diagnosis/task-rules.js';
 import type { Execution } from '../../trail/execution.js';
 import type { RetryClients } from '../retry.js';
 import { childStatesOf } from './children.js';
@@ -10,6 +11,7 @@ import { Diagnoser, type DiagnosisClients, type Verdict } from './diagnoser.js';
 import { nearNamesFor } from './near-names.js';
 import { withPlannedOffers } from './offers.js';
 import { slotStandingOf } from './slot-standing.js';
+import { mayHaveUndosBelow } from './undos-below.js';
 
 type Clients = DiagnosisClients & RetryClients & Pick<Temporal, 'messages' | 'visibility'>;
 
@@ -46,8 +48,8 @@ function withHandlers(finding: Finding, answer: WorkerAnswer): Finding {
 async function replayFault(clients: Clients, facts: Facts, answer: WorkerAnswer): Promise<Finding | undefined> {
   if (answer.kind !== 'error') return undefined;
   const children = await childStatesOf(clients.executions, [facts.execution.run]);
-  const finding = examine({ ...facts, ...children, replayError: answer.message });
-  return isFault(finding.code) ? finding : undefined;
+  const withError = { ...facts, ...children, replayError: answer.message };
+  return replayFails(withError) && examine(withError);
 }
 
 /** Steptrail's interpreter always replays its own runs, and declares what they wait for. */
@@ -75,14 +77,20 @@ export async function explain(clients: Clients, execution: Execution, isThorough
   // A closed execution is retried as a whole, whichever child was at fault.
   const target = execution.close ? execution : verdict.execution;
   const finding = await withPlannedOffers(clients, target, await refine(clients, verdict, isThorough));
-  if (isThorough && verdict.execution.id !== execution.id && !isFault(finding.code)) {
-    const own = await refine(clients, await diagnoser.find(execution, false), true);
-    // That the child is a second attempt has been weighed already.
-    if (isFault(own.code) && own.code !== 'STEP_RETRYING')
-      return { executionId: execution.id, finding: await withPlannedOffers(clients, execution, own) };
+  if (isThorough && verdict.execution.id !== execution.id && !isFault(finding.code) && canBeAsked(execution)) {
+    const { facts } = await diagnoser.find(execution, false);
+    const own = await replayFault(clients, facts, await clients.messages.askAbout(execution));
+    if (own) return { executionId: execution.id, finding: await withPlannedOffers(clients, execution, own) };
   }
   return {
     executionId: verdict.execution.id,
     finding: { ...finding, evidence: [...verdict.route, ...(finding.evidence ?? [])] },
   };
+}
+
+/** What one who waited must know besides the result. Of a completed execution, that is only a child's failed undo. */
+export async function explainIfAmiss(clients: Clients, execution: Execution): Promise<Explanation | undefined> {
+  if (execution.status === 'COMPLETED' && !mayHaveUndosBelow(execution)) return undefined;
+  const explanation = await explain(clients, execution, false);
+  return explanation.finding.code === 'COMPLETED' ? undefined : explanation;
 }

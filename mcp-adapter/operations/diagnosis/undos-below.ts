@@ -3,7 +3,7 @@ import { mapLimited } from '../../../core/map-limited.js';
 import type { Executions } from '../../temporal/executions.js';
 import { failedUndos } from '../../trail/diagnosis/undo-rules.js';
 import type { Execution } from '../../trail/execution.js';
-import { mayHaveUndos } from '../../trail/flow-timeout.js';
+import { mayHaveKey, mayHaveUndos } from '../../trail/flow-keys.js';
 import { childWorkflowsOf, lastAttempts } from '../../trail/step.js';
 import { stepTitle } from '../../trail/words.js';
 
@@ -20,13 +20,18 @@ interface Search {
   readonly entersCompleted: boolean;
 }
 
-/** Code may start any flow, so only a YAML run can be known to have no undos below it. */
+/** Code may start any flow, so only a YAML run can be known to have no undos below it, by the flows that it carries. */
+export function mayHaveUndosBelow(execution: Execution): boolean {
+  if (execution.run.isInterpreted) return mayHaveUndos(execution) && mayHaveKey(execution, 'workflow');
+  return execution.runs.some(({ operations }) => operations.some(({ type }) => type === 'child_workflow'));
+}
+
 export async function findFailedUndoBelow(
   executions: Executions,
   parent: Execution,
   search: Search,
 ): Promise<FoundBelow | undefined> {
-  if (parent.run.isInterpreted && !mayHaveUndos(parent)) return undefined;
+  if (!mayHaveUndosBelow(parent)) return undefined;
   const ended = lastAttempts(parent.trail.steps).flatMap((step) => {
     const operation = childWorkflowsOf(step).at(-1);
     const isCompleted = operation?.end?.status === 'COMPLETED';

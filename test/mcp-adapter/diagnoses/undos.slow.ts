@@ -176,7 +176,11 @@ describe('an undo that failed', () => {
       const { tool, arguments: args } = (await diagnose(executionId)).nextActions.find(({ risk }) => risk !== 'none');
       await stack.mcp.call(tool, args);
       expect((await stack.mcp.finish(executionId)).status).toBe('COMPLETED');
-      expect(await diagnose(executionId)).toMatchObject({ code: 'UNDO_FAILED', executionId: `${executionId}/kid` });
+      const ofChild = { code: 'UNDO_FAILED', executionId: `${executionId}/kid` };
+      expect(await diagnose(executionId)).toMatchObject(ofChild);
+      const waited = await stack.mcp.call('workflow_run_wait', { executionId });
+      expect(waited).toMatchObject({ status: 'COMPLETED', diagnosis: ofChild });
+      expect((await stack.cli('wait', executionId)).stdout).toMatch(/UNDO_FAILED[^]*Result: /);
       await until(async () => (await stack.mcp.call('workflow_health', { workflowIdentifier: 'on' })).counts.COMPLETED);
       await inHealth(executionId, 'UNDO_FAILED');
     },
