@@ -62,8 +62,10 @@ export class Session {
     reply: ReplyOf<typeof tool>,
     text = (shown: ReplyOf<typeof tool>): string => inCommandWords(tool.text(shown), tool.command?.flags),
   ): ExitCode {
-    if (this.options.json) printJson(reply);
-    else print(text(reply));
+    // A command may have added up several replies, and the summary must be of the total.
+    const summarized = { ...reply, summary: tool.summary(reply) };
+    if (this.options.json) printJson(summarized);
+    else print(text(summarized));
     return EXIT.ok;
   }
 }

@@ -5,7 +5,7 @@ type Steps = ToolReply<'workflow_execution_get_steps'>;
 
 /** All that the run page shows. The console gathers it from replies, and an exported file holds it. */
 export interface RunData extends Pick<Steps, 'steps' | 'tokenUsage' | 'notices'> {
-  readonly status: Omit<Status, 'first_run_id' | 'waiting_for'>;
+  readonly status: Omit<Status, 'summary' | 'first_run_id' | 'waiting_for'>;
   /** Null until the whole chain has been read. */
   readonly totalSteps: number | null;
   readonly diagnosis: ToolReply<'workflow_diagnose'>['diagnosis'];

@@ -7,6 +7,7 @@ import { suggest } from '../../core/suggest.js';
 import { halfPairFault, illFormedText } from '../../core/text.js';
 import type { Caller } from '../caller.js';
 import { JSON_ARGUMENTS, meantArguments } from './arguments.js';
+import { mostImportantFirst } from './field-order.js';
 import { findTool } from './index.js';
 import { isServed } from './tool-sets.js';
 import type { ReplyOf, SurfaceContext, Tool } from './tool.js';
@@ -112,5 +113,9 @@ export async function callTool<Input extends z.ZodObject, Output extends z.ZodOb
     permissions: { whyNotCallable, mayUseQueue: actor.mayUseQueue },
   });
   const { notices } = reply as { readonly notices?: readonly string[] };
-  return notices && ofCode.length > 0 ? { ...reply, notices: [...ofCode, ...notices] } : reply;
+  return mostImportantFirst({
+    ...reply,
+    summary: tool.summary(reply),
+    ...(notices && { notices: [...ofCode, ...notices] }),
+  });
 }

@@ -58,7 +58,7 @@ export function listingOf(tool: Tool): ListedTool {
     title,
     description,
     inputSchema: tool.flowInput ? flowSchemaOf(tool.flowInput) : jsonSchemaOf(tool.input),
-    outputSchema: jsonSchemaOf(tool.output),
+    outputSchema: jsonSchemaOf(z.object({ summary: z.string(), ...tool.output.shape })),
     annotations: {
       title,
       readOnlyHint: reads,

@@ -7,7 +7,7 @@ import type { Caller } from '../caller.js';
 import { auditCall, auditExecution } from './audit.js';
 import { asSteptrailError, callTool } from './call.js';
 import type { ToolSet } from './tool-sets.js';
-import type { SurfaceContext, Tool } from './tool.js';
+import type { ReplyOf, SurfaceContext, Tool } from './tool.js';
 
 const LONGEST_CALL_MS = 59_000;
 
@@ -36,7 +36,7 @@ export interface CallRequest {
   readonly onWait?: (ms: number) => () => void;
 }
 
-export type CallOutcome = { readonly reply: Record<string, unknown> } | { readonly error: SteptrailError };
+export type CallOutcome = { readonly reply: ReplyOf<Tool> } | { readonly error: SteptrailError };
 
 /** Each part of a call has its own limit, but on a slow server they can add up to more than a client's 60 s. */
 async function inTime<T>({ effect }: Tool, call: Promise<T>): Promise<T> {
@@ -57,7 +57,7 @@ async function respond(
   const call = { caller: context.caller, tool, args };
   const auditLog = tool.effect === 'reads' ? undefined : await log();
   let outcome = 'OK';
-  let reply: Record<string, unknown> | undefined;
+  let reply: ReplyOf<Tool> | undefined;
   try {
     const audited: SurfaceContext = {
       ...context,

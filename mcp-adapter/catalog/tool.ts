@@ -62,11 +62,15 @@ export type Tool<Input extends z.ZodObject = z.ZodObject, Output extends z.ZodOb
   /** The arguments for which null is a value. For any other it means that the argument is left out. */
   readonly takesNull?: readonly string[];
   run(args: z.output<Input>, context: ToolContext): Promise<DeepReadonly<z.output<Output>>>;
+  /** The reply's first field. Some clients drop the text, so this holds all that the text says and no other field does. */
+  summary(reply: DeepReadonly<z.output<Output>>): string;
   /** The reply for a model that sees no structured content: an outline, errors first. */
-  text(reply: DeepReadonly<z.output<Output>>): string;
+  text(reply: ReplyOf<{ output: Output }>): string;
 };
 
-export type ReplyOf<T extends { output: z.ZodType }> = DeepReadonly<z.output<T['output']>>;
+export type ReplyOf<T extends { output: z.ZodType }> = DeepReadonly<z.output<T['output']>> & {
+  readonly summary: string;
+};
 
 /** The name stays in the type, where `steptrail/client` finds it. */
 export function defineTool<const Name extends string, Input extends z.ZodObject, Output extends z.ZodObject>(

@@ -48,7 +48,7 @@ async function workAt(
   if (!found)
     throw new SteptrailError(
       'NOT_FOUND',
-      `The execution has ${execution.trail.totalSteps} step(s), and none with the ordinal ${ordinal}. workflow_execution_get_steps lists them.`,
+      `The execution has ${execution.trail.totalSteps} step(s), and none with the ordinal ${ordinal}. workflow_execution_get_steps with a limit lists them.`,
     );
   if (substep === undefined) return found;
   const [step = found] = (await withChildSteps(executions, [found])).steps;

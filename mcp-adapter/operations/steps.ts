@@ -3,7 +3,7 @@ import type { Executions } from '../temporal/executions.js';
 import type { ExecutionRef } from '../temporal/run-info.js';
 import type { Execution } from '../trail/execution.js';
 import type { Operation } from '../trail/run-history.js';
-import { childWorkflowsOf, type Step, type StepStatus, type Substep } from '../trail/step.js';
+import { childWorkflowsOf, hasFailed, type Step, type StepStatus, type Substep } from '../trail/step.js';
 import { UsageCounter } from './usage.js';
 
 /** How many children one call reads to show their steps. */
@@ -63,6 +63,8 @@ export interface StepPage {
   /** How many matching steps come before the page, and how many match in all. */
   readonly offset: number;
   readonly totalSteps: number;
+  /** The matching steps that failed, or whose undo did, on any page of the runs that were read. */
+  readonly failed: readonly Step[];
   /** Whether runs that could not be read would add to the page. */
   readonly lacksEarlierRuns: boolean;
   readonly unreadChildren: number;
@@ -100,6 +102,7 @@ export async function readSteps(
     steps: unreadRetries === 0 ? steps : steps.map((step) => ({ ...step, retry: (step.retry ?? 0) + unreadRetries })),
     offset: unreadSteps + start,
     totalSteps: unreadSteps + matching.length,
+    failed: matching.filter((step) => hasFailed(step) || step.undone === 'failed'),
     lacksEarlierRuns: hasUnreadRuns && (isFiltered || !run.isInterpreted || offset < unreadSteps),
     unreadChildren: unread,
   };

@@ -40,9 +40,13 @@ function verdictText({ groups, examined, healthy, faults, cursor }: HealthReply)
   return `no fault among ${examined} examined, but ${cursor === null ? 'some could not be read' : 'more remain'}`;
 }
 
+export function healthSummary(reply: HealthReply): string {
+  return `Namespace ${reply.namespace}: ${verdictText(reply)}.`;
+}
+
 /** @param nextText Words a next action for the reader, or leaves it out. */
 export function healthText(reply: HealthReply, nextText: (action: NextAction) => string | undefined): string {
-  const { namespace, since, counts, groups, cursor, notices } = reply;
+  const { since, counts, groups, cursor, notices } = reply;
   const rows = groups.map(({ code, workflowName, summary, count, firstSeen, executionIds, nextActions }) => {
     const [next] = nextActions.flatMap((action) => nextText(action) ?? []);
     return lines(
@@ -56,7 +60,7 @@ export function healthText(reply: HealthReply, nextText: (action: NextAction) =>
     .map(([status, count]) => `${status} ${count}`)
     .join(', ');
   return lines(
-    `Namespace ${namespace}: ${verdictText(reply)}.`,
+    healthSummary(reply),
     fitting(rows, 7500, () => 'Narrow by workflowIdentifier.'),
     `Open, or closed since ${since}: ${countsText}.`,
     notices,

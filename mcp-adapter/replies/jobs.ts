@@ -11,7 +11,7 @@ import { errorOf } from '../trail/failure.js';
 import { totalProgress } from '../trail/pipeline.js';
 import { isOpen } from '../trail/step.js';
 import type { DeepReadonly } from './deep-readonly.js';
-import { fitting } from './outline.js';
+import { countByStatus, fitting } from './outline.js';
 import * as schemas from './schemas.js';
 
 export const jobStatus = z.enum(JOB_STATUSES);
@@ -88,9 +88,13 @@ export function showJobs({ jobs, leftOut, isCut }: Jobs): { jobs: ShownJob[]; no
   };
 }
 
+export function jobsSummary(jobs: readonly ShownJob[]): string {
+  return jobs.length === 0
+    ? `No job is active, or ended in the last ${LINGER_MS / 1000} s. Older jobs and their work are not lost.`
+    : `Jobs: ${countByStatus(jobs)}.`;
+}
+
 export function jobsText(jobs: readonly ShownJob[], bytes: number): string[] {
-  if (jobs.length === 0)
-    return [`No job is active, or ended in the last ${LINGER_MS / 1000} s. Older jobs and their work are not lost.`];
   const rows = jobs.map(
     ({ job_id: id, type, status, message, progress: { done, total } }) =>
       `${type} [${id}] — ${status} · ${done}/${total} · ${inline(message, 400)}`,

@@ -1,4 +1,4 @@
-/** Pieces of the text that stands beside a structured reply. */
+/** Pieces of a reply's summary, and of the text that stands beside the structured reply. */
 import type { z } from 'zod';
 import { clip, isRecord, textBytes } from '../../core/json.js';
 import { formatBytes } from '../../core/limits.js';
@@ -12,6 +12,17 @@ type Line = string | false | null | undefined;
 
 export function lines(...parts: (Line | readonly Line[])[]): string {
   return parts.flat().filter(Boolean).join('\n');
+}
+
+export function sentences(...parts: Line[]): string {
+  return parts.filter(Boolean).join(' ');
+}
+
+/** As in `2 FAILED, 1 RUNNING`. */
+export function countByStatus(rows: readonly { readonly status: string }[]): string {
+  const counts = new Map<string, number>();
+  for (const { status } of rows) counts.set(status, (counts.get(status) ?? 0) + 1);
+  return [...counts].map(([status, count]) => `${count} ${status}`).join(', ');
 }
 
 export function brief(value: unknown, bytes: number): string {

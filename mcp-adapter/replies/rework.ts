@@ -6,8 +6,8 @@ import type { Aftermath } from '../operations/aftermath.js';
 import type { Plan } from '../operations/plan.js';
 import { HAZARD_CODES } from '../trail/rework.js';
 import type { DeepReadonly } from './deep-readonly.js';
-import { lines } from './outline.js';
-import { statusOf, statusReply, statusText } from './status.js';
+import { lines, sentences } from './outline.js';
+import { statusOf, statusReply, statusSummary, statusText } from './status.js';
 
 const MOST_LISTED = 50;
 
@@ -45,6 +45,10 @@ export function showPlan(endpoint: Endpoint, plan: Aftermath & Plan): PlanReply 
     kept_count: plan.keptCount,
     hazards: plan.hazards,
   };
+}
+
+export function planSummary(reply: PlanReply): string {
+  return sentences(inline(reply.effect, 2000), statusSummary(reply));
 }
 
 export function planText(reply: PlanReply): string {

@@ -10,7 +10,7 @@ import { failedUndos } from '../trail/diagnosis/undo-rules.js';
 import type { Execution } from '../trail/execution.js';
 import { bytesOf } from '../trail/value.js';
 import type { DeepReadonly } from './deep-readonly.js';
-import { brief, lines } from './outline.js';
+import { brief, lines, sentences } from './outline.js';
 import * as schemas from './schemas.js';
 import { showError, type ShownError } from './steps.js';
 import { shrinkValues } from './values.js';
@@ -39,6 +39,8 @@ export const statusReply = z.object({
 export type StatusReply = DeepReadonly<z.output<typeof statusReply>>;
 
 const UNDO_FAILED_NOTICE = 'An undo failed, so its work may still stand. workflow_diagnose names it.';
+const PENDING_TEXT = 'It is only queued, delayed or in backoff.';
+const WAIT_TEXT = 'Use workflow_run_wait to wait for it.';
 
 export function outcomeOf(execution: Execution): { result: unknown; error: ShownError | null; notices: string[] } {
   const { close, failure, run } = execution;
@@ -85,14 +87,23 @@ export function statusOf(endpoint: Links, execution: Execution, more: readonly s
   };
 }
 
+export function statusSummary({ status, error, pending, end_time: endTime }: StatusReply): string {
+  return sentences(
+    `The execution is ${status}.`,
+    pending && PENDING_TEXT,
+    error && 'workflow_diagnose tells more of its error.',
+    endTime === null && WAIT_TEXT,
+  );
+}
+
 export function statusText(reply: StatusReply): string {
   const { workflow_name: name, execution_id: id, status, error, total_duration_ms: ms } = reply;
   return lines(
     `${name} [${id}] — ${status}.`,
     error && `Error: ${inline(error.message, 2000)} workflow_diagnose tells more.`,
     status === 'COMPLETED' && `Result: ${brief(reply.result, 6000)}`,
-    reply.pending && 'It is only queued, delayed or in backoff.',
-    `Started ${reply.start_time}${ms === null ? '. Use workflow_run_wait to wait for it.' : `, took ${formatDuration(ms)}.`}`,
+    reply.pending && PENDING_TEXT,
+    `Started ${reply.start_time}${ms === null ? `. ${WAIT_TEXT}` : `, took ${formatDuration(ms)}.`}`,
     reply.next_run_id !== null && `The next run is ${reply.next_run_id}.`,
     reply.notices,
     reply.console_url !== null && `Console: ${reply.console_url}`,

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import * as argument from '../catalog/arguments.js';
 import { defineTool } from '../catalog/tool.js';
 import { waitForJobs } from '../operations/jobs.js';
-import { job, jobsText, showJobs } from '../replies/jobs.js';
+import { job, jobsSummary, jobsText, showJobs } from '../replies/jobs.js';
 import { lines } from '../replies/outline.js';
 import * as schemas from '../replies/schemas.js';
 
@@ -27,6 +27,6 @@ export const awaitJobs = defineTool({
     return { done, ...showJobs(jobs) };
   },
 
-  text: ({ done, jobs, notices }) =>
-    lines(done ? 'Done: no job is pending or running.' : 'Not done.', jobsText(jobs, 9000), notices),
+  summary: ({ done, jobs }) => `${done ? 'Done: no job is pending or running.' : 'Not done.'} ${jobsSummary(jobs)}`,
+  text: ({ summary, jobs, notices }) => lines(summary, jobsText(jobs, 9000), notices),
 });

@@ -4,9 +4,9 @@ import { runConsoleUrl } from '../../core/web-url.js';
 import * as argument from '../catalog/arguments.js';
 import { defineTool } from '../catalog/tool.js';
 import { projectProgress } from '../operations/project-progress.js';
-import { job, jobsText, progress, showJobs } from '../replies/jobs.js';
+import { job, jobsSummary, jobsText, progress, showJobs } from '../replies/jobs.js';
 import { callText, offersOf } from '../replies/next-actions.js';
-import { fitting, lines } from '../replies/outline.js';
+import { fitting, lines, sentences } from '../replies/outline.js';
 import * as schemas from '../replies/schemas.js';
 import { webUrlOf } from '../replies/status.js';
 import { NODE_STATES } from '../trail/pipeline.js';
@@ -60,7 +60,9 @@ export const getPipelineProgress = defineTool({
     const { nextActions, withheld } = offersOf(next ? [next] : [], permissions);
     const cut =
       steps.length > MOST_STEPS
-        ? [`${steps.length - MOST_STEPS} more steps are left out. workflow_execution_get_steps pages through a job.`]
+        ? [
+            `${steps.length - MOST_STEPS} more steps are left out. workflow_execution_get_steps with a limit pages through a job.`,
+          ]
         : [];
     return {
       steps: steps.slice(0, MOST_STEPS),
@@ -70,9 +72,12 @@ export const getPipelineProgress = defineTool({
     };
   },
 
-  text: ({ steps, jobs, next_action: next, notices }) =>
+  summary: ({ steps, jobs, next_action: next }) =>
+    sentences(next ? `Next: ${callText(next)}` : whyNoAction(steps), jobsSummary(jobs)),
+
+  text: ({ summary, steps, jobs, notices }) =>
     lines(
-      next ? `Next: ${callText(next)}` : whyNoAction(steps),
+      summary,
       jobsText(jobs, 3000),
       fitting(
         steps.map(

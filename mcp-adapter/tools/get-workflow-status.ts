@@ -4,8 +4,8 @@ import * as argument from '../catalog/arguments.js';
 import { defineTool } from '../catalog/tool.js';
 import { jobsAndAssets, MOST_OUTPUT_BYTES } from '../operations/job-assets.js';
 import { currentJobs, listCurrentJobs } from '../operations/jobs.js';
-import { job, jobStatus, jobsText, showJobs } from '../replies/jobs.js';
-import { brief, fitting, lines } from '../replies/outline.js';
+import { job, jobStatus, jobsSummary, jobsText, showJobs } from '../replies/jobs.js';
+import { brief, fitting, lines, sentences } from '../replies/outline.js';
 import * as schemas from '../replies/schemas.js';
 import { showStepValues } from '../replies/values.js';
 import { JOB_STATUSES, type Asset } from '../trail/assets.js';
@@ -84,17 +84,23 @@ export const getWorkflowStatus = defineTool({
     };
   },
 
-  text({ jobs, segment_assets: assets = [], asset_counts: counts, next_asset_offset: next, notices }) {
+  summary: ({ jobs, asset_counts: counts }) =>
+    sentences(
+      jobsSummary(jobs),
+      counts &&
+        `Assets: ${Object.entries(counts)
+          .map(([status, count]) => `${count} ${status}`)
+          .join(', ')}.`,
+    ),
+
+  text({ summary, jobs, segment_assets: assets = [], next_asset_offset: next, notices }) {
     const rows = errorsFirst(assets).map(
       ({ segment, asset, status, message, output }) =>
         `  segment ${segment} ${asset}: ${status}${assetDetail(message, output)}`,
     );
     return lines(
+      summary,
       jobsText(jobs, 3500),
-      counts &&
-        `Assets: ${Object.entries(counts)
-          .map(([status, count]) => `${count} ${status}`)
-          .join(', ')}.`,
       fitting(rows, 5500, () => 'They are in segment_assets.'),
       typeof next === 'number' && `Next page: asset_offset ${next}.`,
       notices,

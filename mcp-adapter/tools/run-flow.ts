@@ -28,6 +28,7 @@ export function runFlowTool(name: string, description: string | undefined, flowI
       assertExact('input', input, 'Put it in quotes if the flow takes text, or call workflow_execute with inputJson.');
       return workflowExecute.run({ workflowIdentifier: name, input, waitForResult: true }, context);
     },
+    summary: (reply) => workflowExecute.summary(reply),
     text: (reply) => workflowExecute.text(reply),
   });
 }

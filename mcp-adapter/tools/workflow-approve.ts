@@ -55,6 +55,7 @@ export const workflowApprove = defineTool({
     });
   },
 
-  text: ({ approved, by, values }) =>
+  summary: ({ approved, by, values }) =>
     `${approved ? 'Approved' : 'Rejected'} by ${by}${values ? `, with ${inline(JSON.stringify(values), 1000)}` : ''}. workflow_run_wait follows the run from here.`,
+  text: ({ summary }) => summary,
 });

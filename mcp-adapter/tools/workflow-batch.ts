@@ -129,12 +129,17 @@ export const workflowBatch = defineTool({
     };
   },
 
-  text: ({ matched, done, skipped, failed, remaining, hazards, examples, notices }) =>
+  summary: ({ matched, done, skipped, failed, remaining, hazards }) =>
     lines(
       `${matched} matched: ${done} done, ${skipped} skipped, ${failed} failed, ${remaining} remaining.`,
       Object.entries(hazards).map(
         ([code, count]) => `${count} with the hazard ${code}, which needs accept ["${code}"].`,
       ),
+    ),
+
+  text: ({ summary, examples, notices }) =>
+    lines(
+      summary,
       notices,
       examples.map(
         ({ executionId, outcome, reason }) =>

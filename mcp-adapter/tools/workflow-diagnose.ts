@@ -15,7 +15,7 @@ export const workflowDiagnose = defineTool({
   description:
     'Says why an execution of any Temporal workflow failed, is stuck or is waiting, in at most 2 KB for a run of any size: a code, the root error, the step, the evidence, and the calls that get it moving, each with its risk.  ' +
     'It follows child workflows down to the cause, and needs no worker. Use it first when a run has not done what you expected. ' +
-    'For many executions at once use workflow_health, and for the whole tree workflow_execution_get_steps.',
+    'For many executions at once use workflow_health, and for the whole tree workflow_execution_get_steps with a limit.',
   scope: 'read',
   effect: 'reads',
   command: { name: 'diagnose', words: ({ executionId }) => [executionId] },
@@ -47,6 +47,8 @@ export const workflowDiagnose = defineTool({
       consoleUrl: runConsoleUrl(temporal.endpoint.consoleUrl, executionId),
     };
   },
+
+  summary: ({ status, diagnosis }) => `${status}: ${diagnosis.code}.`,
 
   text: ({ executionId, status, diagnosis }) =>
     lines(`[${executionId}] — ${status}.`, diagnosisText(diagnosis, executionId)),

@@ -5,8 +5,10 @@ import { defineTool } from '../catalog/tool.js';
 import { assertExact, exactValue, jsonTwinOf, valueNotices } from '../catalog/values.js';
 import { assertQueueAllowed } from '../operations/actor.js';
 import type { WaitOptions } from '../operations/wait.js';
-import { lines } from '../replies/outline.js';
-import { statusOf, statusReply, statusText } from '../replies/status.js';
+import { lines, sentences } from '../replies/outline.js';
+import { statusOf, statusReply, statusSummary, statusText } from '../replies/status.js';
+
+const REUSED_TEXT = 'An earlier call had started it, so nothing new was started.';
 
 export const workflowExecute = defineTool({
   name: 'workflow_execute',
@@ -73,6 +75,6 @@ export const workflowExecute = defineTool({
     });
   },
 
-  text: (reply) =>
-    lines(statusText(reply), reply.reused && 'An earlier call had started it, so nothing new was started.'),
+  summary: (reply) => sentences(reply.reused && REUSED_TEXT, statusSummary(reply)),
+  text: (reply) => lines(statusText(reply), reply.reused && REUSED_TEXT),
 });

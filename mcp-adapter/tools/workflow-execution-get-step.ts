@@ -80,11 +80,10 @@ export const workflowExecutionGetStep = defineTool({
     };
   },
 
-  text: ({ value, json, totalLength, nextOffset, notices }) =>
-    lines(
-      notices,
-      json !== null &&
-        `Part of a JSON text of ${totalLength} characters. ${nextOffset === null ? 'This is its end.' : `Go on with offset ${nextOffset}, or narrow it with pointer.`}`,
-      json ?? JSON.stringify(value),
-    ),
+  summary: ({ json, totalLength, nextOffset }) =>
+    json === null
+      ? 'The whole value.'
+      : `Part of a JSON text of ${totalLength} characters. ${nextOffset === null ? 'This is its end.' : `Go on with offset ${nextOffset}, or narrow it with pointer.`}`,
+
+  text: ({ summary, value, json, notices }) => lines(notices, json === null ? JSON.stringify(value) : [summary, json]),
 });

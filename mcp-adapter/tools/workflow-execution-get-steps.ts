@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { formatDuration } from '../../core/duration.js';
+import { clip } from '../../core/json.js';
 import { inline } from '../../core/text.js';
 import { runConsoleUrl } from '../../core/web-url.js';
 import * as argument from '../catalog/arguments.js';
@@ -7,7 +8,7 @@ import { defineTool } from '../catalog/tool.js';
 import { MOST_CHILDREN_SHOWN, readSteps } from '../operations/steps.js';
 import { UNCOUNTED_NOTICE, UsageCounter } from '../operations/usage.js';
 import { revisionOf, waitForEvents } from '../operations/wait.js';
-import { brief, fitting, lines, usageText } from '../replies/outline.js';
+import { brief, countByStatus, fitting, lines, sentences, usageText } from '../replies/outline.js';
 import * as schemas from '../replies/schemas.js';
 import { webUrlOf } from '../replies/status.js';
 import { withDetails } from '../replies/step-details.js';
@@ -21,7 +22,8 @@ import {
   type ShownSubstep,
 } from '../replies/steps.js';
 import { ENCRYPTED_NOTICE } from '../trail/diagnosis/index.js';
-import { hasFailed, isOpen } from '../trail/step.js';
+import { errorOf } from '../trail/failure.js';
+import { hasFailed, isOpen, type Step } from '../trail/step.js';
 
 const work = {
   status: schemas.stepStatus,
@@ -73,6 +75,18 @@ const step = z.object({
   ),
 });
 
+const MOST_FAILURES = 5;
+const NO_STEP = 'No step matches or has begun. workflow_diagnose tells why.';
+
+const failure = step
+  .pick({ ordinal: true, path: true, attempt: true, status: true, undone: true })
+  .extend({ message: schemas.maybeText });
+
+function showFailure({ ordinal, path, attempt, status, undone, failure: cause }: Step): z.output<typeof failure> {
+  const message = cause ? clip(errorOf(cause).message, 300) : null;
+  return { ordinal, path, attempt, status, undone: undone ?? null, message };
+}
+
 function headline(shown: ShownStep): string {
   const { ordinal, stepName, path, attempt, status, durationMs, nextAttemptAt, childExecutionId, openAttempt } = shown;
   return [
@@ -120,13 +134,13 @@ export const workflowExecutionGetSteps = defineTool({
     'Gives the tree of all steps of an execution (for the whole values of a single step, use workflow_execution_get_step). For any Temporal workflow, it has the main steps, one for each attempt at a node, each with its substeps (tool, verification, write, recovery), input, output, timing and tokens. ' +
     'It reads history, so it needs no worker, and it spans continue-as-new and retries. Inspect with it, or with workflow_diagnose, before you wait again. ' +
     'A PENDING step can be a retry in backoff: see its attempt and nextAttemptAt. Zero steps does not prove a lack of workers. Never start a duplicate run to investigate. ' +
-    'Without limit it gives all main steps, with large values cut; workflow_execution_get_step gives one whole. On a long run, give limit or filter by status.',
+    'Give a limit, such as 20: without one it gives all main steps, which on a long run is more than a client shows. Large values are cut, and workflow_execution_get_step gives one whole.',
   scope: 'read',
   effect: 'reads',
   input: z.strictObject({
     executionId: argument.executionId,
     runId: argument.runId,
-    limit: z.int().min(1).optional().describe('Main steps in the page. Default all.'),
+    limit: z.int().min(1).optional().describe('Main steps in the page, such as 20. Default all.'),
     offset: argument.offset.describe('Main steps to skip. Used only with limit.'),
     substepLimit: z.int().min(0).max(500).optional().describe('Substeps of each step. Default 100.'),
     substepOffset: argument.offset,
@@ -141,6 +155,9 @@ export const workflowExecutionGetSteps = defineTool({
     workflowName: z.string(),
     status: schemas.status,
     pending: schemas.pending,
+    failures: z
+      .array(failure)
+      .describe(`The last ${MOST_FAILURES} attempts that failed, or whose undo did, on any page. The latest is first.`),
     steps: z.array(step),
     totalSteps: z.number().describe('Of those that match the filters.'),
     nextOffset: schemas.maybeNumber,
@@ -177,6 +194,7 @@ export const workflowExecutionGetSteps = defineTool({
       workflowName: execution.name,
       status: execution.status,
       pending: execution.isPending,
+      failures: page.failed.slice(-MOST_FAILURES).reverse().map(showFailure),
       steps: detailed ? withDetails(steps, page.steps) : steps,
       totalSteps,
       nextOffset: end < totalSteps ? end : null,
@@ -188,6 +206,8 @@ export const workflowExecutionGetSteps = defineTool({
         page.lacksEarlierRuns &&
           `Runs before ${execution.runs[0]?.runId ?? ''} are left out: they are past retention, or more than one call reads. Give that runId to read further back.`,
         steps.length < page.steps.length && 'The reply stops at 4 MB. Go on from nextOffset, with a limit.',
+        page.failed.length > MOST_FAILURES &&
+          `failures has the last ${MOST_FAILURES} of ${page.failed.length}. Filter by status, with a limit, for the others.`,
         page.unreadChildren > 0 &&
           `Only the first ${MOST_CHILDREN_SHOWN} children show their steps. Give a smaller limit, or ask for a child by its childExecutionId.`,
         counter.hasGaps && UNCOUNTED_NOTICE,
@@ -195,6 +215,13 @@ export const workflowExecutionGetSteps = defineTool({
       ].filter((notice) => notice !== false),
     };
   },
+
+  summary: ({ status, steps, totalSteps, nextOffset }) =>
+    sentences(
+      `${status}. ${steps.length} of ${totalSteps} step(s)${steps.length > 0 ? `: ${countByStatus(steps)}` : ''}.`,
+      nextOffset !== null && `Next page: offset ${nextOffset}, with a limit.`,
+      totalSteps === 0 && NO_STEP,
+    ),
 
   text({ executionId, workflowName, status, steps, totalSteps, nextOffset, tokenUsage, notices }) {
     const notable =
@@ -223,7 +250,7 @@ export const workflowExecutionGetSteps = defineTool({
         (count) => `Use limit with offset ${first + count}.`,
       ),
       nextOffset !== null && `Next page: offset ${nextOffset}.`,
-      totalSteps === 0 && 'No step matches or has begun. workflow_diagnose tells why.',
+      totalSteps === 0 && NO_STEP,
     );
   },
 });

@@ -10,7 +10,7 @@ import { defineTool } from '../catalog/tool.js';
 import { listRows, type Row } from '../operations/list.js';
 import { UNCOUNTED_NOTICE, withChildUsage } from '../operations/usage.js';
 import type { DeepReadonly } from '../replies/deep-readonly.js';
-import { fitting, lines } from '../replies/outline.js';
+import { countByStatus, fitting, lines, sentences } from '../replies/outline.js';
 import * as schemas from '../replies/schemas.js';
 import { showError } from '../replies/steps.js';
 import { MOST_WAITS, showWaits, wait } from '../replies/waits.js';
@@ -108,7 +108,13 @@ export const workflowExecutionList = defineTool({
     };
   },
 
-  text({ executions, nextOffset, notices }) {
+  summary: ({ executions, nextOffset }) =>
+    sentences(
+      executions.length === 0 ? 'No execution matches.' : `On this page: ${countByStatus(executions)}.`,
+      nextOffset !== null && `Next page: offset ${nextOffset}.`,
+    ),
+
+  text({ summary, executions, nextOffset, notices }) {
     const rows = executions.map(
       ({ executionId, workflowName, status, pending, startTime, totalDurationMs: ms, error, waitingFor }) =>
         lines(
@@ -124,7 +130,7 @@ export const workflowExecutionList = defineTool({
     );
     return lines(
       notices,
-      rows.length === 0 && 'No execution matches.',
+      rows.length === 0 && summary,
       fitting(rows, 9000, (shown) => `Use limit ${shown}.`),
       nextOffset !== null && `Next page: offset ${nextOffset}.`,
     );

@@ -5,7 +5,7 @@ import { defineTool, flag } from '../catalog/tool.js';
 import { exactValue, jsonTwinOf, valueNotices } from '../catalog/values.js';
 import { repairExecution } from '../operations/repair/index.js';
 import { REPAIR_ACTIONS, type RepairAction } from '../operations/repair/plan.js';
-import { planReply, planText, showPlan } from '../replies/rework.js';
+import { planReply, planSummary, planText, showPlan } from '../replies/rework.js';
 
 /** The actions that each further argument belongs to. */
 const BELONGS_TO: Readonly<Record<string, readonly RepairAction[]>> = {
@@ -83,5 +83,6 @@ export const workflowExecutionRepair = defineTool({
     return showPlan(temporal.endpoint, { ...repaired, notices });
   },
 
+  summary: planSummary,
   text: planText,
 });

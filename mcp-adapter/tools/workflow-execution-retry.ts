@@ -2,7 +2,7 @@ import { z } from 'zod';
 import * as argument from '../catalog/arguments.js';
 import { defineTool, flag } from '../catalog/tool.js';
 import { retryExecution } from '../operations/retry.js';
-import { planReply, planText, showPlan } from '../replies/rework.js';
+import { planReply, planSummary, planText, showPlan } from '../replies/rework.js';
 
 const paths = z.array(z.string().min(1).max(1000)).max(1000).optional();
 
@@ -59,5 +59,6 @@ export const workflowExecutionRetry = defineTool({
     return showPlan(temporal.endpoint, await retryExecution(temporal, actor, executionId, request, dryRun));
   },
 
+  summary: planSummary,
   text: planText,
 });

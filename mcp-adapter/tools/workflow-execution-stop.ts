@@ -41,9 +41,7 @@ export const workflowExecutionStop = defineTool({
     return { executionId, status: execution.status, pending: execution.isPending, notices };
   },
 
-  text: ({ executionId, status, notices }) =>
-    lines(
-      `[${executionId}] — ${status}.${status === 'RUNNING' || status === 'RETRYING_AFTER_ERROR' ? ' Cancellation was requested, and it has not ended yet. workflow_run_wait waits for that.' : ''}`,
-      notices,
-    ),
+  summary: ({ status }) =>
+    `${status}.${status === 'RUNNING' || status === 'RETRYING_AFTER_ERROR' ? ' Cancellation was requested, and it has not ended yet. workflow_run_wait waits for that.' : ''}`,
+  text: ({ summary, executionId, notices }) => lines(`[${executionId}] — ${summary}`, notices),
 });

@@ -5,7 +5,7 @@ import * as argument from '../catalog/arguments.js';
 import { defineTool } from '../catalog/tool.js';
 import { assessHealth } from '../operations/health/index.js';
 import { toToken } from '../operations/health/token.js';
-import { healthReply, healthText } from '../replies/health.js';
+import { healthReply, healthSummary, healthText } from '../replies/health.js';
 import { callText, offersOf } from '../replies/next-actions.js';
 
 const MOST_GROUPS = 25;
@@ -73,5 +73,6 @@ export const workflowHealth = defineTool({
     };
   },
 
+  summary: healthSummary,
   text: (reply) => healthText(reply, (action) => `Next: ${callText(action)}`),
 });

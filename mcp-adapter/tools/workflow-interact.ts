@@ -66,6 +66,9 @@ export const workflowInteract = defineTool({
     return { ...reply, [`${action}_name`]: name, result: shrinkValues([PayloadValue.of(answer)], RESULT_BYTES) };
   },
 
+  summary: ({ action, message, query_name: query, update_name: update }) =>
+    message ?? `The ${action} "${query ?? update ?? ''}" answered.`,
+
   text: ({ action, execution_id: id, message, query_name: query, update_name: update, result, notices }) =>
     lines(`[${id}] ${message ?? `The ${action} "${query ?? update ?? ''}" answered: ${brief(result, 8000)}`}`, notices),
 });

@@ -4,10 +4,13 @@ import { inline } from '../../core/text.js';
 import * as argument from '../catalog/arguments.js';
 import { defineTool } from '../catalog/tool.js';
 import { flowDetails, flowNode, trigger } from '../replies/flow-outline.js';
-import { brief, fitting, lines } from '../replies/outline.js';
+import { brief, fitting, lines, sentences } from '../replies/outline.js';
 import * as schemas from '../replies/schemas.js';
 
 const SCHEMA_BYTES = 40_000;
+
+const NO_MATCH =
+  'No workflow matches. Definitions are the files in flows/. Those of other workers start with workflow_execute and a taskQueue.';
 
 export const workflowList = defineTool({
   name: 'workflow_list',
@@ -64,6 +67,12 @@ export const workflowList = defineTool({
     };
   },
 
+  summary: ({ workflows, invalid }) =>
+    sentences(
+      invalid.length > 0 && `${invalid.length} file(s) are invalid.`,
+      workflows.length === 0 ? NO_MATCH : `${workflows.length} workflow(s).`,
+    ),
+
   text({ workflows, invalid, notices }) {
     const faults = invalid.flatMap(({ file, problems }) =>
       problems.map(({ line, column, message }) => `INVALID ${file}:${line}:${column}: ${inline(message, 500)}`),
@@ -74,9 +83,7 @@ export const workflowList = defineTool({
     );
     return lines(
       fitting(faults, 3000, () => 'Give `name` to see those of one file.'),
-      workflows.length === 0
-        ? 'No workflow matches. Definitions are the files in flows/. Those of other workers start with workflow_execute and a taskQueue.'
-        : `${workflows.length} workflow(s):`,
+      workflows.length === 0 ? NO_MATCH : `${workflows.length} workflow(s):`,
       fitting(rows, 6500, () => 'Give `name` to narrow the list.'),
       notices,
     );

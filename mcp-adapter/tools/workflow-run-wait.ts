@@ -67,9 +67,12 @@ export const workflowRunWait = defineTool({
     };
   },
 
-  text: ({ executionId, status, done, changed, result, diagnosis, notices }) =>
+  summary: ({ status, done, changed }) =>
+    `${status}.${done ? '' : ` Not done; ${changed ? 'steps moved' : 'no step moved'} during the wait.`}`,
+
+  text: ({ summary, executionId, status, result, diagnosis, notices }) =>
     lines(
-      `[${executionId}] — ${status}.${done ? '' : ` Not done; ${changed ? 'steps moved' : 'no step moved'} during the wait.`}`,
+      `[${executionId}] — ${summary}`,
       diagnosis && diagnosisText(diagnosis, executionId),
       status === 'COMPLETED' && `Result: ${brief(result, 8000)}`,
       notices,

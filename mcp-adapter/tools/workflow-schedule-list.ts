@@ -27,9 +27,14 @@ export const workflowScheduleList = defineTool({
     };
   },
 
-  text: ({ schedules, notices }) =>
+  summary: ({ schedules }) =>
+    schedules.length === 0
+      ? 'No schedule matches.'
+      : `${schedules.length} schedule(s), ${schedules.filter(({ paused }) => paused).length} of them paused.`,
+
+  text: ({ summary, schedules, notices }) =>
     lines(
-      schedules.length === 0 && 'No schedule matches.',
+      schedules.length === 0 && summary,
       fitting(schedules.map(scheduleText), 9000, () => 'Narrow by workflowIdentifier.'),
       notices,
     ),

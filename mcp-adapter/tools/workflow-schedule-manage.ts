@@ -116,11 +116,12 @@ export const workflowScheduleManage = defineTool({
     return { ...showSchedule(changed), deleted: action === 'delete', backfill, notices };
   },
 
-  text: ({ deleted, backfill, notices, ...shown }) =>
+  summary: ({ deleted, backfill, ...shown }) =>
     lines(
       backfill !== undefined &&
         `Backfilling ${backfill.runs} run(s) in order, from ${backfill.first} to ${backfill.last}.`,
       deleted ? `The schedule ${inline(shown.scheduleId)} is deleted.` : scheduleText(shown),
-      notices,
     ),
+
+  text: ({ summary, notices }) => lines(summary, notices),
 });

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import * as argument from '../catalog/arguments.js';
 import { defineTool } from '../catalog/tool.js';
 import * as schemas from '../replies/schemas.js';
-import { statusOf, statusReply, statusText } from '../replies/status.js';
+import { statusOf, statusReply, statusSummary, statusText } from '../replies/status.js';
 import { wait, waitsOf } from '../replies/waits.js';
 
 export const workflowStatus = defineTool({
@@ -26,5 +26,6 @@ export const workflowStatus = defineTool({
     return { ...statusOf(endpoint, execution), first_run_id: firstRunId, waiting_for: waitsOf(execution) };
   },
 
+  summary: statusSummary,
   text: statusText,
 });

@@ -66,11 +66,15 @@ function showWorker(beat: WorkerBeat): ShownWorker {
 const nameOf = ({ identity, version }: { identity: string; version: string | null }): string =>
   `${inline(identity, 100)}${version === null ? '' : ` (${inline(version, 100)})`}`;
 
-function sideText(title: string, { backlog, backlogAgeMs, pollers }: ShownSide): string {
+function sideSummary(title: string, { backlog, backlogAgeMs, pollers }: ShownSide): string {
+  return `${title}: ${pollers.length} poller(s), backlog ${backlog}${backlog > 0 ? `, the oldest ${formatDuration(backlogAgeMs)}` : ''}.`;
+}
+
+function sideText(title: string, shown: ShownSide): string {
   return lines(
-    `${title}: ${pollers.length} poller(s), backlog ${backlog}${backlog > 0 ? `, the oldest ${formatDuration(backlogAgeMs)}` : ''}.`,
+    sideSummary(title, shown),
     fitting(
-      pollers.map((poller) => `  ${nameOf(poller)} · last poll ${poller.lastPollAt}`),
+      shown.pollers.map((poller) => `  ${nameOf(poller)} · last poll ${poller.lastPollAt}`),
       2500,
       () => 'They are in pollers.',
     ),
@@ -126,6 +130,9 @@ export const workflowTaskQueues = defineTool({
       ].filter((notice) => notice !== false),
     };
   },
+
+  summary: ({ workflowTasks, activityTasks }) =>
+    `${sideSummary('Workflow tasks', workflowTasks)} ${sideSummary('Activity tasks', activityTasks)}`,
 
   text: ({ taskQueue, currentVersion, rampingVersion, workflowTasks, activityTasks, workers, notices }) =>
     lines(

@@ -34,6 +34,11 @@ export const workflowValidate = defineTool({
     return { valid: problems.length === 0, problems, ...(warnings.length > 0 && { warnings }) };
   },
 
+  summary: ({ valid, problems, warnings }) =>
+    valid
+      ? `The definition is valid${warnings ? `, with ${warnings.length} warning(s)` : ''}.`
+      : `The definition has ${problems.length} problem(s).`,
+
   text: ({ valid, problems, warnings = [] }) =>
     valid
       ? lines(

@@ -96,7 +96,9 @@ function assertPathsExist({ id, trail }: Execution, { repeat, keep }: Request): 
   };
   for (const path of [...repeat, ...keep].filter(Boolean)) {
     if (!known.has(path) && !enclosingPaths(path).some((holder) => children.has(holder)))
-      refuse(`it has no step at "${inline(path, 200)}". workflow_execution_get_steps gives each step's path.`);
+      refuse(
+        `it has no step at "${inline(path, 200)}". workflow_execution_get_steps with a limit gives each step's path.`,
+      );
     if (repeat.includes(path) && keep.includes(path)) refuse(`"${inline(path, 200)}" is in both repeat and keep.`);
   }
 }

@@ -128,7 +128,10 @@ test.concurrent('a broken file is listed with its place, and hides no other', as
     'flows/broken.yaml:3:14',
   );
   const definition = 'name: draft\nsteps:\n  - { id: a, slep: 1s }';
-  expect(await stack.mcp.call('workflow_validate', { definition })).toEqual({ valid: false, problems: [problem] });
+  expect(await stack.mcp.call('workflow_validate', { definition })).toMatchObject({
+    valid: false,
+    problems: [problem],
+  });
   expect((await stack.mcp.call('workflow_validate', { definition: definition.replace('slep', 'sleep') })).valid).toBe(
     true,
   );

@@ -65,3 +65,26 @@ test('a large value is cut in the tree, and whole in the pages of get_step', asy
     /^NOT_FOUND: .*4 step/,
   );
 });
+
+test('a client that drops the text still reads first what failed, on any page, and what is left out', async () => {
+  const failing = { id: 'charge', fail: 'Card declined', retry: { attempts: 7, delay: '1ms' } };
+  const failed = await stack.mcp.run(stack.flow('declined', { steps: [{ id: 'first', set: 1 }, failing] }));
+  const reply = await page({ executionId: failed.executionId, limit: 1 });
+  expect(Object.entries(reply).slice(0, 3)).toEqual([
+    ['summary', 'FAILED. 1 of 8 step(s): 1 COMPLETED. Next page: offset 1, with a limit.'],
+    [
+      'failures',
+      [8, 7, 6, 5, 4].map((ordinal) => ({
+        ordinal,
+        path: 'charge',
+        attempt: ordinal - 1,
+        status: 'FAILED',
+        undone: null,
+        message: 'Card declined',
+      })),
+    ],
+    ['notices', [expect.stringContaining('the last 5 of 7')]],
+  ]);
+  expect(Object.keys(reply).at(-1)).toBe('steps');
+  expect(Object.keys(failed).slice(0, 4)).toEqual(['summary', 'error', 'diagnosis', 'notices']);
+});

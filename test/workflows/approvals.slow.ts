@@ -38,7 +38,7 @@ describe.each(['in_yaml', 'in_code'])('%s', (flow) => {
   test.concurrent('a rejection needs no values, and keeps none', async () => {
     const id = await waiting(flow);
     const decision = await approve(id, 'gate', { approved: false, values: { percent: 'never' } });
-    expect(decision).toEqual({ approved: false, by: ME, comment: null });
+    expect(decision).toEqual({ summary: expect.stringMatching(/^Rejected/), approved: false, by: ME, comment: null });
     expect((await stack.mcp.finish(id)).status).toBe('FAILED');
     expect(await outline(id)).toEqual(['gate FAILED']);
   });

@@ -50,7 +50,7 @@ describe.each(['in_yaml', 'in_code'])('%s', (flow) => {
       expect(await temporal.events(id)).toHaveLength(events);
 
       const values = { percent: 25, ticket: 'T-1', note: 'Slowly' };
-      expect(await approve(id, 'gate', { values })).toEqual({ approved: true, by: ME, comment: null, values });
+      expect(await approve(id, 'gate', { values })).toMatchObject({ approved: true, by: ME, comment: null, values });
       expect((await stack.mcp.finish(id)).status).toBe('COMPLETED');
       expect(bodies(`/${flow}`)).toContainEqual({ by: ME, values });
       expect(await outline(id)).toEqual(['gate COMPLETED', 'deploy COMPLETED']);
