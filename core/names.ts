@@ -78,9 +78,6 @@ export const LOCK_WORKFLOW = 'steptrail.lock';
 /** The same, of the workflow that ties a webhook's callback to one run. */
 export const RECEIPT_WORKFLOW = 'steptrail.receipt';
 
-/** Lists, counts and the Web UI leave out a workflow that has this search attribute, as they do Temporal's own. */
-export const HIDDEN_FROM_LISTS = { name: 'TemporalNamespaceDivision', value: 'Steptrail' } as const;
-
 export const PROJECT_ATTRIBUTE = 'SteptrailProjectId';
 export const STYLE_ATTRIBUTE = 'SteptrailStyleId';
 

@@ -4,7 +4,7 @@ import { Context } from '@temporalio/activity';
 import { isGrpcServiceError, WorkflowNotFoundError, type WorkflowExecutionDescription } from '@temporalio/client';
 import { status as GrpcStatus } from '@grpc/grpc-js';
 import proto from '@temporalio/proto';
-import { asRunMemo, HIDDEN_FROM_LISTS, MEMO_KEY } from '../core/names.js';
+import { asRunMemo, MEMO_KEY } from '../core/names.js';
 import {
   ASK_FOR_SLOT,
   DISMISS,
@@ -82,7 +82,6 @@ async function askForSlot({ key, isChild, ...terms }: SlotRequest): Promise<Slot
   await client.workflow.signalWithStart(KEEPER_WORKFLOW, {
     workflowId: keeperId,
     taskQueue: info.taskQueue,
-    typedSearchAttributes: [{ key: { name: HIDDEN_FROM_LISTS.name, type: 'KEYWORD' }, value: HIDDEN_FROM_LISTS.value }],
     signal: ASK_FOR_SLOT,
     signalArgs: [{ ...terms, onFull, workflowId, runId, ancestors } satisfies Claim],
   });

@@ -31,7 +31,7 @@ export const crowd = {
 
     const lengths = [];
     for await (const { workflowId, runId } of client.workflow.list({
-      query: "TemporalNamespaceDivision = 'Steptrail'",
+      query: "WorkflowType = 'steptrail.slots'",
     }))
       lengths.push((await client.workflow.getHandle(workflowId, runId).describe()).historyLength);
     assert(lengths.length > 0);

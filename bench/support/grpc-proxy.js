@@ -1,14 +1,20 @@
 import { once } from 'node:events';
 import { connect, constants, createServer } from 'node:http2';
+import { buffer } from 'node:stream/consumers';
+import { gunzipSync } from 'node:zlib';
 
 const UNAVAILABLE = { ':status': 200, 'content-type': 'application/grpc', 'grpc-status': 14, 'grpc-message': 'lost' };
+
+/** A gRPC message follows a byte that says whether it is compressed, and four of length. */
+const messageOf = (body) => (body[0] === 1 ? gunzipSync(body.subarray(5)) : body.subarray(5));
 
 /**
  * A loopback proxy before Temporal that counts all calls, and those of one gRPC method that are open at once.
  * A method that is added to `unanswered` reaches Temporal, but its answer is lost.
  * `loseNextAnswer(method, meanwhile, passes)` lets that many answers pass, loses one, and tells the caller so once `meanwhile()` has ended.
+ * A request that holds `refusedText` is refused as an invalid argument, and does not reach Temporal.
  */
-export async function countingProxy(address, method) {
+export async function countingProxy(address, method, { refusedText } = {}) {
   let upstream = connect(`http://${address}`);
   const counts = { open: 0, peak: 0, byMethod: {} };
   const unanswered = new Set();
@@ -41,7 +47,14 @@ export async function countingProxy(address, method) {
     });
     request.on('error', () => stream.close(constants.NGHTTP2_INTERNAL_ERROR));
     stream.on('error', () => undefined).once('close', () => request.close(constants.NGHTTP2_CANCEL));
-    stream.pipe(request);
+    if (refusedText === undefined) return void stream.pipe(request);
+    const refusal = { ...UNAVAILABLE, 'grpc-status': 3, 'grpc-message': `${refusedText} is refused` };
+    buffer(stream)
+      .then((body) =>
+        messageOf(body).includes(refusedText) ? stream.respond(refusal, { endStream: true }) : request.end(body),
+      )
+      // The caller has hung up.
+      .catch(() => undefined);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   function close() {

@@ -1,6 +1,6 @@
 import { InternalWorkflowSignalOptionsSymbol } from '@temporalio/client/internal';
 import { hasCode, SteptrailError } from '../../core/errors.js';
-import { HIDDEN_FROM_LISTS, RECEIPT_WORKFLOW } from '../../core/names.js';
+import { RECEIPT_WORKFLOW } from '../../core/names.js';
 import { sha256 } from '../../project/hash.js';
 import type { Payloads } from '../../project/payloads/index.js';
 import type { Gateway } from './gateway.js';
@@ -56,9 +56,6 @@ export class Callbacks {
         workflowIdReusePolicy: 'REJECT_DUPLICATE',
         workflowExecutionTimeout: '1s',
         memo: { receipt },
-        typedSearchAttributes: [
-          { key: { name: HIDDEN_FROM_LISTS.name, type: 'KEYWORD' }, value: HIDDEN_FROM_LISTS.value },
-        ],
       });
     try {
       await this.gateway.call('The receipt', start);

@@ -1,17 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { hasCode } from '../../core/errors.js';
-import { HIDDEN_FROM_LISTS, LOCK_WORKFLOW } from '../../core/names.js';
+import { LOCK_WORKFLOW } from '../../core/names.js';
 import { sha256 } from '../../project/hash.js';
 import type { Gateway } from './gateway.js';
 import { LockTaken } from './lock-taken.js';
 
 /** Longer than any one call that a holder makes, and short enough that a killed holder is soon over. */
 const LEASE_SECONDS = 20;
-
-const json = (value: string): { metadata: Record<string, Buffer>; data: Buffer } => ({
-  metadata: { encoding: Buffer.from('json/plain') },
-  data: Buffer.from(JSON.stringify(value)),
-});
 
 /**
  * Lets one caller at a time, on any replica, change an execution. Temporal cannot start or reset on the condition that a given
@@ -34,7 +29,6 @@ export class Locks {
       // With a delay, it puts no task on a queue.
       workflowStartDelay: lease,
       workflowExecutionTimeout: lease,
-      searchAttributes: { indexedFields: { [HIDDEN_FROM_LISTS.name]: json(HIDDEN_FROM_LISTS.value) } },
     };
     const { runId } = await this.gateway
       .call('The lock', (service) => service.startWorkflowExecution(request))

@@ -12,8 +12,11 @@ export function theSchedule(scheduleId: string): string {
   return `The schedule "${clip(scheduleId, 200)}"`;
 }
 
+/** The types of Steptrail's own workflows. Each one's id is its type, a slash and a hash. */
+export const INTERNAL_TYPES = [LOCK_WORKFLOW, RECEIPT_WORKFLOW, KEEPER_WORKFLOW];
+
 export function isInternal(executionId: string): boolean {
-  return [LOCK_WORKFLOW, RECEIPT_WORKFLOW, KEEPER_WORKFLOW].some((type) => executionId.startsWith(`${type}/`));
+  return INTERNAL_TYPES.some((type) => executionId.startsWith(`${type}/`));
 }
 
 /** To stop, reset or signal a lock, a receipt or a keeper of slots, or to take its id, would break what it guards. */

@@ -5,13 +5,19 @@ import type { PayloadDecoder } from './decode.js';
 import type { Gateway } from './gateway.js';
 import type { ListPace } from './pace.js';
 import { parseRunInfo } from './parse/run-info.js';
-import { oneOf } from './query.js';
+import { allOf, differs, oneOf } from './query.js';
 import type { RunInfo } from './run-info.js';
+import { INTERNAL_TYPES } from './subjects.js';
 
 const LISTING_MS = 5000;
 const MOST_AWAITED_AT_ONCE = 100;
 /** One execution can have any number of runs, so a list of executions stops after this many rows for each. */
 const RUNS_PER_EXECUTION = 20;
+
+/** Locks, receipts and keepers are workflows, but nobody's runs: a released lock would read as terminated work. */
+function withoutInternal(query: string): string {
+  return allOf(query, ...INTERNAL_TYPES.map((type) => differs('WorkflowType', type)));
+}
 
 /** Temporal's lists. They lag a little, and have a row for each run, not for each execution. */
 export class Visibility {
@@ -29,7 +35,7 @@ export class Visibility {
   async *listRuns(query: string, pageSize: number): AsyncGenerator<RunInfo[]> {
     let nextPageToken: Uint8Array | undefined;
     do {
-      const request = { namespace: this.gateway.namespace, query, pageSize, nextPageToken };
+      const request = { namespace: this.gateway.namespace, query: withoutInternal(query), pageSize, nextPageToken };
       const page = await this.pace.run(() =>
         this.gateway.call('The list', (service) => service.listWorkflowExecutions(request)),
       );
@@ -62,7 +68,7 @@ export class Visibility {
   }
 
   async countRuns(query: string): Promise<number> {
-    const request = { namespace: this.gateway.namespace, query };
+    const request = { namespace: this.gateway.namespace, query: withoutInternal(query) };
     const { count } = await this.pace.run(() =>
       this.gateway.call('The count', (service) => service.countWorkflowExecutions(request)),
     );

@@ -6,10 +6,10 @@ import {
   ApplicationFailure,
   CancellationScope,
   condition,
-  continueAsNew,
   defineQuery,
   defineSignal,
   getExternalWorkflowHandle,
+  makeContinueAsNewFunc,
   scheduleLocalActivity,
   setHandler,
   workflowInfo,
@@ -176,6 +176,8 @@ async function keep(keeper: Keeper, isContinued: boolean): Promise<void> {
     if (keeper.isUnused) return;
     await keeper.round(!hasMessage);
   }
+  // A keeper that an earlier release began has TemporalNamespaceDivision, which a server may refuse in its next run.
+  const continueAsNew = makeContinueAsNewFunc({ typedSearchAttributes: [] });
   await continueAsNew({ ...keeper.line.state, inbox: keeper.inbox } satisfies KeeperState);
 }
 

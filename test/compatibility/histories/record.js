@@ -101,7 +101,7 @@ async function record(names) {
   async function closedRuns(name, since) {
     const runs = [];
     for await (const run of client.workflow.list({ query: `WorkflowId STARTS_WITH '${name}'` })) runs.push(run);
-    const keepers = "TemporalNamespaceDivision = 'Steptrail' AND WorkflowType = 'steptrail.slots'";
+    const keepers = "WorkflowType = 'steptrail.slots'";
     for await (const run of client.workflow.list({ query: keepers })) if (run.startTime >= since) runs.push(run);
     const { runId } = await client.workflow.getHandle(name).describe();
     const isWhole = runs.some((run) => run.runId === runId) && runs.every(({ closeTime }) => closeTime);

@@ -118,7 +118,10 @@ test('100 runs of one key, however started and ended, are never more than 3 at o
     if (victims.length === 1) await stop(holder, 'terminate');
   }
   held.open();
-  await until(async () => (await count('ExecutionStatus = "Running"')) === 0, 180_000);
+  await until(
+    async () => (await count('ExecutionStatus = "Running" AND WorkflowType != "steptrail.slots"')) === 0,
+    180_000,
+  );
 
   expect(most).toBe(3);
   expect(range(100).filter((n) => !done.has(n) && !stopped.has(n))).toEqual([]);
