@@ -7,6 +7,7 @@ import { SteptrailError } from '../core/errors.js';
 import { PROJECT_ATTRIBUTE, STYLE_ATTRIBUTE } from '../core/names.js';
 import { databasePath } from '../project/dev-state.js';
 import { readIfPresent } from '../project/files.js';
+import { NO_GRPC_PROXY } from '../project/loopback.js';
 import { endProcess, markOf, type ProcessMark } from '../project/processes.js';
 import type { Project } from '../project/project.js';
 import { LOOPBACK } from './ports.js';
@@ -80,7 +81,7 @@ async function prepareNamespace(address: string, namespace: string, hasEnded: ()
   while (!hasEnded()) {
     await delay(40);
     // A new connection each time, since gRPC backs off for seconds after a refusal.
-    const connection = Connection.lazy({ address, interceptors: [] });
+    const connection = Connection.lazy({ address, channelArgs: NO_GRPC_PROXY, interceptors: [] });
     try {
       await connection.withDeadline(Date.now() + 5000, async () => {
         const { config } = await connection.workflowService.describeNamespace({ namespace });

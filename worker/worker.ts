@@ -12,6 +12,7 @@ import { LIMITS } from '../core/limits.js';
 import { rateLimitQueue } from '../core/rate-limits.js';
 import { loadProjectActions } from '../project/actions.js';
 import { formatInvalid, loadFlows, type InvalidFile } from '../project/flows.js';
+import { NO_GRPC_PROXY } from '../project/loopback.js';
 import { Payloads } from '../project/payloads/index.js';
 import type { Project } from '../project/project.js';
 import type { Endpoint } from '../project/target.js';
@@ -70,7 +71,8 @@ async function connect({ connection, namespace }: Endpoint, log: Logger): Promis
       `Temporal at ${connection.address} cannot be reached (${reason}). Check that it runs, and the TEMPORAL_* settings.`,
     );
   }
-  const operator = Connection.lazy(connection);
+  // The native connection, which has just succeeded, uses no proxy.
+  const operator = Connection.lazy({ ...connection, channelArgs: NO_GRPC_PROXY });
   await registerSearchAttributes(operator, namespace, log);
   await operator.close();
   return native;
@@ -97,7 +99,11 @@ export async function startWorker(
     const needed = broken.filter(({ file }) => !skipsBrokenCode || mustLoad.includes(file));
     if (needed.length > 0) throw new SteptrailError('INVALID_DEFINITION', formatInvalid(needed));
   };
-  const [flows, projectActions] = await Promise.all([loadFlows(project), loadProjectActions(project)]);
+  const [flows, projectActions] = await Promise.all([
+    loadFlows(project),
+    loadProjectActions(project),
+    payloads.checkStore(),
+  ]);
   const brokenFlows = flows.invalid.filter(({ file }) => file.endsWith('.ts'));
   refuseUnlessSkipped([...projectActions.invalid, ...brokenFlows.filter(({ file }) => mustLoad.includes(file))]);
   const bundle = await bundleWhatCanBe(project, flows.typeScript(), payloads.dataConverter.failureConverterPath);

@@ -1,96 +1,15 @@
-/** How a worker's HTTP requests leave it: directly, or through the proxy that its environment names. */
-import { isIPv6, type LookupFunction } from 'node:net';
-import { EnvHttpProxyAgent, Pool, type Dispatcher } from 'undici';
+import type { LookupFunction } from 'node:net';
+import type { Dispatcher } from 'undici';
+import { messageOf } from '../../core/json.js';
+import { proxyDispatcher } from '../../project/dispatcher.js';
 import type { Env } from '../../project/project.js';
 import { ActionError } from '../action.js';
 
-/** The step's own timeout is the only one. undici's would end a request after five minutes. */
-const NO_TIMEOUTS = { headersTimeout: 0, bodyTimeout: 0 };
-
-/** A proxy would read these as itself, and not as the worker's machine. */
-const NEVER_PROXIED = 'localhost,127.0.0.1,[::1]';
-
-interface Proxies {
-  readonly httpProxy: string;
-  readonly httpsProxy: string;
-  readonly noProxy: string;
-}
-
-function variable(env: Env, name: string): string {
-  return (env[name.toLowerCase()] ?? env[name] ?? '').trim();
-}
-
-/** Empty when there is none. As with curl, `proxy:3128` means `http://proxy:3128`. */
-function proxyUrl(env: Env, name: string): string {
-  const given = variable(env, name);
-  if (given === '') return '';
-  const url = given.includes('://') ? given : `http://${given}`;
-  if (/^https?:/i.test(url) && URL.canParse(url)) return url;
-  // The value is not quoted, since it may hold a password.
-  throw new ActionError(`${name} on the worker is not the http or https URL of a proxy. Correct it, or unset it.`);
-}
-
-function proxiesOf(env: Env): Proxies {
-  const noProxy = variable(env, 'NO_PROXY');
-  return {
-    httpProxy: proxyUrl(env, 'HTTP_PROXY'),
-    httpsProxy: proxyUrl(env, 'HTTPS_PROXY'),
-    noProxy: noProxy === '*' ? noProxy : `${noProxy},${NEVER_PROXIED}`,
-  };
-}
-
-/** Turns the `host:port` of a tunnel into `address:port`. */
-function resolveTarget(target: string, lookup: LookupFunction): Promise<string> {
-  const portAt = target.lastIndexOf(':');
-  const hostname = target.slice(0, portAt).replace(/^\[|\]$/g, '');
-  return new Promise((resolve, reject) => {
-    lookup(hostname, {}, (error, address) => {
-      if (error) reject(error);
-      else resolve((isIPv6(address as string) ? `[${address as string}]` : (address as string)) + target.slice(portAt));
-    });
-  });
-}
-
-/** Asks a proxy for a tunnel to the address that `lookup` gave. Given the name, the proxy could find another. */
-function tunnelClient(proxy: URL, options: object, lookup: LookupFunction): Dispatcher {
-  const pool = new Pool(proxy, options);
-  const openTunnel = pool.connect.bind(pool) as (request: Dispatcher.ConnectOptions) => Promise<Dispatcher.ConnectData>;
-  return Object.assign(pool, {
-    async connect(request: Dispatcher.ConnectOptions): Promise<Dispatcher.ConnectData> {
-      const target = await resolveTarget(request.path, lookup);
-      return openTunnel({ ...request, path: target, headers: { ...(request.headers as object), host: target } });
-    },
-  });
-}
-
-function createDispatcher(proxies: Proxies, lookup: LookupFunction | undefined): Dispatcher {
-  const factory = (origin: string | URL, options: object): Dispatcher =>
-    new Pool(origin, { ...options, ...NO_TIMEOUTS });
-  // Many proxies tunnel only to port 443, so plain http is forwarded, unless its address must be fixed.
-  if (!lookup) return new EnvHttpProxyAgent({ ...proxies, factory, proxyTunnel: false });
-  return new EnvHttpProxyAgent({
-    ...proxies,
-    factory,
-    connect: { lookup },
-    clientFactory: (proxy, options) => tunnelClient(proxy, options, lookup),
-  });
-}
-
-/** Each lookup has its own connections, so that a guarded request never borrows an unchecked one. */
-const dispatchers = new Map<LookupFunction | undefined, { readonly key: string; readonly dispatcher: Dispatcher }>();
-
-/**
- * The dispatcher for undici's `request` and `fetch`. It honours HTTP_PROXY, HTTPS_PROXY and NO_PROXY in `env`.
- *
- * @param lookup Chooses the address of every name, through a proxy too, and may refuse it.
- */
+/** The dispatcher of an action's requests. A bad proxy setting fails the step, since another attempt would meet it too. */
 export function dispatcherFor(env: Env, lookup?: LookupFunction): Dispatcher {
-  const proxies = proxiesOf(env);
-  const key = JSON.stringify(proxies);
-  const cached = dispatchers.get(lookup);
-  if (cached?.key === key) return cached.dispatcher;
-  // The one that this replaces may still be in use. Its connections close once they are idle.
-  const dispatcher = createDispatcher(proxies, lookup);
-  dispatchers.set(lookup, { key, dispatcher });
-  return dispatcher;
+  try {
+    return proxyDispatcher(env, lookup);
+  } catch (error) {
+    throw new ActionError(`On the worker, ${messageOf(error)}`);
+  }
 }

@@ -6,6 +6,7 @@ import {
   makeGrpcRetryInterceptor,
   type WorkflowService,
 } from '@temporalio/client';
+import { directIfLoopback } from '../../project/loopback.js';
 import type { Endpoint } from '../../project/target.js';
 import { isBusy, isClosing, namespaceLost, translate, unknownOutcome } from './errors.js';
 
@@ -65,6 +66,7 @@ export class Gateway {
     this.connection = Connection.lazy({
       ...endpoint.connection,
       channelArgs: {
+        ...directIfLoopback(endpoint.connection.address),
         // By default a channel waits up to two minutes before it notices that the server is back.
         'grpc.initial_reconnect_backoff_ms': 100,
         'grpc.max_reconnect_backoff_ms': 500,

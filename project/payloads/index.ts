@@ -20,7 +20,7 @@ const THRESHOLD_RANGE = [4096, 1_000_000] as const;
 function storeOf(project: Project, isEmbedded: boolean): BlobStore | undefined {
   const location = project.env().STEPTRAIL_PAYLOAD_STORE ?? (isEmbedded ? project.statePath('payloads') : 'off');
   if (location === 'off') return undefined;
-  if (location.startsWith('s3://')) return s3Store(location, project.env());
+  if (location.startsWith('s3://')) return s3Store(location, () => project.env());
   if (location.includes('://'))
     throw new SteptrailError('INVALID_INPUT', 'STEPTRAIL_PAYLOAD_STORE must be a folder, s3://BUCKET/PREFIX or off.');
   return folderStore(resolve(project.dir, location));
@@ -49,7 +49,7 @@ export class Payloads {
     const remote = resolveCodecServer(env);
     this.codecs = [
       ...(keys === undefined ? [] : [encryptionCodec(keys)]),
-      ...(remote === undefined ? [] : [remoteCodec(remote, namespace)]),
+      ...(remote === undefined ? [] : [remoteCodec(remote, namespace, env)]),
     ];
     this.#store = storeOf(project, isEmbedded);
     this.offloadAbove = this.#store && thresholdOf(project);
@@ -60,6 +60,11 @@ export class Payloads {
         this.#store &&
         new ExternalStorage({ drivers: [storageDriver(this.#store)], payloadSizeThreshold: this.offloadAbove }),
     };
+  }
+
+  /** For a worker, before it runs an action whose output it could not store. */
+  async checkStore(): Promise<void> {
+    await this.#store?.check();
   }
 
   /** A worker's converter, which also keeps each YAML run to its `InlineBudget`. */

@@ -1,6 +1,8 @@
 import type { Payload, PayloadCodec } from '@temporalio/common';
 import { NOT_WRITTEN, SteptrailError } from '../../core/errors.js';
 import { messageOf } from '../../core/json.js';
+import { fetchThroughProxy } from '../fetch.js';
+import type { Env } from '../project.js';
 import type { CodecServer } from '../target.js';
 import { fromCodecBody, toCodecBody } from './payload.js';
 import { sendWithRetries } from './send.js';
@@ -9,7 +11,7 @@ import { sendWithRetries } from './send.js';
 const LIMITS = { attempts: 2, timeoutMs: 8000 };
 
 /** A team's own codec server, called as the `temporal` CLI calls it. */
-export function remoteCodec({ endpoint, auth: authorization }: CodecServer, namespace: string): PayloadCodec {
+export function remoteCodec({ endpoint, auth: authorization }: CodecServer, namespace: string, env: Env): PayloadCodec {
   const base = endpoint.replaceAll('{namespace}', encodeURIComponent(namespace)).replace(/\/+$/, '');
   if (!/^https?:\/\//i.test(base) || !URL.canParse(base))
     throw new SteptrailError(
@@ -27,7 +29,7 @@ export function remoteCodec({ endpoint, auth: authorization }: CodecServer, name
     try {
       const request = { method: 'POST', headers, body: JSON.stringify(toCodecBody(payloads)) };
       const { response, body } = await sendWithRetries(
-        (signal) => fetch(`${base}/${route}`, { ...request, signal }),
+        (signal) => fetchThroughProxy(env, `${base}/${route}`, { ...request, signal }),
         LIMITS,
       );
       if (!response.ok) throw new Error(`it answered ${response.status}`);

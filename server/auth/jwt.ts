@@ -1,7 +1,8 @@
-import { createRemoteJWKSet, errors, jwtVerify, type JWTPayload } from 'jose';
+import { createRemoteJWKSet, customFetch, errors, jwtVerify, type JWTPayload } from 'jose';
 import { SteptrailError } from '../../core/errors.js';
 import { isList } from '../../core/json.js';
 import { SCOPES, type Caller, type CallerScope } from '../../mcp-adapter/caller.js';
+import { fetchThroughProxy } from '../../project/fetch.js';
 import type { Env } from '../../project/project.js';
 import { HttpRefusal } from '../refusal.js';
 import { InvalidToken } from './invalid-token.js';
@@ -96,7 +97,9 @@ export function identityProviderOf(env: Env, isReadOnly: boolean): IdentityProvi
       'JWTs need all of STEPTRAIL_JWT_ISSUER, STEPTRAIL_JWT_AUDIENCE and STEPTRAIL_JWT_JWKS_URL, the last a URL.',
     );
   }
-  const keys = createRemoteJWKSet(new URL(jwksUrl));
+  const keys = createRemoteJWKSet(new URL(jwksUrl), {
+    [customFetch]: (url, init) => fetchThroughProxy(env, url, init),
+  });
 
   async function callerOf(jwt: string): Promise<Caller> {
     const { payload } = await jwtVerify(jwt, keys, {

@@ -1,11 +1,8 @@
 import type { MiddlewareHandler } from 'hono';
 import { baseUrlOf } from '../../core/web-url.js';
+import { isLoopback } from '../../project/loopback.js';
 import { HttpRefusal } from '../refusal.js';
 import type { RequestEnv, Services } from '../route.js';
-
-export function isLoopback(host: string): boolean {
-  return /^(localhost|127(\.\d{1,3}){3}|\[?::1\]?)$/i.test(host);
-}
 
 /**
  * The URL that a Host header names, or undefined if it is not allowed. On loopback, any other host name means that a

@@ -55,6 +55,6 @@ test.each(['http', 'https'])('a name that the guard refuses is never asked of th
 
 test('a proxy that is not http is refused by its variable, without its password', () => {
   expect(() => dispatcherFor({ HTTPS_PROXY: 'socks5://me:word@127.0.0.1:1' })).toThrow(
-    /^HTTPS_PROXY on the worker is not the http or https URL of a proxy\. Correct it, or unset it\.$/,
+    /^On the worker, HTTPS_PROXY is not the http or https URL of a proxy\. Correct it, or unset it\.$/,
   );
 });

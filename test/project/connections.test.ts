@@ -27,7 +27,7 @@ async function serve(...answers: Answer[]) {
 
 describe('an S3 store', () => {
   const storeAt = (url: string) =>
-    s3Store('s3://bucket', { AWS_ACCESS_KEY_ID: 'id', AWS_SECRET_ACCESS_KEY: 'key', AWS_ENDPOINT_URL: url });
+    s3Store('s3://bucket', () => ({ AWS_ACCESS_KEY_ID: 'id', AWS_SECRET_ACCESS_KEY: 'key', AWS_ENDPOINT_URL: url }));
 
   test('sends the whole value again after a reset connection or a 503', async () => {
     const { url, bodies } = await serve(
@@ -41,12 +41,12 @@ describe('an S3 store', () => {
 
   test('reads a value again when its body breaks off', async () => {
     const { url } = await serve(breakOff, (response) => response.end('whole'));
-    expect(String(await storeAt(url).get('a'))).toBe('whole');
+    expect(String(Buffer.from(await storeAt(url).get('a')))).toBe('whole');
   });
 
   test('gives up after four attempts, and at once when it is refused', async () => {
     const [down, refusing] = await Promise.all([serve(reset), serve((response) => response.writeHead(403).end())]);
-    await expect(storeAt(down.url).get('a')).rejects.toThrow('fetch failed');
+    await expect(storeAt(down.url).get('a')).rejects.toThrow(/^GET failed for s3:\/\/bucket: .*ECONNRESET/);
     await expect(storeAt(refusing.url).get('a')).rejects.toThrow('403');
     expect([down.bodies.length, refusing.bodies.length]).toEqual([4, 1]);
   });

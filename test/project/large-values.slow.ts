@@ -133,7 +133,7 @@ describe('with the folder store', () => {
     const s3 = await startSeaweedfs();
     const stack = await startStack({ env: s3.env });
     const executionId = await passTwentyMegabytes(stack);
-    expect(await s3.list()).toMatch(/<Key>team a\/(\w\w)\/\1\w{62}<\/Key>/);
+    expect(await s3.list()).toContainEqual(expect.stringMatching(/^team a\/(\w\w)\/\1\w{62}$/));
     const wrong = await connectStdio(stack.dir, { ...stack.env, AWS_SECRET_ACCESS_KEY: 'wrong' });
     expect(await wrong.refusal('workflow_execution_get_step', { executionId, ordinal: 1 })).toContain('403');
   },

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
-import { AwsClient } from 'aws4fetch';
+import { CreateBucketCommand, ListObjectsV2Command, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import { freePort, launch } from '../support/processes.js';
 import { writeFiles } from '../support/project.js';
 import { until } from '../support/until.js';
@@ -38,11 +38,19 @@ export async function startSeaweedfs() {
   launch(WEED, ['server', ...Object.entries(flags).map(([name, value]) => `-${name}=${value}`)], { cwd: dir });
 
   const url = `http://127.0.0.1:${ports['s3.port']}`;
-  const client = new AwsClient({ accessKeyId: accessKey, secretAccessKey: secretKey, service: 's3', retries: 0 });
+  const client = new S3Client({
+    endpoint: url,
+    region: 'us-east-1',
+    forcePathStyle: true,
+    credentials: { accessKeyId: accessKey, secretAccessKey: secretKey },
+    maxAttempts: 1,
+  });
+  const Bucket = 'payloads';
   await until(async () => {
-    await client.fetch(`${url}/payloads`, { method: 'PUT' });
+    // An earlier try may have made it.
+    await client.send(new CreateBucketCommand({ Bucket })).catch(() => undefined);
     // A new SeaweedFS can take over 10 s to store its first large object, which would outlast a heartbeat timeout.
-    return (await client.fetch(`${url}/payloads/ready`, { method: 'PUT', body: randomBytes(20_000_000) })).ok;
+    return client.send(new PutObjectCommand({ Bucket, Key: 'ready', Body: randomBytes(20_000_000) }));
   }, 100_000);
   return {
     env: {
@@ -52,6 +60,6 @@ export async function startSeaweedfs() {
       AWS_SECRET_ACCESS_KEY: secretKey,
       AWS_SESSION_TOKEN: undefined,
     },
-    list: async () => (await client.fetch(`${url}/payloads?list-type=2`)).text(),
+    list: async () => (await client.send(new ListObjectsV2Command({ Bucket }))).Contents!.map(({ Key }) => Key),
   };
 }

@@ -10,9 +10,10 @@ test('an action is not called again while a slow store takes its output', async 
   const stored = gate();
   const objects = new Map<string, Buffer>();
   const store = createServer(async (request, response) => {
-    if (request.method === 'PUT') objects.set(request.url!, await buffer(request));
+    const [path] = request.url!.split('?');
+    if (request.method === 'PUT') objects.set(path, await buffer(request));
     await stored.opened;
-    response.end(request.method === 'GET' ? objects.get(request.url!) : undefined);
+    response.end(request.method === 'GET' ? objects.get(path) : undefined);
   });
   await once(store.listen(0, '127.0.0.1'), 'listening');
   onCleanup(() => store.close().closeAllConnections());
