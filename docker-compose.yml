@@ -4,7 +4,7 @@ name: steptrail
 x-database-password: &database-password ${POSTGRES_PASSWORD:?Set it in .env, to the output of openssl rand -hex 24}
 
 x-temporal-job: &temporal-job
-  image: temporalio/admin-tools:1.31.0
+  image: temporalio/admin-tools:1.31.2
   restart: on-failure:5
   entrypoint: [/bin/sh]
   volumes:
@@ -63,7 +63,7 @@ services:
       postgres: { condition: service_healthy }
 
   temporal:
-    image: temporalio/server:1.31.0
+    image: temporalio/server:1.31.2
     restart: unless-stopped
     environment:
       DB: postgres12
@@ -71,6 +71,8 @@ services:
       POSTGRES_SEEDS: postgres
       POSTGRES_USER: temporal
       POSTGRES_PWD: *database-password
+      # Fixed at the first start: Temporal ignores a later value. The image's own default is 4.
+      NUM_HISTORY_SHARDS: ${HISTORY_SHARDS:-64}
       BIND_ON_IP: 0.0.0.0
       # All of Temporal's services are in this container, which has an address on each of two networks.
       TEMPORAL_BROADCAST_ADDRESS: 127.0.0.1

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Creates TEMPORAL_NAMESPACE unless it exists, and ends once it can be used.
+# Creates TEMPORAL_NAMESPACE unless it exists, and Steptrail's search attributes, and ends once they can be used.
 set -eu
 
 patiently() {
@@ -16,3 +16,8 @@ temporal operator namespace describe --namespace "$TEMPORAL_NAMESPACE" >/dev/nul
   temporal operator namespace create --namespace "$TEMPORAL_NAMESPACE" --retention "$RETENTION"
 # The server's parts learn of a new namespace some seconds later.
 patiently temporal workflow count --namespace "$TEMPORAL_NAMESPACE"
+# Here and once, so that the workers, which start together, find them. One that exists is left as it is.
+patiently temporal operator search-attribute create --namespace "$TEMPORAL_NAMESPACE" \
+  --name SteptrailProjectId --type Keyword --name SteptrailStyleId --type Keyword
+patiently temporal workflow count --namespace "$TEMPORAL_NAMESPACE" \
+  --query "SteptrailProjectId = 'any' AND SteptrailStyleId = 'any'"

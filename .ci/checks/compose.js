@@ -36,6 +36,10 @@ assert.ok(storeOf(worker) && storeOf(worker) === storeOf(serve), 'worker and ser
 assert.equal(storeOf(schedules), storeOf(worker), 'A schedule must store its input where workers read it');
 assert.ok(!worker.ports && !worker.container_name, 'The worker cannot scale');
 
+const versionOf = ({ image }) => image.split(':')[1];
+for (const job of [services.schema, services.namespace])
+  assert.equal(versionOf(job), versionOf(services.temporal), "Temporal's tools must be of the server's version");
+
 const dockerfile = readFileSync('Dockerfile', 'utf8');
 const stages = [...dockerfile.matchAll(/^FROM (\S+)(?: AS (\S+))?/gm)];
 assert.ok(stages.length > 1, 'The Dockerfile has one stage');
