@@ -64,6 +64,20 @@ function fileStamp(files: readonly string[]): string {
   return sha256(JSON.stringify(stats.map((stat) => [stat?.size, stat?.mtimeMs, stat?.ctimeMs])));
 }
 
+/** Read once, since bundles may be built side by side. */
+const { noDeprecation } = process;
+
+/** The SDK's bundler copies all of `fs`, and Node 24 warns of the deprecated parts. No user could act on that. */
+async function bundleWithoutWarning(options: BundleOptions): ReturnType<typeof bundleWorkflowCode> {
+  // A plain assignment would throw under --no-deprecation, which makes this read-only.
+  Reflect.set(process, 'noDeprecation', true);
+  try {
+    return await bundleWorkflowCode(options);
+  } finally {
+    Reflect.set(process, 'noDeprecation', noDeprecation);
+  }
+}
+
 async function build(
   entry: string,
   aliases: Record<string, string>,
@@ -105,7 +119,7 @@ async function build(
     const workflowsPath = join(folder, 'workflows.cjs');
     await writeFile(workflowsPath, entry);
     const logger = new DefaultLogger('ERROR', () => undefined);
-    const { code } = await bundleWorkflowCode({
+    const { code } = await bundleWithoutWarning({
       workflowsPath,
       payloadConverterPath: PAYLOAD_CONVERTER,
       workflowInterceptorModules: [NAME_INTERCEPTORS, SLOT_INTERCEPTORS, COMPENSATION_INTERCEPTORS, ...interceptors],

@@ -1,8 +1,10 @@
 #!/usr/bin/env bash
 # Installs Steptrail in empty folders, from `npm pack` and from a git URL, and tries the starter, the client and the console in each.
+# The first is installed and run by Node 24, and the second by this machine's Node.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
+source .ci/setup/node-24.sh
 checkout=$PWD
 scratch=$(mktemp -d)
 cleanup() {
@@ -34,6 +36,8 @@ try_package() (
   cd "$scratch/from-$name"
   # Without the prefix, npm would install into any package that it finds above this folder.
   npm install --prefix . --no-audit --no-fund --prefer-offline "$package"
+  # Users would see Node's warnings, such as of a deprecation, among a command's output and a worker's logs.
+  export NODE_OPTIONS="--redirect-warnings=$scratch/warnings"
   npx --no steptrail init >/dev/null
   npx --no steptrail test
   [ ! -e data ]
@@ -44,7 +48,8 @@ try_package() (
   npx --no steptrail show from-the-client --html run.html
   grep -q 'AGAIN!' run.html
   npx --no steptrail dev --stop
-  echo "ok: from $name"
+  if [ -s "$scratch/warnings" ]; then cat "$scratch/warnings" && return 1; fi
+  echo "ok: from $name, on Node $(node --version)"
 )
 
 # A repository of the files as they are now, with nothing built, so that uncommitted work is checked too.
@@ -55,5 +60,9 @@ git -C "$scratch/repository" add --all
 git -C "$scratch/repository" -c user.name=check -c user.email=check@localhost -c commit.gpgsign=false commit --quiet -m 'As it is now'
 
 npm pack --silent --pack-destination "$scratch"
-try_package pack "$scratch"/steptrail-*.tgz
+(
+  PATH="$node_24:$PATH"
+  [[ $(node --version) == v24.* ]]
+  try_package pack "$scratch"/steptrail-*.tgz
+)
 try_package git "git+file://$scratch/repository"
