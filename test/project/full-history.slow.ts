@@ -12,13 +12,14 @@ let stack: Stack;
 beforeAll(async () => {
   stack = await startStack();
   stack.receiver.on('/large', () => ({ body: 'x'.repeat(1_000_000) }));
+  stack.receiver.on('/medium', () => ({ body: 'x'.repeat(200_000) }));
   stack.flow('fetch', { steps: [post('a', '/large')], output: '${{ steps.a.output.body }}' });
 });
 
-async function runMany(name: string, step: object) {
+async function runMany(name: string, count: number, step: object) {
   const steps = [
     post('hold', '/hold', { undo: handler(`/${name}/release`) }),
-    { id: 'all', forEach: '${{ range(80) }}', concurrency: 80, steps: [{ id: 'one', ...step }] },
+    { id: 'all', forEach: `\${{ range(${count}) }}`, concurrency: count, steps: [{ id: 'one', ...step }] },
   ];
   const executionId = await stack.mcp.start(stack.flow(name, { steps }));
   return until(async () => {
@@ -28,17 +29,18 @@ async function runMany(name: string, step: object) {
 }
 
 test.each([
-  ['actions', post('one', '/large')],
-  ['children', { workflow: 'fetch' }],
-])('the outputs of 80 %s fail the run, which names the store and undoes its work', async (name, step) => {
-  const before = stack.receiver.callsTo('/large').length;
-  const { status, error } = await runMany(name, step);
+  [80, 'large-actions', '/large', post('one', '/large')],
+  [80, 'children', '/large', { workflow: 'fetch' }],
+  [500, 'medium-actions', '/medium', post('one', '/medium')],
+])('the outputs of %i %s fail the run, which names the store and undoes its work', async (count, name, path, step) => {
+  const before = stack.receiver.callsTo(path).length;
+  const { status, error } = await runMany(name, count, step);
   expect([status, error.message]).toEqual(['FAILED', expect.stringContaining('STEPTRAIL_PAYLOAD_STORE')]);
   expect(stack.receiver.callsTo(`/${name}/release`)).toHaveLength(1);
-  expect(stack.receiver.callsTo('/large').length - before).toBe(80);
+  expect(stack.receiver.callsTo(path).length - before).toBe(count);
 });
 
 test('as many large values of `set` are spread over several runs', async () => {
   const set = "${{ range(1000).map(n, '').join(range(1000).map(m, 'x').join('')) }}";
-  expect((await runMany('values', { set })).status).toBe('COMPLETED');
+  expect((await runMany('values', 80, { set })).status).toBe('COMPLETED');
 });
