@@ -3,10 +3,13 @@ import type { Label } from './label.js';
 
 export type ValuePath = readonly (string | number)[];
 
+/** What a var held, where it gave no text. */
+export type Blank = 'null' | 'empty';
+
 /** A stretch of a string, by where it came from. A secret's stretch holds a placeholder. */
 export type Span =
   /** `isLiteral` is set on text that is written out, and not on the value of a var. */
-  | { readonly from: 'definition'; readonly length: number; readonly isLiteral?: true }
+  | { readonly from: 'definition'; readonly length: number; readonly isLiteral?: true; readonly blank?: Blank }
   | { readonly from: 'data'; readonly length: number }
   | { readonly from: 'secret'; readonly length: number; readonly name: string };
 

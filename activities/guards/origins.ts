@@ -1,4 +1,4 @@
-import type { Slot, Span, ValuePath } from '../../core/action-call.js';
+import type { Blank, Slot, Span, ValuePath } from '../../core/action-call.js';
 import { isList, isRecord, mapValues } from '../../core/json.js';
 import { valueAt } from '../../workflows/language/definition/problems.js';
 import type { NumberSlot } from '../../workflows/language/expressions/template.js';
@@ -11,6 +11,15 @@ export interface Stretch {
   readonly text: string;
   /** Written out in the definition, and not the value of a var. */
   readonly isLiteral?: boolean;
+  readonly blank?: Blank;
+}
+
+/** Whether data, a var or a secret gave no text. Empty text that is written out, as in `all ? '' : id`, is meant. */
+const isBlank = ({ from, text, blank }: Stretch): boolean => text === '' && (from !== 'definition' || !!blank);
+
+/** The text, with a NUL wherever something gave none. */
+export function withBlanksMarked(stretches: readonly Stretch[]): string {
+  return stretches.map((stretch) => (isBlank(stretch) ? '\0' : stretch.text)).join('');
 }
 
 const encloses = (outer: ValuePath, inner: ValuePath): boolean => outer.every((key, index) => key === inner[index]);
@@ -50,23 +59,23 @@ export class Origins {
       return {
         from: span.from,
         isLiteral: span.from === 'definition' && span.isLiteral,
+        blank: span.from === 'definition' ? span.blank : undefined,
         text: span.from === 'secret' ? this.secrets.get(span.name) : text.slice(offset - span.length, offset),
       };
     });
   }
 
   /**
-   * Refuses data that would make a written path name something else. With a null id, `reports/${{ id }}` names the
+   * Refuses a value that would make a written path name something else. With a null id, `reports/${{ id }}` names the
    * folder, and with `../keys` a file outside it.
    */
   assertPathIsKept(at: ValuePath): void {
     const stretches = this.stretches(at);
-    const what = `Data in ${['with', ...at].join('.')}`;
-    const joined = stretches.map(({ from, text }) => (from === 'data' && text === '' ? '\0' : text)).join('');
-    if (/\/\0+(\/|$)|^\0+\//.test(joined))
-      throw new ActionError(`${what} is null or empty, which would make it another path.`);
+    const where = ['with', ...at].join('.');
+    if (/\/\0+(\/|$)|^\0+\//.test(withBlanksMarked(stretches)))
+      throw new ActionError(`A value in ${where} is null or empty, which would make it another path.`);
     if (climbsOutOfWrittenFolder(stretches))
-      throw new ActionError(`${what} holds "..", which would lead out of the folder that is written before it.`);
+      throw new ActionError(`Data in ${where} holds "..", which would lead out of the folder that is written before it.`);
   }
 
   /** Whether anything at or under a path is data, or a secret. */

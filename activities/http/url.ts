@@ -1,6 +1,6 @@
 /** Joins a URL from what the definition wrote and what data gave, so that data cannot change its shape. */
 import { ActionError } from '../action.js';
-import type { Stretch } from '../guards/origins.js';
+import { withBlanksMarked, type Stretch } from '../guards/origins.js';
 
 const IN_HOST = /^[^/]*\/\/[^/?#]*$/;
 const PAST_HOST = /^[^/]*\/\/[^/?#]+[/?#]/;
@@ -26,9 +26,17 @@ function placeAfter(url: string, { isLiteral }: Stretch): Place {
 /** The trip through a Buffer replaces lone surrogates, on which encodeURIComponent throws. */
 const encode = (text: string): string => encodeURIComponent(Buffer.from(text).toString());
 
+function blankError(): ActionError {
+  return new ActionError('A value in a URL is null or empty, which would make it the URL of something else.');
+}
+
+/** An empty var may be an optional prefix or suffix, but not the whole host or a whole segment. */
+function assertNoBlankSegment(stretches: readonly Stretch[]): void {
+  if (/\/\0+(\/|$)/.test(withBlanksMarked(stretches).replace(/[?#].*/s, ''))) throw blankError();
+}
+
 function asSegment(before: string, text: string): string {
-  if (text === '')
-    throw new ActionError('Data in the path of a URL is null or empty, which would make it the URL of something else.');
+  if (text === '') throw blankError();
   // It is most likely meant as the rest of the URL, and encoding it would ask for something else.
   if (/^[/?]/.test(text) && /[A-Za-z0-9]$/.test(before)) {
     throw new ActionError(
@@ -57,6 +65,7 @@ function assertNoClimbing(url: string, dataRanges: readonly (readonly [start: nu
 }
 
 export function joinUrl(stretches: readonly Stretch[]): string {
+  assertNoBlankSegment(stretches);
   let url = '';
   let place: Place = 'start';
   let isHostWritten = false;
@@ -64,8 +73,9 @@ export function joinUrl(stretches: readonly Stretch[]): string {
   /** Where the data since the last written text begins. */
   let writtenEnd = 0;
   for (const stretch of stretches) {
-    const { from, text } = stretch;
+    const { from, text, blank } = stretch;
     if (from !== 'data') {
+      if (blank === 'null' && place === 'segment') throw blankError();
       // An empty one, as from `cond ? '.csv' : ''`, leaves the place as it was.
       if (text === '') continue;
       assertStaysInHost(url.slice(0, writtenEnd), url.slice(writtenEnd), text);

@@ -36,7 +36,7 @@ beforeAll(async () => {
     },
   });
   const models = { default: { provider: 'openai-compatible', baseUrl: stack.receiver.url, model: 'none' } };
-  stack.configure({ models, http: { allow: ['127.0.0.1'] }, commands: { allow: ['node'] } });
+  stack.configure({ models, vars: { NONE: null }, http: { allow: ['127.0.0.1'] }, commands: { allow: ['node'] } });
   stack.receiver.on('/refused', () => ({ status: 403, body: 'postgres may not' }));
   stack.receiver.on('/image', () => ({ body: { image: 'postgres:16', port: 5432, roles: { postgres: 1 } } }));
 });
@@ -149,11 +149,11 @@ test.concurrent('a fetched token reaches its receiver, and no listing of steps',
   expect(JSON.stringify([reply, shown])).not.toContain(token);
 });
 
-test.concurrent('null data in a path reaches neither a server nor a file', async () => {
+test.concurrent.each(['inputs.id', 'vars.NONE'])('a null %s in a path reaches neither a server nor a file', async (id) => {
   const inputs = { id: { default: null } };
   const steps = [
-    { id: 'a', uses: 'http', with: { method: 'DELETE', url: '${{ vars.URL }}/holds/${{ inputs.id }}' } },
-    { id: 'b', uses: 'file.write', with: { path: 'holds/${{ inputs.id }}/note', content: 'x' } },
+    { id: 'a', uses: 'http', with: { method: 'DELETE', url: `\${{ vars.URL }}/holds/\${{ ${id} }}` } },
+    { id: 'b', uses: 'file.write', with: { path: `holds/\${{ ${id} }}/note`, content: 'x' } },
   ].map((step) => ({ ...step, continueOnError: true }));
   const { result } = await run({ inputs, steps, output: '${{ [steps.a.error.message, steps.b.error.message] }}' });
   expect([result, bodies('/holds/')]).toEqual([Array(2).fill(expect.stringContaining('null or empty')), []]);

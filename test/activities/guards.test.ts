@@ -89,6 +89,41 @@ test.each([
   expect(() => joinUrl(stretchesOf(template, x))).toThrow(message);
 });
 
+describe('a var that is null or empty', () => {
+  function originsOf(template: string, ID: unknown) {
+    const { value, slots } = renderCall(template, () => ({ BASE: 'https://a.example/v1', ID }));
+    return new Origins(value, slots, { get: () => '' } as never);
+  }
+
+  test.each([
+    ['${{ vars.BASE }}/holds/${{ vars.ID }}', null],
+    ['${{ vars.BASE }}/holds/${{ vars.ID }}?force=1', ''],
+    ['${{ vars.BASE }}/holds/h${{ vars.ID }}', null],
+    ["${{ vars.BASE + '/holds/' + vars.ID + '/all' }}", ''],
+    ['https://${{ vars.ID }}/holds', ''],
+    ['${{ vars.BASE }}/holds/${{ secrets.ID }}', ''],
+  ])('fails %s as %j', (template, id) => {
+    expect(() => joinUrl(originsOf(template, id).stretches([]))).toThrow('null or empty');
+  });
+
+  test.each([
+    ['${{ vars.BASE }}${{ vars.ID }}/holds', null, '/holds'],
+    ['${{ vars.BASE }}/${{ vars.ID }}holds${{ vars.ID }}', '', '/holds'],
+    ['${{ vars.BASE }}/holds?in=/${{ vars.ID }}', null, '/holds?in=/'],
+    ["${{ vars.BASE }}/holds/${{ vars.ID == null ? '' : vars.ID }}", null, '/holds/'],
+    ["${{ vars.BASE }}/holds${{ vars.ID == '' ? null : '.csv' }}", '', '/holds'],
+  ])('is left out of %s as %j', (template, id, end) => {
+    expect(joinUrl(originsOf(template, id).stretches([]))).toBe(`https://a.example/v1${end}`);
+  });
+
+  test.each([
+    ['builds/${{ vars.ID }}', null],
+    ['${{ vars.ID }}/etc', ''],
+  ])('fails the path %s as %j', (template, id) => {
+    expect(() => originsOf(template, id).assertPathIsKept([])).toThrow('null or empty');
+  });
+});
+
 test.each([
   ['builds/${{ x }}', '../src', true],
   ['builds/b${{ x }}/log', '1/../..', true],

@@ -29,6 +29,12 @@ function coarseSpans(ast: Ast, length: number, variables: Variables, budget: Bud
   return written > 0 ? [{ from: 'definition', length: written }, data] : [data];
 }
 
+/** The span of an expression that the definition spells out, and that gave null. */
+export function writtenNullSpan(ast: Ast, variables: Variables, budget: Budget): Span {
+  const isVar = followsCurrentRules() && operandsOf(ast, variables, budget)[0]?.op !== 'value';
+  return isVar ? { from: 'definition', length: 0, blank: 'null' } : { from: 'definition', length: 0 };
+}
+
 /** @param text What the expression gave, which is a string. */
 export function spansOf(ast: Ast, text: string, variables: Variables, budget: Budget): Span[] {
   if (!followsCurrentRules()) return coarseSpans(ast, text.length, variables, budget);
@@ -40,6 +46,7 @@ export function spansOf(ast: Ast, text: string, variables: Variables, budget: Bu
   return operands.map((operand, index) => {
     const length = parts[index]?.length ?? 0;
     if (operand.op === 'value') return literalSpan(length);
-    return { from: isWritten(operand) ? 'definition' : 'data', length };
+    if (!isWritten(operand)) return { from: 'data', length };
+    return length === 0 ? { from: 'definition', length, blank: 'empty' } : { from: 'definition', length };
   });
 }

@@ -5,7 +5,7 @@ import { Budget } from './budget.js';
 import { evaluate, type Variables } from './evaluate.js';
 import { conditionSource, parseExpression, secretName, soleExpression, splitTemplate, type Ast } from './parse.js';
 import { isWritten } from './references.js';
-import { literalSpan, spansOf } from './spans.js';
+import { literalSpan, spansOf, writtenNullSpan } from './spans.js';
 import { asBool, toJson, toText, type Result } from './values.js';
 
 /** The text at this place stands for a number, which a payload could not carry with all its digits. */
@@ -50,6 +50,7 @@ function fill(source: string, variables: Variables): Filled {
     const value = toJson(evaluate(ast, variables, budget), budget);
     // The spans are worked out by evaluating its parts again, which must not halve what an expression may do.
     if (typeof value === 'string') return { value, spans: spansOf(ast, value, variables, new Budget()) };
+    if (value === null && isWritten(ast)) return { value, spans: [writtenNullSpan(ast, variables, new Budget())] };
     // A list or a map has a length only once it stands in text.
     const length = typeof value === 'object' ? 0 : toText(value).length;
     return { value, spans: [{ from: isWritten(ast) ? 'definition' : 'data', length }] };
@@ -72,7 +73,7 @@ function fillString(text: string, variables: Variables): Filled {
   return { value: parts.map((part) => part.text).join(''), spans: parts.flatMap((part) => part.spans) };
 }
 
-/** Renders an action's `with`, and says which parts of it are data, secrets or long numbers. */
+/** Renders an action's `with`, and says which parts of it are data, secrets, blank vars or long numbers. */
 export function renderCall(template: unknown, variables: Variables): CallInput {
   const slots: (Slot | NumberSlot)[] = [];
   function numbersToText(value: unknown, at: ValuePath): unknown {
@@ -87,7 +88,9 @@ export function renderCall(template: unknown, variables: Variables): CallInput {
     if (isRecord(node)) return mapValues(node, (item, key) => walk(item, [...at, key]));
     if (typeof node !== 'string' || !node.includes('${{')) return node;
     const { value, spans } = fillString(node, variables);
-    if (spans.some(({ from }) => from !== 'definition')) slots.push(typeof value === 'string' ? { at, spans } : { at });
+    const isAllWritten = spans.every(({ from }) => from === 'definition');
+    if (typeof value === 'string' && (!isAllWritten || spans.some((span) => 'blank' in span))) slots.push({ at, spans });
+    else if (!isAllWritten) slots.push({ at });
     return node.includes('jsonNumber') ? numbersToText(value, at) : value;
   }
   return { value: walk(template, []), slots };
