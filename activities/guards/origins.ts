@@ -75,7 +75,9 @@ export class Origins {
     if (/\/\0+(\/|$)|^\0+\//.test(withBlanksMarked(stretches)))
       throw new ActionError(`A value in ${where} is null or empty, which would make it another path.`);
     if (climbsOutOfWrittenFolder(stretches))
-      throw new ActionError(`Data in ${where} holds "..", which would lead out of the folder that is written before it.`);
+      throw new ActionError(
+        `Data in ${where} holds "..", which would lead out of the folder that is written before it.`,
+      );
   }
 
   /** Whether anything at or under a path is data, or a secret. */

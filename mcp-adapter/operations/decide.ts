@@ -69,10 +69,10 @@ function notWaiting(execution: Execution, path: string): SteptrailError {
   return new SteptrailError('INVALID_INPUT', `${told} ${decided ?? others}`);
 }
 
-function otherQuestion(asked: ApprovalWait, why: string): SteptrailError {
+function otherQuestion({ credentials }: Execution, asked: ApprovalWait, why: string): SteptrailError {
   return new SteptrailError(
     'INVALID_INPUT',
-    `Nothing was decided, since "${clip(asked.path, 200)}" ${why}. It now asks: "${inline(asked.message, 4000)}" Show the person that, with any approvers and fields from workflow_status, and then give questionId ${questionIdOf(asked)}.`,
+    `Nothing was decided, since "${clip(asked.path, 200)}" ${why}. It now asks: "${inline(credentials.hideIn(asked.message), 4000)}" Show the person that, with any approvers and fields from workflow_status, and then give questionId ${questionIdOf(asked)}.`,
   );
 }
 
@@ -81,7 +81,7 @@ function waitToDecide(execution: Execution, { path, questionId }: ApprovalReques
   const asked = approvalsOf(execution).find((wait) => wait.path === path);
   if (!asked) throw notWaiting(execution, path);
   if (questionId !== undefined && questionId !== questionIdOf(asked))
-    throw otherQuestion(asked, 'asks another question');
+    throw otherQuestion(execution, asked, 'asks another question');
   return asked;
 }
 
@@ -124,7 +124,7 @@ export async function decideApproval(
   const execution = isAsked ? latest : await readChain(executions, executionId);
   const asked = waitToDecide(execution, request);
   if (request.questionId === undefined && (await hasAskedOtherwise(clients, execution, asked)))
-    throw otherQuestion(asked, 'has asked something else before');
+    throw otherQuestion(execution, asked, 'has asked something else before');
 
   // The defaults that the person was shown go into history with their yes, so that no later code can put others there.
   const filledIn = asked.fields ? withDefaultValues(asked, request.values) : request.values;

@@ -7,8 +7,9 @@ import type { Executions } from '../temporal/executions.js';
 import { allOf, closedAs, equals, IS_OPEN, startsWith, timeBound } from '../temporal/query.js';
 import { memoOf, type DescribedRun, type RunInfo } from '../temporal/run-info.js';
 import type { ClosedStatus } from '../trail/events.js';
-import type { InputWait, Status } from '../trail/execution.js';
+import type { Execution, Status } from '../trail/execution.js';
 import type { Failure } from '../trail/failure.js';
+import { failureToShow } from './credentials.js';
 
 export type StatusFilter = Status | 'PENDING' | 'WAITING_FOR_INPUT';
 
@@ -29,7 +30,7 @@ export interface Row {
   readonly startedAt: number;
   readonly failure?: Failure;
   readonly usage: TokenUsage | null;
-  readonly waits: readonly (InputWait & { readonly path: string })[];
+  readonly waits: Execution['waits'];
 }
 
 export interface FoundRows {
@@ -85,7 +86,7 @@ async function rowOf(executions: Executions, info: DescribedRun): Promise<Row> {
   if (status) {
     const failure =
       status === 'FAILED' || status === 'TIMED_OUT' || status === 'TERMINATED'
-        ? await executions.closingFailure(info)
+        ? await failureToShow(executions, info)
         : undefined;
     const memo = memoOf(info);
     // The interpreter writes its total as it ends, which a run that is ended from outside never does.
@@ -101,7 +102,6 @@ async function rowOf(executions: Executions, info: DescribedRun): Promise<Row> {
     };
   }
   const execution = await executions.loadDescribed(info);
-  const waits = execution.waits.map(({ step, wait }) => ({ path: step.path, ...wait }));
   return {
     info,
     status: execution.status,
@@ -109,7 +109,7 @@ async function rowOf(executions: Executions, info: DescribedRun): Promise<Row> {
     startedAt: execution.startedAt,
     failure: execution.failure,
     usage: execution.usage,
-    waits,
+    waits: execution.waits,
   };
 }
 

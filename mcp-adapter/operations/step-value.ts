@@ -12,6 +12,7 @@ import { errorOf } from '../trail/failure.js';
 import { hideCredentials } from '../trail/hide-credentials.js';
 import type { Work } from '../trail/step.js';
 import { readValues, type PayloadValue } from '../trail/value.js';
+import { loadToShow } from './credentials.js';
 import { withChildSteps } from './steps.js';
 
 /** Paging through a large value must not fetch and parse it for each page. The keys hold run ids, so one cache serves all. */
@@ -50,8 +51,8 @@ async function workAt(
       'NOT_FOUND',
       `The execution has ${execution.trail.totalSteps} step(s), and none with the ordinal ${ordinal}. workflow_execution_get_steps with a limit lists them.`,
     );
-  if (substep === undefined) return found;
   const [step = found] = (await withChildSteps(executions, [found])).steps;
+  if (substep === undefined) return step;
   const work = step.substeps[substep - 1];
   if (!work)
     throw new SteptrailError(
@@ -61,10 +62,10 @@ async function workAt(
   return work;
 }
 
-async function ofWork(decoder: PayloadDecoder, { input, output, failure }: Work): Promise<unknown> {
+async function ofWork(decoder: PayloadDecoder, { input, output, failure, credentials }: Work): Promise<unknown> {
   return {
-    processData: hideCredentials(await whole(decoder, input)),
-    stepOutput: failure ? { error: errorOf(failure) } : hideCredentials(await whole(decoder, output)),
+    processData: hideCredentials(await whole(decoder, input), credentials),
+    stepOutput: failure ? { error: errorOf(failure) } : hideCredentials(await whole(decoder, output), credentials),
   };
 }
 
@@ -99,7 +100,7 @@ export async function readValue(
   ref: ExecutionRef,
   { ordinal, substep, pointer }: ValueAddress,
 ): Promise<{ execution: Execution; json: string }> {
-  const execution = await executions.load(ref, { fromStep: ordinal });
+  const execution = await loadToShow(executions, ref, ordinal);
   const work = ordinal === undefined ? undefined : await workAt(executions, execution, ordinal, substep);
   const endedAt = work ? work.completedAt : execution.close?.time;
   const key = JSON.stringify([work?.runId ?? execution.run.runId, work?.eventId, ordinal, substep, pointer, endedAt]);

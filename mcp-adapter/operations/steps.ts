@@ -2,8 +2,11 @@ import { mapLimited } from '../../core/map-limited.js';
 import type { Executions } from '../temporal/executions.js';
 import type { ExecutionRef } from '../temporal/run-info.js';
 import type { Execution } from '../trail/execution.js';
+import { withCredentials } from '../trail/failure.js';
+import { KnownCredentials } from '../trail/known-credentials.js';
 import type { Operation } from '../trail/run-history.js';
-import { childWorkflowsOf, hasFailed, type Step, type StepStatus, type Substep } from '../trail/step.js';
+import { childWorkflowsOf, hasFailed, type Step, type StepStatus, type Substep, type Work } from '../trail/step.js';
+import { loadToShow } from './credentials.js';
 import { UsageCounter } from './usage.js';
 
 /** How many children one call reads to show their steps. */
@@ -36,13 +39,20 @@ export async function withChildSteps(
     const child = operation && children.get(operation);
     return child ? asSubsteps(child) : [];
   };
+  // A parent may hand a credential to a child under any name, and a child may return one.
+  const firstOfEach = [steps, ...children.values()].flatMap((each) => each?.[0] ?? []);
+  const credentials = KnownCredentials.ofAll(firstOfEach.flatMap((step) => step.credentials ?? []));
+  const shared = <T extends Work>(work: T): T => ({
+    ...work,
+    credentials,
+    failure: withCredentials(work.failure, credentials),
+  });
   const expand = (step: Step): Step => {
-    if (!childWorkflowsOf(step).some((operation) => children.has(operation))) return step;
     const substeps = [
       ...inside(step.operation),
       ...step.substeps.flatMap((substep) => [substep, ...inside(substep.operation)]),
     ];
-    return { ...step, substeps };
+    return { ...shared(step), substeps: substeps.map(shared) };
   };
   return {
     steps: read.length === 0 ? [...steps] : (await counter.ofSteps(steps)).map(expand),
@@ -87,7 +97,7 @@ export async function readSteps(
   counter = new UsageCounter(executions),
 ): Promise<StepPage> {
   const isFiltered = status !== undefined || nodeId !== undefined;
-  const execution = await executions.load(ref, { fromStep: isFiltered ? 1 : offset + 1 });
+  const execution = await loadToShow(executions, ref, isFiltered ? 1 : offset + 1);
   const { trail, hasUnreadRuns, run } = execution;
 
   const matches = (step: Step): boolean =>

@@ -43,7 +43,15 @@ function closedState(execution: Execution): [JobStatus, string] {
   ];
 }
 
-function openState({ waits, retries, openWork, isPending, trail, awaitedSlot }: Execution): [JobStatus, string] {
+function openState({
+  waits,
+  retries,
+  openWork,
+  isPending,
+  trail,
+  awaitedSlot,
+  credentials,
+}: Execution): [JobStatus, string] {
   if (awaitedSlot) return ['pending', 'Waiting for other jobs to finish, under a concurrency limit.'];
   const [waiting] = waits;
   const [retry] = retries;
@@ -51,7 +59,7 @@ function openState({ waits, retries, openWork, isPending, trail, awaitedSlot }: 
     return [
       'running',
       waiting.wait.for === 'approval'
-        ? `Waiting for approval: ${inline(waiting.wait.message)}`
+        ? `Waiting for approval: ${inline(credentials.hideIn(waiting.wait.message))}`
         : `Waiting for the signal ${waiting.wait.signal}.`,
     ];
   if (retry)

@@ -90,10 +90,10 @@ function showWork(work: Work, limit: number): ShownWork {
     status: work.status,
     startedAt: iso(work.startedAt),
     completedAt: iso(work.completedAt),
-    processData: showStepValues(work.input, limit),
+    processData: showStepValues(work.input, limit, work.credentials),
     stepOutput: work.failure
       ? { error: showError(work.failure, Math.max(limit, ERROR_FLOOR)) }
-      : showStepValues(work.output, limit),
+      : showStepValues(work.output, limit, work.credentials),
     tokenUsage: work.usage,
     eventId: work.eventId,
   };
@@ -104,13 +104,14 @@ const pageOf = (step: Step, { offset, limit }: SubstepPage): Substep[] => step.s
 function showAttempt(
   { isRunning, worker, startedAt, heartbeatAt, heartbeatDetails }: PendingWork,
   limit: number,
+  { credentials }: Step,
 ): ShownAttempt {
   return {
     // For a queued attempt, Describe gives the worker and the time of the one before it.
     worker: isRunning ? (worker ?? null) : null,
     takenAt: isRunning ? iso(startedAt) : null,
     lastHeartbeatAt: iso(heartbeatAt),
-    heartbeat: showStepValues(heartbeatDetails, Math.min(limit, HEARTBEAT_BYTES)),
+    heartbeat: showStepValues(heartbeatDetails, Math.min(limit, HEARTBEAT_BYTES), credentials),
   };
 }
 
@@ -135,7 +136,7 @@ function showStep(step: Step, page: SubstepPage, limit: number): ShownStep {
     nextAttemptAt: iso(step.nextAttemptAt),
     runId: step.runId,
     childExecutionId: childWorkflowsOf(step).at(-1)?.childId ?? null,
-    ...(pending && { openAttempt: showAttempt(pending, limit) }),
+    ...(pending && { openAttempt: showAttempt(pending, limit, step) }),
     ...(heldByRateLimit !== undefined && { heldByRateLimit }),
     totalSubsteps: step.substeps.length,
     substeps: pageOf(step, page).map((substep, index) => ({

@@ -1,5 +1,6 @@
 import { clip } from '../../core/json.js';
 import { hideCredentials } from '../trail/hide-credentials.js';
+import type { KnownCredentials } from '../trail/known-credentials.js';
 import { bytesOf, readValues, truncated, type PayloadValue } from '../trail/value.js';
 
 /** What a cut value costs beside its preview. */
@@ -23,6 +24,10 @@ export function shrinkValues(values: readonly PayloadValue[] | undefined, limit:
 }
 
 /** What a step was given or gave, as it is shown: shrunk, and with its credentials hidden. */
-export function showStepValues(values: readonly PayloadValue[] | undefined, limit: number): unknown {
-  return hideCredentials(shrinkValues(values, limit));
+export function showStepValues(
+  values: readonly PayloadValue[] | undefined,
+  limit: number,
+  credentials: KnownCredentials | undefined,
+): unknown {
+  return hideCredentials(shrinkValues(values, limit), credentials);
 }

@@ -4,7 +4,7 @@ import { fieldsToFill } from '../../core/approval.js';
 import { clip } from '../../core/json.js';
 import { questionIdOf } from '../../core/question-id.js';
 import { iso } from '../../core/time.js';
-import type { Execution, InputWait } from '../trail/execution.js';
+import type { Execution } from '../trail/execution.js';
 import type { DeepReadonly } from './deep-readonly.js';
 import * as schemas from './schemas.js';
 
@@ -25,16 +25,13 @@ export const wait = z.object({
 
 export type ShownWait = DeepReadonly<z.output<typeof wait>>;
 
-export function showWaits(
-  waits: readonly (InputWait & { readonly path: string })[],
-  messageBytes: number,
-): ShownWait[] {
-  return waits.slice(0, MOST_WAITS).map((each) => ({
-    path: each.path,
+export function showWaits(waits: Execution['waits'], messageBytes: number): ShownWait[] {
+  return waits.slice(0, MOST_WAITS).map(({ step, wait: each }) => ({
+    path: 'path' in each ? each.path : step.path,
     deadline: iso(each.until),
     ...(each.for === 'approval'
       ? {
-          message: clip(each.message, messageBytes),
+          message: clip(step.credentials?.hideIn(each.message) ?? each.message, messageBytes),
           questionId: questionIdOf(each),
           signal: null,
           approvers: each.approvers ?? null,
@@ -54,8 +51,5 @@ export function showWaits(
 const WHOLE_MESSAGE_BYTES = 16_000;
 
 export function waitsOf({ waits }: Execution): ShownWait[] {
-  return showWaits(
-    waits.map(({ step, wait: each }) => ({ path: step.path, ...each })),
-    WHOLE_MESSAGE_BYTES,
-  );
+  return showWaits(waits, WHOLE_MESSAGE_BYTES);
 }

@@ -69,12 +69,12 @@ export const getWorkflowStatus = defineTool({
     const limit = Math.min(OUTPUT_BYTES.most, Math.max(OUTPUT_BYTES.least, OUTPUT_BYTES.all / page.length));
     return {
       ...shown,
-      segment_assets: page.map(({ segment, asset, status, message, output, jobId }) => ({
+      segment_assets: page.map(({ segment, asset, status, message, output, credentials, jobId }) => ({
         segment,
         asset,
         status,
         message,
-        output: showStepValues(output, Math.floor(limit)),
+        output: showStepValues(output, Math.floor(limit), credentials),
         job_id: jobId,
       })),
       asset_counts: Object.fromEntries(

@@ -58,7 +58,7 @@ function show({ info, status, isPending, startedAt, failure, usage, waits }: Row
 function withinFieldBytes(rows: readonly Row[]): readonly Row[] {
   let bytes = 0;
   for (const [index, { waits }] of rows.entries()) {
-    bytes += jsonBytes(waits.slice(0, MOST_WAITS).map((each) => each.for === 'approval' && each.fields));
+    bytes += jsonBytes(waits.slice(0, MOST_WAITS).map(({ wait: each }) => each.for === 'approval' && each.fields));
     if (index > 0 && bytes > MOST_FIELD_BYTES) return rows.slice(0, index);
   }
   return rows;

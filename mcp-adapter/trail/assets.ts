@@ -3,6 +3,7 @@ import { clip } from '../../core/json.js';
 import { enclosingPaths } from '../../core/label.js';
 import type { Execution } from './execution.js';
 import { errorOf } from './failure.js';
+import type { KnownCredentials } from './known-credentials.js';
 import { reportsStale } from './stale.js';
 import { latestByPath, type Step } from './step.js';
 import type { PayloadValue } from './value.js';
@@ -16,6 +17,8 @@ export interface Asset {
   readonly status: JobStatus;
   readonly message: string | null;
   readonly output?: readonly PayloadValue[];
+  /** To hide in its output. */
+  readonly credentials?: KnownCredentials;
   readonly jobId: string;
   /** Of two states of one asset, the later holds. */
   readonly at: number;
@@ -89,6 +92,7 @@ export function assetsOf(execution: Execution, jobId: string): Asset[] {
       segment: step.asset.segment,
       asset: step.asset.name,
       ...stateOf(step),
+      credentials: execution.credentials.loaded(),
       jobId,
       at: step.startedAt,
     });

@@ -1,7 +1,8 @@
 import type { Wait } from '../../core/label.js';
 import { addUsage, type TokenUsage } from '../../core/usage.js';
 import type { Closed } from './events.js';
-import { plainFailure, type Failure } from './failure.js';
+import { plainFailure, withCredentials, type Failure } from './failure.js';
+import type { KnownCredentials } from './known-credentials.js';
 import type { Pending } from './pending.js';
 import type { RunHistory } from './run-history.js';
 import { unansweredSlotRequest, type SlotRequest } from './slot-request.js';
@@ -69,6 +70,7 @@ export class Execution {
   readonly trail: Trail;
   /** The substeps that are open, undos included, each with its step. */
   readonly openWork: readonly OpenWork[];
+  readonly credentials: KnownCredentials;
 
   readonly close: RunHistory['close'];
   readonly taskFault: RunHistory['taskFault'];
@@ -79,10 +81,10 @@ export class Execution {
     this.id = source.executionId;
     this.run = run;
     this.runs = [...(source.earlier ?? []), run];
-    ({ trail: this.trail, openWork: this.openWork } = viewOf(run, this.runs, pending));
-    this.close = run.close;
+    ({ trail: this.trail, openWork: this.openWork, credentials: this.credentials } = viewOf(run, this.runs, pending));
+    this.close = this.#withCredentials(run.close);
 
-    this.taskFault = run.close ? undefined : run.taskFault;
+    this.taskFault = run.close ? undefined : this.#withCredentials(run.taskFault);
     this.task = run.close ? undefined : (pending?.task ?? (run.task && { ...run.task, attempt: 1 }));
   }
 
@@ -139,7 +141,7 @@ export class Execution {
     const found = new Map<Step, Retry>();
     for (const { step, substep } of this.openWork) {
       const retry = this.#retryOf(step, substep);
-      if (retry && !found.has(step)) found.set(step, { ...retry, substep });
+      if (retry && !found.has(step)) found.set(step, this.#withCredentials({ ...retry, substep }));
     }
     return [...found.values()];
   }
@@ -169,6 +171,10 @@ export class Execution {
 
   step(ordinal: number): Step | undefined {
     return this.trail.steps.find((step) => step.ordinal === ordinal);
+  }
+
+  #withCredentials<T extends { readonly failure?: Failure } | undefined>(holder: T): T {
+    return holder?.failure ? { ...holder, failure: withCredentials(holder.failure, this.credentials) } : holder;
   }
 
   #retryOf(step: Step, substep: Substep | undefined): Retry | undefined {

@@ -1,5 +1,5 @@
 import type { Execution } from './execution.js';
-import { detailsOf, errorOf } from './failure.js';
+import { detailsOf, recordedErrorOf } from './failure.js';
 import { hasFailed, lastAttempts, type Step } from './step.js';
 
 /** The steps that failed and that no later attempt made good. */
@@ -15,11 +15,11 @@ export function stepAtFault(execution: Execution): Step | undefined {
   if (run.isInterpreted) return ordinal === undefined ? undefined : execution.step(ordinal);
   const failed = trail.steps.filter((step) => step.runId === run.runId && hasFailed(step));
   const source = close.failure.find(({ sourceEventId }) => sourceEventId)?.sourceEventId;
-  const { message } = errorOf(close.failure);
+  const { message } = recordedErrorOf(close.failure);
   return (
     failed.findLast((step) => step.path === path && !step.operation) ??
     failed.find((step) => [step, ...step.substeps].some(({ eventId }) => eventId === source)) ??
     // Code often throws an error of its own that only quotes the one that it caught.
-    failed.findLast(({ failure }) => failure && message.includes(errorOf(failure).message))
+    failed.findLast(({ failure }) => failure && message.includes(recordedErrorOf(failure).message))
   );
 }

@@ -1,6 +1,7 @@
 import type { FailureDetails, StepError } from '../../core/label.js';
 import { asRecord, asText } from '../../core/loose.js';
 import { hideCredentialsInText } from './hide-credentials.js';
+import type { KnownCredentials } from './known-credentials.js';
 import type { PayloadValue } from './value.js';
 
 export type TimeoutType = 'START_TO_CLOSE' | 'SCHEDULE_TO_START' | 'SCHEDULE_TO_CLOSE' | 'HEARTBEAT';
@@ -18,6 +19,8 @@ export interface FailureLink {
   readonly isBenign?: boolean;
   /** For a wrapper: the event that began the activity, child or operation that failed. */
   readonly sourceEventId?: number;
+  /** Those of its execution, which its message may quote. */
+  readonly credentials?: KnownCredentials;
 }
 
 /** From the outermost wrapper to the root cause. Never empty. */
@@ -29,6 +32,11 @@ export function plainFailure(message: string, type: string): Failure {
 
 export function failureOfStepError({ message, type }: StepError): Failure {
   return plainFailure(message, type);
+}
+
+/** The same failure, which is then shown without these credentials. */
+export function withCredentials(failure: Failure | undefined, credentials: KnownCredentials): Failure | undefined {
+  return failure?.map((link) => ({ ...link, credentials }));
 }
 
 export interface ErrorInfo {
@@ -62,11 +70,12 @@ export function recordedErrorOf(failure: Failure): ErrorInfo {
 
 export function errorOf(failure: Failure): ErrorInfo {
   const { message, type, causes, stack } = recordedErrorOf(failure);
+  const show = (text: string): string => hideCredentialsInText(text, failure[0]?.credentials);
   return {
-    message: hideCredentialsInText(message),
+    message: show(message),
     type,
-    causes: causes.map((cause) => ({ ...cause, message: hideCredentialsInText(cause.message) })),
-    stack: stack && hideCredentialsInText(stack),
+    causes: causes.map((cause) => ({ ...cause, message: show(cause.message) })),
+    stack: stack && show(stack),
   };
 }
 

@@ -2,6 +2,7 @@ import type { Label, StepIdentity, SubstepKind, Wait } from '../../core/label.js
 import { rateLimitQueue } from '../../core/rate-limits.js';
 import { addUsage, type TokenUsage } from '../../core/usage.js';
 import type { Failure } from './failure.js';
+import type { KnownCredentials } from './known-credentials.js';
 import type { Pending, PendingWork } from './pending.js';
 import type { Operation } from './run-history.js';
 import type { PayloadValue } from './value.js';
@@ -30,6 +31,8 @@ export interface Work {
   input?: readonly PayloadValue[];
   output?: readonly PayloadValue[];
   failure?: Failure;
+  /** Those of its execution, which are hidden where it is shown. */
+  credentials?: KnownCredentials;
   usage: TokenUsage | null;
   readonly runId: string | null;
   readonly eventId: number;

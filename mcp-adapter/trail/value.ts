@@ -81,6 +81,13 @@ export class PayloadValue {
     return { $encoded: clip(encoding, 100), bytes: this.bytes };
   }
 
+  /** Empty for one that is offloaded, or is not JSON. */
+  get json(): string {
+    const { content } = this;
+    if (content.kind === 'decoded') return JSON.stringify(content.value ?? null);
+    return content.kind === 'offloaded' || this.isOpaque ? '' : text(content.payload.data);
+  }
+
   /** The start of its JSON, without parsing the rest. */
   preview(bytes: number): string {
     const { content } = this;

@@ -1,6 +1,9 @@
-import type { Pending } from './pending.js';
+import { withCredentials } from './failure.js';
+import { credentialsOf } from './find-credentials.js';
+import type { KnownCredentials } from './known-credentials.js';
+import type { Pending, PendingWork } from './pending.js';
 import type { RunHistory } from './run-history.js';
-import { isOpen, type Step, type Substep } from './step.js';
+import { isOpen, type Step, type Substep, type Work } from './step.js';
 import { buildTrail, type Trail } from './steps.js';
 
 export interface OpenWork {
@@ -11,6 +14,20 @@ export interface OpenWork {
 interface View {
   readonly trail: Trail;
   readonly openWork: readonly OpenWork[];
+  readonly credentials: KnownCredentials;
+}
+
+function pendingWithCredentials(pending: Pending, credentials: KnownCredentials): Pending {
+  const each = <Key>(works: ReadonlyMap<Key, PendingWork>): Map<Key, PendingWork> =>
+    new Map(
+      [...works].map(([key, work]) => [key, { ...work, lastFailure: withCredentials(work.lastFailure, credentials) }]),
+    );
+  return { ...pending, activities: each(pending.activities), nexus: each(pending.nexus) };
+}
+
+function giveCredentials(work: Work, credentials: KnownCredentials): void {
+  work.credentials = credentials;
+  work.failure &&= withCredentials(work.failure, credentials);
 }
 
 function openWorkOf({ steps }: Trail): OpenWork[] {
@@ -29,8 +46,13 @@ const latest = new WeakMap<RunHistory, { readonly key: string; readonly view: Vi
 /** The steps of `runs`, the last of which is `run`. */
 export function viewOf(run: RunHistory, runs: readonly RunHistory[], pending: Pending | undefined): View {
   const build = (): View => {
-    const trail = buildTrail(runs, pending);
-    return { trail, openWork: run.close ? [] : openWorkOf(trail) };
+    const credentials = credentialsOf(runs);
+    const trail = buildTrail(runs, pending && pendingWithCredentials(pending, credentials));
+    for (const step of trail.steps) {
+      giveCredentials(step, credentials);
+      for (const substep of step.substeps) giveCredentials(substep, credentials);
+    }
+    return { trail, credentials, openWork: run.close ? [] : openWorkOf(trail) };
   };
   // A kept view of a chain would hold its earlier runs in memory after the cache has let them go.
   if (run.close || runs.length > 1) return build();

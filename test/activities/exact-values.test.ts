@@ -149,15 +149,18 @@ test.concurrent('a fetched token reaches its receiver, and no listing of steps',
   expect(JSON.stringify([reply, shown])).not.toContain(token);
 });
 
-test.concurrent.each(['inputs.id', 'vars.NONE'])('a null %s in a path reaches neither a server nor a file', async (id) => {
-  const inputs = { id: { default: null } };
-  const steps = [
-    { id: 'a', uses: 'http', with: { method: 'DELETE', url: `\${{ vars.URL }}/holds/\${{ ${id} }}` } },
-    { id: 'b', uses: 'file.write', with: { path: `holds/\${{ ${id} }}/note`, content: 'x' } },
-  ].map((step) => ({ ...step, continueOnError: true }));
-  const { result } = await run({ inputs, steps, output: '${{ [steps.a.error.message, steps.b.error.message] }}' });
-  expect([result, bodies('/holds/')]).toEqual([Array(2).fill(expect.stringContaining('null or empty')), []]);
-});
+test.concurrent.each(['inputs.id', 'vars.NONE'])(
+  'a null %s in a path reaches neither a server nor a file',
+  async (id) => {
+    const inputs = { id: { default: null } };
+    const steps = [
+      { id: 'a', uses: 'http', with: { method: 'DELETE', url: `\${{ vars.URL }}/holds/\${{ ${id} }}` } },
+      { id: 'b', uses: 'file.write', with: { path: `holds/\${{ ${id} }}/note`, content: 'x' } },
+    ].map((step) => ({ ...step, continueOnError: true }));
+    const { result } = await run({ inputs, steps, output: '${{ [steps.a.error.message, steps.b.error.message] }}' });
+    expect([result, bodies('/holds/')]).toEqual([Array(2).fill(expect.stringContaining('null or empty')), []]);
+  },
+);
 
 test('`matches` gets through 40,000 names, and slow expressions of many items share no workflow task', async () => {
   const count = "size(range(40000).filter(n, ('user' + string(n)).matches('^user[0-9]*7$')))";

@@ -7,7 +7,7 @@ import { theExecution } from '../../temporal/subjects.js';
 import type { Finding } from '../../trail/diagnosis/diagnosis.js';
 import type { Remedy, Risk } from '../../trail/diagnosis/remedies.js';
 import type { Execution } from '../../trail/execution.js';
-import { errorOf } from '../../trail/failure.js';
+import { recordedErrorOf } from '../../trail/failure.js';
 import type { Rework } from '../../trail/rework.js';
 import { staleOf } from '../../trail/stale.js';
 import { reworkText } from '../../trail/words.js';
@@ -63,7 +63,7 @@ async function failedAsBefore(executions: Executions, { id, runs, run, close, fa
   const runId = run.reset?.baseRunId ?? runs.findLast(({ memo }) => memo?.resumedFrom)?.memo?.resumedFrom;
   if (runId === undefined || close?.status !== 'FAILED' || !failure) return false;
   const before = await executions.closingFailure({ executionId: id, runId }).catch(unlessNotFound);
-  return before !== undefined && errorOf(before).message === errorOf(failure).message;
+  return before !== undefined && recordedErrorOf(before).message === recordedErrorOf(failure).message;
 }
 
 /** A retry that has just led to the same failure comes after reading that failure. */

@@ -8,6 +8,7 @@ import type { Schedule } from '../../temporal/schedules.js';
 import { theSchedule } from '../../temporal/subjects.js';
 import type { Remedy } from '../../trail/diagnosis/remedies.js';
 import { quote } from '../../trail/words.js';
+import { failureToShow } from '../credentials.js';
 import type { Group } from './groups.js';
 
 type Clients = Pick<Temporal, 'executions' | 'schedules'>;
@@ -76,7 +77,7 @@ async function failing(
   }
   const [latest] = failed;
   if (!latest || failed.length < LEAST_IN_A_ROW) return undefined;
-  const summary = `${theSchedule(scheduleId)} has had its last ${failed.length} runs fail, the latest with ${quote(await executions.closingFailure(latest))}.`;
+  const summary = `${theSchedule(scheduleId)} has had its last ${failed.length} runs fail, the latest with ${quote(await failureToShow(executions, latest))}.`;
   return {
     code: 'SCHEDULE_FAILING',
     summary,

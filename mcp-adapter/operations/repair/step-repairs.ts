@@ -10,7 +10,7 @@ import { nodeAt } from '../../../workflows/language/definition/paths.js';
 import type { ActivityRef } from '../../temporal/repairs.js';
 import { assertWithinSize } from '../../temporal/sdk-clients.js';
 import { isLastAttempt } from '../../trail/diagnosis/lost-worker-rules.js';
-import { HIDDEN } from '../../trail/hide-credentials.js';
+import { HIDDEN } from '../../trail/known-credentials.js';
 import { isOpen, type Step, type Substep } from '../../trail/step.js';
 import { capitalized, stepTitle } from '../../trail/words.js';
 import { storedState } from '../stored-state.js';

@@ -6,6 +6,7 @@ import type { Execution } from '../execution.js';
 import { standingFailures, stepAtFault } from '../failed-steps.js';
 import { detailsOf } from '../failure.js';
 import { hasTimedItselfOut, stepsOpenAtTimeout } from '../flow-timeout.js';
+import { hideCredentialsInText } from '../hide-credentials.js';
 import type { PendingWork } from '../pending.js';
 import { unansweredSlotRequest } from '../slot-request.js';
 import { staleOf, stepOfStale } from '../stale.js';
@@ -80,7 +81,7 @@ function failed(execution: Execution, close: Close): Finding {
     failure: step?.failure ?? failure,
     evidence: [
       `The run failed in event ${close.id} at ${iso(close.time)}${step ? `; the step begins at event ${step.eventId}` : ''}.`,
-      ...handlerFailures.map((text) => `Cleanup failed at ${text}`),
+      ...handlerFailures.map((text) => `Cleanup failed at ${hideCredentialsInText(text, execution.credentials)}`),
       last &&
         `${others.length} ${step ? 'other ' : ''}step(s) failed, the last being ${stepTitle(last)}: ${quote(last.failure)}.`,
     ],

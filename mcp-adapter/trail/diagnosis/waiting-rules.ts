@@ -66,7 +66,7 @@ export const waitingForInput: Rule = ({ execution, now }) => {
   const { step, wait } = first;
   return {
     code: 'WAITING_FOR_INPUT',
-    summary: `${capitalized(stepTitle(step))} waits for ${wait.for === 'approval' ? `approval: "${clip(wait.message, 400)}"` : `the signal "${wait.signal}"`}.`,
+    summary: `${capitalized(stepTitle(step))} waits for ${wait.for === 'approval' ? `approval: "${clip(execution.credentials.hideIn(wait.message), 400)}"` : `the signal "${wait.signal}"`}.`,
     step,
     evidence: [
       `Waiting since ${timeAndAge(step.startedAt, now)}.`,
@@ -94,9 +94,9 @@ export const unknownFromFile: Rule = ({ execution }) => {
 };
 
 /** The end of what a running activity last reported, such as a command's log. */
-function heartbeatEvidence({ pending }: Substep, now: number): string | undefined {
+function heartbeatEvidence({ pending, credentials }: Substep, now: number): string | undefined {
   if (pending?.heartbeatAt === undefined) return undefined;
-  const details = hideCredentials(readValues(pending.heartbeatDetails));
+  const details = hideCredentials(readValues(pending.heartbeatDetails), credentials);
   const log = asText(asRecord(details).log)?.replace(/\s+/g, ' ').trim();
   const other = details === null ? '' : JSON.stringify(details);
   const said = log === undefined ? other : textEnd(log, 200);

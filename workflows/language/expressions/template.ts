@@ -89,7 +89,8 @@ export function renderCall(template: unknown, variables: Variables): CallInput {
     if (typeof node !== 'string' || !node.includes('${{')) return node;
     const { value, spans } = fillString(node, variables);
     const isAllWritten = spans.every(({ from }) => from === 'definition');
-    if (typeof value === 'string' && (!isAllWritten || spans.some((span) => 'blank' in span))) slots.push({ at, spans });
+    if (typeof value === 'string' && (!isAllWritten || spans.some((span) => 'blank' in span)))
+      slots.push({ at, spans });
     else if (!isAllWritten) slots.push({ at });
     return node.includes('jsonNumber') ? numbersToText(value, at) : value;
   }

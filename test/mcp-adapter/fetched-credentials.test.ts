@@ -1,0 +1,118 @@
+// A credential that a run fetched is shown nowhere in its steps, whatever name it has by then.
+import { hideCredentials } from '../../dist/mcp-adapter/trail/hide-credentials.js';
+import { credentialsOf } from '../../dist/mcp-adapter/trail/find-credentials.js';
+import { PayloadValue } from '../../dist/mcp-adapter/trail/value.js';
+import { post, startStack, type Stack } from '../support/stack.js';
+import { until } from '../support/until.js';
+
+const TOKEN = 'tk9f8e7d6c5b4aZ3+x/1';
+/** The part that no encoding changes. */
+const TELLTALE = 'tk9f8e7d';
+const copy = { id: 'copy', set: '${{ steps.login.output.body.access_token }}' };
+const fetched = [post('login', '/login'), copy];
+const COPIED = '${{ steps.copy.output }}';
+
+describe('a run', () => {
+  let stack: Stack;
+
+  beforeAll(async () => {
+    stack = await startStack({ settings: { history: { maxEvents: 40 } } });
+    stack.receiver.on('/login', () => ({ body: { access_token: TOKEN, password: 'postgres', image: 'postgres:16' } }));
+    stack.receiver.on('/refuse', ({ body }) => ({ status: 401, body: `No such session: ${body.sid}` }));
+  });
+
+  async function surfaces(executionId: string) {
+    const { totalSteps } = await stack.mcp.call('workflow_execution_get_steps', { executionId });
+    const ordinals = Array.from({ length: totalSteps }, (_, index) => index + 1);
+    const shown = await Promise.all([
+      ...['workflow_status', 'workflow_diagnose', 'workflow_execution_get_steps'].map((tool) =>
+        stack.mcp.raw(tool, { executionId }),
+      ),
+      ...ordinals.flatMap((ordinal) => [
+        stack.mcp.raw('workflow_execution_get_step', { executionId, ordinal }),
+        stack.mcp.raw('workflow_execution_get_steps', { executionId, limit: 1, offset: ordinal - 1 }),
+      ]),
+      until(async () => {
+        const listed = await stack.mcp.raw('workflow_execution_list', {});
+        return JSON.stringify(listed).includes(executionId) && listed;
+      }),
+      stack.mcp.raw('workflow_health', {}),
+      stack.cli('show', executionId, '--json'),
+    ]);
+    return JSON.stringify(shown);
+  }
+
+  test('hides it in a copy, a longer text, a URL, a child and an error, and sends it whole', async () => {
+    stack.flow('child', { inputs: { sid: { type: 'string' } }, steps: [post('c', '/c', {}, '${{ inputs.sid }}')] });
+    const steps = [
+      ...fetched,
+      post('path', `/sessions/${COPIED}/orders`, {}, `sid is ${COPIED}.`),
+      { id: 'child', workflow: 'child', with: { sid: COPIED } },
+      post('last', '/refuse', {}, { sid: COPIED }),
+    ];
+    const reply = await stack.mcp.run(stack.flow('spread', { steps }));
+    expect(reply.error.message).toContain('No such session: [hidden]');
+    expect(stack.receiver.callsTo('/c')[0].body).toBe(TOKEN);
+    const shown = await surfaces(reply.executionId);
+    expect(shown).not.toContain(TELLTALE);
+    for (const text of ['sid is [hidden].', '/sessions/[hidden]/orders', 'postgres:16']) expect(shown).toContain(text);
+  });
+
+  test('hides it in a later run of the chain, which has only the copy', async () => {
+    const padding = Array.from({ length: 12 }, (_, index) => post(`pad${index}`, '/pad'));
+    const steps = [...fetched, ...padding, post('last', '/use', {}, { sid: COPIED })];
+    const { executionId } = await stack.mcp.run(stack.flow('long', { steps }));
+    expect((await stack.history(executionId)).text).not.toContain(`"access_token":"${TOKEN}`);
+    expect(await surfaces(executionId)).not.toContain(TELLTALE);
+  });
+
+  test("hides it in an approval's question", async () => {
+    const steps = [...fetched, { id: 'ask', approval: { message: `Use ${COPIED}?` } }];
+    const executionId = await stack.mcp.start(stack.flow('asking', { steps }));
+    await until(async () => (await stack.mcp.call('workflow_diagnose', { executionId })).code === 'WAITING_FOR_INPUT');
+    const shown = await surfaces(executionId);
+    expect(shown).toContain('Use [hidden]?');
+    expect(shown).not.toContain(TELLTALE);
+  });
+});
+
+/** How a text is shown in a run that was given `input`. */
+function shownAfter(input: unknown, text: unknown) {
+  const run = { start: { input: [PayloadValue.of(input)] }, operations: [] };
+  return hideCredentials(text, credentialsOf([run as never]));
+}
+
+const JWT = `eyJhbGciOiJIUzI1NiJ9.${'c3ViamVjdDE'.repeat(9)}.c2lnbmF0dXJlMQ`;
+
+test.each([
+  [{ Authorization: `Bearer ${JWT}` }, `a ${JWT} b`, 'a [hidden] b'],
+  [{ id_token: JWT }, `{"a":"${JWT.slice(0, 50)}…`, '{"a":"[hidden]…'],
+  [{ token: TOKEN }, `{"a":"${TOKEN.slice(0, 12)}…`, '{"a":"[hidden]…'],
+  [{ token: TOKEN }, { [TOKEN]: [`/${encodeURIComponent(TOKEN)}/`] }, { '[hidden]': ['/[hidden]/'] }],
+  [{ password: 'Xk3"9fLq' }, JSON.stringify(['Xk3"9fLq']), '["[hidden]"]'],
+  [{ url: 'https://u:Xk39fLqz@a.example' }, 'Xk39fLqz', '[hidden]'],
+  [{ stdout: `export GITHUB_TOKEN=${TELLTALE}0123\n` }, `${TELLTALE}0123`, '[hidden]'],
+  [
+    { setCookies: ['s=ab12cd34ef56; Domain=api2.example.com'] },
+    'api2.example.com/ab12cd34ef56',
+    'api2.example.com/[hidden]',
+  ],
+])('after %j, %j is shown as %j', (input, text, shown) => {
+  expect(shownAfter(input, text)).toEqual(shown);
+});
+
+test.each([
+  [{ password: 'postgres', token: '123456', cookie: 'region=eu-west-1' }, 'postgres 123456 eu-west-1'],
+  [{ password: 'must have at least 8 characters' }, 'must have at least 8 characters'],
+  [{ token: 'https://a.example/oauth2/token' }, 'https://a.example/oauth2/token'],
+  [{ token: '${{ steps.login2.output.body.jwt }}' }, '`steps.login2.output.body.jwt` failed'],
+  [{ next_page_token: TOKEN }, TOKEN],
+])('after %j, %j is still shown', (input, text) => {
+  expect(shownAfter(input, text)).toBe(text);
+});
+
+test('20,000 tokens that begin alike are all hidden in a text that has them all', () => {
+  const tokens = Array.from({ length: 20_000 }, (_, index) => `${JWT}${index}`);
+  const input = tokens.map((token) => ({ token }));
+  expect(shownAfter(input, tokens.join(' '))).toBe(tokens.map(() => '[hidden]').join(' '));
+});
