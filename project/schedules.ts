@@ -3,7 +3,8 @@ import { messageOf } from '../core/json.js';
 import { readPlainText } from '../workflows/language/definition/check-plain-text.js';
 import type { Problem } from '../workflows/language/definition/problems.js';
 import type { ScheduleEntry } from '../workflows/language/definition/triggers/schedule.js';
-import { unclearDaysProblem } from '../workflows/language/definition/triggers/timing.js';
+import { readTiming, unclearDaysProblem } from '../workflows/language/definition/triggers/timing.js';
+import { clockChangeProblem } from './clock-changes.js';
 import { inputMismatch } from './flow-input.js';
 import type { Flows, ProjectFlow } from './flows.js';
 
@@ -47,7 +48,8 @@ export function scheduleInputProblems(flow: ProjectFlow): Problem[] {
 /** A flow with these still loads, so that a schedule which Temporal already has goes on. Validation refuses it. */
 export function unclearCronProblems({ on }: Pick<ProjectFlow, 'on'>): Problem[] {
   return (on?.schedule ?? []).flatMap((entry, index) => {
-    const message = unclearDaysProblem(entry);
+    const timing = readTiming(entry);
+    const message = unclearDaysProblem(entry) ?? ('cron' in timing ? clockChangeProblem(timing, entry.timezone) : undefined);
     return message === undefined ? [] : { at: ['on', 'schedule', index, 'cron'], message };
   });
 }

@@ -1,5 +1,6 @@
 /** Crons near a change of the clocks, judged by the times that Temporal itself lists. */
 import { Client, Connection } from '@temporalio/client';
+import { parseCron } from '../../dist/workflows/language/definition/triggers/cron.js';
 import { onCleanup } from '../support/cleanup.js';
 import { timesOf } from '../support/schedule-times.js';
 import { startStack, type Stack } from '../support/stack.js';
@@ -57,6 +58,54 @@ test.concurrent.each([
   ['0 9 * * SAT', 'America/Santiago', '2027-09-05T00:00Z', ''],
 ])('%s in %s fires at these times in the day after %s: %s', async (cron, zone, from, expected) => {
   expect((await localTimes(cron, zone, from, 1)).map((time) => time.slice(11)).join(' ')).toBe(expected);
+});
+
+/** The moments of each local time of a cron, worked out minute by minute. A skipped time is read on the old clock. */
+function rightTimes(cron: string, timeZone: string, from: string, days: number) {
+  const { minutes, hours, weekdays } = parseCron(cron) as any;
+  const clock = new Intl.DateTimeFormat('sv', { timeZone, dateStyle: 'short', timeStyle: 'short' });
+  const localAt = (time: number) => Date.parse(`${clock.format(time).replace(' ', 'T')}Z`);
+  const [start, times] = [Date.parse(from), new Set<number>()];
+  let latest = localAt(start);
+  for (let time = start + 60_000; time <= start + days * 86_400_000; time += 60_000) {
+    for (let local = latest + 60_000, at = time; local <= localAt(time); local += 60_000, at += 60_000) {
+      const date = new Date((latest = local));
+      const fires = minutes.includes(date.getUTCMinutes()) && hours.includes(date.getUTCHours());
+      if (fires && weekdays.includes(date.getUTCDay())) times.add(local === localAt(time) ? time : at);
+    }
+  }
+  return [...times].sort((a, b) => a - b).map((time) => new Date(time).toISOString().replace(':00.000', ''));
+}
+
+test.concurrent.each([
+  ['0 0-6 * * *', 'America/New_York', '2027-03-13', '2027-11-06'],
+  ['30 1,2 * * *', 'America/New_York', '2099-03-07', '2099-10-31'],
+  ['*/10 0-21 * * *', 'Europe/Paris', '2027-03-27', '2027-10-30'],
+  ['15 * * * SUN', 'Europe/London', '2028-03-25', '2028-10-28'],
+  ['0 0,1,22,23 * * SAT,SUN', 'America/Santiago', '2027-04-03', '2027-09-04'],
+  ['0 1,23 * * SAT,SUN', 'America/Santiago', '2027-04-03', '2027-09-04'],
+  ['30 23 * * SAT', 'America/Nuuk', '2027-03-27', '2027-10-30'],
+  ['15,40 0-4 * * *', 'Australia/Lord_Howe', '2027-04-03', '2027-10-02'],
+  ['0,50 1-5 * * *', 'Pacific/Chatham', '2027-04-03', '2027-09-25'],
+  ['0 2-4 * * *', 'Antarctica/Troll', '2027-03-27', '2027-10-30'],
+])('no run of %s in %s is late, lost or doubled after %s or %s', async (cron, timezone, ...dates) => {
+  const scheduleId = `exact ${cron} ${timezone}`;
+  const set = { action: 'set', scheduleId, workflowIdentifier: 'plain', cron, timezone };
+  await stack.mcp.call('workflow_schedule_manage', set);
+  for (const from of dates.map((date) => `${date}T00:01Z`))
+    expect(await timesOf(client, scheduleId, from, 3)).toEqual(rightTimes(cron, timezone, from, 3));
+});
+
+test('a cron with no room for the repeated hour is refused, and the halves that are advised are taken', async () => {
+  const timezone = 'America/New_York';
+  const entry = { cron: '0 0-2,4-23 * * *', timezone };
+  const advice = /Split it into two schedules, one that ends with hour 1 /;
+  const set = (cron: string) =>
+    stack.mcp.call('workflow_schedule_manage', { action: 'set', scheduleId: cron, workflowIdentifier: 'plain', cron, timezone });
+  await expect(set(entry.cron)).rejects.toThrow(advice);
+  const definition = { name: 'busy', on: { schedule: [{ id: 'a', ...entry }] }, steps: [{ id: 'a', set: 1 }] };
+  expect(JSON.stringify(await stack.mcp.raw('workflow_validate', { definition: JSON.stringify(definition) }))).toMatch(advice);
+  await Promise.all(['0 0-1 * * *', '0 2,4-23 * * *'].map(set));
 });
 
 test.concurrent('one that fires in every hour keeps its pace', async () => {

@@ -10,7 +10,7 @@ import { assertMayBeChosen, theSchedule } from '../../temporal/subjects.js';
 import type { StoredTiming } from '../../temporal/timing/spec.js';
 import { PayloadValue } from '../../trail/value.js';
 import { idOnQueue } from '../queue-ids.js';
-import { withClearDays } from './days.js';
+import { clearTiming } from './clear-timing.js';
 import { syncMarkOf, whyNotOurs } from './ownership.js';
 
 const REACTION_MS = 5000;
@@ -95,7 +95,7 @@ export async function setSchedule(
     );
   const file = await declaringFile(project, scheduleId, endpoint.taskQueue);
   if (file !== undefined || (existing && syncMarkOf(existing))) throw ownedByFile(scheduleId, file, 'Edit its entry');
-  const timing = withClearDays(given.timing, existing);
+  const timing = clearTiming(given, existing);
   if ('problem' in timing) throw new SteptrailError('INVALID_INPUT', timing.problem);
   const settings = { ...given, input, timing };
   const memo: RunMemo = { format: 1, offloadAbove: payloads.offloadAbove };

@@ -12,7 +12,7 @@ import type { Temporal } from '../../temporal/connect.js';
 import type { Schedule, Schedules, ScheduleSettings } from '../../temporal/schedules.js';
 import { readValues } from '../../trail/value.js';
 import { idOnQueue } from '../queue-ids.js';
-import { withClearDays } from './days.js';
+import { clearTiming } from './clear-timing.js';
 import { syncMarkOf, whyNotOurs } from './ownership.js';
 
 export type SyncClients = Pick<Temporal, 'endpoint' | 'payloads' | 'schedules'>;
@@ -27,7 +27,7 @@ export type DeclaredState = Subject & { readonly file: string; readonly settings
     /** This process cannot read its memo or its input, so nothing is known of who made it, or how. */
     | { readonly state: 'encrypted' }
     | { readonly state: 'differs'; readonly differences: readonly string[] }
-    /** Its cron does not say what its day and weekday mean, and Temporal does not have that cron yet. */
+    /** Temporal would not fire its cron as it is meant. */
     | { readonly state: 'unclear'; readonly problem: string }
     /** Someone else's schedule has the id. `why` goes on from "it exists, and". */
     | { readonly state: 'taken'; readonly why: string; readonly advice: string }
@@ -92,7 +92,7 @@ async function stateOf(clients: SyncClients, declared: DeclaredSchedule): Promis
   const { flow } = declared;
   const { scheduleId, found } = await locate(clients, declared.scheduleId);
   const written = settingsOf({ ...declared, scheduleId }, payloads.offloadAbove);
-  const timing = withClearDays(written.timing, found);
+  const timing = clearTiming(written, found);
   const settings = 'problem' in timing ? written : { ...written, timing };
   const subject = { scheduleId, workflowName: flow.name, file: flow.file, settings };
   if ('problem' in timing) return { ...subject, state: 'unclear', problem: timing.problem };

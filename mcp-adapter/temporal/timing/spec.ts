@@ -1,20 +1,15 @@
 /** A schedule's timing as Temporal stores it. */
 import type proto from '@temporalio/proto';
 import { asText } from '../../../core/loose.js';
+import { adjustedZone, calendarsOf, EVERY_DAY } from '../../../project/clock-changes.js';
 import { cronWords, hasDayAndWeekday, type CronFields } from '../../../workflows/language/definition/triggers/cron.js';
 import type { CronTiming, DayAndWeekday, Timing } from '../../../workflows/language/definition/triggers/timing.js';
 import { millis } from '../parse/raw.js';
-import { adjustedZone } from './clock-changes.js';
 import { toTzif } from './tzif.js';
 
 export type Spec = proto.temporal.api.schedule.v1.IScheduleSpec;
 type Calendar = proto.temporal.api.schedule.v1.IStructuredCalendarSpec;
 type Range = proto.temporal.api.schedule.v1.IRange;
-
-const numbers = (least: number, most: number): number[] =>
-  Array.from({ length: most - least + 1 }, (_, index) => least + index);
-
-const EVERY_DAY = { days: numbers(1, 31), months: numbers(1, 12), weekdays: numbers(0, 6) };
 
 /** Joins neighbours, so that Temporal's own tools show 1-31 and not 31 values. */
 function rangesOf(values: readonly number[]): Range[] {
@@ -49,26 +44,45 @@ function calendarOf({ minutes, hours, days, months, weekdays }: CronFields, comm
   };
 }
 
-function cronSpec({ cron, fields, dayAndWeekday }: CronTiming, timezone: string): Spec {
-  // All the fields of a calendar must match, and a time that two calendars match fires once.
-  const calendars =
-    dayAndWeekday === 'either'
-      ? [
-          { ...fields, weekdays: EVERY_DAY.weekdays },
-          { ...fields, days: EVERY_DAY.days },
-        ]
-      : [fields];
+function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string | number): [T, ...T[]][] {
+  const groups = new Map<string | number, [T, ...T[]]>();
+  for (const item of items) {
+    const group = groups.get(keyOf(item));
+    if (group) group.push(item);
+    else groups.set(keyOf(item), [item]);
+  }
+  return [...groups.values()];
+}
+
+/** Calendars for just these local times. Clocks change on a few dates, so each stands for many years. */
+function datedCalendars(times: readonly number[]): Calendar[] {
+  const dates = times.map((time) => new Date(time));
+  const hours = groupBy(dates, (date) => Math.floor(date.getTime() / 3_600_000)).map((inHour) => ({
+    year: inHour[0].getUTCFullYear(),
+    fields: {
+      minutes: inHour.map((date) => date.getUTCMinutes()),
+      hours: [inHour[0].getUTCHours()],
+      days: [inHour[0].getUTCDate()],
+      months: [inHour[0].getUTCMonth() + 1],
+      weekdays: EVERY_DAY.weekdays,
+    },
+  }));
+  return groupBy(hours, ({ fields }) => JSON.stringify(fields)).map((alike) => ({
+    ...calendarOf(alike[0].fields, 'Clock change'),
+    year: rangesOf(alike.map(({ year }) => year)),
+  }));
+}
+
+function cronSpec(timing: CronTiming, timezone: string | undefined): Spec {
+  const calendars = calendarsOf(timing);
   // Temporal does not keep a cron's text, other than as a comment.
-  const structuredCalendar = calendars.map((calendar) => calendarOf(calendar, cron));
-  const zone = adjustedZone(calendars, timezone);
-  if (!zone) return { structuredCalendar };
-  // East of Greenwich, Temporal fires the hour before a repeated one again, an hour later.
-  const otherHours = numbers(0, 23).filter((hour) => !fields.hours.includes(hour));
-  const excluded = calendarOf({ ...EVERY_DAY, minutes: numbers(0, 59), hours: otherHours });
+  const structuredCalendar = calendars.map((calendar) => calendarOf(calendar, timing.cron));
+  const adjusted = adjustedZone(calendars, timezone);
+  if (!adjusted) return { structuredCalendar };
   return {
-    structuredCalendar,
-    excludeStructuredCalendar: otherHours.length > 0 ? [excluded] : [],
-    timezoneData: toTzif(zone),
+    structuredCalendar: [...structuredCalendar, ...datedCalendars(adjusted.added)],
+    excludeStructuredCalendar: datedCalendars(adjusted.dropped),
+    timezoneData: toTzif(adjusted.zone),
   };
 }
 
@@ -77,7 +91,7 @@ export function specOf(timing: Timing, timezone: string | undefined): Spec {
   const times: Spec =
     'everyMs' in timing
       ? { interval: [{ interval: { seconds: (timing.everyMs / 1000) as never } }] }
-      : cronSpec(timing, timezone ?? 'UTC');
+      : cronSpec(timing, timezone);
   return { ...times, timezoneName: timezone };
 }
 
