@@ -115,17 +115,25 @@ export function schemaMismatch(
 }
 
 /** JSON Schema ignores what it does not know, so a misspelled `required` would pass everything. Throws if it does not compile. */
-function unknownKeywords(schema: JsonObject): string[] {
-  const found: string[] = [];
-  const warn = (message: unknown): void => {
-    found.push(...(/unknown keyword: "(?!x-|\$|example")(.*)"/.exec(String(message))?.slice(1) ?? []));
+function unknownNames(schema: JsonObject): { keywords: string[]; formats: string[] } {
+  const messages: string[] = [];
+  const warn = (message: unknown): void => void messages.push(String(message));
+  const logger = { warn, log: warn, error: warn };
+  // With `strictSchema`, an unknown format would be thrown.
+  createAjv(schema, false, { strictSchema: 'log', validateFormats: false, logger }).compile(schema);
+  if (JSON.stringify(schema).includes('"format"')) createAjv(schema, false, { logger }).compile(schema);
+  const named = (pattern: RegExp): string[] => messages.flatMap((message) => pattern.exec(message)?.slice(1) ?? []);
+  return {
+    keywords: named(/unknown keyword: "(?!x-|\$|example")(.*)"/),
+    formats: named(/unknown format "(.*)" ignored/),
   };
-  createAjv(schema, false, {
-    strictSchema: 'log',
-    validateFormats: false,
-    logger: { warn, log: warn, error: warn },
-  }).compile(schema);
-  return found;
+}
+
+/** The format that an unknown one is meant to be. Others are notes, as `markdown` is, or too short to tell, as `iri` is. */
+function meantFormat(format: string, known: readonly string[]): string | undefined {
+  const close = nearest(format, known);
+  if (close === undefined || /^(idn|iri)-/.test(format)) return undefined;
+  return format.length > 4 || format.toLowerCase() === close ? close : undefined;
 }
 
 /** Compiling a meta-schema is slow, so the schemas of one draft share it. The key is `isOlderDraft`. */
@@ -135,6 +143,11 @@ const metaValidators = new Map<boolean, Ajv | Ajv2020>();
 export function assertSchema(schema: JsonObject): void {
   const ajv = metaValidators.get(isOlderDraft(schema)) ?? createAjv(schema, true);
   metaValidators.set(isOlderDraft(schema), ajv);
+  if (typeof schema.$schema === 'string' && !ajv.getSchema(schema.$schema)) {
+    throw new Error(
+      '$schema must be https://json-schema.org/draft/2020-12/schema or http://json-schema.org/draft-07/schema#, or be left out',
+    );
+  }
   if (!ajv.validateSchema(schema)) {
     const [first] = ajv.errors ?? [];
     throw new Error(first ? describe(first, 'schema') : 'it does not fit the meta-schema');
@@ -145,7 +158,13 @@ export function assertSchema(schema: JsonObject): void {
     throw new Error(
       `the $ref "${clip(loop, 200)}" leads back to itself, so a check would never end. A schema can refer to itself only for a part of the value, as under \`properties\` or \`items\``,
     );
-  const [unknown] = unknownKeywords(schema);
+  const names = unknownNames(schema);
+  for (const format of names.formats) {
+    const meant = meantFormat(format, Object.keys(ajv.formats));
+    if (meant !== undefined)
+      throw new Error(`"${format}" is not a format, so it would check nothing. Write "${meant}"`);
+  }
+  const [unknown] = names.keywords;
   if (unknown === undefined) return;
   const close = nearest(unknown, Object.keys(ajv.RULES.keywords));
   throw new Error(

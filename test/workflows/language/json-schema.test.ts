@@ -115,3 +115,16 @@ test('$async is refused, and in a stored definition checks as any schema does', 
   expect(() => assertSchema(schema)).toThrow('$async is not part of JSON Schema');
   expect(check(schema, 1)).toBe('it must be string');
 });
+
+test.each([
+  [{ format: 'emial' }, 'Write "email"'],
+  [{ items: { format: 'datetime' } }, 'Write "date-time"'],
+  [{ format: 'UUID' }, 'Write "uuid"'],
+  [{ $schema: 'http://json-schema.org/draft-04/schema#' }, '$schema must be'],
+])('%j is refused with its fix', (schema, fix) => {
+  expect(() => assertSchema(schema)).toThrow(fix);
+});
+
+test.each(['markdown', 'text', 'iri', 'idn-email', 'cuid', 'date'])('the format %s is taken', (format) => {
+  expect(() => assertSchema({ $schema: 'http://json-schema.org/draft-07/schema#', format })).not.toThrow();
+});
