@@ -28,6 +28,8 @@ test.each([
   ['{inputs.who}', 'inputs.who'],
   ['$(inputs.who)', 'inputs.who'],
   ['$inputs.who', 'inputs.who'],
+  ['{{ inputs | tojson }}', 'inputs'],
+  ['{{ toJSON(inputs) }}', 'inputs'],
   ['{{ item }}', 'item'],
   ['${item}', 'item'],
   ['${item.id}', 'item.id'],
@@ -42,6 +44,7 @@ test.each([
 
 test.each([
   '{{ .Name }}',
+  '${inputs} {{ inputs_dir }}',
   '{{ index .Config.Labels "a" }}',
   '{{ .Values.inputs.who }}',
   '{{ customer.name }}',

@@ -11,6 +11,9 @@ const TEMPLATE =
 /** Python, Tekton and PHP. These marks are common in other text, so they count only right around a name and its keys. */
 const BARE_TEMPLATE = /\{(?<braced>\w+(?:\.\w+)+)\}|\$\((?<bracketed>\w+(?:\.\w+)+)\)|\$(?<plain>\w+(?:\.\w+)+)/g;
 
+/** All the inputs or vars, as in `{{ inputs | tojson }}` or `{{ toJSON(inputs) }}`. In `${inputs}` the name is a script's. */
+const WHOLE_MAP = /^\{\{\{?[\s-]*(?:\w+\()?(inputs|vars)\)?\s*[|}]/;
+
 /** A name that begins a path, and its keys. Go templates put a dot before it. */
 const REFERENCE = /(?<![\w.$'"/])\.?(?<path>(?<name>[A-Za-z_]\w*)(?<keys>(?:\.\??\w+|\[(?:\d+|'[^']*'|"[^"]*")\])*))/g;
 
@@ -45,7 +48,7 @@ function ourPathIn(body: string, locals: readonly string[]): string | undefined 
 export function foreignTemplateIn(text: string, { locals, has }: OurNames): ForeignTemplate | undefined {
   const unset = locals.filter((name) => !isSetByScript(name, text));
   for (const { 0: written, groups } of text.matchAll(TEMPLATE)) {
-    const meant = ourPathIn(groups?.body ?? '', unset);
+    const meant = ourPathIn(groups?.body ?? '', unset) ?? WHOLE_MAP.exec(written)?.[1];
     if (meant !== undefined) return { written, meant };
   }
   for (const { 0: written, groups } of text.matchAll(BARE_TEMPLATE)) {
