@@ -5,7 +5,7 @@ import type { RequestEnv, Services } from '../route.js';
 
 /** Headers that proxies and tunnels add, and that no client sends of its own accord. */
 const PROXY_HEADER =
-  /^(forwarded|via|x-forwarded-.+|x-original-.+|x-real-ip|(x-|true-)client-ip|cf-connecting-ip|x-envoy-.+|tailscale-.+)$/;
+  /^((x-)?forwarded(-.+)?|via|cdn-loop|x-original-.+|x-real-ip|(.+-)?client-ip|cf-connecting-ip|x-envoy-.+|tailscale-.+)$/;
 
 /** What shows that a request was forwarded, if anything does. */
 function signOfProxy({ headers, httpVersion }: IncomingMessage): string | undefined {

@@ -16,7 +16,8 @@ test('with no token, a forwarded request is refused on every path but /hooks/, a
   const forwarded = { 'x-forwarded-for': '203.0.113.7' };
 
   expect((await list({})).status).toBe(200);
-  for (const name of ['Forwarded', 'Via', 'X-Forwarded-For', 'X-Forwarded-Proto', 'X-Real-IP', 'CF-Connecting-IP'])
+  const ofVendors = ['X-Real-IP', 'CF-Connecting-IP', 'Fly-Client-IP', 'CDN-Loop'];
+  for (const name of ['Forwarded', 'Forwarded-For', 'Via', 'X-Forwarded-For', 'X-Forwarded-Proto', ...ofVendors])
     expect(await list({ [name]: 'a' })).toMatchObject({
       status: 403,
       body: expect.stringMatching(new RegExp(`${name}, so it came through a proxy.*steptrail token create`, 'i')),
