@@ -79,7 +79,9 @@ export function joinUrl(stretches: readonly Stretch[]): string {
       // An empty one, as from `cond ? '.csv' : ''`, leaves the place as it was.
       if (text === '') continue;
       assertStaysInHost(url.slice(0, writtenEnd), url.slice(writtenEnd), text);
-      url += text;
+      const isSecretParameter = from === 'secret' && place === 'query' && url.endsWith('=');
+      // Its `%` stays, since a signature is often stored as it was encoded.
+      url += isSecretParameter ? text.replace(/[+&#]/g, encode) : text;
       writtenEnd = url.length;
       place = placeAfter(url, stretch);
       isHostWritten ||= /\/\/[^/]/.test(url);

@@ -89,6 +89,17 @@ test.each([
   expect(() => joinUrl(stretchesOf(template, x))).toThrow(message);
 });
 
+test.each([
+  ['?key=${{ secrets.S }}&n=1', 'a+b&c#d==', '?key=a%2Bb%26c%23d==&n=1'],
+  ['?sig=${{ secrets.S }}', 'a%2Bb', '?sig=a%2Bb'],
+  ['?${{ secrets.S }}', 'sv=1&sig=a', '?sv=1&sig=a'],
+])('%s with the secret %s is %s', (query, secret, sent) => {
+  const { value, slots } = renderCall(`https://a.example/${query}`, () => null);
+  expect(joinUrl(new Origins(value, slots, { get: () => secret } as never).stretches([]))).toBe(
+    `https://a.example/${sent}`,
+  );
+});
+
 describe('a var that is null or empty', () => {
   function originsOf(template: string, ID: unknown) {
     const { value, slots } = renderCall(template, () => ({ BASE: 'https://a.example/v1', ID }));
