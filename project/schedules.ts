@@ -4,9 +4,9 @@ import { readPlainText } from '../workflows/language/definition/check-plain-text
 import type { Problem } from '../workflows/language/definition/problems.js';
 import type { ScheduleEntry } from '../workflows/language/definition/triggers/schedule.js';
 import { readTiming, unclearDaysProblem } from '../workflows/language/definition/triggers/timing.js';
-import { clockChangeProblem } from './clock-changes.js';
 import { inputMismatch } from './flow-input.js';
 import type { Flows, ProjectFlow } from './flows.js';
+import { misfireProblem } from './misfires.js';
 
 export interface DeclaredSchedule {
   readonly scheduleId: string;
@@ -49,7 +49,8 @@ export function scheduleInputProblems(flow: ProjectFlow): Problem[] {
 export function unclearCronProblems({ on }: Pick<ProjectFlow, 'on'>): Problem[] {
   return (on?.schedule ?? []).flatMap((entry, index) => {
     const timing = readTiming(entry);
-    const message = unclearDaysProblem(entry) ?? ('cron' in timing ? clockChangeProblem(timing, entry.timezone) : undefined);
+    const message =
+      unclearDaysProblem(entry) ?? ('cron' in timing ? misfireProblem(timing, entry.timezone) : undefined);
     return message === undefined ? [] : { at: ['on', 'schedule', index, 'cron'], message };
   });
 }

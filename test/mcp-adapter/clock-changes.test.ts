@@ -101,10 +101,18 @@ test('a cron with no room for the repeated hour is refused, and the halves that 
   const entry = { cron: '0 0-2,4-23 * * *', timezone };
   const advice = /Split it into two schedules, one that ends with hour 1 /;
   const set = (cron: string) =>
-    stack.mcp.call('workflow_schedule_manage', { action: 'set', scheduleId: cron, workflowIdentifier: 'plain', cron, timezone });
+    stack.mcp.call('workflow_schedule_manage', {
+      action: 'set',
+      scheduleId: cron,
+      workflowIdentifier: 'plain',
+      cron,
+      timezone,
+    });
   await expect(set(entry.cron)).rejects.toThrow(advice);
   const definition = { name: 'busy', on: { schedule: [{ id: 'a', ...entry }] }, steps: [{ id: 'a', set: 1 }] };
-  expect(JSON.stringify(await stack.mcp.raw('workflow_validate', { definition: JSON.stringify(definition) }))).toMatch(advice);
+  expect(JSON.stringify(await stack.mcp.raw('workflow_validate', { definition: JSON.stringify(definition) }))).toMatch(
+    advice,
+  );
   await Promise.all(['0 0-1 * * *', '0 2,4-23 * * *'].map(set));
 });
 

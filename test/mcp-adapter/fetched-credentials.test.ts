@@ -69,7 +69,9 @@ describe('a run', () => {
   test("hides it in an approval's question", async () => {
     const steps = [...fetched, { id: 'ask', approval: { message: `Use ${COPIED}?` } }];
     const executionId = await stack.mcp.start(stack.flow('asking', { steps }));
-    await until(async () => (await stack.mcp.call('workflow_diagnose', { executionId })).code === 'WAITING_FOR_INPUT');
+    await until(
+      async () => (await stack.mcp.call('workflow_diagnose', { executionId })).diagnosis.code === 'WAITING_FOR_INPUT',
+    );
     const shown = await surfaces(executionId);
     expect(shown).toContain('Use [hidden]?');
     expect(shown).not.toContain(TELLTALE);

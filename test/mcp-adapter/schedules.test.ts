@@ -202,6 +202,8 @@ test.concurrent.each([
   [{ cron: '61 * * * *' }, /^INVALID_INPUT.*Minute/i],
   [{ cron: '0 */5 * * * *' }, /^INVALID_INPUT.*five fields/],
   [{ cron: 'CRON_TZ=Asia/Tokyo 0 9 * * *' }, /^INVALID_INPUT.*five fields/],
+  [{ cron: '*/90 * * * *' }, /^INVALID_INPUT.*cannot count 90 minutes.*every/],
+  [{ cron: '0 */36 * * *' }, /^INVALID_INPUT.*cannot count 36 hours/],
   [{ cron: '0 0 30 2 *' }, /^INVALID_INPUT.*matches no date/],
   [{ cron: '0 9 1 * MON' }, /^INVALID_INPUT.*dayAndWeekday/],
   [{ ...YEARLY, dayAndWeekday: 'either' }, /^INVALID_INPUT: dayAndWeekday/],

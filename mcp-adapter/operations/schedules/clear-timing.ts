@@ -1,4 +1,4 @@
-import { clockChangeProblem } from '../../../project/clock-changes.js';
+import { misfireProblem } from '../../../project/misfires.js';
 import { unclearDaysProblem, type Timing } from '../../../workflows/language/definition/triggers/timing.js';
 import type { Schedule, ScheduleSettings } from '../../temporal/schedules.js';
 
@@ -8,7 +8,7 @@ export function clearTiming(
   stored: Schedule | undefined,
 ): Timing | { readonly problem: string } {
   const clear = withClearDays(timing, stored);
-  const problem = 'cron' in clear ? clockChangeProblem(clear, timezone) : undefined;
+  const problem = 'cron' in clear ? misfireProblem(clear, timezone) : undefined;
   return problem === undefined ? clear : { problem };
 }
 

@@ -68,6 +68,18 @@ export function hasDayAndWeekday(cron: string): boolean {
   return [day, weekday].every((word) => word !== undefined && word !== '*' && word !== '*/1');
 }
 
+/** A step never reaches past its field, so a step of 90 in the minutes fires every hour. */
+export function longStepProblem(cron: string): string | undefined {
+  const words = cronWords(cron);
+  for (const [index, { noun, least, most }] of FIELDS.entries()) {
+    const steps = [...(words[index] ?? '').matchAll(/\/(\d+)/g)].map(([, step]) => Number(step));
+    const step = steps.find((each) => each > most - least + 1);
+    if (step !== undefined)
+      return `The cron cannot count ${step} ${noun}s, since a step begins again after ${noun} ${most}. For an interval, use every, as in 90m or 36h.`;
+  }
+  return undefined;
+}
+
 /** A problem goes on from its subject, as in `"cron" must…`. */
 export function parseCron(cron: string): CronFields | { readonly problem: string } {
   const words = cronWords(cron);
