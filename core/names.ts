@@ -118,6 +118,8 @@ export interface RunMemo {
   readonly mayAsk?: false;
   /** Tells a repeated start from a different one under the same id. */
   readonly inputHash?: string;
+  /** On a run that was started on another task queue than the caller's own: the caller's. */
+  readonly sentFrom?: string;
   /** Payloads of this many bytes are offloaded. Absent when none are. */
   readonly offloadAbove?: number;
   /** On a TypeScript child of a YAML run: what the keys of its first run are derived from. */

@@ -92,7 +92,7 @@ export interface JobsAndAssets extends Jobs {
 /** A project's current jobs, and the latest state of its assets over all its jobs. */
 export async function jobsAndAssets(clients: JobClients, projectId: string): Promise<JobsAndAssets> {
   const reader = new AssetReader(clients);
-  const listed = await listJobs(clients.visibility, { projectId });
+  const listed = await listJobs(clients, { projectId });
   const current = await currentJobs(clients, listed);
   const loaded = new Map(current.jobs.map((job) => [job.execution.id, job]));
   // The list has the latest jobs first, so it is the oldest work that a call short of time leaves out.

@@ -5,8 +5,7 @@ import { PROJECT_ATTRIBUTE, STYLE_ATTRIBUTE } from '../../core/names.js';
 import { withTimeLimit } from '../async.js';
 import type { Temporal } from '../temporal/connect.js';
 import { allOf, equals, IS_OPEN, timeBound } from '../temporal/query.js';
-import type { JobLabels, RunInfo } from '../temporal/run-info.js';
-import type { Visibility } from '../temporal/visibility.js';
+import { memoOf, type JobLabels, type RunInfo } from '../temporal/run-info.js';
 import type { Execution } from '../trail/execution.js';
 import { pipelineOf, type PipelineNode } from '../trail/pipeline.js';
 import { throughOutages } from './outages.js';
@@ -21,7 +20,7 @@ export const MOST_SHOWN = 100;
 const MOST_ACTIVE_READ = 1000;
 const MOST_WATCHED = 50;
 
-export type JobClients = Pick<Temporal, 'executions' | 'histories' | 'visibility' | 'decoder'>;
+export type JobClients = Pick<Temporal, 'endpoint' | 'executions' | 'histories' | 'visibility' | 'decoder'>;
 
 export interface Job {
   readonly execution: Execution;
@@ -42,22 +41,29 @@ export interface Jobs {
   readonly isCut: boolean;
 }
 
+/** Staging and production may use one label. A job on another queue is that queue's, if it is a flow that was started there. */
+function isJobOf(taskQueue: string, row: RunInfo): boolean {
+  if (row.taskQueue === taskQueue) return true;
+  const { sentFrom, version } = memoOf(row) ?? {};
+  return sentFrom === undefined ? version === undefined && !row.memo?.isEncrypted : sentFrom === taskQueue;
+}
+
 /** The latest listed run of each job of a project or a style. */
 export function listJobs(
-  visibility: Visibility,
+  { visibility, endpoint }: JobClients,
   { projectId, styleId }: JobLabels,
   condition?: string,
 ): Promise<ListedJobs> {
   const query = allOf(equals(PROJECT_ATTRIBUTE, projectId), equals(STYLE_ATTRIBUTE, styleId), condition);
-  return visibility.listExecutions(query, MOST_LISTED, ({ jobLabels }) =>
-    projectId === undefined ? jobLabels.styleId === styleId : jobLabels.projectId === projectId,
-  );
+  const hasLabel = ({ jobLabels }: RunInfo): boolean =>
+    projectId === undefined ? jobLabels.styleId === styleId : jobLabels.projectId === projectId;
+  return visibility.listExecutions(query, MOST_LISTED, (row) => hasLabel(row) && isJobOf(endpoint.taskQueue, row));
 }
 
 /** Costs the same however many jobs have ended before. */
-export function listCurrentJobs(visibility: Visibility, labels: JobLabels): Promise<ListedJobs> {
+export function listCurrentJobs(clients: JobClients, labels: JobLabels): Promise<ListedJobs> {
   const hasJustClosed = timeBound('CloseTime', '>=', Date.now() - LINGER_MS);
-  return listJobs(visibility, labels, [IS_OPEN, hasJustClosed].join(' OR '));
+  return listJobs(clients, labels, [IS_OPEN, hasJustClosed].join(' OR '));
 }
 
 /** A list can show a run that has continued as new before it shows the next. */
@@ -112,7 +118,7 @@ export function waitForJobs(
     /** By execution id: the listed run that is known to be over, although the list may still show it open. */
     const ended = new Map<string, string>();
     for (;;) {
-      const { rows, isCut } = await throughOutages(deadline, () => listCurrentJobs(clients.visibility, labels));
+      const { rows, isCut } = await throughOutages(deadline, () => listCurrentJobs(clients, labels));
       for (const row of rows) seen.set(row.executionId, row);
       const active = rows.filter((row) => mayBeActive(row) && ended.get(row.executionId) !== row.runId);
       if (active.length === 0 || deadline.aborted) {

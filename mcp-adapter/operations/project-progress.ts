@@ -50,7 +50,7 @@ export async function projectProgress(
   clients: JobClients & DiagnosisClients,
   projectId: string,
 ): Promise<ProjectProgress> {
-  const listed = await listJobs(clients.visibility, { projectId });
+  const listed = await listJobs(clients, { projectId });
   const current = await currentJobs(clients, listed);
   const loaded = new Set(current.jobs.map(({ execution }) => execution.id));
   const olderRows = latestOfEach(listed.rows, (row) => row).filter(({ executionId }) => !loaded.has(executionId));

@@ -79,7 +79,7 @@ export async function resumePlanOf(
       taskQueue,
       args: [input],
       state: newState({ ...start, plan, origin, trigger, keysCoverInput }),
-      memo: { ...memo, resumeReason: reason, inputHash: run.memo?.inputHash },
+      memo: { ...memo, resumeReason: reason, inputHash: run.memo?.inputHash, sentFrom: run.memo?.sentFrom },
       jobLabels,
       reusesId: true,
     };

@@ -122,7 +122,8 @@ export async function startOnce(
   const what = await whatToStart(endpoint, project, request);
   const { taskQueue, args, isUnattended } = what;
   const inputHash = request.inputHash ?? sha256(canonicalJson([name, taskQueue, args, projectId, styleId]), 32);
-  const memo = { ...what.memo, inputHash };
+  const sentFrom = taskQueue === endpoint.taskQueue ? undefined : endpoint.taskQueue;
+  const memo = { ...what.memo, inputHash, sentFrom };
   const launch = { ...what, type: name, memo, jobLabels: { projectId, styleId }, reusesId: false };
 
   /** Gives the new run's id, or else the execution that has the id. */

@@ -14,6 +14,7 @@ export const healthReply = z.object({
     z.object({
       code: schemas.diagnosis.shape.code,
       workflowName: z.string(),
+      taskQueue: z.string().optional(),
       summary: z.string(),
       count: z.number(),
       firstSeen: z.string(),
@@ -47,10 +48,12 @@ export function healthSummary(reply: HealthReply): string {
 /** @param nextText Words a next action for the reader, or leaves it out. */
 export function healthText(reply: HealthReply, nextText: (action: NextAction) => string | undefined): string {
   const { since, counts, groups, cursor, notices } = reply;
-  const rows = groups.map(({ code, workflowName, summary, count, firstSeen, executionIds, nextActions }) => {
+  const hasSeveralQueues = new Set(groups.flatMap(({ taskQueue }) => taskQueue ?? [])).size > 1;
+  const rows = groups.map(({ code, workflowName, taskQueue, summary, count, firstSeen, executionIds, nextActions }) => {
     const [next] = nextActions.flatMap((action) => nextText(action) ?? []);
+    const queue = hasSeveralQueues && taskQueue !== undefined ? ` on ${inline(taskQueue)}` : '';
     return lines(
-      `${code} × ${count} · ${inline(workflowName)} · first seen ${firstSeen}`,
+      `${code} × ${count} · ${inline(workflowName)}${queue} · first seen ${firstSeen}`,
       `  ${inline(summary, 600)}`,
       executionIds.length > 0 && `  ${inline(executionIds.slice(0, 3).join(', '), 1200)}`,
       next !== undefined && `  ${next}`,

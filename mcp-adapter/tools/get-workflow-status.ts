@@ -57,7 +57,7 @@ export const getWorkflowStatus = defineTool({
     const labels = argument.jobLabelsOf(projectId, styleId);
     const temporal = await adapter.temporal();
     if (labels.projectId === undefined)
-      return showJobs(await currentJobs(temporal, await listCurrentJobs(temporal.visibility, labels)));
+      return showJobs(await currentJobs(temporal, await listCurrentJobs(temporal, labels)));
 
     const { assets, unread, ...jobs } = await jobsAndAssets(temporal, labels.projectId);
     const shown = showJobs(jobs);

@@ -53,9 +53,12 @@ export const workflowHealth = defineTool({
       since: iso(health.since),
       counts,
       groups: shown.map(
-        ({ group: { code, workflowName, summary, count, firstSeen, executionIds, key, scheduleId }, nextActions }) => ({
+        ({
+          group: { code, workflowName, summary, count, firstSeen, executionIds, key, scheduleId, taskQueue },
+          nextActions,
+        }) => ({
           ...{ code, workflowName, summary: clip(summary, 600), count, firstSeen: iso(firstSeen), executionIds },
-          ...{ groupId: key ? toToken(key) : null, scheduleId: scheduleId ?? null, nextActions },
+          ...{ groupId: key ? toToken(key) : null, scheduleId: scheduleId ?? null, taskQueue, nextActions },
         }),
       ),
       examined,

@@ -5,7 +5,7 @@ import { canonicalJson } from '../../dist/core/json.js';
 import { onCleanup } from '../support/cleanup.js';
 import { connectHttp, connectStdio } from '../support/mcp.js';
 import { makeProject } from '../support/project.js';
-import { makeNamespace, temporal } from '../support/stack.js';
+import { makeNamespace, startStack, temporal } from '../support/stack.js';
 import { until } from '../support/until.js';
 import { startServe } from './serving.js';
 import { deliver, ENV, hook } from './webhooks/senders.js';
@@ -27,7 +27,7 @@ let env: object, namespace: string, client: Client, production: Stage, staging: 
 type Stage = Awaited<ReturnType<typeof startStage>>;
 
 async function startStage(env: object) {
-  const dir = makeProject({ 'flows/order.yaml': FLOW });
+  const dir = makeProject({ 'flows/order.yaml': FLOW, 'steptrail.yaml': { taskQueues: { allow: ['billing'] } } });
   const { base, url } = await startServe({ dir, env: { ...ENV, ...env } });
   const mcp = await connectHttp(url);
   return {
@@ -143,4 +143,38 @@ test.concurrent("a retry does not give one's run the definition and vars of the 
   expect(await other.refusal('workflow_execution_retry', retry)).toMatch(/runs on the task queue "production"/);
   await owner.call('workflow_execution_retry', retry);
   expect((await client.workflow.getHandle(executionId).describe()).status.name).toBe('RUNNING');
+});
+
+test.concurrent('a label that both use has the jobs of each, with those that it sent to another queue', async () => {
+  const shared = ['production', 'staging'].map((name) =>
+    connectStdio(staging.dir, { ...env, TEMPORAL_TASK_QUEUE: name }),
+  );
+  const pairs = { 'own-keys': [production.mcp, staging.mcp], 'no-keys': await Promise.all(shared) };
+  for (const [projectId, stages] of Object.entries(pairs)) {
+    const started = await Promise.all(
+      stages.map((mcp) =>
+        Promise.all([{}, { taskQueue: 'billing' }].map((more) => mcp.start('order', {}, { projectId, ...more }))),
+      ),
+    );
+    for (const [index, mcp] of stages.entries()) {
+      const { jobs } = await mcp.call('get_workflow_status', { projectId });
+      expect(jobs.map((job: any) => job.job_id).sort()).toEqual(started[index].sort());
+    }
+  }
+});
+
+test.concurrent("a batch on one's health group leaves the other's runs of that flow", async () => {
+  const stack = await startStack({ env: { TEMPORAL_TASK_QUEUE: 'production' } });
+  stack.flow('broken', { steps: [{ id: 'a', set: '${{ 1 / 0 }}' }] });
+  const ofStaging = { ...stack.env, TEMPORAL_TASK_QUEUE: 'staging' };
+  const [mcp] = await Promise.all([connectStdio(stack.dir, ofStaging), stack.startWorker(ofStaging)]);
+  const [, { executionId }] = await Promise.all([stack.mcp.run('broken'), mcp.run('broken')]);
+  const { groups } = await until(async () => {
+    const health = await mcp.call('workflow_health', {});
+    return health.faults === 2 && health;
+  });
+  expect(groups.map(({ taskQueue }: any) => taskQueue).sort()).toEqual(['production', 'staging']);
+  const { groupId } = groups.find(({ taskQueue }: any) => taskQueue === 'staging');
+  const { examples } = await mcp.call('workflow_batch', { action: 'retry', groupId, atMost: 2 });
+  expect(examples.map((example: any) => example.executionId)).toEqual([executionId]);
 });

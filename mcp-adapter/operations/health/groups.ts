@@ -20,12 +20,12 @@ function withoutIds(message: string): string {
   });
 }
 
-/** The same for all faults of one cause in a namespace. */
+/** The same for all faults of one cause. A batch on staging's group must not take in production's runs of that flow. */
 export function causeOf(namespace: string, { execution, finding }: Verdict): string {
   const { code, step, failure, unserved } = finding;
   const cause = unserved
     ? [unserved.taskQueue, unserved.version]
-    : [execution.name, step?.nodeId, failure && withoutIds(errorOf(failure).message)];
+    : [execution.taskQueue, execution.name, step?.nodeId, failure && withoutIds(errorOf(failure).message)];
   return sha256(JSON.stringify([namespace, code, ...cause]), 12);
 }
 
@@ -61,6 +61,8 @@ export interface Group {
   readonly key?: GroupKey;
   readonly code: DiagnosisCode;
   readonly workflowName: string;
+  /** That of the execution where it first showed. Absent for a schedule. */
+  readonly taskQueue?: string;
   readonly scheduleId?: string;
   /** That of the execution where it first showed. */
   readonly summary: string;
@@ -76,6 +78,7 @@ export interface Member {
   readonly rootId: string;
   readonly atFaultId: string;
   readonly workflowName: string;
+  readonly taskQueue: string;
   readonly finding: Pick<Finding, 'code' | 'summary' | 'since' | 'failedAt' | 'remedies'>;
   readonly isClosed: boolean;
   /** Whether the cause is a task queue's, which workflows of any type may share. */
@@ -91,6 +94,7 @@ export function memberOf(
     rootId: execution.rootId,
     atFaultId: execution.id,
     workflowName: execution.name,
+    taskQueue: execution.taskQueue,
     finding: { code, summary, since, failedAt, remedies },
     isClosed: execution.close !== undefined,
     isOfQueue: unserved !== undefined,
@@ -188,6 +192,7 @@ export function groupOf(cause: string, members: readonly [Member, ...Member[]], 
     key,
     code: earliest.finding.code,
     workflowName: earliest.workflowName,
+    taskQueue: earliest.taskQueue,
     summary: earliest.finding.summary,
     firstSeen: earliest.finding.since ?? now,
     count: rootIds.length,
