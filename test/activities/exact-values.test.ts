@@ -162,6 +162,14 @@ test.concurrent.each(['inputs.id', 'vars.NONE'])(
   },
 );
 
+test.concurrent.each([
+  ["${{ vars.URL + '/users/' + inputs.id + '/orders' }}", '7', '/users/7/orders'],
+  ['${{ vars.URL }}/users/u${{ inputs.id }}', '1/../../admin', '/users/u1%2F..%2F..%2Fadmin'],
+])('%s with %s reaches %s', async (url, id, path) => {
+  await run({ inputs: { id: { type: 'string' } }, steps: [{ id: 'a', uses: 'http', with: { url } }] }, { id });
+  expect([stack.receiver.callsTo(path).length, bodies('/admin')]).toEqual([1, []]);
+});
+
 test('`matches` gets through 40,000 names, and slow expressions of many items share no workflow task', async () => {
   const count = "size(range(40000).filter(n, ('user' + string(n)).matches('^user[0-9]*7$')))";
   const steps = [
