@@ -146,6 +146,14 @@ test.concurrent("a retry does not give one's run the definition and vars of the 
 });
 
 test.concurrent('a label that both use has the jobs of each, with those that it sent to another queue', async () => {
+  const attributes = ['SteptrailProjectId', 'SteptrailStyleId'].flatMap((name) => [
+    '--name',
+    name,
+    '--type',
+    'Keyword',
+  ]);
+  await temporal(namespace, 'operator', 'search-attribute', 'create', ...attributes);
+  await until(() => production.mcp.start('order', {}, { projectId: 'none' }));
   const shared = ['production', 'staging'].map((name) =>
     connectStdio(staging.dir, { ...env, TEMPORAL_TASK_QUEUE: name }),
   );
