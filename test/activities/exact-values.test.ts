@@ -10,11 +10,16 @@ const action = (value: string) => `
 const code = (body: string) => `
   import { defineWorkflow, step } from 'steptrail/workflow';
   export default defineWorkflow({ run: async (url: any) => { ${body} } });`;
+const ACCOUNT = { type: 'service_account', material: 'MIIEvQIBADANBgkqhkiG9w0BAQEFAASC' };
 const fetchImage = `const { body }: any = await step('a', { uses: 'http', with: { url: url + '/image' } });`;
 
 beforeAll(async () => {
   stack = await startStack({
-    env: { STEPTRAIL_SECRET_DB_USER: 'postgres', STEPTRAIL_SECRET_LONG: 'k+/'.repeat(2000) },
+    env: {
+      STEPTRAIL_SECRET_ACCOUNT: JSON.stringify(ACCOUNT),
+      STEPTRAIL_SECRET_DB_USER: 'postgres',
+      STEPTRAIL_SECRET_LONG: 'k+/'.repeat(2000),
+    },
     files: {
       'actions/map.ts': action('{ rows: [new Map([[1, 2]])] }'),
       'actions/nan.ts': action('{ total: 0 / 0 }'),
@@ -124,6 +129,12 @@ test.concurrent.each([
   const steps = [{ id: 'a', uses, with: { url: `\${{ vars.URL }}/${uses}` } }];
   expect(await run({ steps, output: '${{ steps.a.output }}' })).toMatchObject(expected);
   expect(bodies(`/${uses}`)).toHaveLength(1);
+});
+
+test.concurrent('a JSON secret that comes back parsed has its parts masked', async () => {
+  stack.receiver.on('/account', () => ({ body: ACCOUNT }));
+  const { result } = await run({ steps: [post('a', '/account')], output: '${{ steps.a.output.body }}' });
+  expect(result).toEqual({ type: 'service_account', material: '[secret:ACCOUNT]' });
 });
 
 test.concurrent('a fetched token reaches its receiver, and no listing of steps', async () => {
