@@ -121,7 +121,8 @@ function moveBackwardChange(calendars: Calendars, real: ClockChange): MovedChang
   // After the real change, the two passes of the copy's repeated hour are two different hours of the real clock.
   const fits = (start: number): boolean => (start <= from ? isFree(start, shift) : isFree(start - shift, 2 * shift));
   // With the hour before, the runs of the repeated hour keep their local time, but come in its second pass.
-  const start = [...later, hourStart(to) - Math.max(shift, HOUR_MS)].find(fits);
+  const before = hourStart(to) - Math.max(shift, HOUR_MS);
+  const start = later.find(fits) ?? (timesWithin(calendars, before, to - before).length === 0 ? before : undefined);
   if (start === undefined) return undefined;
   const matched = timesWithin(calendars, from, start - from);
   const wanted = matched.map((time) => time + shift);
