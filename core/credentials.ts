@@ -24,3 +24,12 @@ export function isCredentialName(name: string): boolean {
   if (SERVICE_TOKEN.test(name) && !PAGING.test(name)) return true;
   return CREDENTIAL_NAME.test(name.toLowerCase().replace(/[-_. ]/g, ''));
 }
+
+/** A part of each of the names above. */
+const NAME_PART =
+  /token|secret|pass.?(?:w|phrase)|pwd|authoriz|cookie|jwt|\bsig\b|signature|assertion|(?:api|access|account|private|subscription|signing|encryption).?key/i;
+
+/** False when a text holds no credential's name. It is far cheaper than parsing the text and trying each name. */
+export function mayHoldCredentialName(text: string): boolean {
+  return NAME_PART.test(text);
+}

@@ -1,13 +1,13 @@
 /** Finds the values that a run holds under well-known credential names. */
-import { isCredentialName } from '../../core/credentials.js';
+import { isCredentialName, mayHoldCredentialName } from '../../core/credentials.js';
 import { recordedErrorOf, type Failure } from './failure.js';
 import { credentialsByName } from './hide-credentials.js';
 import { isDistinctive, KnownCredentials } from './known-credentials.js';
 import type { Operation, RunHistory } from './run-history.js';
 import type { PayloadValue } from './value.js';
 
-/** A part of every credential's name, or a URL's password. Most payloads have none, and need not be parsed. */
-const MAY_NAME_ONE = /token|key|secret|pass|pwd|authoriz|cookie|jwt|sig|assertion|bearer|@/i;
+/** These come before a credential that has no name. */
+const BEARER_OR_URL_USER = /Bearer |:\/\/[^\s/"@]{1,400}@/;
 const COOKIE_ATTRIBUTE = /; *(?:domain|path|expires|samesite)=[^;]*/gi;
 
 /** A credential may be inside its field's value, as in `Bearer abc`, `session=abc; Path=/` or the lines of a key. */
@@ -20,8 +20,11 @@ function inValue(value: unknown): string[] {
   return credentialsByName(value).flatMap(distinctivePartsOf);
 }
 
+/** Most payloads hold none, and need not be parsed. */
+const mayHoldOne = (json: string): boolean => mayHoldCredentialName(json) || BEARER_OR_URL_USER.test(json);
+
 function inPayloads(...payloads: readonly (PayloadValue | undefined)[]): string[] {
-  return payloads.flatMap((payload) => (payload && MAY_NAME_ONE.test(payload.json) ? inValue(payload.read()) : []));
+  return payloads.flatMap((payload) => (payload && mayHoldOne(payload.json) ? inValue(payload.read()) : []));
 }
 
 function inFailure(failure: Failure | undefined): string[] {

@@ -113,6 +113,24 @@ test.each([
   expect(shownAfter(input, text)).toBe(text);
 });
 
+test.each([
+  ...[
+    'Proxy-Authorization',
+    'Set-Cookie',
+    'idToken',
+    'jwt',
+    'client_assertion',
+    'AccountKey',
+    'pwd',
+    'sig',
+    'x-api-key',
+  ],
+  ...['SharedAccessKey', 'private_key', 'subscription-key', 'signingKey', 'ENCRYPTION_KEY', 'client_secret', 'passwd'],
+  ...['passphrase', 'X-Amz-Signature'],
+])('a value under %s is known elsewhere', (name) => {
+  expect(shownAfter({ [name]: TOKEN }, TOKEN)).toBe('[hidden]');
+});
+
 test('20,000 tokens that begin alike are all hidden in a text that has them all', () => {
   const tokens = Array.from({ length: 20_000 }, (_, index) => `${JWT}${index}`);
   const input = tokens.map((token) => ({ token }));

@@ -165,7 +165,7 @@ test.concurrent('a label that both use has the jobs of each, with those that it 
       ),
     );
     for (const [index, mcp] of stages.entries()) {
-      const { jobs } = await mcp.call('get_workflow_status', { projectId });
+      const { jobs } = await mcp.call('get_workflow_status', { project_id: projectId });
       expect(jobs.map((job: any) => job.job_id).sort()).toEqual(started[index].sort());
     }
   }
