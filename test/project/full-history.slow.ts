@@ -10,7 +10,8 @@ import { until } from '../support/until.js';
 let stack: Stack;
 
 beforeAll(async () => {
-  stack = await startStack();
+  // With quick heartbeats, a busy machine would give up some of the 500 calls and repeat them.
+  stack = await startStack({ settings: { worker: {} } });
   stack.receiver.on('/large', () => ({ body: 'x'.repeat(1_000_000) }));
   stack.receiver.on('/medium', () => ({ body: 'x'.repeat(200_000) }));
   stack.flow('fetch', { steps: [post('a', '/large')], output: '${{ steps.a.output.body }}' });
