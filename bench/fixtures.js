@@ -51,16 +51,16 @@ const FLOWS = {
   parked: { steps: [{ id: 'go', wait: { signal: 'go' } }], output: '${{ steps.go.output }}' },
 };
 
-const action = (run) => `
+const action = (run, readOnly = false) => `
 import { defineAction } from 'steptrail/action';
 import { z } from 'zod';
-export default defineAction({ input: z.object({ n: z.number().default(0) }), run: ${run} });
+export default defineAction({ input: z.object({ n: z.number().default(0) }), readOnly: ${readOnly}, run: ${run} });
 `;
 
 export function benchProject() {
   return makeProject({
     ...flowFiles(FLOWS),
-    'actions/increment.ts': action('({ n }) => ({ n: n + 1 })'),
+    'actions/increment.ts': action('({ n }) => ({ n: n + 1 })', true),
     'actions/refuse.ts': action(`() => { throw new Error('${FAULT}'); }`),
   });
 }

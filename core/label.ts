@@ -128,12 +128,20 @@ export const UNDO_FAILED_MEMO_KEY = 'steptrailUndoFailed';
 /** From a child that is about to close, to a parent that may start it again. */
 export const UNDONE_SIGNAL = 'steptrail.undone';
 
+/** When the first attempt of a child began, and of each child of that. Later attempts see the same `execution.startedAt`. */
+export interface StartTimes {
+  readonly at?: number;
+  /** By the path of their step. */
+  readonly children: Record<string, StartTimes>;
+}
+
 export interface UndoReport {
   /** Of the child's step in the parent. */
   readonly path: string;
   /** By path in the child: the generation of its keys. */
   readonly renewed: Readonly<Record<string, number>>;
   readonly hasFailed: boolean;
+  readonly startTimes?: StartTimes;
 }
 
 /** The first detail of a failure that an action or a run ends with. */

@@ -3,7 +3,7 @@
  * that from the closed run's trail, and the interpreter alone judges it. Runs store it: only add optional fields.
  */
 import { digestOf } from '../core/digest.js';
-import type { Covered, StepError } from '../core/label.js';
+import type { Covered, StartTimes, StepError } from '../core/label.js';
 import type { RunMemo } from '../core/names.js';
 import type { StoredFailure } from './recorder/failure.js';
 import type { Attempt } from './recorder/step-trail.js';
@@ -89,6 +89,8 @@ export interface Resume {
   readonly finished: Record<string, FinishedStep>;
   /** Only in runs that earlier releases resumed, in place of `sent`: the indexes of steps that completed. */
   readonly bare?: Readonly<Record<string, number[]>>;
+  /** Only in runs that e939c64 resumed. By path: the last output of each approval that no longer stands. */
+  readonly superseded?: Readonly<Record<string, unknown>>;
   /** By path: the generation of the keys at and inside it. */
   readonly renewed: Readonly<Record<string, number>>;
   /** By path: the length that a `forEach` must have again. */
@@ -123,6 +125,7 @@ export interface ResumedExecution {
   readonly resume: Resume;
   /** Those that no step took. */
   readonly signals?: Signal[];
+  readonly startTimes?: StartTimes;
   readonly memo: Partial<RunMemo>;
 }
 

@@ -3,6 +3,7 @@
  * the second argument of each run of the chain. Runs in flight store it: only add optional fields.
  */
 import { jsonBytes } from '../core/json.js';
+import type { StartTimes } from '../core/label.js';
 import { LIMITS, tooLargeMessage } from '../core/limits.js';
 import type { Definition } from './language/definition/schema.js';
 import type { OpenApproval } from './recorder/decisions.js';
@@ -67,6 +68,7 @@ export interface OpenNodeState extends StepState {
   recovery?: { readonly failure: StoredFailure; readonly frame: Frame };
   /** Its call has succeeded, and its `undo` is to see what that gave. */
   isUndoDue?: true;
+  usedValues?: OpenApproval['usedValues'];
   /** A container that is undoing what its next attempt repeats, with the failure of the last. */
   undoing?: { readonly failure: StoredFailure; hasFailed?: true };
 }
@@ -107,6 +109,8 @@ export interface InterpreterState extends Required<Origin> {
   timesOutAt?: number;
   /** On a child that its parent may start again: the path of its step there. */
   readonly reportsAs?: string;
+  /** Only of children that a `retry` may start again, and that read their start time. */
+  startTimes?: StartTimes;
   readonly root: Frame;
   /** By path, in the order in which their steps finished. */
   readonly undos: Record<string, DueUndo>;
@@ -140,7 +144,10 @@ export function originOf({ projectId = null, scheduledAt = null }: Origin): Requ
   return { projectId, scheduledAt };
 }
 
-export interface RunStart extends Pick<InterpreterState, 'plan' | 'seed' | 'deadline' | 'resume' | 'trigger'> {
+export interface RunStart extends Pick<
+  InterpreterState,
+  'plan' | 'seed' | 'deadline' | 'resume' | 'trigger' | 'startTimes'
+> {
   readonly origin: Origin;
   /** Default true. */
   readonly keysCoverInput?: boolean;

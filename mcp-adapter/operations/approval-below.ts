@@ -1,7 +1,7 @@
 /** A child that has finished is not asked again where TypeScript lies between its approval and the work that would repeat. */
 import { mapLimited } from '../../core/map-limited.js';
+import { codeChildrenOf } from '../../workflows/language/definition/walk.js';
 import type { Temporal } from '../temporal/connect.js';
-import { codeChildrenOf } from '../trail/stored-plan.js';
 import type { Execution } from '../trail/execution.js';
 import { isGivenApproval } from '../trail/kept-approval.js';
 import { childWorkflowsOf, type Step } from '../trail/step.js';

@@ -18,6 +18,7 @@ import {
   type Stored,
   type Survey,
 } from '../trail/resume-survey.js';
+import { reportsTo } from '../trail/resume.js';
 import { plannedSteps, type Rework } from '../trail/rework.js';
 import { childWorkflowsOf, hasFailed, latestByPath, type Step } from '../trail/step.js';
 import { runsSinceRetry } from '../trail/untaken-signals.js';
@@ -173,7 +174,13 @@ export async function planResume(
       child ? [[step.path, await child.resumed()] as const] : [],
     );
     const { run, trail, startedAt, usage } = execution;
+    const reported = reportsTo(execution).flatMap(({ path = '', startTimes }) =>
+      startTimes ? [[path, startTimes] as const] : [],
+    );
+    const { at, children: started } = stored.state?.startTimes ?? {};
     return {
+      startTimes:
+        started || reported.length > 0 ? { at, children: { ...started, ...Object.fromEntries(reported) } } : undefined,
       seed: stored.state?.seed ?? run.start?.originalRunId ?? '',
       keysCoverInput: stored.keysCoverInput,
       memo: {

@@ -4,11 +4,12 @@
  * a flow that may ask for approval needs the scope `approve` too.
  */
 import { SteptrailError, unlessNotFound } from '../../core/errors.js';
+import { codeChildrenOf } from '../../workflows/language/definition/walk.js';
 import type { Temporal } from '../temporal/connect.js';
 import { theExecution } from '../temporal/subjects.js';
 import type { Execution } from '../trail/execution.js';
 import type { Rework } from '../trail/rework.js';
-import { codeChildrenOf, hasApproval } from '../trail/stored-plan.js';
+import { hasApproval } from '../trail/stored-plan.js';
 import type { Actor } from './actor.js';
 import { isCodeFlow } from './approval-below.js';
 import { storedState } from './stored-state.js';

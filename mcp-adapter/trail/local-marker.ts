@@ -15,6 +15,7 @@ interface LocalMarker {
   readonly input: readonly PayloadValue[];
   /** Set on the call of a local step. */
   readonly label?: Label;
+  readonly callKey?: string;
   readonly startedAt: number;
   readonly endedAt: number;
 }
@@ -60,6 +61,7 @@ export function readLocalMarker(event: LocalActivity & Stamp): LocalMarker {
     activityId: asText(data.activity_id),
     input: marker.input.slice(0, 1),
     label,
+    callKey: asText(call.key),
     startedAt: Math.min(asInteger(call.startedAt) || time, endedAt),
     endedAt,
   };

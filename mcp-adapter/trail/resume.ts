@@ -145,15 +145,12 @@ function repeatsAmong(steps: readonly Step[], voided: Voided): Repeat[] {
   });
 }
 
-/** The generations that children have reported, under the paths of their steps. */
-function reportedGenerations({ runs }: Execution): [path: string, generation: number][] {
+/** What children said as they ended. */
+export function reportsTo({ runs }: Execution): Partial<UndoReport>[] {
   const signals = runs.flatMap(({ operations }) =>
     operations.filter(({ type, name }) => type === 'signal' && name === UNDONE_SIGNAL),
   );
-  return signals.flatMap(({ input }) => {
-    const { path = '', renewed = {} } = asRecord(input[0]?.read()) as Partial<UndoReport>;
-    return Object.entries(renewed).map(([inner, generation]): [string, number] => [joinPath(path, inner), generation]);
-  });
+  return signals.map(({ input }) => asRecord(input[0]?.read()));
 }
 
 function raise(byPath: Map<string, number>, path: string, to: number): void {
@@ -178,7 +175,9 @@ export function achievedBy(
   const voided = new Map(untold);
   const renewed = new Map<string, number>();
   const known = [...Object.entries(state?.resume?.renewed ?? {}), ...Object.entries(state?.renewed ?? {})];
-  for (const [path, generation] of [...known, ...reportedGenerations(execution)]) raise(renewed, path, generation);
+  for (const [path, generation] of known) raise(renewed, path, generation);
+  for (const { path = '', renewed: inside = {} } of reportsTo(execution))
+    for (const [inner, generation] of Object.entries(inside)) raise(renewed, joinPath(path, inner), generation);
   for (const [path, after, generation] of replacedItems(trail)) {
     raise(voided, path, after);
     raise(renewed, path, generation);

@@ -188,6 +188,7 @@ export class RunFolder {
       openedAt: time,
       summary: asText(event.summary?.read()),
       label,
+      callKey: label && asText(asRecord(carrier).key),
       attempt: 1,
       retries: type === 'timer' ? this.#backingOff : undefined,
       end: type === 'signal' ? { status: 'COMPLETED', at: time, eventId: id, usage: null } : undefined,

@@ -11,6 +11,8 @@ export interface Operation extends Omit<Opened, 'kind' | 'key' | 'summary' | 'la
   readonly openedAt: number;
   readonly summary?: string;
   readonly label?: Label;
+  /** For the call of an action: what its idempotency key is derived from. */
+  readonly callKey?: string;
   readonly note?: Note;
   /** For a timer: the failed local activity whose next attempt it delays. */
   readonly retries?: Operation;

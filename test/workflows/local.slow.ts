@@ -154,6 +154,36 @@ test.concurrent('a crash repeats finished local steps with their keys, and value
   expect(await own.mcp.steps(executionId)).toHaveLength(62);
 });
 
+const SENDS_ON = `
+import { step } from 'steptrail/workflow';
+export async function quoted({ url }) {
+  const quote: any = await step('quote', { uses: 'http', with: { url: url + '/quote' }, local: true });
+  await step('pay', { uses: 'http', with: { url: url + '/pay', body: { price: quote.body } }, local: true });
+}`;
+
+test.concurrent.each(['YAML', 'TypeScript'])(
+  'a crash gives no new key to a write of what %s has read',
+  async (kind) => {
+    const files = kind === 'YAML' ? {} : { 'flows/quoted.ts': SENDS_ON };
+    const own = await startStack({ files, settings: { http: { allow: ['127.0.0.1'] } } });
+    own.receiver.on('/quote', (_, count) => ({ body: count }));
+    own.receiver.on('/pay', (_, count) => (count === 1 ? gate().opened : undefined));
+    const steps = [
+      { id: 'quote', uses: 'http', with: { url: '${{ vars.URL }}/quote' } },
+      post('pay', '/pay', {}, { price: '${{ steps.quote.output.body }}' }),
+    ];
+    const executionId = await (kind === 'YAML'
+      ? own.mcp.start(own.flow('quoted', { local: true, steps }))
+      : own.mcp.start('quoted', { url: own.receiver.url }));
+    await until(() => own.receiver.callsTo('/pay').length > 0);
+    await own.worker.kill();
+    await own.startWorker();
+    expect((await own.mcp.finish(executionId)).status).toBe('COMPLETED');
+    const calls = own.receiver.callsTo('/pay');
+    expect([calls.map(({ body }) => body.price), new Set(calls.map(({ key }) => key)).size]).toEqual([[1, 1], 1]);
+  },
+);
+
 test.concurrent('`steptrail test` stubs and counts local calls like any other', async () => {
   const call = (id: string, more = {}) => ({ id, uses: 'http', with: { url: 'https://example.com' }, ...more });
   const steps = [call('fetch', { write: [{ uses: 'http', with: { url: 'https://example.com/log' } }] })];

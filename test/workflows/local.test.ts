@@ -17,7 +17,12 @@ export async function coded({ url, options }) {
 
 beforeAll(async () => {
   stack = await startStack({
-    files: { 'flows/coded.ts': CODE },
+    files: {
+      'flows/coded.ts': CODE,
+      'actions/look.ts': `
+        import { defineAction } from 'steptrail/action';
+        export default defineAction({ readOnly: true, run: (input) => input });`,
+    },
     settings: { http: { allow: ['127.0.0.1'] }, rateLimits: { api: { limit: 5, per: '1s' } } },
     env: { STEPTRAIL_SECRET_TOKEN: 'hunter2-hunter2' },
   });
@@ -53,7 +58,7 @@ test('a local flow has the tree, the values and the retries of an ordinary one',
   expect(local.tree.map(({ status }) => status)).toEqual(['FAILED', 'COMPLETED', 'COMPLETED']);
   expect(JSON.stringify(local.second)).toContain(`${stack.receiver.url}/local"`);
   expect(keys('/local')).toEqual([expect.any(String), keys('/local')[0]]);
-  expect(await ordinary(local.run.executionId)).toEqual(['steptrail.checkpoint']);
+  expect(new Set(await ordinary(local.run.executionId))).toEqual(new Set(['steptrail.checkpoint']));
 });
 
 test('a secret reaches the receiver, and not the marker that holds the input', async () => {
@@ -143,4 +148,36 @@ test.each([
 ])('the step of the flow %s is an ordinary activity', async (name, definition) => {
   const { executionId } = await stack.mcp.run(stack.flow(name, { local: true, ...definition }));
   expect(await ordinary(executionId)).toEqual(['http']);
+});
+
+describe('a local write waits for earlier local steps to be stored', () => {
+  const STATUS = { status: '${{ steps.read.output.status }}' };
+  const read = { id: 'read', uses: 'http', with: { url: '${{ vars.URL }}/read' } };
+  const write = (body?: unknown, more = {}) => post('write', '/write', more, body);
+  const cases: [when: string, waits: boolean, steps: object[]][] = [
+    ['it sends what they gave', true, [read, write(STATUS)]],
+    ['that came through a set', true, [read, { id: 'v', set: STATUS }, write('${{ steps.v.output }}')]],
+    ['its condition reads them', true, [read, write(1, { if: 'steps.read.output.status == 200' })]],
+    ['its list came from them', true, [read, { id: 'each', forEach: [STATUS], steps: [write('${{ item }}')] }]],
+    ['it stores their output', true, [{ ...read, write: [handler('/write', '${{ output.status }}')] }]],
+    [
+      'it recovers from them',
+      true,
+      [{ ...read, verify: [{ that: false }], retry: { attempts: 2, ...QUICKLY }, recover: handler('/write') }],
+    ],
+    ['it reads nothing of theirs', false, [read, { id: 'v', set: 1 }, write('${{ steps.v.output }}')]],
+    ['what it reads is stored', false, [{ ...read, local: false }, post('other', '/write'), write(STATUS)]],
+    ['its step only reads', false, [read, write(STATUS, { readOnly: true })]],
+    ['its action only reads', false, [read, { id: 'look', uses: 'look', with: STATUS }]],
+  ];
+
+  test.concurrent.each(cases)('where %s: %s', async (when, waits, steps) => {
+    const { executionId, status } = await stack.mcp.run(stack.flow(when.replaceAll(' ', '-'), { local: true, steps }));
+    // One checkpoint comes before the run ends, and another after 2 s of local work on a slow machine.
+    const starts = (await stack.mcp.steps(executionId)).map(({ startedAt }) => Date.parse(startedAt));
+    const counts = waits ? [2, 3] : [1, ...(starts.at(-1)! - starts[0] >= 2000 ? [2, 3] : [])];
+    const checkpoints = (await ordinary(executionId)).filter((type) => type === 'steptrail.checkpoint');
+    expect(status).toBe('COMPLETED');
+    expect(counts).toContain(checkpoints.length);
+  });
 });

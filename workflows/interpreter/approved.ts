@@ -4,7 +4,8 @@
  */
 import { digestOf } from '../../core/digest.js';
 import type { Covered } from '../../core/label.js';
-import { nodesAlong } from '../language/definition/paths.js';
+import { memoized } from '../../core/memoized.js';
+import { nodeAt, nodesAlong } from '../language/definition/paths.js';
 import { mayAskForApproval } from '../language/definition/reach.js';
 import type { Definition, DefinitionNode, StepBody } from '../language/definition/schema.js';
 import {
@@ -52,7 +53,9 @@ function surroundingsOf(
 }
 
 /** The references that an approval covers, as `['steps', 'quote', 'output', 'price']`, in a fixed order. */
-function coveredReferences(definition: Definition, nodes: readonly DefinitionNode[], hasParent: boolean): string[][] {
+function coveredReferences(own: DefinitionNode, { env, path }: ActiveNode): string[][] {
+  const { definition, memo } = env.run;
+  const nodes = nodesAlong(definition, path) ?? [own];
   const { before, after } = surroundingsOf(definition, nodes);
   const itemNames = nodes.flatMap(({ forEach, as = 'item' }) => (forEach === undefined ? [] : [as, 'index']));
   const covered = ([name = '', ...keys]: readonly string[]): string[][] => {
@@ -66,7 +69,7 @@ function coveredReferences(definition: Definition, nodes: readonly DefinitionNod
     return name === 'inputs' || itemNames.includes(name) ? [[name, ...keys]] : [];
   };
   // A child's output is read by its parent's later steps.
-  const output = hasParent ? templateFields(definition.output, []) : [];
+  const output = memo.covers ? templateFields(definition.output, []) : [];
   const texts = referencesOf([...after, ...output])
     .flatMap(covered)
     .map((reference) => JSON.stringify(reference));
@@ -74,25 +77,18 @@ function coveredReferences(definition: Definition, nodes: readonly DefinitionNod
 }
 
 // Each item of a forEach covers the same references, and often the same large values.
-const referencesByNode = new WeakMap<DefinitionNode, string[][]>();
-const digestsByValue = new WeakMap<object, string>();
-
-function cachedDigestOf(value: unknown): string {
-  if (typeof value !== 'object' || value === null) return digestOf(value);
-  const digest = digestsByValue.get(value) ?? digestOf(value);
-  digestsByValue.set(value, digest);
-  return digest;
-}
+const referencesCoveredBy = memoized(coveredReferences);
+const digestOfObject = memoized((value: object) => digestOf(value));
+const cachedDigestOf = (value: unknown): string =>
+  typeof value === 'object' && value !== null ? digestOfObject(value) : digestOf(value);
 
 /** What an approval in this step would cover now. Undefined for a step that asks for none, or that no retry keeps. */
-export function coveredBy({ node, env, path }: ActiveNode): Covered | undefined {
+export function coveredBy(active: ActiveNode): Covered | undefined {
+  const { node, env, path } = active;
   const { definition, state, memo } = env.run;
-  const mayAsk = env.mode.kind !== 'nested' && mayAskForApproval(state.plan, node);
-  const nodes = mayAsk ? nodesAlong(definition, path) : undefined;
-  const own = nodes?.at(-1);
-  if (!nodes || !own) return undefined;
-  const references = referencesByNode.get(own) ?? coveredReferences(definition, nodes, memo.covers !== undefined);
-  referencesByNode.set(own, references);
+  const own = env.mode.kind !== 'nested' && mayAskForApproval(state.plan, node) && nodeAt(definition, path);
+  if (!own) return undefined;
+  const references = referencesCoveredBy(own, active);
   const variables = variablesOf(env);
   const values = references.map((reference) => valueAt(variables, reference));
   return {

@@ -1,4 +1,5 @@
 import { ownValue } from '../../core/json.js';
+import { memoized } from '../../core/memoized.js';
 import type { Definition } from '../language/definition/schema.js';
 import { allNodes, fieldsOf, referencesOf, templateFields } from '../language/definition/walk.js';
 import type { Plan, PlannedFlow } from '../run-state.js';
@@ -28,17 +29,21 @@ function varsReadBy(flows: readonly PlannedFlow[], vars: Plan['vars']): Plan['va
   return read.has(undefined) ? vars : Object.fromEntries(Object.entries(vars).filter(([key]) => read.has(key)));
 }
 
-/** Worked out once for all the items of a `forEach`. */
-const partsByPlan = new WeakMap<Plan, Map<string, Plan>>();
+const partsOf = memoized<Plan, [], Map<string, Plan>>(() => new Map());
 
 /** The part of a plan that one of its flows can use: the flows that it can reach, and the vars that they read. */
 export function planFor(plan: Plan, name: string): Plan {
-  const parts = partsByPlan.get(plan) ?? new Map<string, Plan>();
-  partsByPlan.set(plan, parts);
-  const known = parts.get(name);
+  const known = partsOf(plan).get(name);
   if (known) return known;
   const flows = reachableFlows(plan, name);
   const part = { ...plan, flows: Object.fromEntries(flows), vars: varsReadBy([...flows.values()], plan.vars) };
-  parts.set(name, part);
+  partsOf(plan).set(name, part);
   return part;
 }
+
+/** Whether a flow of a plan reads `execution.startedAt`. */
+export const readsStartTime = memoized(({ flows }: Plan) =>
+  Object.values(flows)
+    .flatMap(({ definition }) => referencesIn(definition))
+    .some(([name, key = 'startedAt']) => name === 'execution' && key === 'startedAt'),
+);

@@ -1,11 +1,15 @@
 import { CancellationScope, condition, isCancellation, patched, sleep, workflowInfo } from '@temporalio/workflow';
 import { timerSummary } from '../../core/label.js';
 import { PATCHES } from '../../core/names.js';
+import type { Journal } from '../recorder/journal.js';
+import type { ActiveNode } from './environment.js';
 
 /** Thrown up through every open node when the run is to continue as new. Each leaves its state as it is. */
 export class UnwindToContinueAsNew extends Error {}
 
 const MAX_HISTORY_BYTES = 16_000_000;
+/** History shows a command only once it is sent, so no more than this may be on its way. */
+const MOST_QUEUED_BYTES = 6_000_000;
 /** How long new steps are held back the first time. */
 const FIRST_PATIENCE_MS = 10_000;
 /** How many of the latest calls tell how long a running one is likely to take. */
@@ -30,7 +34,7 @@ export class ContinueAsNewGate {
   /** Whether this run got anywhere. One that has not would continue as new for ever. */
   hasProgressed = false;
   /** Whether it has called an action or a child. */
-  hasCalled = false;
+  #hasCalled = false;
   #limit: { events: number; bytes: number };
   #running = 0;
   /** Set once a branch has unwound, after which continuing as new cannot be put off. */
@@ -41,7 +45,10 @@ export class ContinueAsNewGate {
   #patienceMs = FIRST_PATIENCE_MS;
   #recentCallsMs: number[] = [];
 
-  constructor(maxEvents: number) {
+  constructor(
+    maxEvents: number,
+    private readonly journal: Journal,
+  ) {
     this.#limit = { events: maxEvents, bytes: MAX_HISTORY_BYTES };
   }
 
@@ -51,11 +58,6 @@ export class ContinueAsNewGate {
 
   get isDraining(): boolean {
     return this.#items === 'draining';
-  }
-
-  /** Whether calls are to be held back. A run makes at least one, or it could continue as new for ever. */
-  get isFull(): boolean {
-    return (this.hasCalled || this.hasProgressed) && historyReaches(this.#limit);
   }
 
   /** Comes before each step. Throws UnwindToContinueAsNew when the step is left to the next run. */
@@ -91,14 +93,27 @@ export class ContinueAsNewGate {
     }
   }
 
-  /** Inside `hold`, waits until `isReady` and history has room. Throws UnwindToContinueAsNew if it will have none. */
-  holdBack(isReady: () => boolean): Promise<void> {
+  /**
+   * Two things fill a history behind `pass`: the attempts of steps that go on failing, and the large inputs of many steps
+   * that passed at one moment. So a call may have to `waitToCall`. If not, it must follow with no `await` in between.
+   */
+  mustWaitToCall({ env, open }: ActiveNode): boolean {
+    const isLateRetry = (open.current?.attempt ?? 1) > 1 && this.#isFull();
+    const mustWait = env.mode.kind === 'main' && (isLateRetry || this.#isBacklogged()) && patched(PATCHES.heldCalls);
+    if (mustWait || this.journal.isTaskSpent) return true;
+    this.#hasCalled = true;
+    return false;
+  }
+
+  /** Comes inside `hold`. Throws UnwindToContinueAsNew when the call is left to the next run. */
+  waitToCall(): Promise<void> {
+    if (this.journal.isTaskSpent) return this.journal.nextTask();
     return this.pause(async () => {
-      await condition(() => isReady() || this.isFull);
-      if (!this.isFull) return;
+      await condition(() => !this.#isBacklogged() || this.#isFull());
+      if (!this.#isFull()) return;
       this.hasProgressed = true;
       if (!this.#canUnwind()) this.#limitTheWait();
-      await condition(() => !this.isFull);
+      await condition(() => !this.#isFull());
     });
   }
 
@@ -137,6 +152,15 @@ export class ContinueAsNewGate {
       events: Math.max(this.#limit.events, historyLength * 1.25, historyLength + LEAST_POSTPONED_EVENTS),
       bytes: Math.max(this.#limit.bytes, historySize * 1.25),
     };
+  }
+
+  /** A run makes at least one call, or it could continue as new for ever. */
+  #isFull(): boolean {
+    return (this.#hasCalled || this.hasProgressed) && historyReaches(this.#limit);
+  }
+
+  #isBacklogged(): boolean {
+    return this.journal.queuedBytes > MOST_QUEUED_BYTES;
   }
 
   #isDue(): boolean {

@@ -4,6 +4,7 @@
  */
 import { digestOf } from '../../core/digest.js';
 import { ownValue } from '../../core/json.js';
+import { memoized } from '../../core/memoized.js';
 import type { Definition, DefinitionNode, StepBody } from '../language/definition/schema.js';
 import { allNodes, fieldsOf, nodesIn, referencesOf, templateFields } from '../language/definition/walk.js';
 import type { Plan } from '../run-state.js';
@@ -39,9 +40,11 @@ function dependentPartsOf(reference: Reference, dependents: Dependents): Referen
   return dependents.stepIds.has(id) ? [reference] : [];
 }
 
-/** @param isSource Whether the values come from this node: an approval, or a child workflow that holds one. */
-function findDependents(definition: Definition, isSource: (node: DefinitionNode) => boolean): Dependents {
+/** Undefined for a definition that asks for no values. */
+const dependentsIn = memoized((definition: Definition, plan: Plan): Dependents | undefined => {
   const nodes = allNodes(definition);
+  const isSource = (node: StepBody): boolean => asksForValues(plan, node);
+  if (!nodes.some(isSource)) return undefined;
   const dependents: Dependents = {
     stepIds: new Set(),
     itemNames: new Set(),
@@ -61,7 +64,7 @@ function findDependents(definition: Definition, isSource: (node: DefinitionNode)
     }
   } while (stepIds.size + itemNames.size > known);
   return dependents;
-}
+});
 
 function asksForValues(plan: Plan, { approval, workflow }: StepBody, seenFlows = new Set<string>()): boolean {
   if (workflow === undefined) return approval?.fields !== undefined;
@@ -70,25 +73,13 @@ function asksForValues(plan: Plan, { approval, workflow }: StepBody, seenFlows =
   return child !== undefined && allNodes(child.definition).some((node) => asksForValues(plan, node, seenFlows));
 }
 
-const dependentsByDefinition = new WeakMap<Definition, Dependents | undefined>();
-
-/** Undefined for a definition that asks for no values. */
-function dependentsIn(plan: Plan, definition: Definition): Dependents | undefined {
-  if (!dependentsByDefinition.has(definition)) {
-    const isSource = (node: StepBody): boolean => asksForValues(plan, node);
-    const hasSource = allNodes(definition).some(isSource);
-    dependentsByDefinition.set(definition, hasSource ? findDependents(definition, isSource) : undefined);
-  }
-  return dependentsByDefinition.get(definition);
-}
-
 /**
  * What to add to the key of a call whose input is `template`. It is empty if the call takes nothing from a decision.
  *
  * @param own What the step itself hands to the call: its `output` to a write, or a model's `args` to a tool.
  */
 export function decidedSuffix({ node, env }: ActiveNode, template: unknown, own: Environment['locals'] = {}): string {
-  const dependents = dependentsIn(env.run.state.plan, env.run.definition);
+  const dependents = dependentsIn(env.run.definition, env.run.state.plan);
   if (!dependents) return '';
   const partsOf = (reference: Reference): Reference[] => {
     if (!Object.hasOwn(own, reference[0] ?? '')) return dependentPartsOf(reference, dependents);

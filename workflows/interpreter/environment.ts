@@ -53,6 +53,10 @@ export function isContainer(active: ActiveNode): active is ActiveNode<ContainerF
   return isContainerForm(active.form);
 }
 
+export function rootEnvironment(run: InterpretedRun): Environment {
+  return { run, path: '', frame: run.state.root, outer: [], locals: {}, mode: { kind: 'main' } };
+}
+
 /** The environment of an item or a `recover`, which has a frame of its own and sees those around it. */
 export function enter(env: Environment, path: string, frame: Frame, locals: Environment['locals']): Environment {
   return { ...env, path, frame, outer: [...env.outer, env.frame], locals: { ...env.locals, ...locals } };

@@ -1,6 +1,9 @@
 /** Looks up what the closed run did at a path, and ticks it off. */
 import { ownValue } from '../../core/json.js';
 import { enclosingPaths } from '../../core/label.js';
+import { asRecord } from '../../core/loose.js';
+import { memoized } from '../../core/memoized.js';
+import type { OpenApproval } from '../recorder/decisions.js';
 import { splitLastIndex, STANDING, type FinishedStep, type Resume, type Sent } from '../resume-format.js';
 import { remove } from '../run-state.js';
 
@@ -35,10 +38,7 @@ export function forgetFinished(resume: Resume | undefined, path: string): void {
   if (indexes.includes(index)) indexes.splice(indexes.indexOf(index), 1);
 }
 
-/** Made once for all the items of a list. */
-const pathsByHolder = new WeakMap<Resume, Map<string, string[]>>();
-
-function indexByHolder({ sent = {} }: Resume): Map<string, string[]> {
+const pathsByHolder = memoized(({ sent = {} }: Resume) => {
   const index = new Map<string, string[]>();
   for (const [template, entries] of Object.entries(sent)) {
     for (const path of entries.flatMap((entry, at) => (entry ? template.replace('[]', `[${at}]`) : []))) {
@@ -49,15 +49,26 @@ function indexByHolder({ sent = {} }: Resume): Map<string, string[]> {
     }
   }
   return index;
-}
+});
 
 /** The steps at or inside a path that the closed run had begun, and that this run has not passed. */
 export function notPassedIn(resume: Resume | undefined, holder: string): [path: string, sent: Sent][] {
   if (!resume?.sent) return [];
-  const index = pathsByHolder.get(resume) ?? indexByHolder(resume);
-  pathsByHolder.set(resume, index);
-  return (index.get(holder) ?? []).flatMap((path) => {
+  return (pathsByHolder(resume).get(holder) ?? []).flatMap((path) => {
     const sent = sentAt(resume, path);
     return sent ? [[path, sent] as const] : [];
   });
+}
+
+/**
+ * A run that e939c64 resumed has no digests, and would keep a step that used other values than a new decision gives.
+ * So while it has a kept step still to pass, the values may not change.
+ *
+ * @param output Of the approval, when it was last given.
+ */
+export function usedValuesOf(resume: Resume | undefined, output: unknown): OpenApproval['usedValues'] {
+  if (!resume || resume.sent) return undefined;
+  const kept = [...Object.keys({ ...resume.finished, ...resume.children }), ...Object.values(resume.bare ?? {}).flat()];
+  const values = kept.length > 0 ? asRecord(asRecord(output).values) : {};
+  return Object.entries(values).map(([field, value]) => ({ field, value }));
 }

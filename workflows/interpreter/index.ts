@@ -13,23 +13,20 @@ import { openSlot, type SlotTerms } from '../slots/slot.js';
 import { skipRest } from './container.js';
 import { UnwindToContinueAsNew } from './continue-as-new-gate.js';
 import { tryContinueAsNew } from './continue-as-new.js';
-import { Evaluator, type Environment } from './environment.js';
+import { Evaluator, rootEnvironment } from './environment.js';
 import { FatalFailure } from './fatal.js';
 import { FlowTimedOut, withFlowTimeout } from './flow-timeout.js';
 import { runSequence } from './forms/sequence.js';
 import { listen } from './inbox.js';
 import type { InterpretedRun } from './interpreted-run.js';
 import { runNode } from './node.js';
+import { StaleWrite } from './stale.js';
 import { startRun } from './start.js';
-import { reportUndos, runUndos } from './undo.js';
+import { registerUndosNotReached, reportUndos, runUndos } from './undo.js';
 
 type Ending = NonNullable<InterpreterState['ending']>;
 
 const MOST_CLEANUP_FAILURES = 20;
-
-function rootEnvironment(run: InterpretedRun): Environment {
-  return { run, path: '', frame: run.state.root, outer: [], locals: {}, mode: { kind: 'main' } };
-}
 
 /** The results of many children could fill their parent's history. This one then fails, and undoes its work. */
 async function takeRoomInParent({ journal }: InterpretedRun, bytes: number): Promise<void> {
@@ -97,6 +94,8 @@ async function advance(run: InterpretedRun): Promise<unknown> {
     } catch (error) {
       const failure = error instanceof FatalFailure ? error.failure : error;
       if (!(failure instanceof StepFailure) && !isCancellation(failure)) throw error;
+      // What is to become of a stale write, and so of all after it, is for the caller to say.
+      if (followsCurrentRules() && !(error instanceof StaleWrite)) registerUndosNotReached(run);
       const hasTimedOut = (isCancellation(failure) && Date.now() >= (state.timesOutAt ?? Infinity)) || undefined;
       state.ending = {
         failure: failure instanceof StepFailure ? failure.store() : undefined,

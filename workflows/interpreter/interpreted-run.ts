@@ -1,6 +1,6 @@
 import { workflowInfo } from '@temporalio/workflow';
 import { ownValue } from '../../core/json.js';
-import { enclosingPaths, joinPath, type UndoReport } from '../../core/label.js';
+import { enclosingPaths, joinPath, type StartTimes, type UndoReport } from '../../core/label.js';
 import type { RunMemo } from '../../core/names.js';
 import { runConsoleUrl, webUrl } from '../../core/web-url.js';
 import { followsCurrentRules } from '../current-rules.js';
@@ -37,7 +37,7 @@ export class InterpretedRun {
     const { plan, projectId, scheduledAt } = state;
     this.journal = new Journal(memo);
     this.startedAt = memo.before?.startedAt ?? startTime.getTime();
-    this.gate = new ContinueAsNewGate(plan.maxEvents);
+    this.gate = new ContinueAsNewGate(plan.maxEvents, this.journal);
     this.lanes = new Lanes(this.gate);
     // A link to one run would give a call another input, and so another key, in the next.
     const url = webUrl(plan.uiUrl, namespace, workflowId, followsCurrentRules() ? undefined : runId);
@@ -46,7 +46,7 @@ export class InterpretedRun {
       url,
       consoleUrl: runConsoleUrl(plan.consoleUrl, workflowId),
       projectId,
-      startedAt: new Date(this.startedAt).toISOString(),
+      startedAt: new Date(state.startTimes?.at ?? this.startedAt).toISOString(),
       scheduledAt,
       trigger: triggerOf(state),
     };
@@ -59,6 +59,8 @@ export class InterpretedRun {
     const given = (): number[] => [renewed, this.state.resume?.renewed ?? {}].flatMap((each) => Object.values(each));
     this.#generation ??= given().reduce((last, each) => Math.max(last, each), 0);
     this.#generation = followsCurrentRules() ? Math.max(this.#generation + 1, this.journal.steps) : this.journal.steps;
+    // The number of steps, which a crash could change, is now in keys.
+    if (followsCurrentRules()) this.journal.storeBeforeNextCall();
     for (const path of paths) renewed[path] = this.#generation;
     return this.#generation;
   }
@@ -68,8 +70,13 @@ export class InterpretedRun {
     await this.journal.note(0, () => [{ note: 'renewed', path, generation }, `${path}: new idempotency keys`]);
   }
 
+  get startTimesOfChildren(): StartTimes['children'] {
+    return (this.state.startTimes ??= { children: {} }).children;
+  }
+
   /** Takes in the generations that a child has used, under the path of its step. */
-  takeUndoReport({ path, renewed, hasFailed }: UndoReport): void {
+  takeUndoReport({ path, renewed, hasFailed, startTimes }: UndoReport): void {
+    if (startTimes) this.startTimesOfChildren[path] = startTimes;
     const own = (this.state.renewed ??= {});
     for (const [inner, generation] of Object.entries(renewed)) own[joinPath(path, inner)] = generation;
     this.childReports.set(path, hasFailed ? 'unsafe' : 'safe');

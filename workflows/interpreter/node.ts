@@ -9,12 +9,13 @@ import type { FinishedStep, Sent, StepResult } from '../resume-format.js';
 import { remove } from '../run-state.js';
 import { runContainer, skipRest } from './container.js';
 import { Evaluator, isContainer, type ActiveNode, type Environment, type Restoring } from './environment.js';
-import { finishedAt, forgetFinished, sentAt } from './finished.js';
+import { finishedAt, forgetFinished, sentAt, usedValuesOf } from './finished.js';
 import { runLeaf } from './leaf.js';
 import { ownTrailOf } from './own-step.js';
 import { assertMayReopen, endOfRestoring, failAsBefore, reopen, Reopened } from './reopen.js';
 import { assertMayRunAgain, assertNoWriteLeft, hasDigests, judge, noteRepeat } from './reuse.js';
 import { noteCallSucceeded, registerUndo } from './undo.js';
+import { noteIfUnstored } from './unstored.js';
 
 /** Records that the run goes on despite a failure, which a later resume must not take for the cause. */
 async function noteSettled(
@@ -106,6 +107,10 @@ async function execute(active: ActiveNode, isNew: boolean): Promise<StepResult> 
   const isKeptForChecks = isContainer(active) && !reused;
   if (mayHaveRun && !isKeptForChecks) forgetFinished(resume, path);
   if (reused) return reused;
+  if (node.approval?.fields && mayHaveRun) {
+    const given = earlier?.result.status === 'COMPLETED' ? earlier.result.output : ownValue(resume?.superseded, path);
+    open.usedValues = usedValuesOf(resume, given);
+  }
   const wasSkipped = earlier?.result.status === 'SKIPPED';
   // Earlier releases ran nothing but approvals again in a container that had ended.
   const mayRunAgain =
@@ -161,6 +166,7 @@ export async function runNode(node: StepDefinition, env: Environment): Promise<{
     result = frame.results[node.id] = await execute(active, !begun);
     remove(frame.open, node.id);
     skipRest(active);
+    noteIfUnstored(active);
     if (result.status === 'COMPLETED' && !active.open.isUndoDue) registerUndo(active, result.output ?? null);
     run.gate.hasProgressed = true;
   }

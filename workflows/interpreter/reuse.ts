@@ -3,7 +3,6 @@ import { workflowInfo } from '@temporalio/workflow';
 import { questionDigest } from '../../core/digest.js';
 import { canonicalJson, ownValue } from '../../core/json.js';
 import { joinPath } from '../../core/label.js';
-import { READ_ONLY_ACTIVITY } from '../../core/action-call.js';
 import type { StepDefinition } from '../language/definition/schema.js';
 import { withForm } from '../language/definition/walk.js';
 import { Budget } from '../language/expressions/budget.js';
@@ -76,10 +75,9 @@ function isUnchanged(active: ActiveNode, earlier: FinishedStep | undefined, sent
   return digest === '' || isContainer(active) || digest === digestNow(active, earlier);
 }
 
-/** Only a worker knows what a project's action declares. */
 async function onlyReads({ node, env }: ActiveNode): Promise<boolean> {
   if (node.uses === undefined || node.undo || node.write || node.recover) return false;
-  return (await env.run.journal.ask(READ_ONLY_ACTIVITY, node.uses, `Ask whether ${node.uses} only reads`)) === true;
+  return env.run.journal.onlyReads(node.uses);
 }
 
 /** Throws StaleWrite for a step that has changed, unless it is harmless to run it again or to skip it. */

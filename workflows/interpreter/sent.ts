@@ -1,14 +1,16 @@
 /** Works out what a step would send now, to compare with the digest of what an earlier run sent. */
 import { workflowInfo } from '@temporalio/workflow';
 import { digestOf, questionDigest } from '../../core/digest.js';
+import { memoized } from '../../core/memoized.js';
 import type { StepBody } from '../language/definition/schema.js';
-import { fieldsOf, nodesIn, referencesOf, templateFields, withDefaults } from '../language/definition/walk.js';
+import { fieldsOf, referencesOf, templateFields, withDefaults } from '../language/definition/walk.js';
 import { ownValue } from '../../core/json.js';
 import { StepFailure } from '../recorder/failure.js';
 import { sentDigest, type FinishedStep } from '../resume-format.js';
 import { Evaluator, valueAt, variablesOf, type ActiveNode } from './environment.js';
 import { firstTurnOf } from './forms/agent.js';
 import { questionOf } from './forms/approval.js';
+import { referencesIn } from './undo.js';
 
 /** The name and the first argument of the step's call, as history has them. Null for a form that sends nothing. */
 function callOf(active: ActiveNode): unknown {
@@ -36,18 +38,13 @@ function callOf(active: ActiveNode): unknown {
 const withoutLines = (node: StepBody): unknown =>
   JSON.parse(JSON.stringify(node, (key, value: unknown) => (key === 'lines' ? undefined : value)));
 
-const recoveries = new WeakMap<StepBody, { readonly text: string; readonly references: string[][] }>();
+const textDigestOf = memoized((node: StepBody) => digestOf(withoutLines(node)));
 
 /** The calls of a single step's `recover` are not kept one by one, so this stands for them all: its text, and what it reads. */
 export function recoveryDigest({ node: { recover }, env }: ActiveNode): string | undefined {
   if (!recover) return undefined;
-  const recovery = recoveries.get(recover) ?? {
-    text: digestOf(withoutLines(recover)),
-    references: referencesOf(nodesIn(recover).flatMap(fieldsOf)),
-  };
-  recoveries.set(recover, recovery);
   const variables = variablesOf(env);
-  return digestOf([recovery.text, recovery.references.map((reference) => valueAt(variables, reference))], 8);
+  return digestOf([textDigestOf(recover), referencesIn(recover).map((reference) => valueAt(variables, reference))], 8);
 }
 
 /** A model never sees the `with` of its tools, so this stands for them: their text, and what they read. */

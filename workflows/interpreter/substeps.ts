@@ -14,6 +14,7 @@ import { ACTION_TIMEOUT, durationMs } from '../recorder/retry.js';
 import type { OpenNodeState } from '../run-state.js';
 import { decidedSuffix } from './earlier-keys.js';
 import { Evaluator, timeoutAt, type ActiveNode, type Environment } from './environment.js';
+import { dependsOnUnstored } from './unstored.js';
 
 export function timeoutOf({ node, env }: ActiveNode): number | undefined {
   return node.timeout === undefined
@@ -93,6 +94,7 @@ export function actionSubstep(
           runsToItsEnd: isShielded || undefined,
           rateLimit: call.rateLimit,
           isLocal: isLocal(active),
+          isIndependent: isMain && isLocal(active) && !dependsOnUnstored(active),
         });
       // An ordinary activity is asked to cancel all the same, so that Temporal drops it if no worker has taken it.
       return isShielded && isLocal(active) ? CancellationScope.nonCancellable(make) : make();

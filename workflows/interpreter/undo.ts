@@ -1,24 +1,28 @@
 import { upsertMemo, workflowInfo } from '@temporalio/workflow';
 import { enclosingPaths, UNDO_FAILED_MEMO_KEY } from '../../core/label.js';
+import { memoized } from '../../core/memoized.js';
 import { followsCurrentRules } from '../current-rules.js';
+import { nodeAt } from '../language/definition/paths.js';
 import type { StepBody } from '../language/definition/schema.js';
-import { allNodes, fieldsOf, formOf, isContainerForm, nodesIn, referencesOf } from '../language/definition/walk.js';
+import {
+  allNodes,
+  fieldsOf,
+  formOf,
+  isContainerForm,
+  nodesIn,
+  referencesOf,
+  withForm,
+} from '../language/definition/walk.js';
 import { StepFailure } from '../recorder/failure.js';
 import { StepTrail } from '../recorder/step-trail.js';
 import { reportToParent } from '../recorder/undo-report.js';
 import { newFrame, remove } from '../run-state.js';
-import { visibleResults, type ActiveNode, type Mode } from './environment.js';
+import { rootEnvironment, visibleResults, type ActiveNode, type Mode } from './environment.js';
 import type { RunNode } from './forms/form.js';
 import type { InterpretedRun } from './interpreted-run.js';
 
-/** Parsed once for all the items of a `forEach`. */
-const references = new WeakMap<StepBody, string[][]>();
-
-export function referencesIn(undo: StepBody): string[][] {
-  const found = references.get(undo) ?? referencesOf(nodesIn(undo).flatMap(fieldsOf));
-  references.set(undo, found);
-  return found;
-}
+/** Of an `undo` or a `recover`, with all that it holds. */
+export const referencesIn = memoized((handler: StepBody) => referencesOf(nodesIn(handler).flatMap(fieldsOf)));
 
 function pick<T>(record: Readonly<Record<string, T>>, keep: (key: string) => boolean): Record<string, T> {
   return Object.fromEntries(Object.entries(record).filter(([key]) => keep(key)));
@@ -49,6 +53,29 @@ export function noteCallSucceeded(active: ActiveNode, output: unknown): void {
   if (!active.node.undo || !followsCurrentRules()) return;
   registerUndo(active, output);
   active.open.isUndoDue = true;
+}
+
+/** What has the same value for a step's undo whether or not a retry has come to that step. */
+const UNCHANGING = ['output', 'inputs', 'vars', 'execution', 'secrets'];
+
+/**
+ * A retry that ends early has not passed all the steps that it kept, and their undos are due too. One that reads an item
+ * or another step is left to the diagnosis: that value is gone, or may no longer be the one that its step had.
+ */
+export function registerUndosNotReached(run: InterpretedRun): void {
+  const kept = Object.entries(run.state.resume?.finished ?? {}).filter(([, { attempt }]) => attempt);
+  kept.sort(([, a], [, b]) => (a.attempt?.n ?? 0) - (b.attempt?.n ?? 0));
+  for (const [path, { result, called, attempt }] of kept) {
+    const node = { ...nodeAt(run.definition, path), id: attempt?.identity.id ?? '' };
+    const succeeded = called ?? (result.status === 'COMPLETED' ? result : undefined);
+    if (!node.undo || !succeeded) continue;
+    const ownIds = [node, ...nodesIn(node.undo)].flatMap(({ id }) => id ?? []);
+    const isKnown = ([name = '', id = '']: string[]): boolean =>
+      name === 'steps' ? ownIds.includes(id) : UNCHANGING.includes(name);
+    if (!referencesIn(node.undo).every(isKnown)) continue;
+    const active = { ...withForm(node), env: rootEnvironment(run), path, open: { current: attempt } };
+    registerUndo(active, succeeded.output ?? null);
+  }
 }
 
 /**
@@ -92,5 +119,10 @@ export async function runUndos(
 export function reportUndos({ state, childReports }: InterpretedRun, path: string): Promise<void> {
   const hasFailed =
     workflowInfo().memo?.[UNDO_FAILED_MEMO_KEY] === true || [...childReports.values()].includes('unsafe');
-  return reportToParent({ path, renewed: { ...state.resume?.renewed, ...state.renewed }, hasFailed });
+  return reportToParent({
+    path,
+    renewed: { ...state.resume?.renewed, ...state.renewed },
+    hasFailed,
+    startTimes: state.startTimes,
+  });
 }

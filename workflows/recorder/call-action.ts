@@ -20,6 +20,8 @@ export interface ActionCall {
   readonly rateLimit?: string;
   /** Whether it is to be a local activity. One with a large input is an ordinary activity all the same. */
   readonly isLocal?: boolean;
+  /** Set where a local call is known to take nothing from local calls that are not stored yet. */
+  readonly isIndependent?: boolean;
   /** Temporal numbers the activities that are given no id. */
   readonly activityId?: (label: Label) => string | undefined;
 }

@@ -8,7 +8,7 @@ import {
   type Decision,
   type Values,
 } from '../../core/approval.js';
-import { clip, isList, isRecord, jsonBytes, ownValue } from '../../core/json.js';
+import { canonicalJson, clip, isList, isRecord, jsonBytes, ownValue } from '../../core/json.js';
 import { formatBytes, LIMITS } from '../../core/limits.js';
 import { APPROVE_UPDATE } from '../../core/names.js';
 import { suggest } from '../../core/suggest.js';
@@ -21,6 +21,8 @@ export interface OpenApproval extends ApprovalForm {
   questionId?: string;
   /** When its own timeout, or that of a container around it, ends the wait. */
   until?: number;
+  /** Only in runs that e939c64 resumed: the values of an earlier decision that a kept step may have used. */
+  usedValues?: readonly { readonly field: string; readonly value: unknown }[];
   decision?: Decision;
 }
 
@@ -54,6 +56,14 @@ function isRequest(request: unknown): request is ApprovalRequest {
   );
 }
 
+function whyChangeIsTooLate({ usedValues }: OpenApproval, values: Values): string | undefined {
+  const changed = usedValues?.find(({ field, value }) => canonicalJson(values[field]) !== canonicalJson(value));
+  return (
+    changed &&
+    `A finished step may have used values.${changed.field} as ${clip(canonicalJson(changed.value), 300)}, which a retry that an earlier release began cannot tell. Give that value again, or stop the run and retry it`
+  );
+}
+
 function whyValuesMiss<Open extends OpenApproval>(
   open: Open,
   given: Values,
@@ -70,7 +80,7 @@ function whyValuesMiss<Open extends OpenApproval>(
   });
   if (missing.length > 0) return `${missing.join('; ')}.`;
   const values = withDefaultValues(open, given);
-  const reason = whyTooLarge('The values', values) ?? check(open, values);
+  const reason = whyTooLarge('The values', values) ?? whyChangeIsTooLate(open, values) ?? check(open, values);
   return reason && `${reason}.`;
 }
 

@@ -1,4 +1,5 @@
 import { CancellationScope, patched, scheduleLocalActivity, upsertMemo, workflowInfo } from '@temporalio/workflow';
+import { READ_ONLY_ACTIVITY } from '../../core/action-call.js';
 import { jsonBytes } from '../../core/json.js';
 import { stepIdOf, summary, writeNote, type Note } from '../../core/label.js';
 import { tooLargeMessage, valueLimit } from '../../core/limits.js';
@@ -39,6 +40,7 @@ export class Journal {
   queuedBytes = 0;
   readonly offloadAbove: number | undefined;
   readonly #pending: Record<PendingKind, Pending> = { activity: new Pending(), child: new Pending() };
+  readonly #readOnly = new Map<string, Promise<unknown>>();
   readonly #isInterpreted: boolean;
   readonly #marksRetries = followsCurrentRules() || patched(PATCHES.marksRetries);
   #queue: Promise<unknown> = Promise.resolve();
@@ -116,6 +118,11 @@ export class Journal {
     return this.#tasks.checkpoint();
   }
 
+  /** Holds further local calls back until those that have ended are stored. */
+  storeBeforeNextCall(): void {
+    this.#tasks.storeBeforeNextCall();
+  }
+
   /** Whether expressions have had their share of this workflow task. If so, await `nextTask` and ask again. */
   get isTaskSpent(): boolean {
     return this.#tasks.isSpent;
@@ -149,6 +156,14 @@ export class Journal {
         scheduleLocalActivity(type, [argument], { startToCloseTimeout: '2m', summary: summary(text) }),
       ),
     );
+  }
+
+  /** Only a worker knows what a project's action declares. A run asks once for each. */
+  async onlyReads(action: string): Promise<boolean> {
+    const answer =
+      this.#readOnly.get(action) ?? this.ask(READ_ONLY_ACTIVITY, action, `Ask whether ${action} only reads`);
+    this.#readOnly.set(action, answer);
+    return (await answer) === true;
   }
 
   /**

@@ -65,7 +65,13 @@ export class StepTrail {
     const bytes = this.journal.weigh(`The input of ${action}`, input);
     const isLocal = call.isLocal === true && bytes <= LOCAL_CALLS.valueBytes;
     const isRead = !role.hasUndo && (role.isReadOnly ?? isBuiltInRead(action, () => input.value));
+    const mayChangeInCrash = isLocal && !call.isIndependent && this.journal.hasUnstoredCalls && followsCurrentRules();
     try {
+      // Its key covers its input, so a write must not send what a crash could take back.
+      if (mayChangeInCrash && !isRead && role.kind !== 'verification') {
+        const isWrite = role.hasUndo ?? !(await this.journal.onlyReads(action));
+        if (isWrite) this.journal.storeBeforeNextCall();
+      }
       const output = await this.#recordCommand(
         isLocal ? 'local' : 'activity',
         role,

@@ -28,6 +28,8 @@ export class WorkflowTasks {
   #reservedBytes = 0;
   /** The last task in which a local call ended, and when the first of its calls began. */
   #localWork: { readonly task: number; readonly since: number } | undefined;
+  /** A task in which no further local call may begin. */
+  #taskToStore: number | undefined;
   /** What expressions had spent when this task first asked. */
   #evaluated = { task: 0, before: 0 };
   #nextTask: Promise<unknown> | undefined;
@@ -48,6 +50,10 @@ export class WorkflowTasks {
     return this.#localWork?.task === currentTask();
   }
 
+  storeBeforeNextCall(): void {
+    if (this.hasUnstoredCalls) this.#taskToStore = currentTask();
+  }
+
   /** Counts a command towards this task, or towards the next if this one is full. */
   async makeRoom(bytes: number): Promise<void> {
     while (this.#lacksRoomFor(bytes)) await this.#endTask();
@@ -59,7 +65,8 @@ export class WorkflowTasks {
     const hasTurn = (): boolean => this.#runningCalls < LOCAL_CALLS.atOnce;
     if (!hasTurn()) await CancellationScope.nonCancellable(() => condition(hasTurn));
     // A person's decision is stored with its task. Nothing may act on one that a crash would take back.
-    while (hasUnstoredDecision() || this.#isLocalWorkDue() || this.#lacksRoomFor(mostBytes)) await this.checkpoint();
+    const mustStore = (): boolean => hasUnstoredDecision() || this.#taskToStore === currentTask();
+    while (mustStore() || this.#isLocalWorkDue() || this.#lacksRoomFor(mostBytes)) await this.checkpoint();
   }
 
   /** Keeps room for a local call while it runs. `bytesOf` gives what it adds if it succeeds. */

@@ -8,6 +8,7 @@ import type { Execution } from '../../trail/execution.js';
 import type { RetryClients } from '../retry.js';
 import { childStatesOf } from './children.js';
 import { Diagnoser, type DiagnosisClients, type Verdict } from './diagnoser.js';
+import { whatIsLeftBehind } from './left-behind.js';
 import { nearNamesFor } from './near-names.js';
 import { withPlannedOffers } from './offers.js';
 import { slotStandingOf } from './slot-standing.js';
@@ -82,9 +83,13 @@ export async function explain(clients: Clients, execution: Execution, isThorough
     const own = await replayFault(clients, facts, await clients.messages.askAbout(execution));
     if (own) return { executionId: execution.id, finding: await withPlannedOffers(clients, execution, own) };
   }
+  const mayStand = [
+    ...(finding.mayStand ?? []),
+    ...(execution.close ? await whatIsLeftBehind(clients, execution) : []),
+  ];
   return {
     executionId: verdict.execution.id,
-    finding: { ...finding, evidence: [...verdict.route, ...(finding.evidence ?? [])] },
+    finding: { ...finding, mayStand, evidence: [...verdict.route, ...(finding.evidence ?? [])] },
   };
 }
 

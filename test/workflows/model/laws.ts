@@ -1,6 +1,6 @@
 /** The laws of docs/undo-and-retry.md, judged from the ledger each time that a run has closed. Law 5 is in caller.ts. */
 import { childAround, isExact, isWithin, mayName, precedes, stepAt, stepsAlong } from './addresses.js';
-import { Violation, type Entry } from './ledger.js';
+import { Violation, type Entry, type Ledger } from './ledger.js';
 import type { Case } from './receiver.js';
 import { evaluate } from './reference.js';
 
@@ -42,7 +42,7 @@ function failuresRetriedAround({ flow, ledger }: Case, entry: Entry): Entry[] {
 
 function completedIsConsistent(played: Case) {
   const { flow, ledger } = played;
-  const { status, result, keep } = ledger.runs.at(-1)!;
+  const { status, result, keep, leftBehind = '' } = ledger.runs.at(-1)!;
   if (status !== 'COMPLETED' || keep.length > 0) return;
   const expected = evaluate(flow, ledger);
   if (result !== expected.result) throw new Violation(2, `the result should be ${expected.result}`);
@@ -50,13 +50,25 @@ function completedIsConsistent(played: Case) {
   if (undone) throw new Violation(2, `the run relies on ${named(undone)}, which was undone.`);
   const notRepeated = expected.reliedOn.find((entry) => isExact(entry.at) && ledger.wasRepeated(entry));
   if (notRepeated) throw new Violation(2, `the run relies on ${named(notRepeated)}, which was to be repeated.`);
-  for (const effect of ledger.effects) {
-    if (expected.made.some(({ key }) => key === effect.key) || ledger.undoOf(effect) || ledger.wasRepeated(effect))
-      continue;
+  const spare = ledger.effects.filter(
+    (effect) => !expected.made.some(({ key }) => key === effect.key) && !ledger.undoOf(effect),
+  );
+  // Steptrail cannot know that a write whose answer was lost has been undone with a later attempt's.
+  if (
+    leftBehind &&
+    spare.length === 0 &&
+    ledger.round === 0 &&
+    ledger.entries.every(({ outcome }) => outcome !== 'lost')
+  )
+    throw new Violation(3, `nothing was left, though the diagnosis says: ${leftBehind}`);
+  for (const effect of spare.filter((each) => !ledger.wasRepeated(each))) {
     if (ledger.wasAccepted(effect, 'repeats_finished_work') || ledger.wasAccepted(effect, 'cleanup_failed')) continue;
     // A flow that has `retry` around a write with no undo has chosen to leave what a failed attempt did.
-    if (failuresRetriedAround(played, effect).some(({ n }) => n >= effect.n)) continue;
-    throw new Violation(2, `${named(effect)} stands, and is no part of the completed run.`);
+    if (!failuresRetriedAround(played, effect).some(({ n }) => n >= effect.n))
+      throw new Violation(2, `${named(effect)} stands, and is no part of the completed run.`);
+    const names = [stepAt(flow, effect.at).id, effect.role].map((name) => `"${name}"`);
+    if (![...names, ' more.'].some((text) => leftBehind.includes(text)))
+      throw new Violation(3, `${named(effect)} stands, and the diagnosis does not name it.`);
   }
 }
 
@@ -74,6 +86,10 @@ function staleHasACause({ flow, ledger }: Case) {
     throw new Violation(2, 'it is STALE, though nothing has changed.');
 }
 
+/** Whether a run has completed with the write's step finished. */
+const wasKept = ({ runs }: Ledger, write: Entry) =>
+  runs.slice(write.round, -1).some(({ status }) => status === 'COMPLETED');
+
 /** Whether the run that has just failed or been cancelled had to undo a write. */
 function isUndoDue({ flow, ledger }: Case, write: Entry): boolean {
   if (write.role !== 'write' || write.outcome !== 'answered' || !stepAt(flow, write.at).undo) return false;
@@ -86,7 +102,10 @@ function isUndoDue({ flow, ledger }: Case, write: Entry): boolean {
   const isPassed = ledger.entries.some(
     ({ round, at, role }) => round === ledger.round && role !== 'undo' && precedes(flow, write.at, at),
   );
-  return !child && isPassed && ledger.runs.at(-1)!.keep.length === 0;
+  // The undo of a step in a list reads its item, which only a retry that comes to it has.
+  const { keep, error } = ledger.runs.at(-1)!;
+  const isDueAnyway = error?.type !== 'STALE' && !write.at.includes('[') && wasKept(ledger, write);
+  return !child && (isPassed || isDueAnyway) && keep.length === 0;
 }
 
 function whatTookEffectIsUndone(played: Case) {

@@ -31,6 +31,8 @@ export interface Run {
   status?: string;
   result?: unknown;
   error?: { type: string; message: string };
+  /** Where it completed: what its diagnosis says that failed attempts have left. */
+  leftBehind?: string;
 }
 
 export class Ledger {

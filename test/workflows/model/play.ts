@@ -89,7 +89,9 @@ export async function play(stage: Stage, seed: number): Promise<Case> {
     for (const round of history.rounds) {
       if (round !== history.rounds[0] && !(await retry(stage, played, name, round))) break;
       const { status, result, error } = await caller.follow();
-      Object.assign(ledger.runs.at(-1)!, { status, result, error });
+      const evidence = status === 'COMPLETED' ? (await stage.mcp.diagnose(name)).evidence : [];
+      const leftBehind = evidence.find((line) => line.includes('by an attempt that failed'));
+      Object.assign(ledger.runs.at(-1)!, { status, result, error, leftBehind });
       checkLaws(played);
     }
     return played;

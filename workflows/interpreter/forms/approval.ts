@@ -57,6 +57,8 @@ export const approval: Leaf<'approval'> = async (active, trail, role) => {
   const question: Question = { message, approvers, fields: entry.fields, unfitDefaults: entry.unfitDefaults };
   // In a run that an earlier release began, a link in the message changes with a reset, and history has the old one.
   if (followsCurrentRules()) entry.questionId = questionIdOf(question);
+  // A later definition may have dropped a field.
+  entry.usedValues = open.usedValues?.filter(({ field }) => ownValue(entry.fields, field));
   entry.until = timeoutAt(active);
   const recordDecision = (label: Label): Promise<Decision> =>
     trail.instant(label, undefined, () => outputOf(entry.decision));

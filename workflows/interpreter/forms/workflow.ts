@@ -5,13 +5,12 @@ import { joinPath } from '../../../core/label.js';
 import { childId, MEMO_KEY, PATCHES, type RunMemo } from '../../../core/names.js';
 import { followsCurrentRules } from '../../current-rules.js';
 import { mayUndo, temporalTimeoutMs } from '../../language/definition/reach.js';
-import { inputSchemaOf, withDefaults } from '../../language/definition/walk.js';
+import { codeChildrenOf, inputSchemaOf, withDefaults } from '../../language/definition/walk.js';
 import { whySchemaRejects } from '../../recorder/checks.js';
 import { StepFailure } from '../../recorder/failure.js';
 import { STALE, type ResumedExecution, type StaleStep } from '../../resume-format.js';
 import { newState, originOf, remove, type InterpreterState } from '../../run-state.js';
-import { mustWaitToCall, waitToCall } from '../call-turn.js';
-import { planFor } from '../child-plan.js';
+import { planFor, readsStartTime } from '../child-plan.js';
 import { decidedSuffix, withoutDecidedSuffix } from '../earlier-keys.js';
 import { Evaluator, type ActiveNode } from '../environment.js';
 import { StaleWrite } from '../stale.js';
@@ -39,13 +38,27 @@ function stateOfChild(active: ActiveNode<'workflow'>, earlier: ResumedExecution 
     origin: originOf(state),
     resume: earlier?.resume,
     signals: earlier?.signals,
+    startTimes: earlier?.startTimes,
   });
-  if (!mayStartAgain(active) || !mayUndo(state.plan, node.workflow)) return child;
+  if (!mayStartAgain(active)) return child;
+  if (readsStartTime(child.plan)) {
+    const known = env.run.startTimesOfChildren;
+    const { at = earlier?.memo.before?.startedAt ?? Date.now(), children = {} } =
+      child.startTimes ?? ownValue(known, path) ?? {};
+    child.startTimes = known[path] = { at, children };
+  }
+  // TypeScript below it may compensate, as an undo does.
+  const hasToReport = mayUndo(state.plan, node.workflow) || codeChildrenOf(child.plan).length > 0 || child.startTimes;
+  if (!hasToReport) return child;
   return { ...child, reportsAs: path, renewed: env.run.generationsInside(path) };
 }
 
 /** What the child's failure is to its parent. */
-function failureOfChild({ env, path }: ActiveNode, error: unknown, child?: InterpreterState): unknown {
+function failureOfChild(
+  { node, env, path }: ActiveNode<'workflow'>,
+  error: unknown,
+  child?: InterpreterState,
+): unknown {
   if (!(error instanceof StepFailure) || !followsCurrentRules()) return error;
   const { body } = error.error;
   if (error.type === STALE && isRecord(body) && typeof body.path === 'string') {
@@ -54,21 +67,22 @@ function failureOfChild({ env, path }: ActiveNode, error: unknown, child?: Inter
     return stale;
   }
   // A YAML child always reports, unless it was cut off before it could say how far its undos came.
-  const report = env.run.childReports.get(path) ?? (child?.reportsAs === undefined ? 'safe' : 'unsafe');
+  const mayHaveUndone = child?.reportsAs !== undefined && mayUndo(child.plan, node.workflow);
+  const report = env.run.childReports.get(path) ?? (mayHaveUndone ? 'unsafe' : 'safe');
   if (report === 'unsafe') error.info.isFinal = true;
   return error;
 }
 
 export const workflow: Leaf<'workflow'> = async (active, trail, role) => {
   const { node, env, path } = active;
-  const { state, journal } = env.run;
+  const { state, journal, gate } = env.run;
   while (journal.isTaskSpent) await journal.nextTask();
   const given = new Evaluator(node, env).exact(node.with, `The input of ${node.workflow}`);
   const workflowId = childId(workflowInfo().workflowId, path);
   const flow = ownValue(state.plan.flows, node.workflow);
   const base: RunMemo = { format: 1, offloadAbove: journal.offloadAbove };
   if (!flow) {
-    while (mustWaitToCall(active)) await waitToCall(active);
+    while (gate.mustWaitToCall(active)) await gate.waitToCall();
     const seed = state.keysCoverInput && seedOf(active);
     const memo: RunMemo = { ...base, seed, reportsAs: seed && mayStartAgain(active) ? path : undefined };
     const options = { workflowId, args: given === undefined ? [] : [given], memo: { [MEMO_KEY]: memo } };
@@ -83,7 +97,7 @@ export const workflow: Leaf<'workflow'> = async (active, trail, role) => {
   const reason = await whySchemaRejects(inputSchemaOf(flow.definition.inputs), input, 'with');
   if (reason !== undefined) throw new StepFailure('FAILED', `The input of ${node.workflow} is invalid: ${reason}.`);
 
-  while (mustWaitToCall(active)) await waitToCall(active);
+  while (gate.mustWaitToCall(active)) await gate.waitToCall();
   const earlier = ownValue(state.resume?.children, path);
   if (state.resume) remove(state.resume.children, path);
   if (earlier && state.resume?.hasChanges) earlier.resume.hasChanges = true;

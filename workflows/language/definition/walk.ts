@@ -61,6 +61,18 @@ export function allNodes(definition: Definition): DefinitionNode[] {
   return [...definition.steps, ...(definition.onFailure ?? [])].flatMap(nodesIn);
 }
 
+/** The TypeScript flows that a YAML run can start. A plan holds all the others. */
+export function codeChildrenOf({
+  flows,
+}: {
+  readonly flows: Readonly<Record<string, { readonly definition: Definition }>>;
+}): string[] {
+  const names = Object.values(flows).flatMap(({ definition }) =>
+    allNodes(definition).flatMap(({ workflow }) => workflow ?? []),
+  );
+  return [...new Set(names)].filter((name) => !Object.hasOwn(flows, name));
+}
+
 /** A string of a node that may hold expressions. */
 export interface Field {
   readonly at: ValuePath;

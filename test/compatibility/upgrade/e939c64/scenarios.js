@@ -116,6 +116,34 @@ export const SCENARIOS = {
     },
   },
 
+  'a retry that asks again refuses to change a value that a kept step has used': {
+    async begin(release) {
+      await release.start('reasked');
+      await release.reaches('reasked', 'WAITING_FOR_INPUT');
+      await approve(release, 'reasked', { percent: 10 });
+      await release.ends('reasked', 'FAILED');
+      const file = `${release.dir}/flows/reasked.yaml`;
+      writeFileSync(file, readFileSync(file, 'utf8').replace('How much?', 'How much now?'));
+      await release.call('workflow_execution_retry', { executionId: 'reasked', useLatestDefinition: true });
+      await release.reaches('reasked', 'WAITING_FOR_INPUT');
+    },
+    async finish(checkout, outside) {
+      const [{ questionId }] = (await checkout.call('workflow_status', { executionId: 'reasked' })).waiting_for;
+      const decide = (percent) =>
+        checkout.call('workflow_approve', {
+          executionId: 'reasked',
+          path: 'gate',
+          questionId,
+          approved: true,
+          values: { percent },
+        });
+      await assert.rejects(decide(25), /may have used values\.percent as 10/);
+      await decide(10);
+      await checkout.ends('reasked', 'COMPLETED', { percent: 10 });
+      assert.deepEqual(outside.effectsOf('reasked'), ['deposit', 'charge']);
+    },
+  },
+
   'a child that was given approved values keeps its keys': {
     async begin(release) {
       await release.start('forwarded');
