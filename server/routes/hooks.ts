@@ -12,7 +12,7 @@ import { findHook, type ServedHook } from '../webhooks/find-hook.js';
 import { deliveryOf } from '../webhooks/delivery.js';
 import { secretNameOf } from '../../workflows/language/definition/triggers/webhook.js';
 import { readRequest, withoutSecret } from '../webhooks/request.js';
-import { readEvent } from '../webhooks/senders.js';
+import { isCertificateCheck, readEvent, SKIPPED } from '../webhooks/senders.js';
 import { verifyDelivery, type RawDelivery } from '../webhooks/signatures.js';
 
 const PREFIX = '/hooks/';
@@ -54,7 +54,7 @@ async function act(served: ServedHook, raw: RawDelivery, query: string, { adapte
   const secret = { name: secretNameOf(served.hook), value: served.secret };
   const request = withoutSecret({ ...parsed, body: event.body }, secret);
   const delivery = deliveryOf(served, request, event, adapter.project.settings().vars);
-  if (!delivery) return { response: answer(200, { skipped: true }), outcome: 'SKIPPED' };
+  if (!delivery) return { response: answer(200, SKIPPED), outcome: 'SKIPPED' };
   const { executionId, reused } = await deliver(await adapter.temporal(), adapter.project, delivery);
   return { response: answer(202, { executionId, reused }), outcome: reused ? 'REUSED' : 'OK', executionId };
 }
@@ -94,6 +94,7 @@ export function hookRoutes(app: App, services: Services): void {
     const served = await findHook(adapter.project, hookPath(c.req.path));
     if (!served) throw new HttpRefusal(404, 'No flow has a hook at this path.');
     const raw = await rawDelivery(incoming, settings.maxBodyBytes);
+    if (isCertificateCheck(served.hook.verify, raw)) return jsonReply(200, SKIPPED);
     verifyDelivery(served.hook.verify, raw, served.secret, Date.now());
 
     const query = incoming.url?.slice(c.req.path.length + '?'.length) ?? '';

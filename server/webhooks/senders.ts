@@ -18,7 +18,9 @@ export interface SentEvent {
   readonly needsEmptyAnswer?: boolean;
 }
 
-const SKIPPED = { skipped: true };
+const CERTIFICATE_CHECK_BYTES = 1000;
+
+export const SKIPPED = { skipped: true };
 
 /** GitHub and Slack may send JSON as a form's one field. */
 function unwrapped(body: unknown, delivery: RawDelivery): unknown {
@@ -53,9 +55,8 @@ const READERS: Readonly<Record<SignatureScheme, (body: unknown, delivery: RawDel
   slack(given, delivery) {
     // `token` is a credential, from before Slack signed its requests.
     const body = without('token', unwrapped(given, delivery));
-    const { type, challenge, ssl_check: sslCheck, event_id: eventId } = asRecord(body);
+    const { type, challenge, event_id: eventId } = asRecord(body);
     if (type === 'url_verification') return { body, testAnswer: { ...SKIPPED, challenge } };
-    if (sslCheck !== undefined) return { body, testAnswer: SKIPPED };
     // Commands and interactions are the forms. They have no id, but each has a `trigger_id` or a time of its own.
     return { body, id: asText(eventId) ?? sha256(delivery.body), needsEmptyAnswer: isForm(delivery) };
   },
@@ -64,6 +65,14 @@ const READERS: Readonly<Record<SignatureScheme, (body: unknown, delivery: RawDel
 
   token: (body, { headers }) => ({ body, id: headers['idempotency-key'] || undefined }),
 };
+
+/** Slack tests a command's certificate with a form that it does not sign. */
+export function isCertificateCheck(scheme: SignatureScheme, { body }: RawDelivery): boolean {
+  if (scheme !== 'slack' || body.length > CERTIFICATE_CHECK_BYTES) return false;
+  // A message in a JSON event may hold the same characters.
+  const text = body.toString();
+  return /^\w+=/.test(text) && new URLSearchParams(text).get('ssl_check') === '1';
+}
 
 export function readEvent(scheme: SignatureScheme, body: unknown, delivery: RawDelivery): SentEvent {
   return READERS[scheme](body, delivery);

@@ -115,7 +115,6 @@ describe('starting', () => {
   test('Slack gets its challenge, and an empty 200 for a command', async () => {
     const challenge = { type: 'url_verification', challenge: '3eZbrw1a', token: 'old' };
     expect(await to('slack', 'slack', challenge)).toEqual({ status: 200, skipped: true, challenge: '3eZbrw1a' });
-    expect(await to('slack', 'slack', 'ssl_check=1&token=old', { headers: FORM })).toMatchObject({ skipped: true });
     expect(await to('slack', 'slack', 'token=old&text=caf%C3%A9+now', { headers: FORM })).toEqual({ status: 200 });
     const line = await until(() => serve.auditLines().findLast(({ who }) => who === 'webhook:slack').executionId);
     expect((await resultOf({ executionId: line })).body).toEqual({ text: 'café now' });
@@ -239,6 +238,16 @@ describe('refusing', () => {
     expect(lines[0]).toMatchObject({ tool: 'webhook', workflowIdentifier: 'echo' });
     expect(await serve.metric('steptrail_webhook_deliveries_total{hook="stripe",outcome="REUSED"}')).toBe(3);
     expect(await serve.metric('steptrail_http_refusals_total{status="401"}')).toBe(3);
+  });
+
+  test("Slack's unsigned check of the certificate gets 200, and nothing else passes as one", async () => {
+    const unsigned = (path: string, body: string) =>
+      to(path, 'token', body, { headers: { ...FORM, authorization: '' } });
+    expect(await unsigned('slack', 'ssl_check=1&token=old')).toEqual({ status: 200, skipped: true });
+    expect(await unsigned('slack', 'ssl_check=1&command=%2Fdeploy')).toEqual({ status: 200, skipped: true });
+    expect(await unsigned('slack', 'ssl_check=0&command=%2Fdeploy')).toMatchObject({ status: 401 });
+    expect(await unsigned('github', 'ssl_check=1&token=old')).toMatchObject({ status: 401 });
+    expect(await to('slack', 'slack', { text: 'a=b&ssl_check=1&c' })).toMatchObject({ status: 202 });
   });
 });
 
