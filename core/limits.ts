@@ -16,6 +16,8 @@ export const LIMITS = {
   approvalBytes: 100_000,
   valueBytes: 1_500_000,
   offloadedValueBytes: 64_000_000,
+  /** One message on MCP's stdio. JSON's escapes can make the largest value three times as long. */
+  mcpMessageBytes: 200_000_000,
   /** Temporal fails a workflow task for ever when the arguments of one command pass 2 MiB in sum. */
   argumentBytes: 2_000_000,
   /** Temporal terminates a run whose commands in one workflow task pass 4 MiB. */

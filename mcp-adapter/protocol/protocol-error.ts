@@ -1,3 +1,4 @@
+export const INVALID_REQUEST = -32600;
 export const INVALID_PARAMS = -32602;
 /** Revision 2026-07-28 has no such code, and its SDK sends INVALID_PARAMS in its place. */
 export const RESOURCE_NOT_FOUND = -32002;

@@ -33,7 +33,7 @@ export async function serveStdio(adapter: Adapter, caller: Caller, toolSets?: re
     onToolsListed: () => setTimeout(() => void adapter.preload().catch(() => undefined), PRELOAD_AFTER_MS).unref(),
   };
   const ended = new Promise((resolve) => {
-    process.stdin.once('end', resolve).once('close', resolve);
+    process.stdin.once('end', resolve).once('close', resolve).on('error', resolve);
     process.stdout.on('error', resolve);
   });
   await routeStdio(options);
