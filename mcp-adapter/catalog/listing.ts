@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isList, isRecord, mapValues, type JsonObject } from '../../core/json.js';
+import { isList, isRecord, mapValues } from '../../core/json.js';
 import type { Tool } from './tool.js';
 
 interface ObjectSchema {
@@ -42,14 +42,9 @@ function jsonSchemaOf(schema: z.ZodObject): ObjectSchema {
   return { ...mapValues(converted, withSingleTypes), type: 'object' };
 }
 
-/** As its author wrote it, but for what `jsonSchemaOf` leaves out too. Some clients need `properties` even when there are none. */
-function flowSchemaOf(schema: JsonObject): ObjectSchema {
-  return { properties: {}, ...schema, $schema: undefined, type: 'object' };
-}
-
 const listed = new WeakMap<Tool, ListedTool>();
 
-/** A tool as `tools/list` shows it. */
+/** A tool with its exact schemas. */
 export function listingOf(tool: Tool): ListedTool {
   const { name, title, description, effect } = tool;
   const reads = effect === 'reads';
@@ -57,7 +52,7 @@ export function listingOf(tool: Tool): ListedTool {
     name,
     title,
     description,
-    inputSchema: tool.flowInput ? flowSchemaOf(tool.flowInput) : jsonSchemaOf(tool.input),
+    inputSchema: tool.flowInput ? { ...tool.flowInput, type: 'object' as const } : jsonSchemaOf(tool.input),
     outputSchema: jsonSchemaOf(z.object({ summary: z.string(), ...tool.output.shape })),
     annotations: {
       title,

@@ -1,5 +1,6 @@
 /** What MCP's requests mean, for one caller and any revision. legacy-server.ts and modern-server.ts join it to an SDK. */
 import { clip, textBytes } from '../../core/json.js';
+import { portableSchema } from '../../core/portable-schema.js';
 import { suggest } from '../../core/suggest.js';
 import { VERSION } from '../../project/package.js';
 import type { CallerScope } from '../caller.js';
@@ -54,6 +55,11 @@ interface CallResult {
 }
 
 type ServedTool = Omit<ListedTool, 'outputSchema'> & Partial<ListedTool>;
+
+function portableListingOf(tool: Tool): ListedTool {
+  const listing = listingOf(tool);
+  return { ...listing, inputSchema: portableSchema(listing.inputSchema) };
+}
 
 function textBlock(text: string): CallResult['content'] {
   return [{ type: 'text', text: textBytes(text) <= TEXT_BYTES ? text : clip(text, TEXT_BYTES) }];
@@ -124,7 +130,9 @@ export class McpService {
 
   async #list(): Promise<ServedTool[]> {
     const { caller, toolSets } = this.options;
-    const listed = withRunApp((await this.#servedTools()).filter((tool) => mayCall(caller, tool)).map(listingOf));
+    const listed = withRunApp(
+      (await this.#servedTools()).filter((tool) => mayCall(caller, tool)).map(portableListingOf),
+    );
     // Sets are picked to spare a model's context. Output schemas are most of a list, and no call needs them.
     return toolSets ? listed.map((tool) => ({ ...tool, outputSchema: undefined })) : listed;
   }

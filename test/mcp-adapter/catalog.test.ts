@@ -2,10 +2,12 @@ import { readFileSync } from 'node:fs';
 import { Ajv } from 'ajv';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { CATALOG } from '../../dist/mcp-adapter/catalog/index.js';
+import { listingOf } from '../../dist/mcp-adapter/catalog/listing.js';
 import { setsOf } from '../../dist/mcp-adapter/catalog/tool-sets.js';
 import { connectStdio, type Mcp } from '../support/mcp.js';
 import { ROOT } from '../support/processes.js';
 import { makeProject } from '../support/project.js';
+import { allRefusals } from '../support/schema-rules.js';
 import { breakingChanges } from '../compatibility/schemas/compare.js';
 import { snapshotOf, storedSnapshot } from '../compatibility/schemas/snapshot.js';
 
@@ -20,11 +22,11 @@ beforeAll(async () => {
 });
 
 test('no tool, argument or reply field of the snapshot is gone, and no input is stricter', () => {
-  expect(breakingChanges(storedSnapshot(), snapshotOf(tools))).toEqual([]);
+  expect(breakingChanges(storedSnapshot(), snapshotOf(CATALOG.map(listingOf)))).toEqual([]);
 });
 
 test('the snapshot holds every addition, which `npm run record:schemas` sees to', () => {
-  expect(storedSnapshot()).toEqual(snapshotOf(tools));
+  expect(storedSnapshot()).toEqual(snapshotOf(CATALOG.map(listingOf)));
 });
 
 test('the tools that change anything are marked so, and no others', () => {
@@ -127,6 +129,14 @@ describe.each<string>(CATALOG.map(({ name }) => name))('%s', (name) => {
       expect(JSON.stringify(schema)).not.toMatch(/"\$ref"|"type":\[/);
       for (const ajv of VALIDATORS) expect(ajv.validateSchema(schema) || ajv.errorsText()).toBe(true);
     }
+  });
+
+  test('lists all its arguments, in a schema that every client and provider takes', () => {
+    const { inputSchema } = listed();
+    expect(allRefusals(inputSchema)).toEqual([]);
+    expect(Object.keys(inputSchema.properties)).toEqual(
+      Object.keys(CATALOG.find((tool) => tool.name === name)!.input.shape),
+    );
   });
 
   test('refuses an unknown argument by name', async () => {

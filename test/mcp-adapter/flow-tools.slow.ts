@@ -4,6 +4,7 @@ import { CATALOG } from '../../dist/mcp-adapter/catalog/index.js';
 import { isFlowToolName } from '../../dist/workflows/language/definition/triggers/tool.js';
 import { connectStdio } from '../support/mcp.js';
 import { steptrail } from '../support/processes.js';
+import { allRefusals, AWKWARD, AWKWARD_INPUTS } from '../support/schema-rules.js';
 import { startStack, type Stack } from '../support/stack.js';
 import { until } from '../support/until.js';
 
@@ -44,7 +45,16 @@ test('a flow with on.tool is listed with its description and input schema, and t
     {
       name: 'run_say_hello',
       description: expect.stringMatching(/^Greets someone\./),
-      inputSchema: { type: 'object', properties: GREET.inputs, required: ['who'], additionalProperties: false },
+      inputSchema: {
+        type: 'object',
+        properties: {
+          who: { type: 'string' },
+          title: { anyOf: [{ type: 'string' }, { type: 'null' }], default: 'Dr' },
+          n: { default: 0 },
+        },
+        required: ['who'],
+        additionalProperties: false,
+      },
       annotations: { readOnlyHint: false },
     },
   ]);
@@ -92,6 +102,18 @@ test('the list follows an edit, a broken file and a removal', async () => {
   expect(await stack.mcp.refusal('run_say_hello', { who: 'a' })).toMatch(/^INVALID_DEFINITION.*does not load/);
   expect(await after(() => stack.flow('say.hello', GREET))).toHaveLength(1);
   expect(await after(() => rmSync(`${stack.dir}/flows/say.hello.yaml`))).toEqual([]);
+});
+
+test("every client takes a flow's schema, however its inputs are written, and the flow still checks them", async () => {
+  const [{ inputSchema }] = await after(() =>
+    stack.flow('awkward', { ...GREET, inputs: { ...GREET.inputs, ...AWKWARD_INPUTS } }),
+  );
+  expect(allRefusals(inputSchema)).toEqual([]);
+  const given = { who: 'a', ...Object.fromEntries(Object.entries(AWKWARD).map(([name, [, fits]]) => [name, fits])) };
+  expect((await stack.mcp.finish((await stack.mcp.call('run_awkward', given)).execution_id)).result).toMatchObject(
+    given,
+  );
+  expect(await stack.mcp.refusal('run_awkward', { ...given, numbers: 3 })).toMatch(/^INVALID_INPUT.*numbers/);
 });
 
 test('broken settings leave the other tools listed', async () => {
