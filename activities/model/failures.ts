@@ -39,9 +39,11 @@ export function whyUnfinished(
     };
   }
   if (finishReason === 'content-filter') return { reason: "was refused, or stopped by the provider's content filter." };
-  // These two have one way to end a whole reply. Compatible servers have many words for it, such as `eos`.
+  // These have one way to end a whole reply. Compatible servers have many words for it, such as `eos`.
   const endedOtherwise =
-    (provider === 'google' && rawFinishReason !== 'STOP') || (provider === 'openai' && rawFinishReason !== '');
+    (provider === 'anthropic' && rawFinishReason === '') ||
+    (provider === 'google' && rawFinishReason !== 'STOP') ||
+    (provider === 'openai' && rawFinishReason !== '');
   if (finishReason === 'error' || BROKEN_OFF.test(rawFinishReason) || endedOtherwise)
     return { reason: `was broken off by the server (${rawFinishReason || 'no reason given'}).`, retryable: true };
   return undefined;

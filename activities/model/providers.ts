@@ -2,13 +2,13 @@ import { createAnthropic } from '@ai-sdk/anthropic';
 import { createGoogleGenerativeAI } from '@ai-sdk/google';
 import { createOpenAI } from '@ai-sdk/openai';
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
-import { wrapLanguageModel, type JSONValue, type LanguageModel, type LanguageModelMiddleware } from 'ai';
+import { wrapLanguageModel, type JSONValue, type LanguageModel } from 'ai';
 import { fetch as undiciFetch, Response } from 'undici';
-import { parseJson } from '../../core/json.js';
 import type { ModelSettings } from '../../project/model-settings.js';
 import type { Env } from '../../project/project.js';
 import type { BuiltInContext } from '../built-in.js';
 import { dispatcherFor } from '../http/dispatcher.js';
+import { mendCalls, mendReply } from './arguments.js';
 import { withOutputLimitFor } from './chat-completions.js';
 
 /** Local servers take any key, such as `x`. Scrubbing so short a one would mangle every reply. */
@@ -17,34 +17,13 @@ const SHORTEST_KEY = 6;
 /** The name under which the library looks for a compatible server's options. */
 const COMPATIBLE = 'compatible';
 
-/** Puts a long whole number, such as an id, in quotes. The library would round it, and a tool would get another id. */
-function keepDigits(json: string): string {
-  try {
-    return /\d{16}/.test(json) ? JSON.stringify(parseJson(json)) : json;
-  } catch {
-    // What is not JSON is the library's to report.
-    return json;
-  }
-}
-
-/** OpenAI's formats hold a call's arguments as JSON text inside the JSON of the reply. */
-const exactArguments: LanguageModelMiddleware = {
-  specificationVersion: 'v3',
-  async wrapGenerate({ doGenerate }) {
-    const result = await doGenerate();
-    const content = result.content.map((part) =>
-      part.type === 'tool-call' ? { ...part, input: keepDigits(part.input) } : part,
-    );
-    return { ...result, content };
-  },
-};
-
 function fetchFor(env: Env): typeof globalThis.fetch {
   const dispatcher = dispatcherFor(env);
   async function fetch(url: string, init: object): Promise<Response> {
     // A redirect would carry the key's header to another host.
     const response = await undiciFetch(url, { ...init, dispatcher, redirect: 'manual' });
-    return response.status === 200 ? new Response(keepDigits(await response.text()), response) : response;
+    const isStream = response.headers.get('content-type')?.startsWith('text/event-stream') === true;
+    return response.status === 200 && !isStream ? new Response(mendReply(await response.text()), response) : response;
   }
   return fetch as unknown as typeof globalThis.fetch;
 }
@@ -84,7 +63,7 @@ function providerModel(
 
 export function connect(name: string, settings: ModelSettings, context: BuiltInContext): LanguageModel {
   const access = { apiKey: keyOf(name, settings, context), fetch: fetchFor(context.host.project.env()) };
-  return wrapLanguageModel({ model: providerModel(settings, access), middleware: exactArguments });
+  return wrapLanguageModel({ model: providerModel(settings, access), middleware: mendCalls });
 }
 
 /** A model's `providerOptions`, under the name by which the library knows its provider. */

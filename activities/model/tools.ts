@@ -1,7 +1,11 @@
 import { z } from 'zod';
 import type { JsonObject } from '../../core/json.js';
+import { asRecord } from '../../core/loose.js';
 import type { ToolDescription, ToolRequest } from '../../core/model-turn.js';
+import { portableSchema } from '../../core/portable-schema.js';
 import { suggest } from '../../core/suggest.js';
+import type { ModelSettings } from '../../project/model-settings.js';
+import { ARGUMENT_NAME } from '../../workflows/language/definition/triggers/tool.js';
 import { ActionError } from '../action.js';
 import type { BuiltInContext } from '../built-in.js';
 
@@ -20,8 +24,11 @@ async function serverTools(
   return listed
     .filter(({ name }) => only?.includes(name) ?? true)
     .map(({ name, description, inputSchema }) => ({
-      // MCP allows dots and longer names. Model providers do not.
-      name: name.replace(/[^\w-]/g, '_').slice(0, 64),
+      // MCP allows dots, longer names and any first character. Not every model provider does.
+      name: name
+        .replace(/[^\w-]/g, '_')
+        .replace(/^[\d-]/, '_$&')
+        .slice(0, 64),
       description,
       inputSchema: inputSchema as JsonObject,
       mcp: { server, tool: name },
@@ -38,6 +45,17 @@ async function describe(request: ToolRequest, context: BuiltInContext): Promise<
   const inputSchema =
     request.inputSchema ?? (z.toJSONSchema(action.input, { io: 'input', unrepresentable: 'any' }) as JsonObject);
   return [{ name: request.name, description: request.description ?? action.description, inputSchema }];
+}
+
+/** Anthropic refuses a whole request over one argument's name, such as OData's `$filter`, so those are told in words. */
+export function schemaFor(provider: ModelSettings['provider'], inputSchema: JsonObject): JsonObject {
+  const schema = portableSchema(inputSchema) as JsonObject;
+  const all = Object.entries(asRecord(schema.properties));
+  const refused = all.filter(([name]) => provider === 'anthropic' && !ARGUMENT_NAME.test(name));
+  if (refused.length === 0) return schema;
+  const properties = Object.fromEntries(all.filter((entry) => !refused.includes(entry))) as JsonObject;
+  const rest = JSON.stringify({ ...schema, properties: Object.fromEntries(refused) });
+  return { type: 'object', properties, description: `It has more arguments: ${rest}` };
 }
 
 /** The tools that a step lists, as a model is shown them. */

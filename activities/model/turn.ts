@@ -1,5 +1,5 @@
 import { log } from '@temporalio/activity';
-import { generateText, jsonSchema, type AssistantContent, type JSONValue, type ModelMessage, type ToolSet } from 'ai';
+import { jsonSchema, type AssistantContent, type JSONValue, type ModelMessage, type ToolSet } from 'ai';
 import { ownValue } from '../../core/json.js';
 import type { Message, ToolDescription, TurnInput, TurnOutput } from '../../core/model-turn.js';
 import type { ModelSettings } from '../../project/model-settings.js';
@@ -9,7 +9,8 @@ import { keepReasoningFields, toChatMessage } from './chat-completions.js';
 import { costOf } from './cost.js';
 import { modelFailure, whyUnfinished } from './failures.js';
 import { connect, providerOptionsOf } from './providers.js';
-import { describeTools } from './tools.js';
+import { requestReply } from './reply.js';
+import { describeTools, schemaFor } from './tools.js';
 import { turnsUpTo } from './transcript.js';
 import { usageOfReply } from './usage.js';
 
@@ -47,7 +48,7 @@ function toToolSet(tools: readonly ToolDescription[], { provider }: ModelSetting
   return Object.fromEntries(
     tools.map(({ name, description, inputSchema }) => [
       name,
-      { description, inputSchema: jsonSchema(inputSchema), strict },
+      { description, inputSchema: jsonSchema(schemaFor(provider, inputSchema)), strict },
     ]),
   );
 }
@@ -75,7 +76,7 @@ export async function takeTurn(input: TurnInput, context: BuiltInContext): Promi
   const tools = turns[1]?.tools ?? (await describeTools(input.toolRequests ?? [], context));
   const instructions = turns[0]?.instructions;
 
-  const result = await generateText({
+  const result = await requestReply(settings, {
     model,
     system: instructions === '' ? undefined : instructions,
     messages: turns.flatMap(({ messages }) => messages).flatMap((message) => toModelMessage(message, settings)),

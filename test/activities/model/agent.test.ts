@@ -4,14 +4,16 @@ import { withOutputLimitFor } from '../../../activities/model/chat-completions.j
 import { parseSettings } from '../../../project/settings.js';
 import { freePort } from '../../support/processes.js';
 import { gate } from '../../support/receiver.js';
+import { AWKWARD_INPUTS } from '../../support/schema-rules.js';
 import { until } from '../../support/until.js';
 import { startProxy } from '../proxy-server.js';
 import { postTool, startAgentStack, type AgentStack } from './agent-stack.js';
 import { inOrder, longNumber, MODEL_KEY } from './model-server.js';
-import { PROVIDERS } from './wire-formats.js';
+import { PROVIDERS, type Said } from './wire-formats.js';
 
 const WRONG_KEY = 'sk-wrong-90c3b1d7aa52';
 const COUNT = { type: 'object', properties: { count: { type: 'integer' } }, required: ['count'] };
+const OVERLOADED = { type: 'error', error: { type: 'overloaded_error', message: 'Overloaded' } };
 const weather = (city: unknown) => ({ name: 'weather', args: { city } });
 
 /** For each provider: options, and what the request must then hold. */
@@ -47,6 +49,7 @@ beforeAll(async () => {
   stack = await startAgentStack(({ settings, models }) => ({
     env: { WRONG_KEY, DUMMY_KEY: 'x', ANTHROPIC_API_KEY: undefined, ...proxyVariables },
     settings: {
+      mcpServers: { steptrail: { command: 'steptrail', args: ['mcp'] } },
       models: {
         ...Object.fromEntries(PROVIDERS.map((name) => [`wrong-${name}`, settings(name, { apiKeyEnv: 'WRONG_KEY' })])),
         ...Object.fromEntries(PROVIDERS.map((name) => [name, settings(name, { providerOptions: OPTIONS[name][0] })])),
@@ -282,6 +285,35 @@ describe.each(PROVIDERS)('with %s', (model) => {
     expect(stack.receiver.callsTo(`/find-${model}`)[0].body).toEqual({ id, days: 30 });
   });
 
+  test.concurrent("the schemas of a step's tools, of actions and of MCP servers are all taken", async () => {
+    const tools = [
+      ...Object.entries(AWKWARD_INPUTS).map(([name, schema]) => postTool(name, '/awkward', { value: schema })),
+      ...['http', 'command', 'file.read', 'file.write', 'mcp'].map((uses) => ({ name: uses.replace('.', '_'), uses })),
+      { mcp: 'shop' },
+      { mcp: 'steptrail' },
+    ];
+    const calls = [
+      { name: 'numbers', args: { value: 3 } },
+      { name: '_2nd_search', args: { $filter: 'red' } },
+    ];
+    const { result, error, requests } = await run('schemas', inOrder({ calls }, { text: 'Taken.' }), { tools });
+    expect([result, error]).toEqual(['Taken.', null]);
+    expect(JSON.stringify(requests[0].tools.find(({ name }) => name === '_2nd_search'))).toContain('$filter');
+    // What the provider was not sent is still checked.
+    expect(requests[1].results).toMatchObject([{ text: expect.stringContaining('invalid') }, { text: 'red' }]);
+  });
+
+  test.concurrent('a tool runs when a gateway writes no arguments as a list or as null', async () => {
+    const calls = [[], null, {}].flatMap((args) => [
+      { name: 'ping', args },
+      { name: 'ping', args, asValue: true as const },
+    ]);
+    const script = inOrder({ calls: [...calls, { name: 'ping', args: [1] }] }, { text: 'Pinged.' });
+    const { requests } = await run('no-arguments', script, { tools: [postTool('ping', `/ping-${model}`, {})] });
+    expect(stack.receiver.callsTo(`/ping-${model}`).map(({ body }) => body)).toEqual(calls.map(() => ({})));
+    expect(requests[1].results.at(-1).text).toContain('not a JSON object');
+  });
+
   test.concurrent('a long id in a JSON answer keeps its digits', async () => {
     const script = inOrder({ text: '{"id": 7203918465502817331, "n": 7}' });
     const { result } = await run('answer-digits', script, { schema: { type: 'object' } });
@@ -322,12 +354,16 @@ describe('over chat completions', () => {
 
 test.concurrent.each([
   ['google', { text: 'I will', stop: 'OTHER' }],
+  ['anthropic', { text: 'I will', breaksOff: { before: 'content_block_stop' } }],
+  ['anthropic', { text: 'I will', breaksOff: { before: 'content_block_start' } }],
+  ['anthropic', { text: 'I will', breaksOff: { before: 'message_delta', with: OVERLOADED } }],
   [
     'openai',
     { status: 200, body: { status: 'failed', error: { type: 'server_error', code: 'server_error', message: 'Oops' } } },
   ],
 ])('a reply that %s gives up on is not taken for the answer, and is asked for again', async (model, reply) => {
-  const { result } = await stack.runAgent(`gives-up-${model}`, inOrder(reply, { text: 'Whole.' }), { model });
+  const name = `gives-up-${model}-${(reply as Said).breaksOff?.before}`;
+  const { result } = await stack.runAgent(name, inOrder(reply, { text: 'Whole.' }), { model });
   expect(result).toBe('Whole.');
 });
 

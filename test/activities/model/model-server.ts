@@ -1,11 +1,12 @@
 import { startReceiver } from '../../support/receiver.js';
-import { FORMATS, malformed, PROVIDERS, type Heard, type Provider, type Said } from './wire-formats.js';
+import { anthropicStream } from './anthropic-stream.js';
+import { FORMATS, PROVIDERS, type Heard, type Provider, type Said } from './wire-formats.js';
 
 export const MODEL_KEY = 'sk-test-4f9a7c21e8b6d305';
 export const MODEL_ENV = { TEST_MODEL_KEY: MODEL_KEY };
 
 /** The library goes by the name to tell what a model can do. */
-const MODEL_NAMES = { openai: 'gpt-5.4', google: 'gemini-3-pro-preview' };
+const MODEL_NAMES = { anthropic: 'claude-sonnet-4-6', openai: 'gpt-5.4', google: 'gemini-3-pro-preview' };
 
 /** A tool's argument that the server writes as a JSON number, with all its digits. */
 export const longNumber = (digits: string) => `digits:${digits}`;
@@ -31,6 +32,14 @@ export const inOrder =
   (...replies: Reply[]): Script =>
   (_, count) =>
     replies[count - 1] ?? replies.at(-1)!;
+
+/** Why any provider would answer a request with 400. */
+function malformed({ tools, results, callIds, texts }: Heard): string | undefined {
+  if (tools.some(({ name }) => !/^[\w-]{1,64}$/.test(name))) return 'A tool name is invalid.';
+  if (tools.some(({ schema }) => schema?.type !== 'object')) return 'A tool schema is not of type object.';
+  if (String(results.map(({ id }) => id)) !== String(callIds)) return 'Each tool call must have one result.';
+  return texts.includes('') ? 'Text must not be empty.' : undefined;
+}
 
 /** A loopback server that speaks each provider's format. A conversation follows the script that its prompt names. */
 export async function startModelServer() {
@@ -68,7 +77,10 @@ export async function startModelServer() {
             code: 'authentication_error',
           },
         );
-      const message = format.objection(body) || malformed(heard);
+      const message =
+        format.objection(body) ||
+        malformed(heard) ||
+        heard.tools.flatMap(({ schema }) => format.schemaRefusals(schema))[0];
       if (message) return refuse({ status: 400, message });
 
       const reply = await conversation.reply(heard, count);
@@ -81,9 +93,11 @@ export async function startModelServer() {
       conversation.billed.costUsd = (inputTokens * PRICE.input + outputTokens * PRICE.output) / 1e6;
       const usage = reply.usage === undefined ? format.usage(input, output) : (reply.usage ?? undefined);
       const answer = { ...format.say(reply, heard.turn, body), model: body.model, [format.usageKey ?? 'usage']: usage };
+      const [type, text] = body.stream
+        ? ['text/event-stream', anthropicStream(answer, reply.breaksOff)]
+        : ['application/json', JSON.stringify(answer)];
       // JSON.stringify cannot write a number of that many digits.
-      const json = JSON.stringify(answer).replace(/\\?"digits:(\d+)\\?"/g, '$1');
-      return { headers: { 'content-type': 'application/json' }, body: json };
+      return { headers: { 'content-type': type }, body: text.replace(/\\?"digits:(\d+)\\?"/g, '$1') };
     });
   }
 

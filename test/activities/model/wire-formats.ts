@@ -1,9 +1,12 @@
 /** The providers' wire formats: what a server demands of a request, and how it words a reply. */
+import { refusalsBy } from '../../support/schema-rules.js';
 
 export interface ToolUse {
   name: string;
   /** A string is sent as it is, where the format lets a model write broken JSON. */
   args: unknown;
+  /** Sends `args` as a value where the format has JSON text, as some gateways do. */
+  asValue?: true;
 }
 
 /** What a model says in one turn. */
@@ -15,6 +18,8 @@ export interface Said {
   /** Replaces the provider's `usage` object. Null leaves it out. */
   usage?: object | null;
   reasoning?: string;
+  /** For a streamed reply: the event before which it ends, and one to send in its place. */
+  breaksOff?: { before: string; with?: object };
 }
 
 /** A request, in the same terms for all providers. */
@@ -68,6 +73,7 @@ const DIALECTS = {
 
 const chatCompletions = {
   path: '/v1/chat/completions',
+  schemaRefusals: refusalsBy.OpenAI,
   objection: (body) => DIALECTS[body.model]?.objection(withRole(body.messages, 'assistant'), body),
   keyOf: (headers) => headers.authorization?.replace('Bearer ', ''),
   error: (message: string, code = 'invalid_request_error') => ({ error: { message, type: code, param: null, code } }),
@@ -97,10 +103,10 @@ const chatCompletions = {
           content: text ?? null,
           [DIALECTS[model]?.reasoningField ?? 'reasoning_content']: reasoning,
           ...(calls.length > 0 && {
-            tool_calls: calls.map(({ name, args }, index) => ({
+            tool_calls: calls.map(({ name, args, asValue }, index) => ({
               id: callId(turn, index),
               type: 'function',
-              function: { name, arguments: argumentText(args) },
+              function: { name, arguments: asValue ? args : argumentText(args) },
               // Of calls that are made together, only the first is signed.
               ...(DIALECTS[model]?.signs &&
                 index === 0 && { extra_content: { google: { thought_signature: signature(turn) } } }),
@@ -119,9 +125,16 @@ const blocks = (messages, role, type) =>
 
 const anthropicMessages = {
   path: '/v1/messages',
-  objection: ({ messages }) =>
-    blocks(messages, 'assistant', 'thinking').some(({ thinking, signature }) => signature !== `signed ${thinking}`) &&
-    'Invalid `signature` in `thinking` block',
+  schemaRefusals: refusalsBy.Anthropic,
+  objection({ messages, max_tokens: maxTokens, stream }) {
+    // This is the rule of Anthropic's SDKs. Its server would take the request, and time out on a long reply.
+    if (!stream && maxTokens > 21_333)
+      return 'Streaming is required for operations that may take longer than 10 minutes.';
+    return (
+      blocks(messages, 'assistant', 'thinking').some(({ thinking, signature }) => signature !== `signed ${thinking}`) &&
+      'Invalid `signature` in `thinking` block'
+    );
+  },
   keyOf: (headers) => (headers['anthropic-version'] ? headers['x-api-key'] : undefined),
   error: (message: string, type = 'invalid_request_error') => ({ type: 'error', error: { type, message } }),
   hear: ({ system = '', messages, tools = [] }): Heard => ({
@@ -156,6 +169,7 @@ const ofType = (items, type) => items.filter((item) => item.type === type);
 /** It keeps nothing between requests, as for an account with zero data retention. */
 const openaiResponses = {
   path: '/v1/responses',
+  schemaRefusals: refusalsBy.OpenAI,
   keyOf: chatCompletions.keyOf,
   error: chatCompletions.error,
   objection: ({ input }) =>
@@ -211,12 +225,12 @@ const openaiResponses = {
             },
           ]
         : []),
-      ...calls.map(({ name, args }, index) => ({
+      ...calls.map(({ name, args, asValue }, index) => ({
         type: 'function_call',
         id: `fc_${turn}_${index}`,
         call_id: callId(turn, index),
         name,
-        arguments: argumentText(args),
+        arguments: asValue ? args : argumentText(args),
       })),
     ],
   }),
@@ -227,6 +241,7 @@ const partsWith = (contents, key) => contents.flatMap(({ parts }) => parts).flat
 const geminiContent = {
   path: '/v1/models/gemini-3-pro-preview:generateContent',
   usageKey: 'usageMetadata',
+  schemaRefusals: refusalsBy.Gemini,
   keyOf: (headers) => headers['x-goog-api-key'],
   error: (message: string, status = 'INVALID_ARGUMENT') => ({ error: { code: 400, message, status } }),
   wrongKey: (key: string) => ({
@@ -240,7 +255,9 @@ const geminiContent = {
       },
     },
   }),
-  objection({ contents }) {
+  objection({ contents, tools = [] as any[] }) {
+    if (tools[0]?.functionDeclarations.some(({ name }) => !/^[a-z_]/i.test(name)))
+      return 'Invalid function name. Must start with a letter or an underscore.';
     for (const [index, { parts }] of withRole(contents, 'model').entries()) {
       const firstCall = parts.find((part) => part.functionCall);
       if (firstCall && firstCall.thoughtSignature !== signature(index + 1)) return MISSING_SIGNATURE;
@@ -301,11 +318,3 @@ export const FORMATS = {
 };
 export type Provider = keyof typeof FORMATS;
 export const PROVIDERS = Object.keys(FORMATS) as Provider[];
-
-/** Why any provider would answer a request with 400. */
-export function malformed({ tools, results, callIds, texts }: Heard): string | undefined {
-  if (tools.some(({ name }) => !/^[\w-]{1,64}$/.test(name))) return 'A tool name is invalid.';
-  if (tools.some(({ schema }) => schema?.type !== 'object')) return 'A tool schema is not of type object.';
-  if (String(results.map(({ id }) => id)) !== String(callIds)) return 'Each tool call must have one result.';
-  return texts.includes('') ? 'Text must not be empty.' : undefined;
-}

@@ -5,7 +5,7 @@ const PREFIX = 'run_';
 /** MCP allows 128 characters and dots, but clients hand the name to model providers, which allow neither. */
 const LONGEST_NAME = 64;
 /** A provider refuses a model's whole request over any other, so one such tool would stop all of a client's tools. */
-const ARGUMENT_NAME = /^[\w.-]{1,64}$/;
+export const ARGUMENT_NAME = /^[\w.-]{1,64}$/;
 
 export function flowToolName(flowName: string): string {
   return PREFIX + flowName.replaceAll('.', '_');

@@ -1,0 +1,29 @@
+import { generateText, streamText, type StepResult, type ToolSet } from 'ai';
+import type { ModelSettings } from '../../project/model-settings.js';
+
+type Request = Parameters<typeof generateText<ToolSet>>[0] & Parameters<typeof streamText<ToolSet>>[0];
+
+export type Reply = Pick<
+  StepResult<ToolSet>,
+  'text' | 'toolCalls' | 'finishReason' | 'rawFinishReason' | 'usage' | 'warnings' | 'response'
+>;
+
+async function streamReply(request: Request): Promise<Reply> {
+  // The library's default prints the error. The loop below throws it.
+  const result = streamText({ ...request, onError: () => undefined });
+  for await (const part of result.fullStream) if (part.type === 'error') throw part.error;
+  const { text, toolCalls, finishReason, rawFinishReason, usage, warnings, response } = (
+    await result.steps
+  )[0] as Reply;
+  // A stream has no one body. These are the parts of it that the cost depends on.
+  const body = { model: response.modelId, usage: usage.raw };
+  return { text, toolCalls, finishReason, rawFinishReason, usage, warnings, response: { ...response, body } };
+}
+
+/**
+ * Asks a model for one whole reply. Anthropic wants any that may take over 10 minutes to be streamed, and its SDKs refuse
+ * to ask for more than 21,333 tokens otherwise. A model's default limit is far above that.
+ */
+export function requestReply({ provider }: ModelSettings, request: Request): Promise<Reply> {
+  return provider === 'anthropic' ? streamReply(request) : generateText(request);
+}
