@@ -1,23 +1,14 @@
 /** Connects to an MCP server of any revision. */
 import type { Readable } from 'node:stream';
-import type { Client, FetchLike, Transport } from '@modelcontextprotocol/client';
-import { fetch } from 'undici';
-import { asRecord } from '../core/loose.js';
+import type { Client, Transport } from '@modelcontextprotocol/client';
+import { LIMITS } from '../core/limits.js';
 import { VERSION } from '../project/package.js';
 import type { Project } from '../project/project.js';
 import type { McpServerSettings } from '../project/settings.js';
-import { dispatcherFor } from './http/dispatcher.js';
+import { codeOf, REFUSALS } from './mcp-failure.js';
 
-/** JSON-RPC's codes for a request that the server understood and refused. */
-export const REFUSALS: readonly unknown[] = [-32600, -32601, -32602];
 const UNSUPPORTED_REVISION = -32022;
 const MOST_PAGES = 100;
-
-/** An HTTP status, a JSON-RPC code, which is negative, or the name of a fault of the SDK or the system. */
-export function codeOf(error: unknown): unknown {
-  const { status, code } = asRecord(error);
-  return status ?? code;
-}
 
 async function transportTo(
   { url, headers, command = '', args, env }: McpServerSettings,
@@ -25,14 +16,18 @@ async function transportTo(
   onStderr: (text: string) => void,
 ): Promise<Transport> {
   if (url !== undefined) {
-    const { StreamableHTTPClientTransport } = await import('@modelcontextprotocol/client');
-    const dispatcher = dispatcherFor(project.env());
-    const send = (target: string | URL, init?: object): unknown => fetch(target, { ...init, dispatcher });
-    // The SDK is typed against Node's own copy of undici.
-    return new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers }, fetch: send as FetchLike });
+    const { HttpTransport } = await import('./mcp-http.js');
+    return new HttpTransport(url, headers, project.env());
   }
   const { StdioClientTransport } = await import('@modelcontextprotocol/client/stdio');
-  const transport = new StdioClientTransport({ command, args, env, cwd: project.dir, stderr: 'pipe' });
+  const transport = new StdioClientTransport({
+    command,
+    args,
+    env,
+    cwd: project.dir,
+    stderr: 'pipe',
+    maxBufferSize: LIMITS.mcpMessageBytes,
+  });
   (transport.stderr as Readable).setEncoding('utf8').on('data', onStderr);
   return transport;
 }

@@ -1,22 +1,20 @@
 import { once } from 'node:events';
 import type { Client } from '@modelcontextprotocol/client';
-import { mapValues, messageOf, ownValue } from '../core/json.js';
+import { mapValues, ownValue } from '../core/json.js';
 import { MASK } from '../core/masks.js';
 import { suggest } from '../core/suggest.js';
 import type { Project } from '../project/project.js';
 import type { McpServerSettings, Settings } from '../project/settings.js';
 import { ActionError } from './action.js';
 import type { Secrets } from './guards/secrets.js';
-import { codeOf, connectClient, REFUSALS } from './mcp-client.js';
+import { connectClient } from './mcp-client.js';
+import { isUnknownSession, leavesConnectionUsable, mcpFailure } from './mcp-failure.js';
 
 const IDLE_MS = 60_000;
 const KEPT_STDERR = 20_000;
 const QUOTED_STDERR = 1000;
 /** Masking a shorter value, such as `1`, would mangle the text around it. */
 const SHORTEST_MASKED = 4;
-
-/** The SDK's code for a server that went away. */
-const CONNECTION_CLOSED = 'CONNECTION_CLOSED';
 
 /** What a connection needs of the action that uses it. */
 interface CallerContext {
@@ -30,6 +28,7 @@ interface Connection {
   readonly client: Promise<Client>;
   /** The end of what a stdio server has written there. */
   stderr: string;
+  sentTooMuch: boolean;
   callsInFlight: number;
   idleTimer?: NodeJS.Timeout;
 }
@@ -59,18 +58,6 @@ function quoteStderr(stderr: string, { env = {} }: McpServerSettings, { secrets 
   return masked.trim() === '' ? '' : `It wrote: ${masked.trim().slice(-QUOTED_STDERR)}`;
 }
 
-/** JSON-RPC's codes are negative. A positive one is an HTTP status, and text is the SDK's or the system's. */
-function isJsonRpcCode(code: unknown): boolean {
-  return typeof code === 'number' && code <= 0;
-}
-
-/** What to change, for a fault that another attempt would meet again. */
-function remedy(code: unknown, name: string): string | undefined {
-  if (code === 401 || code === 403) return `It answered ${code}. Check mcpServers.${name}.headers in steptrail.yaml.`;
-  if (code === 'ENOENT' || code === 'EACCES') return `Check mcpServers.${name}.command in steptrail.yaml.`;
-  return undefined;
-}
-
 /** Others share the connection, so a call that is aborted only stops waiting for it. */
 async function connected({ client }: Connection, signal: AbortSignal): Promise<Client> {
   await Promise.race([client, signal.aborted || once(signal, 'abort')]);
@@ -92,6 +79,7 @@ async function closeClient(connecting: Promise<Client>): Promise<void> {
 export class McpConnections {
   readonly #open = new Map<string, Connection>();
 
+  /** If the server has forgotten the session, `work` runs once more on a new one. */
   async use<T>(name: string, context: CallerContext, work: (client: Client) => Promise<T>): Promise<T> {
     const { mcpServers } = context.settings;
     const settings = ownValue(mcpServers, name);
@@ -102,25 +90,25 @@ export class McpConnections {
     const server = withSecrets(settings, context);
     // Changed settings get a connection of their own, and the old one idles out.
     const key = JSON.stringify([name, server]);
-    const connection = this.#open.get(key) ?? this.#connect(key, server, context.host.project);
-    connection.callsInFlight++;
-    clearTimeout(connection.idleTimer);
-    try {
-      return await work(await connected(connection, context.signal));
-    } catch (error) {
-      if (error instanceof ActionError || context.signal.aborted) throw error;
-      const code = codeOf(error);
-      // Any other error may mean a dead process or a lost session, so the next attempt connects afresh.
-      if (!isJsonRpcCode(code)) this.#forget(key, connection);
-      const advice = remedy(code, name);
-      const more = code === CONNECTION_CLOSED ? quoteStderr(connection.stderr, server, context) : (advice ?? '');
-      const cause = error instanceof Error && error.cause instanceof Error ? `: ${error.cause.message}` : '';
-      throw new ActionError(`The MCP server "${name}" failed: ${messageOf(error)}${cause}. ${more}`.trim(), {
-        retryable: advice === undefined && !REFUSALS.includes(code),
-      });
-    } finally {
-      connection.callsInFlight--;
-      if (connection.callsInFlight === 0) this.#closeWhenIdle(key, connection);
+    for (let isFirstSession = true; ; isFirstSession = false) {
+      const connection = this.#open.get(key) ?? this.#connect(key, server, context.host.project);
+      connection.callsInFlight++;
+      clearTimeout(connection.idleTimer);
+      let client: Client | undefined;
+      try {
+        client = await connected(connection, context.signal);
+        return await work(client);
+      } catch (error) {
+        if (error instanceof ActionError || context.signal.aborted) throw error;
+        if (!leavesConnectionUsable(error)) this.#forget(key, connection);
+        const hasSession = client?.transport?.sessionId !== undefined;
+        if (isFirstSession && hasSession && isUnknownSession(error)) continue;
+        const quotedStderr = quoteStderr(connection.stderr, server, context);
+        throw mcpFailure(error, name, { wasConnected: !!client, quotedStderr, sentTooMuch: connection.sentTooMuch });
+      } finally {
+        connection.callsInFlight--;
+        if (connection.callsInFlight === 0) this.#closeWhenIdle(key, connection);
+      }
     }
   }
 
@@ -150,8 +138,19 @@ export class McpConnections {
     const forget = (): void => {
       this.#forget(key, connection);
     };
-    const connection: Connection = { client: connectClient(server, project, keep), stderr: '', callsInFlight: 0 };
-    connection.client.then((client) => (client.onclose = forget), forget);
+    const connection: Connection = {
+      client: connectClient(server, project, keep),
+      stderr: '',
+      sentTooMuch: false,
+      callsInFlight: 0,
+    };
+    const onerror = ({ message }: Error): void => {
+      // The SDK then closes the connection, and tells the calls only that.
+      if (!message.startsWith('ReadBuffer exceeded')) return;
+      connection.sentTooMuch = true;
+      forget();
+    };
+    connection.client.then((client) => Object.assign(client, { onclose: forget, onerror }), forget);
     this.#open.set(key, connection);
     return connection;
   }

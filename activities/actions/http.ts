@@ -9,12 +9,10 @@ import type { BuiltIn, BuiltInContext } from '../built-in.js';
 import { buildRequest } from '../http/request.js';
 import { bodyValue, charsetOf, headersOf, readBytes, readFailureBody } from '../http/response.js';
 import { sendFollowingRedirects } from '../http/send.js';
-import { isRetryableStatus, requestedWaitMs } from '../http/status.js';
+import { CUT_OFF, isRetryableStatus, requestedWaitMs } from '../http/status.js';
 
 /** undici's codes for a request that it will never send. */
 const UNSENDABLE = ['UND_ERR_INVALID_ARG', 'UND_ERR_NOT_SUPPORTED', 'UND_ERR_REQ_CONTENT_LENGTH_MISMATCH'];
-/** The codes for a connection that broke, perhaps after the server had the request. */
-const CUT_OFF = ['UND_ERR_SOCKET', 'UND_ERR_HEADERS_TIMEOUT', 'ECONNRESET', 'EPIPE'];
 const QUOTED_BODY_BYTES = 200;
 
 /** The query is left out: it is long, and often private. A secret is masked, since a part of one would not be scrubbed. */

@@ -140,7 +140,78 @@ test('an agent and the action share one HTTP session, and a lost one is replaced
   const { requests } = await stack.runAgent('over-http', script, { tools: [{ mcp: 'remote' }] });
   expect(JSON.parse(requests[1].results[0].text).sessionId).toBe(sessionId);
   await fetch(`${remoteUrl}/forget`);
-  expect((await whoami('remote')).sessionId).not.toBe(sessionId);
+  const { result } = await call('remote', 'whoami', { retry: { attempts: 1 } });
+  expect(result.structuredContent.sessionId).not.toBe(sessionId);
+});
+
+test('a session that is refused with 400 is replaced too, with no attempt spent', async () => {
+  await fetch(`${remoteUrl}/next/noSession`);
+  expect(await call('remote', 'whoami')).toMatchObject({ status: 'COMPLETED', attempts: 1 });
+});
+
+test.each(['reset', 'ended', 'unresumable'])(
+  'a response stream that is %s fails its attempt, not by a timeout',
+  async (fault) => {
+    await fetch(`${remoteUrl}/next/${fault}`);
+    const { executionId } = await call('remote', 'whoami');
+    expect(await stack.mcp.steps(executionId)).toMatchObject([
+      {
+        status: 'FAILED',
+        stepOutput: { error: { message: expect.stringContaining('stream ended before the answer') } },
+      },
+      { status: 'COMPLETED' },
+    ]);
+  },
+);
+
+test.each([
+  ['hangUp', true],
+  ['reset', true],
+  ['noSession', false],
+])('history says whether a call that met %s may have had its effect', async (fault, mayHaveActed) => {
+  await fetch(`${remoteUrl}/next/${fault}`);
+  const { executionId } = await call('remote', 'refund');
+  expect((await stack.history(executionId)).text.includes('mayHaveActed')).toBe(mayHaveActed);
+});
+
+test('after 429 the next attempt comes no sooner than Retry-After, in the same session', async () => {
+  const { sessionId } = await whoami('remote');
+  await fetch(`${remoteUrl}/next/busy`);
+  const { executionId, result, attempts } = await call('remote', 'whoami');
+  const [refused] = await stack.mcp.steps(executionId);
+  expect(refused.stepOutput.error.message).toContain('429: Slow down');
+  expect([attempts, result.structuredContent.sessionId]).toEqual([2, sessionId]);
+});
+
+const dump = (bytes: number) =>
+  call('local', 'dump', { with: { server: 'local', tool: 'dump', arguments: { bytes } } });
+
+test('a stdio result over the value limit fails its own step once, and keeps the connection', async () => {
+  const { pid } = await whoami('local');
+  expect(await dump(11_000_000)).toMatchObject({
+    attempts: 1,
+    error: { type: 'TOO_LARGE', message: expect.stringContaining('is 11 MB, over the limit of 1.5 MB') },
+  });
+  expect((await whoami('local')).pid).toBe(pid);
+});
+
+test.each([
+  [
+    'catalogue',
+    [
+      'Two pages.',
+      '[Resource · shop://hats · text/plain]',
+      'Hats cost 9.',
+      '[Not shown: binary resource · shop://all.pdf · application/pdf]',
+      '[Link · shop://coats · Coats]',
+      '[Not shown: image · image/png]',
+    ],
+  ],
+  ['photo', ['{"width":4}', '[Not shown: image · image/png]']],
+])('a model hears of every part of the result of %s', async (name, lines) => {
+  const script = inOrder({ calls: [{ name, args: {} }] }, { text: 'Seen.' });
+  const { requests } = await stack.runAgent(name, script, { tools: [{ mcp: 'local' }] });
+  expect(requests[1].results[0].text.split('\n')).toEqual(lines);
 });
 
 test.each([

@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { createServer } from 'node:http';
 import process from 'node:process';
+import { json } from 'node:stream/consumers';
 import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
@@ -24,6 +25,21 @@ function shop() {
     ...text('19.99'),
     structuredContent: { price: 19.99 },
   }));
+  server.registerTool('2nd.search', { inputSchema: { $filter: z.string() } }, ({ $filter }) => text($filter));
+  server.registerTool('dump', { inputSchema: { bytes: z.number() } }, ({ bytes }) => text('x'.repeat(bytes)));
+  server.registerTool('catalogue', {}, () => ({
+    content: [
+      { type: 'text', text: 'Two pages.' },
+      { type: 'resource', resource: { uri: 'shop://hats', mimeType: 'text/plain', text: 'Hats cost 9.' } },
+      { type: 'resource', resource: { uri: 'shop://all.pdf', mimeType: 'application/pdf', blob: 'JVBERg==' } },
+      { type: 'resource_link', uri: 'shop://coats', name: 'Coats' },
+      { type: 'image', mimeType: 'image/png', data: 'iVBORw==' },
+    ],
+  }));
+  server.registerTool('photo', {}, () => ({
+    content: [{ type: 'image', mimeType: 'image/png', data: 'iVBORw==' }],
+    structuredContent: { width: 4 },
+  }));
   server.registerTool('crash', {}, () => process.exit(1));
   server.registerTool('whoami', {}, ({ sessionId, _meta }) => {
     const { SHOP_TOKEN: token, SHOP_REGION: region, TEST_MODEL_KEY: modelKey } = process.env;
@@ -43,14 +59,41 @@ async function openSession(sessions) {
   return transport;
 }
 
+const stream = (response) => response.writeHead(200, { 'content-type': 'text/event-stream' });
+const slowDown = (response) => response.writeHead(429, { 'retry-after': '2' }).end('Slow down');
+let busyUntil = 0;
+const FAULTS = {
+  hangUp: (response) => response.destroy(),
+  reset: (response) => stream(response).write(': working\n\n', () => response.destroy()),
+  ended: (response) => stream(response).end(': working\n\n'),
+  // An event's id invites the client to resume, which this server then cannot do.
+  unresumable: (response) => stream(response).end('id: 1\nretry: 10\ndata: \n\n'),
+  busy(response) {
+    busyUntil = Date.now() + 2000;
+    slowDown(response);
+  },
+  noSession: (response) => response.writeHead(400).end('Bad Request: No valid session ID provided'),
+};
+
 if (process.argv[2] === 'http') {
   const sessions = new Map();
+  /** What the next call of a tool meets, in place of its answer. */
+  let nextFault;
   const server = createServer(async (request, response) => {
     if (request.url === '/forget') return response.end(sessions.clear());
+    if (request.url.startsWith('/next/')) {
+      nextFault = FAULTS[request.url.slice('/next/'.length)];
+      return response.end();
+    }
     if (request.headers.authorization !== `Bearer ${process.env.SHOP_TOKEN}`) return response.writeHead(401).end();
+    if (Date.now() < busyUntil) return slowDown(response);
     const id = request.headers['mcp-session-id'];
     const transport = id === undefined ? await openSession(sessions) : sessions.get(id);
-    return transport ? transport.handleRequest(request, response) : response.writeHead(404).end();
+    if (!transport) return response.writeHead(404).end();
+    const body = request.method === 'POST' ? await json(request) : undefined;
+    if (body?.method !== 'tools/call' || !nextFault) return transport.handleRequest(request, response, body);
+    nextFault(response);
+    nextFault = undefined;
   });
   server.listen(0, '127.0.0.1', () => process.stdout.write(`http://127.0.0.1:${server.address().port}\n`));
 } else {

@@ -1,6 +1,6 @@
 /** An agent's tool calls. Whatever goes wrong with one goes back to the model. */
 import { asData } from '../../../core/action-call.js';
-import { clip, isList, isRecord, type JsonObject } from '../../../core/json.js';
+import { clip, isRecord, type JsonObject } from '../../../core/json.js';
 import type { Message, ToolCall, ToolDescription, ToolRequest } from '../../../core/model-turn.js';
 import { suggest } from '../../../core/suggest.js';
 import type { AgentTool } from '../../language/definition/schema.js';
@@ -12,6 +12,7 @@ import type { StepTrail, SubstepRole } from '../../recorder/step-trail.js';
 import { timeoutAt, type ActiveNode } from '../environment.js';
 import { settleAll } from '../settle.js';
 import { actionSubstep, attemptTimeout, keyOf } from '../substeps.js';
+import { mcpOutput } from './mcp-output.js';
 
 const NO_ARGUMENTS = { type: 'object', properties: {} };
 
@@ -28,15 +29,6 @@ export function toolRequest({
   if (input) return { name, description, inputSchema: toolSchemaOf(input), uses };
   // With neither `input` nor `with`, the model fills in the action's own input.
   return { name, description, inputSchema: template === undefined ? undefined : NO_ARGUMENTS, uses };
-}
-
-/** What a model reads of an MCP result: its text, where it has any. */
-function mcpOutput(result: unknown): unknown {
-  if (!isRecord(result)) return result;
-  const texts = (isList(result.content) ? result.content : []).flatMap((part) =>
-    isRecord(part) && typeof part.text === 'string' ? part.text : [],
-  );
-  return texts.length > 0 ? texts.join('\n') : (result.structuredContent ?? result.content);
 }
 
 /** Checks a call, and gives the function that makes it or records why it is refused. */

@@ -1,0 +1,76 @@
+/** What an error of MCP's SDK means for the step, and for the connection. */
+import { messageOf } from '../core/json.js';
+import { formatBytes, LIMITS } from '../core/limits.js';
+import { asRecord } from '../core/loose.js';
+import { ActionError } from './action.js';
+import { CUT_OFF } from './http/status.js';
+
+/** JSON-RPC's codes for a request that the server understood and refused. */
+export const REFUSALS: readonly unknown[] = [-32600, -32601, -32602];
+/** Our own, from outside the range that JSON-RPC reserves. */
+export const STREAM_ENDED = -31000;
+/** The SDK's code for a server that went away. */
+const CONNECTION_CLOSED = 'CONNECTION_CLOSED';
+
+/** An HTTP status, a JSON-RPC code, which is negative, or the name of a fault of the SDK or the system. */
+export function codeOf(error: unknown): unknown {
+  const { status, code } = asRecord(error);
+  return status ?? code;
+}
+
+function retryAfterOf(error: unknown): number | undefined {
+  return asRecord(error).retryAfterMs as number | undefined;
+}
+
+/** Any error but the server's own answer, or its request to wait, may mean a dead process or a lost session. */
+export function leavesConnectionUsable(error: unknown): boolean {
+  const code = codeOf(error);
+  return (typeof code === 'number' && code <= 0) || code === 429 || retryAfterOf(error) !== undefined;
+}
+
+/** MCP says 404. Servers that follow the SDK's examples say 400. Neither has run the request. */
+export function isUnknownSession(error: unknown): boolean {
+  return codeOf(error) === 404 || (codeOf(error) === 400 && /session/i.test(messageOf(error)));
+}
+
+/** Whether the server may have got the request, though no answer came. */
+function wasCutOff(error: unknown): boolean {
+  const codes: unknown[] = [STREAM_ENDED, CONNECTION_CLOSED, ...CUT_OFF];
+  return codes.includes(codeOf(error)) || codes.includes(codeOf(asRecord(error).cause));
+}
+
+/** What to change, for a fault that another attempt would meet again. */
+function remedy(code: unknown, name: string): string | undefined {
+  if (code === 401 || code === 403) return `It answered ${code}. Check mcpServers.${name}.headers in steptrail.yaml.`;
+  if (code === 'ENOENT' || code === 'EACCES') return `Check mcpServers.${name}.command in steptrail.yaml.`;
+  return undefined;
+}
+
+interface ConnectionFacts {
+  /** False when the failure came while connecting. */
+  readonly wasConnected: boolean;
+  /** Of a stdio server. */
+  readonly quotedStderr: string;
+  readonly sentTooMuch: boolean;
+}
+
+export function mcpFailure(error: unknown, name: string, facts: ConnectionFacts): ActionError {
+  const { wasConnected, quotedStderr, sentTooMuch } = facts;
+  const code = codeOf(error);
+  if (code === CONNECTION_CLOSED && sentTooMuch) {
+    return new ActionError(
+      `The MCP server "${name}" sent a message of over ${formatBytes(LIMITS.mcpMessageBytes)}, which ended the connection. Have its tool give a file path or a URL instead.`,
+      { type: 'TOO_LARGE', mayHaveActed: true },
+    );
+  }
+  const retryAfterMs = retryAfterOf(error);
+  const advice = retryAfterMs === undefined ? remedy(code, name) : undefined;
+  const more = code === CONNECTION_CLOSED ? quotedStderr : (advice ?? '');
+  const cause = error instanceof Error && error.cause instanceof Error ? `: ${error.cause.message}` : '';
+  return new ActionError(`The MCP server "${name}" failed: ${messageOf(error)}${cause}. ${more}`.trim(), {
+    status: asRecord(error).status as number | undefined,
+    retryable: advice === undefined && !REFUSALS.includes(code),
+    retryAfterMs,
+    mayHaveActed: (wasConnected && wasCutOff(error)) || undefined,
+  });
+}

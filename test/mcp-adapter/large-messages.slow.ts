@@ -1,0 +1,65 @@
+import { LIMITS } from '../../dist/core/limits.js';
+import { SHOP } from '../activities/model/agent-stack.js';
+import { steptrail } from '../support/processes.js';
+import { startStack, type Stack } from '../support/stack.js';
+
+let stack: Stack;
+beforeAll(async () => {
+  stack = await startStack({ env: { STEPTRAIL_PAYLOAD_STORE: 'store' }, settings: { mcpServers: { shop: SHOP } } });
+  stack.flow('measure', {
+    inputs: { text: { type: 'string' } },
+    steps: [{ id: 'size', set: 1 }],
+    output: '${{ size(inputs.text) }}',
+  });
+  stack.flow('dump', {
+    inputs: { bytes: { type: 'integer' } },
+    steps: [{ id: 'dump', uses: 'mcp', with: { server: 'shop', tool: 'dump', arguments: '${{ inputs }}' } }],
+    output: '${{ size(steps.dump.output.content[0].text) }}',
+  });
+});
+
+describe('a call on stdio', () => {
+  test('of 11 MB is taken', async () => {
+    expect((await stack.mcp.run('measure', { text: 'x'.repeat(11_000_000) })).result).toBe(11_000_000);
+  });
+
+  test.each([
+    ['a value', LIMITS.offloadedValueBytes],
+    ['a message', LIMITS.mcpMessageBytes],
+  ])('over the limit of %s is TOO_LARGE, and the connection stays', async (_, limit) => {
+    await expect(stack.mcp.start('measure', { text: 'x'.repeat(limit) })).rejects.toThrow('TOO_LARGE: ');
+    expect((await stack.mcp.run('measure', { text: 'abc' })).result).toBe(3);
+  });
+
+  test('over the limit is answered also when its id comes first, and by no id in its arguments', async () => {
+    const server = steptrail(['mcp', '--dir', stack.dir], { env: stack.env });
+    const params = { name: 'workflow_execute', arguments: { input: 'x'.repeat(LIMITS.mcpMessageBytes), id: 9 } };
+    const requests = [
+      { jsonrpc: '2.0', id: 'a"b', method: 'tools/call', params },
+      { jsonrpc: '2.0', id: 2, method: 'ping' },
+    ];
+    server.child.stdin.end(requests.map((request) => `${JSON.stringify(request)}\n`).join(''));
+    await server.exited;
+    expect(
+      server.stdout
+        .trim()
+        .split('\n')
+        .map((line) => JSON.parse(line)),
+    ).toMatchObject([
+      { id: 'a"b', error: { message: expect.stringMatching(/^TOO_LARGE/) } },
+      { id: 2, result: {} },
+    ]);
+  });
+});
+
+describe("a stdio server's result", () => {
+  test('of 11 MB is taken', async () => {
+    expect((await stack.mcp.run('dump', { bytes: 11_000_000 })).result).toBe(11_000_000);
+  });
+
+  test('over the limit of a message is not asked for again', async () => {
+    const { executionId, error } = await stack.mcp.run('dump', { bytes: LIMITS.mcpMessageBytes });
+    expect([error.type, (await stack.mcp.steps(executionId)).length]).toEqual(['TOO_LARGE', 1]);
+    expect((await stack.mcp.run('dump', { bytes: 3 })).result).toBe(3);
+  });
+});
