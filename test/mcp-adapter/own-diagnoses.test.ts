@@ -123,6 +123,7 @@ test('a stored payload that is missing is PAYLOAD_UNAVAILABLE, and the run goes 
 
   renameSync(`${stack.dir}/away`, `${stack.dir}/payloads`);
   const hurry = nextActions.find(({ tool }) => tool === 'workflow_execution_repair');
-  await stack.mcp.call(hurry.tool, hurry.arguments);
+  // It is offered only if Temporal is in a long wait between attempts by then.
+  if (hurry) await stack.mcp.call(hurry.tool, hurry.arguments);
   expect((await stack.mcp.finish(id)).status).toBe('COMPLETED');
 });
