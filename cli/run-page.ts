@@ -18,6 +18,7 @@ import type { ExecutionRef } from '../mcp-adapter/temporal/run-info.js';
 import type { Execution } from '../mcp-adapter/trail/execution.js';
 import type { Step } from '../mcp-adapter/trail/step.js';
 import { selfContainedPage } from '../project/console-files.js';
+import { serverNow } from '../project/server-clock.js';
 import { print } from './output.js';
 import type { Session } from './session.js';
 
@@ -82,7 +83,7 @@ export async function saveLiveRunPage(path: string, { adapter }: Session, ref: E
   await saveRunPage(path, {
     execution,
     diagnosis: showDiagnosis(executionId, finding),
-    at: Date.now(),
+    at: serverNow(),
     steps,
     usage: await counter.ofExecution(execution, visibility),
     links: endpoint,

@@ -78,6 +78,10 @@ export const LOCK_WORKFLOW = 'steptrail.lock';
 /** The same, of the workflow that ties a webhook's callback to one run. */
 export const RECEIPT_WORKFLOW = 'steptrail.receipt';
 
+/** Task queues that never have a task. One is polled for the server's time, and the others to list a rate limit's workers. */
+export const CLOCK_QUEUE = 'steptrail.clock';
+export const RATE_LIMIT_WORKERS_QUEUE = 'steptrail.rate_limit_workers';
+
 export const PROJECT_ATTRIBUTE = 'SteptrailProjectId';
 export const STYLE_ATTRIBUTE = 'SteptrailStyleId';
 
@@ -101,10 +105,6 @@ export function noteActivity(stepId: string | undefined): string {
 
 export function isNoteActivity(type: string): boolean {
   return type === NOTE_ACTIVITY || type.startsWith(noteActivity(''));
-}
-
-export function childId(parentId: string, path: string): string {
-  return `${parentId}/${path}`;
 }
 
 /** What Steptrail keeps in a run's memo. No tool lets a caller write it. */

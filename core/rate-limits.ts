@@ -7,6 +7,10 @@ export function rateLimitQueue(taskQueue: string, name: string): string {
   return `${taskQueue}.rate.${name}`;
 }
 
+export function isRateLimitQueue(taskQueue: string): boolean {
+  return /\.rate\.[\w-]+$/.test(taskQueue);
+}
+
 /** The rate limit that an activity is under, told from its task queue and its workflow's. */
 export function rateLimitOf(activityQueue: string | undefined, workflowQueue: string): string | undefined {
   const prefix = rateLimitQueue(workflowQueue, '');

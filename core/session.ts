@@ -6,4 +6,6 @@ export interface Session {
   readonly tools: readonly string[];
   /** False where no token is needed, or a proxy supplies it. */
   readonly canSignOut: boolean;
+  /** By Temporal's clock, from which a browser's may differ. */
+  readonly now: string;
 }

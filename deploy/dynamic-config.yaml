@@ -4,7 +4,11 @@
 system.enableActivityEagerExecution:
   - value: true
 
-# Temporal divides a rate limit among a queue's partitions, and gives each a burst of its own.
+# PostgreSQL stores no longer id. By default Temporal accepts one, and then fails to start its workflow without saying why.
+limit.maxIDLength:
+  - value: 255
+
+# One machine needs no more, and Temporal then keeps a rate limit exactly by itself.
 matching.numTaskqueueReadPartitions:
   - value: 1
 matching.numTaskqueueWritePartitions:

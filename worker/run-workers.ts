@@ -1,4 +1,5 @@
 /** Runs the SDK's workers as one group, and notices when one of them stops by itself. */
+import { setMaxListeners } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Worker } from '@temporalio/worker';
 import { SteptrailError } from '../core/errors.js';
@@ -12,19 +13,23 @@ export interface WorkerGroup {
   readonly done: Promise<void>;
   /** Takes no more work. */
   readonly shutDown: () => void;
+  /** Aborts once it takes no more work. */
+  readonly shutDownSignal: AbortSignal;
 }
 
 export function runWorkers(workers: readonly Worker[]): WorkerGroup {
-  let isShutDown = false;
+  const stopping = new AbortController();
+  // Each rate limit listens.
+  setMaxListeners(0, stopping.signal);
   function shutDown(): void {
-    isShutDown = true;
+    stopping.abort();
     for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown();
   }
 
   // `run()` does not tell of a failure in time: it first waits for the worker's tasks, and the one that caused the
   // failure may never end. The state changes at once, but the SDK has no event for it.
   async function watchStates(): Promise<never> {
-    while (!isShutDown) {
+    while (!stopping.signal.aborted) {
       const stopped = workers.find((worker) => worker.getState() !== 'RUNNING');
       if (stopped) {
         shutDown();
@@ -44,5 +49,5 @@ export function runWorkers(workers: readonly Worker[]): WorkerGroup {
   });
   const failed = watchStates();
   for (const outcome of [done, failed]) outcome.catch(() => undefined);
-  return { failed, done, shutDown };
+  return { failed, done, shutDown, shutDownSignal: stopping.signal };
 }

@@ -21,6 +21,7 @@ import {
 } from '../core/slots.js';
 import { mapLimited } from '../core/map-limited.js';
 import { sha256 } from '../project/hash.js';
+import { serverNow } from '../project/server-clock.js';
 
 /** An action hears that its run was terminated at its next heartbeat, and then has this long to stop. */
 const STOPPING_MS = 9000;
@@ -116,7 +117,7 @@ function stateOfRun({ closeTime, status, raw }: WorkflowExecutionDescription, st
 }
 
 function stateAfterClose(closedAt: number, stoppingMs: number): ClaimantState {
-  return Date.now() - closedAt < stoppingMs ? 'stopping' : 'closed';
+  return serverNow() - closedAt < stoppingMs ? 'stopping' : 'closed';
 }
 
 async function describeOnceClosed(
@@ -141,7 +142,7 @@ async function stateOf(
   const latest = await describe(workflowId);
   if (!latest) return 'closed';
   const latestChain = latest.raw.workflowExecutionInfo?.firstRunId;
-  // An old server does not say, and the slot must then count as held.
+  // A run that began before the server was upgraded may not say, and its slot must then count as held.
   if (!latestChain || latestChain === firstRunId) return stateOfRun(latest, stoppingMs);
   // Its id has gone to a retry, and its own last run is not known. That closed before the retry began.
   return stateAfterClose((await describe(workflowId, latestChain))?.startTime.getTime() ?? 0, stoppingMs);

@@ -1,27 +1,27 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
-import { Connection } from '@temporalio/client';
-import { NativeConnection, Worker } from '@temporalio/worker';
+import { Worker } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { McpConnections } from '../activities/mcp-connections.js';
 import { allActions } from '../activities/registry.js';
 import { SteptrailError } from '../core/errors.js';
 import { HEARTBEAT } from '../core/heartbeats.js';
+import { assertQueueFits } from '../core/ids.js';
 import { messageOf } from '../core/json.js';
 import { LIMITS } from '../core/limits.js';
 import { rateLimitQueue } from '../core/rate-limits.js';
 import { loadProjectActions } from '../project/actions.js';
 import { formatInvalid, loadFlows, type InvalidFile } from '../project/flows.js';
-import { NO_GRPC_PROXY } from '../project/loopback.js';
 import { Payloads } from '../project/payloads/index.js';
 import type { Project } from '../project/project.js';
 import type { Endpoint } from '../project/target.js';
 import { activitiesOf } from './activities.js';
 import { bundleWhatCanBe } from './bundle.js';
+import { connect } from './connect.js';
 import { heartbeatIntervalMs, withHeartbeatTimeout } from './heartbeats.js';
+import { rateLimitedQueue } from './rate-limits/index.js';
 import { runWorkers } from './run-workers.js';
 import { installRuntime } from './runtime.js';
-import { registerSearchAttributes } from './search-attributes.js';
 
 export interface WorkerOptions {
   readonly log: Logger;
@@ -59,25 +59,6 @@ const FORCE_MS = 5000;
 /** The SDK fixes its grace when a worker is made, so a replaceable worker has none to speak of, and keeps its own. */
 const NO_DEADLINE = { shutdownGraceTime: '365d' } as const;
 
-async function connect({ connection, namespace }: Endpoint, log: Logger): Promise<NativeConnection> {
-  let native: NativeConnection;
-  try {
-    native = await NativeConnection.connect(connection);
-  } catch (error) {
-    // The native core nests its errors as Rust prints them, and the innermost message is the cause.
-    const reason = /message: "([^"]+)"[^"]*$/.exec(messageOf(error))?.[1] ?? messageOf(error);
-    throw new SteptrailError(
-      'UNAVAILABLE',
-      `Temporal at ${connection.address} cannot be reached (${reason}). Check that it runs, and the TEMPORAL_* settings.`,
-    );
-  }
-  // The native connection, which has just succeeded, uses no proxy.
-  const operator = Connection.lazy({ ...connection, channelArgs: NO_GRPC_PROXY });
-  await registerSearchAttributes(operator, namespace, log);
-  await operator.close();
-  return native;
-}
-
 async function endWithin(done: Promise<void>, graceMs: number, stopping: AbortController): Promise<void> {
   const isDoneIn = (ms: number): Promise<boolean> => Promise.race([done.then(() => true), delay(ms, false)]);
   if (await isDoneIn(graceMs)) return;
@@ -114,12 +95,19 @@ export async function startWorker(
   const actions = allActions(projectActions);
 
   const { namespace, taskQueue, uiUrl, consoleUrl } = await endpoint;
-  const connection = await connect(await endpoint, log);
+  const rateLimits = Object.entries(flows.settings.rateLimits).map(
+    ([name, limit]) => [rateLimitQueue(taskQueue, name), limit] as const,
+  );
+  for (const name of [taskQueue, ...rateLimits.map(([queue]) => queue)]) assertQueueFits(name);
+  const connections = await connect(await endpoint, log);
+  const limitedQueues = await Promise.all(
+    rateLimits.map(([queue, limit]) => rateLimitedQueue(connections.client, namespace, queue, limit)),
+  );
   const mcp = new McpConnections();
   const stopping = new AbortController();
   setMaxListeners(0, stopping.signal);
   const forActivities = {
-    connection,
+    connection: connections.native,
     namespace,
     activities: activitiesOf(
       {
@@ -136,7 +124,6 @@ export async function startWorker(
     dataConverter: payloads.workerConverter(flows.typeScript().map(({ name }) => name)),
     // Actions pace their own heartbeats. Left to itself, the SDK would hold each back for 80% of its timeout.
     maxHeartbeatThrottleInterval: HEARTBEAT.shortestIntervalMs,
-    maxConcurrentActivityTaskExecutions: LIMITS.concurrency,
     ...(isReplaceable ? NO_DEADLINE : { shutdownGraceTime: graceMs, shutdownForceTime: graceMs + FORCE_MS }),
   };
   const workers = await Promise.all([
@@ -144,22 +131,19 @@ export async function startWorker(
       ...forActivities,
       taskQueue,
       workflowBundle: { code: withHeartbeatTimeout(bundle.code, flows.settings) },
+      maxConcurrentActivityTaskExecutions: LIMITS.concurrency,
       maxConcurrentLocalActivityExecutions: LIMITS.concurrency,
       // How long a run waits for the worker that had it cached, which may be dead.
       stickyQueueScheduleToStartTimeout: '5s',
     }),
-    ...Object.entries(flows.settings.rateLimits).map(([name, { perSecond }]) =>
-      Worker.create({
-        ...forActivities,
-        taskQueue: rateLimitQueue(taskQueue, name),
-        maxTaskQueueActivitiesPerSecond: perSecond,
-      }),
-    ),
+    ...limitedQueues.map(({ options }) => Worker.create({ ...forActivities, ...options })),
   ]);
   const group = runWorkers(workers);
+  const shares = Promise.all(limitedQueues.map(({ serve }) => serve(group.shutDownSignal, log)));
   const done = group.done.finally(async () => {
     await mcp.close();
-    await connection.close().catch(() => undefined);
+    await shares;
+    await connections.close();
   });
   done.catch(() => undefined);
   const skipped = [...brokenCode, ...brokenFlows];

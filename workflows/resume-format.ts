@@ -122,6 +122,8 @@ export interface ResumedExecution {
   readonly seed: string;
   /** False for an execution that an earlier release began, which keeps the keys that it has used. */
   readonly keysCoverInput?: boolean;
+  /** For a child: an earlier release gave it an id that would now be shortened. */
+  readonly hasLongId?: true;
   readonly resume: Resume;
   /** Those that no step took. */
   readonly signals?: Signal[];

@@ -1,6 +1,6 @@
 /**
  * Keeps half of a surrogate pair out of a run's commands. In an id, a name or a memo's key, the SDK would send it to its
- * core as invalid UTF-8, which shuts the worker down.
+ * core as invalid UTF-8, which shuts the worker down. It also keeps out ids that are too long for Temporal to store.
  */
 import {
   ApplicationFailure,
@@ -8,9 +8,11 @@ import {
   type ConcludeActivationInput,
   type WorkflowInterceptors,
 } from '@temporalio/workflow';
+import { isTooLong, tooLongMessage } from '../core/ids.js';
 import { asRecord } from '../core/loose.js';
-import { PATCHES } from '../core/names.js';
+import { LABEL_MEMO_KEY, PATCHES } from '../core/names.js';
 import { escapeHalfPairs, halfPairFault, illFormedText } from '../core/text.js';
+import { followsCurrentRules } from './current-rules.js';
 import { mapProtoText } from './proto-text.js';
 
 /** The options that are stored as JSON, which can hold any text. */
@@ -21,6 +23,35 @@ function namesIn(input: object): unknown[] {
   const given = { ...fields, ...asRecord(options) };
   const names = Object.entries(given).flatMap(([key, value]) => (PAYLOAD_OPTIONS.includes(key) ? [] : [value]));
   return [...names, Object.keys(asRecord(given.memo))];
+}
+
+const STORED_NAMES = {
+  workflowId: 'The workflow id',
+  workflowType: "The workflow's name",
+  activityId: 'The activity id',
+  activityType: "The activity's name",
+  taskQueue: 'The task queue',
+};
+
+/** Why a call could never start. The id of a step's child is shortened already, unless it is one that must be kept. */
+function lengthFault(input: object): string | undefined {
+  const { options, ...fields } = asRecord(input);
+  const given = { ...fields, ...asRecord(options) };
+  if (LABEL_MEMO_KEY in asRecord(given.memo)) delete given.workflowId;
+  for (const [key, what] of Object.entries(STORED_NAMES)) {
+    const name = given[key];
+    if (typeof name === 'string' && isTooLong(name)) return tooLongMessage(what, name);
+  }
+  return undefined;
+}
+
+function refuseTooLong<Input extends object, Result>(
+  input: Input,
+  next: (input: Input) => Promise<Result>,
+): Promise<Result> {
+  const fault = lengthFault(input);
+  if (fault === undefined || !followsCurrentRules()) return refuseIllFormed(input, next);
+  return Promise.reject(ApplicationFailure.nonRetryable(fault, 'INVALID_INPUT'));
 }
 
 /** Fails the call, since under a mended name it could reach another workflow. It adds no `await`, which would reorder commands. */
@@ -47,9 +78,9 @@ export function interceptors(): WorkflowInterceptors {
   return {
     outbound: [
       {
-        scheduleActivity: refuseIllFormed,
+        scheduleActivity: refuseTooLong,
         scheduleLocalActivity: refuseIllFormed,
-        startChildWorkflowExecution: refuseIllFormed,
+        startChildWorkflowExecution: refuseTooLong,
         signalWorkflow: refuseIllFormed,
         continueAsNew: refuseIllFormed,
       },

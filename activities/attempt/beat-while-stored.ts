@@ -4,6 +4,7 @@
  */
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Context } from '@temporalio/activity';
+import { serverNow } from '../../project/server-clock.js';
 import { nextBeatMs, type Pace } from './pace.js';
 
 /** Longer than a store is given for one value. */
@@ -14,10 +15,10 @@ export async function beatWhileStored({ client, info }: Context, pace: Pace): Pr
   const until = Date.now() + LONGEST_MS;
   try {
     // The last heartbeat of the action itself may be a whole interval old.
-    for (let waitMs = nextBeatMs(info, pace, Date.now()) / 2; Date.now() < until;) {
+    for (let waitMs = nextBeatMs(info, pace, serverNow()) / 2; Date.now() < until;) {
       await delay(waitMs, undefined, { ref: false });
       await client.activity.heartbeat(info.taskToken);
-      waitMs = nextBeatMs(info, pace, Date.now());
+      waitMs = nextBeatMs(info, pace, serverNow());
     }
   } catch {
     // The attempt has ended, or the worker has closed its connection.

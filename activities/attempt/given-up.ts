@@ -2,6 +2,7 @@
 import { status as GrpcStatus } from '@grpc/grpc-js';
 import type { Context } from '@temporalio/activity';
 import { isGrpcServiceError } from '@temporalio/client';
+import { serverNow } from '../../project/server-clock.js';
 
 const PATIENCE_MS = 5000;
 
@@ -11,7 +12,8 @@ const PATIENCE_MS = 5000;
  */
 export async function wasGivenUp({ client, info }: Context): Promise<boolean> {
   const { namespace, taskToken, heartbeatTimeoutMs = 0, currentAttemptScheduledTimestampMs } = info;
-  const mayHaveExpired = heartbeatTimeoutMs > 0 && Date.now() - currentAttemptScheduledTimestampMs > heartbeatTimeoutMs;
+  const mayHaveExpired =
+    heartbeatTimeoutMs > 0 && serverNow() - currentAttemptScheduledTimestampMs > heartbeatTimeoutMs;
   if (!mayHaveExpired) return false;
   try {
     await client.withDeadline(Date.now() + PATIENCE_MS, () =>

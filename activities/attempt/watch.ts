@@ -2,6 +2,7 @@
 import type { Context } from '@temporalio/activity';
 import type { CallContext } from '../../core/action-call.js';
 import { messageOf } from '../../core/json.js';
+import { serverNow } from '../../project/server-clock.js';
 import { nextBeatMs, type Pace } from './pace.js';
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -90,7 +91,7 @@ export class AttemptWatch {
       this.#beatLater(activity, pace);
       activity.heartbeat(this.log && { log: this.log.latest() });
     };
-    this.#heartbeat = setTimeout(beat, nextBeatMs(activity.info, pace, Date.now()));
+    this.#heartbeat = setTimeout(beat, nextBeatMs(activity.info, pace, serverNow()));
   }
 
   /** @param ms Counted from the attempt's start. */

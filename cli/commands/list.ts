@@ -1,6 +1,7 @@
 import { parseDuration } from '../../core/duration.js';
 import { iso } from '../../core/time.js';
 import { workflowExecutionList } from '../../mcp-adapter/tools/workflow-execution-list.js';
+import { serverNow } from '../../project/server-clock.js';
 import type { CommonOptions, ExitCode } from '../output.js';
 import { Session } from '../session.js';
 
@@ -13,12 +14,15 @@ type Options = CommonOptions &
 /** The tool takes only a time. */
 function startOf(since: string): string {
   const ago = parseDuration(since);
-  return ago === undefined ? since : iso(Math.max(0, Date.now() - ago));
+  return ago === undefined ? since : iso(Math.max(0, serverNow() - ago));
 }
 
-export function list(options: Options): Promise<ExitCode> {
+export async function list(options: Options): Promise<ExitCode> {
   const { workflow: workflowId, search, status, project: projectId, query, limit, offset } = options;
-  return new Session(options).print(workflowExecutionList, {
+  const session = new Session(options);
+  // A duration counts back from the server's time.
+  if (options.since !== undefined) await (await session.adapter.temporal()).gateway.readClock();
+  return session.print(workflowExecutionList, {
     workflowId,
     search,
     status: status?.toUpperCase(),

@@ -2,6 +2,7 @@ import { SteptrailError } from '../../core/errors.js';
 import { usageText } from '../../mcp-adapter/replies/outline.js';
 import { workflowDiagnose } from '../../mcp-adapter/tools/workflow-diagnose.js';
 import { workflowExecutionGetSteps } from '../../mcp-adapter/tools/workflow-execution-get-steps.js';
+import { serverNow } from '../../project/server-clock.js';
 import { EXIT, print, printPainted, type CommonOptions, type ExitCode } from '../output.js';
 import { describeDiagnosis } from '../render/diagnosis.js';
 import { heading, treeLines } from '../render/tree.js';
@@ -33,7 +34,7 @@ export async function show(options: Options, executionId: string): Promise<ExitC
 
   const { workflowName, status, steps, totalSteps, nextOffset, tokenUsage, webUrl, consoleUrl, notices } =
     await session.call(workflowExecutionGetSteps, args);
-  printPainted([heading(workflowName, executionId, status), ...treeLines(steps, Date.now())].join('\n'));
+  printPainted([heading(workflowName, executionId, status), ...treeLines(steps, serverNow())].join('\n'));
   const diagnosis = status !== 'COMPLETED' && (await session.call(workflowDiagnose, { executionId, runId })).diagnosis;
   const rest = [
     nextOffset !== null && `${totalSteps - nextOffset} more steps: add --offset ${nextOffset}.`,

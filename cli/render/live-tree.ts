@@ -1,5 +1,6 @@
 import type { ShownStep } from '../../mcp-adapter/replies/steps.js';
 import { isOpen } from '../../mcp-adapter/trail/step.js';
+import { serverNow } from '../../project/server-clock.js';
 import { isTerminal, printPainted } from '../output.js';
 import { stepLines } from './tree.js';
 
@@ -18,7 +19,7 @@ export class LiveTree {
     const firstOpen = steps.findIndex(isOpen);
     const settled = firstOpen === -1 ? Math.max(0, steps.length - 1) : firstOpen;
     const over = isFinal ? steps.length : settled;
-    const now = Date.now();
+    const now = serverNow();
     this.clear();
     for (const step of steps.slice(0, over)) printPainted(stepLines(step, now).join('\n'));
     this.printed += over;

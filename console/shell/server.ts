@@ -2,13 +2,16 @@
 import { createClient } from 'steptrail/client';
 import { post } from '#client/request';
 import type { Session } from '../../core/session.js';
+import { setClock } from '../ui/time.js';
 
 const server = { url: new URL('..', document.baseURI).href };
 
 export const client = createClient(server);
 
 export async function readSession(): Promise<Session> {
-  return (await post(server, 'session', {})) as Session;
+  const session = (await post(server, 'session', {})) as Session;
+  setClock(session.now);
+  return session;
 }
 
 export async function signIn(token: string): Promise<void> {

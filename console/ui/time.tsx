@@ -4,6 +4,13 @@ import { formatDuration } from '../../core/duration.js';
 
 const CLOCK = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'medium' });
 
+let offsetMs = 0;
+
+/** Ages and durations count from Temporal's times, so they go by its clock and not by the browser's. */
+export function setClock(now: string): void {
+  offsetMs = Date.parse(now) - Date.now();
+}
+
 /** The time, anew every `everyMs`. Without that, the clock stands still. */
 export function useNow(everyMs?: number): number {
   const [, setTick] = useState(0);
@@ -13,7 +20,7 @@ export function useNow(everyMs?: number): number {
       clearInterval(timer);
     };
   }, [everyMs]);
-  return Date.now();
+  return Date.now() + offsetMs;
 }
 
 /** In the reader's time zone, with the stored UTC time as its tooltip. */

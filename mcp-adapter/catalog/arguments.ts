@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { parseDuration } from '../../core/duration.js';
 import { SteptrailError } from '../../core/errors.js';
 import { isRecord, ownValue } from '../../core/json.js';
+import { serverNow } from '../../project/server-clock.js';
 import type { JobLabels } from '../temporal/run-info.js';
 import { HAZARD_CODES } from '../trail/rework.js';
 
@@ -101,7 +102,7 @@ export const since = z
 /** A duration means that long ago. */
 export function sinceMs(text: string): number {
   const ago = parseDuration(text);
-  return Math.max(0, ago === undefined ? timeMs(text) : Date.now() - ago);
+  return Math.max(0, ago === undefined ? timeMs(text) : serverNow() - ago);
 }
 
 /** A wait of `ms`, cut so that a call that `began` earlier, perhaps by starting Temporal, still answers in time. */

@@ -1,5 +1,6 @@
 /** A call that has had its effect never reports failure, or its caller would make it again. */
 import { clip, messageOf } from '../../core/json.js';
+import { serverNow } from '../../project/server-clock.js';
 import type { Execution } from '../trail/execution.js';
 import { sketchOf, type SketchedRun } from '../trail/sketch.js';
 
@@ -28,5 +29,5 @@ export function justStarted({
   name,
   taskQueue,
 }: Omit<SketchedRun, 'startedAt' | 'pending'>): Execution {
-  return sketchOf({ executionId, runId, name, taskQueue, startedAt: Date.now() });
+  return sketchOf({ executionId, runId, name, taskQueue, startedAt: serverNow() });
 }

@@ -2,6 +2,7 @@
 import { unlessNotFound } from '../../core/errors.js';
 import { mapLimited } from '../../core/map-limited.js';
 import { PROJECT_ATTRIBUTE, STYLE_ATTRIBUTE } from '../../core/names.js';
+import { serverNow } from '../../project/server-clock.js';
 import { withTimeLimit } from '../async.js';
 import type { Temporal } from '../temporal/connect.js';
 import { allOf, equals, IS_OPEN, timeBound } from '../temporal/query.js';
@@ -20,7 +21,7 @@ export const MOST_SHOWN = 100;
 const MOST_ACTIVE_READ = 1000;
 const MOST_WATCHED = 50;
 
-export type JobClients = Pick<Temporal, 'endpoint' | 'executions' | 'histories' | 'visibility' | 'decoder'>;
+export type JobClients = Pick<Temporal, 'endpoint' | 'gateway' | 'executions' | 'histories' | 'visibility' | 'decoder'>;
 
 export interface Job {
   readonly execution: Execution;
@@ -61,8 +62,9 @@ export function listJobs(
 }
 
 /** Costs the same however many jobs have ended before. */
-export function listCurrentJobs(clients: JobClients, labels: JobLabels): Promise<ListedJobs> {
-  const hasJustClosed = timeBound('CloseTime', '>=', Date.now() - LINGER_MS);
+export async function listCurrentJobs(clients: JobClients, labels: JobLabels): Promise<ListedJobs> {
+  await clients.gateway.readClock();
+  const hasJustClosed = timeBound('CloseTime', '>=', serverNow() - LINGER_MS);
   return listJobs(clients, labels, [IS_OPEN, hasJustClosed].join(' OR '));
 }
 
@@ -72,11 +74,11 @@ function mayBeActive({ closedAs }: RunInfo): boolean {
 }
 
 function isCurrent(row: RunInfo): boolean {
-  return mayBeActive(row) || Date.now() - (row.closedAt ?? 0) < LINGER_MS;
+  return mayBeActive(row) || serverNow() - (row.closedAt ?? 0) < LINGER_MS;
 }
 
 function isRecent({ execution: { close } }: Job): boolean {
-  return !close || Date.now() - close.time < LINGER_MS;
+  return !close || serverNow() - close.time < LINGER_MS;
 }
 
 /** Undefined when it is past retention. */

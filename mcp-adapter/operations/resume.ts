@@ -1,5 +1,6 @@
 /** Plans how a closed YAML execution goes on, down through its children. */
 import { hasCode, SteptrailError } from '../../core/errors.js';
+import { isTooLong } from '../../core/ids.js';
 import { mapLimited } from '../../core/map-limited.js';
 import { nodeAt } from '../../workflows/language/definition/paths.js';
 import type { ResumedExecution } from '../../workflows/resume-format.js';
@@ -183,6 +184,7 @@ export async function planResume(
         started || reported.length > 0 ? { at, children: { ...started, ...Object.fromEntries(reported) } } : undefined,
       seed: stored.state?.seed ?? run.start?.originalRunId ?? '',
       keysCoverInput: stored.keysCoverInput,
+      hasLongId: (run.start?.parentId !== undefined && isTooLong(execution.id)) || undefined,
       memo: {
         resumedFrom: run.runId ?? undefined,
         before: { startedAt, steps: trail.totalSteps, tokenUsage: usage },

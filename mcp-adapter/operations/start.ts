@@ -1,5 +1,6 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { hasCode, SteptrailError, unlessNotFound } from '../../core/errors.js';
+import { isTooLong } from '../../core/ids.js';
 import { forFlow } from '../../core/json-text.js';
 import { canonicalJson } from '../../core/json.js';
 import { inline } from '../../core/text.js';
@@ -126,13 +127,23 @@ export async function startOnce(
   const memo = { ...what.memo, inputHash, sentFrom };
   const launch = { ...what, type: name, memo, jobLabels: { projectId, styleId }, reusesId: false };
 
+  const findStored = (executionId: string): Promise<DescribedRun | undefined> =>
+    executions.describe({ executionId }).catch((error: unknown) => {
+      // A server may refuse even to look for an id that it cannot store.
+      if (!isTooLong(executionId) || !hasCode(error, 'INVALID_INPUT')) unlessNotFound(error);
+      return undefined;
+    });
+
   /** Gives the new run's id, or else the execution that has the id. */
   const startOrFind = (executionId: string): Promise<NewRun | DescribedRun> =>
     launcher.start({ ...launch, executionId }).then(
       (runId) => ({ executionId, runId, isNew: true }),
-      (error: unknown) => {
-        if (!hasCode(error, 'ALREADY_STARTED')) throw error;
-        return executions.describe({ executionId });
+      async (error: unknown) => {
+        if (hasCode(error, 'ALREADY_STARTED')) return executions.describe({ executionId });
+        // An earlier release may have started it, under an id that is now refused.
+        const stored = isTooLong(executionId) && (await findStored(executionId));
+        if (!stored) throw error;
+        return stored;
       },
     );
 
@@ -140,7 +151,7 @@ export async function startOnce(
     const plainId = `${name}-${sha256(key, 24)}`;
     const ownId = idOnQueue(plainId, taskQueue);
     // This comes first, since the plain id is free again once Temporal has forgotten the other queue's execution.
-    const own = await executions.describe({ executionId: ownId }).catch(unlessNotFound);
+    const own = await findStored(ownId);
     const found = own ?? (await startOrFind(plainId));
     if (own || 'isNew' in found || found.taskQueue === taskQueue) return found;
     // A repair may have moved it from this queue. A hash that was made here covers the queue, and so shows that.

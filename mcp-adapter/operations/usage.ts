@@ -1,8 +1,10 @@
 /** Token totals that include child workflows. A run's own history and memo count only what it used itself. */
 import { LRUCache } from 'lru-cache';
 import { unlessNotFound } from '../../core/errors.js';
+import { keptPartOf } from '../../core/ids.js';
 import { mapLimited } from '../../core/map-limited.js';
 import { addUsage, UNREPORTED_USAGE, type TokenUsage } from '../../core/usage.js';
+import { serverNow } from '../../project/server-clock.js';
 import type { Temporal } from '../temporal/connect.js';
 import type { Executions } from '../temporal/executions.js';
 import { equals } from '../temporal/query.js';
@@ -117,7 +119,7 @@ export class UsageCounter {
   }
 }
 
-/** The ids of some executions' children. Undefined when there are too many, or the server cannot search by parent. */
+/** The ids of some executions' children. Undefined when there are too many, or the list fails. */
 async function listedChildIds(visibility: Visibility, parentIds: readonly string[]): Promise<string[] | undefined> {
   if (parentIds.length === 0) return [];
   const query = parentIds.map((id) => equals('ParentWorkflowId', id)).join(' OR ');
@@ -137,8 +139,8 @@ export async function withChildUsage(
     const { executionId, closedAt } = row.info;
     // A closed run that is not YAML has no total of its own to add to.
     if (closedAt !== undefined && !interpretedIds.includes(executionId)) return row;
-    const isListedParent = childIds?.some((id) => id.startsWith(`${executionId}/`)) ?? true;
-    const isRecent = closedAt === undefined || Date.now() - closedAt < LIST_LAG_MS;
+    const isListedParent = childIds?.some((id) => id.startsWith(keptPartOf(`${executionId}/`))) ?? true;
+    const isRecent = closedAt === undefined || serverNow() - closedAt < LIST_LAG_MS;
     if (!isListedParent && !isRecent) return row;
     const execution = await executions.load(row.info).catch(unlessNotFound);
     return execution ? { ...row, usage: await counter.ofExecution(execution, visibility) } : row;

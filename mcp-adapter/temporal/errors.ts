@@ -40,6 +40,19 @@ export function isClosing(error: unknown): boolean {
   return statusOf(error)?.details.includes('workflow is closing') ?? false;
 }
 
+/** Whether a call ended because no answer came in time. */
+export function isUnanswered(error: unknown): boolean {
+  const code = statusOf(error)?.code;
+  return code === GrpcStatus.DEADLINE_EXCEEDED || code === GrpcStatus.CANCELLED;
+}
+
+export function isUnimplemented(error: unknown): boolean {
+  return statusOf(error)?.code === GrpcStatus.UNIMPLEMENTED;
+}
+
+/** gRPC reads an HTTP 404 as "unimplemented". A proxy that speaks gRPC says so with no reason, where Temporal gives one. */
+const NOT_FROM_TEMPORAL = /^$|\b404\b|^unknown service/i;
+
 const NO_NAMESPACE = /^namespace.*not found/i;
 
 /** For a namespace that has answered before. An overloaded Temporal says the same when it cannot look one up in time. */
@@ -84,12 +97,12 @@ export function unknownOutcome(
   );
 }
 
-export function unreachable(endpoint: Endpoint, why: string): SteptrailError {
+export function unreachable(endpoint: Endpoint, why: string, options?: ErrorOptions): SteptrailError {
   const { connection, isEmbedded } = endpoint;
   const remedy = isEmbedded
     ? (fullDiskOf(endpoint) ?? 'Start it with `steptrail dev`')
     : 'Check that it runs and that the TEMPORAL_* settings are right';
-  return new OutageError(`Temporal at ${connection.address} ${why}. ${remedy}, then try again.`);
+  return new OutageError(`Temporal at ${connection.address} ${why}. ${remedy}, then try again.`, options);
 }
 
 /** The one place where Temporal's errors become ours. `subject` names what was asked for, as in `The execution "x"`. */
@@ -132,6 +145,11 @@ export function translate(error: unknown, endpoint: Endpoint, subject: string): 
         `Temporal refused the call: ${details}. Correct it, and try again.`,
       );
     case GrpcStatus.UNIMPLEMENTED:
+      if (NOT_FROM_TEMPORAL.test(details))
+        return new OutageError(
+          `The call did not reach Temporal: what answers at ${endpoint.connection.address} has no route for it (${details || 'no reason given'}). Check TEMPORAL_ADDRESS, and that any proxy passes gRPC on to Temporal's frontend.`,
+          { cause: error },
+        );
       return make(
         'INVALID_INPUT',
         `This Temporal server is too old for that, or has it turned off: ${details}. Nothing was changed.`,
@@ -142,8 +160,8 @@ export function translate(error: unknown, endpoint: Endpoint, subject: string): 
       return new OutageError(`Temporal is too busy: ${details}. Try again shortly.`, { cause: error });
     case GrpcStatus.CANCELLED:
     case GrpcStatus.DEADLINE_EXCEEDED:
-      return unreachable(endpoint, 'did not answer in time');
+      return unreachable(endpoint, 'did not answer in time', { cause: error });
     default:
-      return unreachable(endpoint, `cannot be reached (${details})`);
+      return unreachable(endpoint, `cannot be reached (${details})`, { cause: error });
   }
 }

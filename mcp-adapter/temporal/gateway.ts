@@ -7,6 +7,8 @@ import {
   type WorkflowService,
 } from '@temporalio/client';
 import { directIfLoopback } from '../../project/loopback.js';
+import { ServerClock } from '../../project/server-clock.js';
+import { assertSupportedServer } from '../../project/server-version.js';
 import type { Endpoint } from '../../project/target.js';
 import { isBusy, isClosing, namespaceLost, translate, unknownOutcome } from './errors.js';
 
@@ -59,7 +61,10 @@ export interface CallOptions {
 export class Gateway {
   readonly namespace: string;
   readonly connection: Connection;
+  /** Absent for `dev`'s server, which has this machine's clock. */
+  readonly #clock: ServerClock | undefined;
   #hasAnswered = false;
+  #isSupported = false;
 
   constructor(readonly endpoint: Endpoint) {
     this.namespace = endpoint.namespace;
@@ -75,6 +80,12 @@ export class Gateway {
       },
       interceptors: [retrying()],
     });
+    this.#clock = endpoint.isEmbedded ? undefined : new ServerClock(this.connection, this.namespace);
+  }
+
+  /** `serverNow()` is right once a call has been answered. This is for a time that goes into the first call. */
+  async readClock(): Promise<void> {
+    if (!this.#hasAnswered) await this.#clock?.readOnce();
   }
 
   /** Makes calls under a deadline, and translates their errors. `subject` names what is asked for, as in `The execution "x"`. */
@@ -84,20 +95,30 @@ export class Gateway {
     { timeoutMs = CALL_TIMEOUT_MS, signal, change, isSentOnce }: CallOptions = {},
   ): Promise<T> {
     const { connection } = this;
-    const send = (): Promise<T> =>
-      isSentOnce ? sendsOnce.run(true, work, connection.workflowService) : work(connection.workflowService);
+    const send = async (): Promise<T> => {
+      if (!this.#isSupported) await this.#checkVersion();
+      return isSentOnce ? sendsOnce.run(true, work, connection.workflowService) : work(connection.workflowService);
+    };
     try {
       const answer = await connection.withDeadline(
         Date.now() + timeoutMs,
         signal ? () => connection.withAbortSignal(signal, send) : send,
       );
+      await this.readClock();
       this.#hasAnswered = true;
+      this.#clock?.refresh();
       return answer;
     } catch (error) {
       const inDoubt = change === undefined ? undefined : unknownOutcome(error, this.endpoint, subject, change);
       const lost = this.#hasAnswered ? namespaceLost(error, this.endpoint) : undefined;
       throw inDoubt ?? lost ?? translate(error, this.endpoint, subject);
     }
+  }
+
+  async #checkVersion(): Promise<void> {
+    const { serverVersion } = await this.connection.workflowService.getSystemInfo({});
+    assertSupportedServer(serverVersion, this.endpoint);
+    this.#isSupported = true;
   }
 
   /** Throws unless Temporal answers, accepts our credentials and has the namespace. */

@@ -1,10 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import type proto from '@temporalio/proto';
 import { SteptrailError } from '../../core/errors.js';
+import { assertIdFits, assertQueueFits } from '../../core/ids.js';
 import { jsonBytes, ownValue } from '../../core/json.js';
 import { valueLimit } from '../../core/limits.js';
 import { MEMO_KEY, PROJECT_ATTRIBUTE, STYLE_ATTRIBUTE, type RunMemo } from '../../core/names.js';
 import type { Payloads } from '../../project/payloads/index.js';
+import { serverNow } from '../../project/server-clock.js';
 import { whyTooLarge, type InterpreterState } from '../../workflows/run-state.js';
 import type { ResetPlan } from '../trail/reset-plan.js';
 import { temporalTimeoutMs } from '../../workflows/language/definition/reach.js';
@@ -77,6 +79,12 @@ export class Launcher {
   /** Starts a run, and gives its id. Throws ALREADY_STARTED when the execution id is taken. */
   async start({ executionId, type, taskQueue, args, state, memo, jobLabels, reusesId }: Launch): Promise<string> {
     assertMayBeChosen(executionId);
+    // What a closed execution had, this server can store.
+    if (!reusesId) {
+      assertIdFits("The workflow's name", type);
+      assertIdFits('The execution id', executionId);
+      assertQueueFits(taskQueue);
+    }
     const isOurs = taskQueue === this.gateway.endpoint.taskQueue;
     const offloadAbove = isOurs ? this.payloads.offloadAbove : undefined;
     const limit = valueLimit(offloadAbove !== undefined);
@@ -146,11 +154,13 @@ export class Launcher {
     const subject = theExecution(workflowId);
     const [first, ...later] = await this.#events(old, keepsSignals);
     const started = first?.workflowExecutionStartedEventAttributes ?? {};
+    if (type !== started.workflowType?.name) assertIdFits("The workflow's name", type);
+    if (taskQueue !== started.taskQueue?.name) assertQueueFits(taskQueue);
     const attributes = Object.entries(started.searchAttributes?.indexedFields ?? {}).filter(
       ([name]) => !SERVER_ATTRIBUTES.test(name),
     );
     const dueAt = (millis(first?.eventTime) ?? 0) + (millis(started.firstWorkflowTaskBackoff) ?? 0);
-    const delaySeconds = started.cronSchedule ? 0 : Math.ceil((dueAt - Date.now()) / 1000);
+    const delaySeconds = started.cronSchedule ? 0 : Math.ceil((dueAt - serverNow()) / 1000);
     const kept = Object.fromEntries(KEPT_BY_RESTART.map((option) => [option, started[option]]));
     const request = {
       ...kept,

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { WorkflowHandle } from '@temporalio/client';
 import { InternalWorkflowSignalOptionsSymbol } from '@temporalio/client/internal';
-import { hasCode, SteptrailError } from '../../core/errors.js';
+import { hasCode, OutageError, SteptrailError } from '../../core/errors.js';
 import { clip, isRecord, messageOf } from '../../core/json.js';
 import { asRecord, asRecords, asText } from '../../core/loose.js';
 import { isReservedName } from '../../core/names.js';
@@ -11,7 +11,7 @@ import { sha256 } from '../../project/hash.js';
 import type { Payloads } from '../../project/payloads/index.js';
 import type { Execution } from '../trail/execution.js';
 import { PayloadValue } from '../trail/value.js';
-import { detailsOfCall, isClosing } from './errors.js';
+import { detailsOfCall, isClosing, isUnanswered } from './errors.js';
 import type { Gateway } from './gateway.js';
 import type { Signature } from './repairs.js';
 import type { RunInfo } from './run-info.js';
@@ -202,14 +202,19 @@ export class Messages {
     try {
       return await this.gateway.call(theExecution(executionId), ask, { timeoutMs: ANSWER_MS[kind] });
     } catch (error) {
-      if (hasCode(error, 'UNAVAILABLE') || /no poller seen/i.test(messageOf(error))) {
-        const caveat = kind === 'update' ? ' It may still be applied.' : '';
+      const caveat = kind === 'update' ? ' It may still be applied.' : '';
+      if (isUnanswered(error) || /no poller seen/i.test(messageOf(error))) {
         throw new SteptrailError(
           'UNAVAILABLE',
           `No worker answered the ${kind} within ${ANSWER_MS[kind] / 1000} s.${caveat} workflow_diagnose tells why.`,
           { cause: error },
         );
       }
+      // The SDK makes several calls for one update, so an earlier one may have gone through.
+      if (error instanceof OutageError && kind === 'update')
+        throw new OutageError(`${error.message} The update may still be applied, so check that first.`, {
+          cause: error,
+        });
       if (!isRecord(error) || error.name !== 'WorkflowUpdateFailedError') throw error;
       const code = asRecord(error.cause).type === 'FORBIDDEN' ? 'FORBIDDEN' : 'INVALID_INPUT';
       throw new SteptrailError(code, `The workflow refused the update: ${clip(messageOf(error.cause), 1000)}`, {

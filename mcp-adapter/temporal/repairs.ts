@@ -1,6 +1,8 @@
 import type { WorkflowService } from '@temporalio/client';
 import proto from '@temporalio/proto';
 import { hasCode, SteptrailError } from '../../core/errors.js';
+import { ID_BYTES } from '../../core/ids.js';
+import { clip } from '../../core/json.js';
 import type { Label } from '../../core/label.js';
 import { valueLimit } from '../../core/limits.js';
 import { RETRY_NOW_SIGNAL } from '../../core/names.js';
@@ -21,6 +23,11 @@ export interface Signature {
   readonly reason: string;
 }
 
+/** The calls that pause and unpause hold a reason to the length of an id. */
+function withShortReason({ identity, reason }: Signature): Signature {
+  return { identity, reason: clip(reason, ID_BYTES) };
+}
+
 /** The server's calls that change an open run in place. */
 export class Repairs {
   constructor(
@@ -30,7 +37,7 @@ export class Repairs {
 
   /** Unpausing ends a backoff and keeps the count of attempts, but only if a pause came first. */
   async retryActivityNow(activity: ActivityRef, signature: Signature): Promise<void> {
-    const request = { ...this.#addressOf(activity), ...signature };
+    const request = { ...this.#addressOf(activity), ...withShortReason(signature) };
     await this.#change(activity, 'left with a paused step', (service) => service.pauseActivity(request));
     await this.unpauseActivity(activity, signature, 'left with a paused step');
   }
@@ -42,7 +49,12 @@ export class Repairs {
   }
 
   async unpauseRun(run: Required<ExecutionRef>, signature: Signature): Promise<void> {
-    const request = { namespace: this.gateway.namespace, workflowId: run.executionId, runId: run.runId, ...signature };
+    const request = {
+      namespace: this.gateway.namespace,
+      workflowId: run.executionId,
+      runId: run.runId,
+      ...withShortReason(signature),
+    };
     await this.#change(run, 'unpaused', (service) => service.unpauseWorkflowExecution(request));
   }
 

@@ -1,11 +1,13 @@
 import { ScheduleClient, type Client, type ScheduleOverlapPolicy } from '@temporalio/client';
 import type proto from '@temporalio/proto';
 import { hasCode, SteptrailError, unlessNotFound } from '../../core/errors.js';
+import { assertIdFits, assertQueueFits, assertScheduleIdFits } from '../../core/ids.js';
 import { clip } from '../../core/json.js';
 import { asInteger, asText } from '../../core/loose.js';
 import { mapLimited } from '../../core/map-limited.js';
 import { MEMO_KEY, type RunMemo } from '../../core/names.js';
 import { iso } from '../../core/time.js';
+import { serverNow } from '../../project/server-clock.js';
 import type { Timing } from '../../workflows/language/definition/triggers/timing.js';
 import type { PayloadValue } from '../trail/value.js';
 import type { PayloadDecoder } from './decode.js';
@@ -178,7 +180,7 @@ export class Schedules {
   }
 
   async countTimesSince(scheduleId: string, since: number): Promise<number> {
-    return (await this.timesBetween(scheduleId, since, Date.now())).length;
+    return (await this.timesBetween(scheduleId, since, serverNow())).length;
   }
 
   /** The timing that `find` gives once these settings are written. */
@@ -189,6 +191,11 @@ export class Schedules {
   /** Each run is given only the flow's name, so it loads the definition as it fires. `replace` keeps a pause. */
   async write(mode: 'create' | 'replace', scheduleId: string, settings: ScheduleSettings): Promise<void> {
     const { name, input, memo, overlap, timing, timezone } = settings;
+    if (mode === 'create') {
+      assertScheduleIdFits(scheduleId);
+      assertIdFits("The workflow's name", name);
+      assertQueueFits(this.gateway.endpoint.taskQueue);
+    }
     const client = new WritingClient(this.client, specOf(timing, timezone));
     const action = {
       type: 'startWorkflow' as const,

@@ -41,6 +41,7 @@ export const workflowHealth = defineTool({
 
   async run({ workflowIdentifier, since = '24h', cursor, limit }, { adapter, permissions }) {
     const temporal = await adapter.temporal();
+    await temporal.gateway.readClock();
     const request = { workflowName: workflowIdentifier, since: argument.sinceMs(since), cursor, limit };
     const { groups, counts, examined, remaining, faults, unread, ...health } = await assessHealth(
       temporal,

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { formatDuration } from '../../core/duration.js';
 import { inline } from '../../core/text.js';
 import { iso } from '../../core/time.js';
+import { serverNow } from '../../project/server-clock.js';
 import * as argument from '../catalog/arguments.js';
 import { defineTool } from '../catalog/tool.js';
 import type { DeepReadonly } from '../replies/deep-readonly.js';
@@ -12,8 +13,8 @@ import { isBeating, type Slots, type TaskQueue, type TaskType, type WorkerBeat }
 const MOST_SHOWN = 50;
 
 const side = z.object({
-  backlog: z.number().describe('About how many tasks wait.'),
-  backlogAgeMs: z.number().describe('How long the oldest has.'),
+  backlog: schemas.maybeNumber.describe('About how many tasks wait. Null if the server does not say.'),
+  backlogAgeMs: schemas.maybeNumber.describe('How long the oldest has.'),
   pollers: z
     .array(z.object({ identity: z.string(), version: schemas.maybeText, lastPollAt: z.string() }))
     .describe('A dead worker stays listed for five minutes.'),
@@ -37,8 +38,8 @@ type ShownWorker = DeepReadonly<z.output<typeof worker>>;
 function showSide(queue: TaskQueue, type: TaskType): ShownSide {
   const latestFirst = queue[`${type}Pollers`].toSorted((a, b) => b.lastSeenAt - a.lastSeenAt).slice(0, MOST_SHOWN);
   return {
-    backlog: queue.backlog?.[type].count ?? 0,
-    backlogAgeMs: queue.backlog?.[type].ageMs ?? 0,
+    backlog: queue.backlog?.[type]?.count ?? null,
+    backlogAgeMs: queue.backlog?.[type]?.ageMs ?? null,
     pollers: latestFirst.map(({ identity, version = null, lastSeenAt }) => ({
       identity,
       version,
@@ -51,7 +52,7 @@ function showWorker(beat: WorkerBeat): ShownWorker {
   const { identity, version = null, sdk, at, hasShutDown } = beat;
   const showSlots = (given: Slots | undefined): ShownWorker['workflowSlots'] =>
     given ? { used: given.used, available: given.available ?? null } : null;
-  const unlessStopped = isBeating(beat, Date.now()) ? 'running' : 'silent';
+  const unlessStopped = isBeating(beat, serverNow()) ? 'running' : 'silent';
   return {
     identity,
     version,
@@ -67,7 +68,8 @@ const nameOf = ({ identity, version }: { identity: string; version: string | nul
   `${inline(identity, 100)}${version === null ? '' : ` (${inline(version, 100)})`}`;
 
 function sideSummary(title: string, { backlog, backlogAgeMs, pollers }: ShownSide): string {
-  return `${title}: ${pollers.length} poller(s), backlog ${backlog}${backlog > 0 ? `, the oldest ${formatDuration(backlogAgeMs)}` : ''}.`;
+  const oldest = backlog && backlogAgeMs !== null ? `, the oldest ${formatDuration(backlogAgeMs)}` : '';
+  return `${title}: ${pollers.length} poller(s), backlog ${backlog ?? 'unknown'}${oldest}.`;
 }
 
 function sideText(title: string, shown: ShownSide): string {
@@ -83,7 +85,9 @@ function sideText(title: string, shown: ShownSide): string {
 
 function workerText(shown: ShownWorker): string {
   const inUse = (given: ShownWorker['workflowSlots']): string =>
-    given?.available === null || !given ? String(given?.used ?? 0) : `${given.used} of ${given.used + given.available}`;
+    given?.available === null || !given
+      ? String(given?.used ?? 'unknown')
+      : `${given.used} of ${given.used + given.available}`;
   return `  ${nameOf(shown)} · ${shown.state} · last heartbeat ${shown.lastHeartbeatAt} · workflow slots ${inUse(shown.workflowSlots)} · activity slots ${inUse(shown.activitySlots)}`;
 }
 

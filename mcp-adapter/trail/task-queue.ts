@@ -2,8 +2,8 @@
 
 /** An idle worker renews its long poll each minute. */
 export const POLL_SILENCE_MS = 70_000;
-const DEFAULT_BEAT_MS = 60_000;
-const BEAT_SLACK_MS = 5000;
+export const DEFAULT_BEAT_MS = 60_000;
+export const BEAT_SLACK_MS = 5000;
 
 export interface Poller {
   readonly identity: string;
@@ -30,10 +30,15 @@ export interface WorkerBeat {
   readonly activitySlots?: Slots;
 }
 
+export interface Backlog {
+  readonly count: number;
+  readonly ageMs: number;
+}
+
 export interface TaskQueue {
   readonly workflowPollers: readonly Poller[];
   readonly activityPollers: readonly Poller[];
-  readonly backlog?: Readonly<Record<TaskType, { readonly count: number; readonly ageMs: number }>>;
+  readonly backlog?: Readonly<Partial<Record<TaskType, Backlog>>>;
   /** The version that gets the tasks of runs that are not pinned. */
   readonly currentVersion?: string;
   /** The version that gets a share of them. */

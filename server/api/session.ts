@@ -2,8 +2,10 @@
 import type { Context } from 'hono';
 import { asRecord, asText } from '../../core/loose.js';
 import type { Session } from '../../core/session.js';
+import { iso } from '../../core/time.js';
 import { mayCall } from '../../mcp-adapter/catalog/call.js';
 import { CATALOG } from '../../mcp-adapter/catalog/index.js';
+import { serverNow } from '../../project/server-clock.js';
 import { cookieToken, MOST_TOKEN_BYTES, ownOrigin, tokenCookie } from '../auth/cookie.js';
 import { readJsonBody } from '../guards/body.js';
 import { HttpRefusal } from '../refusal.js';
@@ -12,10 +14,10 @@ import { jsonReply, type CallerEnv, type RequestEnv, type Services } from '../ro
 interface SessionHandlers {
   readonly signIn: (c: Context<RequestEnv>) => Promise<Response>;
   readonly signOut: (c: Context<RequestEnv>) => Response;
-  readonly describe: (c: Context<CallerEnv>) => Response;
+  readonly describe: (c: Context<CallerEnv>) => Promise<Response>;
 }
 
-export function sessionHandlers({ authenticator, namespace, settings }: Services): SessionHandlers {
+export function sessionHandlers({ adapter, authenticator, namespace, settings }: Services): SessionHandlers {
   function assertFromConsole(c: Context<RequestEnv>): void {
     if (ownOrigin(c.env.incoming, settings) === undefined)
       throw new HttpRefusal(403, 'Only the console signs in. A program sends `Authorization: Bearer TOKEN`.');
@@ -41,13 +43,17 @@ export function sessionHandlers({ authenticator, namespace, settings }: Services
       return jsonReply(200, {}, { 'set-cookie': tokenCookie(c.env.incoming) });
     },
 
-    describe({ env: { incoming }, var: { caller } }) {
+    async describe({ env: { incoming }, var: { caller } }) {
+      // Without Temporal the console must still open, to say so.
+      const temporal = await adapter.temporal().catch(() => undefined);
+      await temporal?.gateway.readClock();
       const token = cookieToken(incoming, settings);
       const session: Session = {
         name: caller.name,
         namespace,
         tools: CATALOG.filter((tool) => mayCall(caller, tool)).map(({ name }) => name),
         canSignOut: token !== undefined && incoming.headers.authorization === `Bearer ${token}`,
+        now: iso(serverNow()),
       };
       return jsonReply(200, session);
     },

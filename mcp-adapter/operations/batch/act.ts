@@ -2,6 +2,7 @@
 import { SteptrailError } from '../../../core/errors.js';
 import { inline } from '../../../core/text.js';
 import type { Project } from '../../../project/project.js';
+import { serverNow } from '../../../project/server-clock.js';
 import type { DiagnosisCode } from '../../trail/diagnosis/diagnosis.js';
 import type { BatchAction } from '../../trail/diagnosis/remedies.js';
 import type { Execution } from '../../trail/execution.js';
@@ -106,7 +107,7 @@ export async function planAct(
 }
 
 async function endBackoffs(clients: BatchClients, actor: Actor, execution: Execution, reason: string): Promise<void> {
-  const inBackoff = execution.retries.filter(({ nextAt = 0 }) => nextAt > Date.now());
+  const inBackoff = execution.retries.filter(({ nextAt = 0 }) => nextAt > serverNow());
   if (inBackoff.length === 0) throw skip('No step of it is in a backoff.');
   const repairs = inBackoff.map(({ step: { ordinal } }) => ({
     request: { executionId: execution.id, action: 'retry_now', reason } as const,

@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { unlessNotFound } from '../../../core/errors.js';
 import { mapLimited } from '../../../core/map-limited.js';
+import { serverNow } from '../../../project/server-clock.js';
 import type { Temporal } from '../../temporal/connect.js';
 import type { Facts, NexusTarget } from '../../trail/diagnosis/diagnosis.js';
 import { queuedNexusOperations, queuesToDescribe } from '../../trail/diagnosis/worker-rules.js';
@@ -29,7 +30,7 @@ export class FactFinder {
   constructor(private readonly clients: Pick<Temporal, 'executions' | 'histories' | 'taskQueues'>) {}
 
   async about(execution: Execution): Promise<Facts> {
-    const now = Date.now();
+    const now = serverNow();
     const { close, run, taskFault } = execution;
     // They decide whether a reset can work, and whether one has left the run waiting in vain.
     const needsChildren = close

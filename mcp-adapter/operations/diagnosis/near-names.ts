@@ -1,6 +1,7 @@
 /** Names that are in use, for a run that may name the wrong task queue or workflow type. */
 import { mapLimited } from '../../../core/map-limited.js';
 import { nearest } from '../../../core/suggest.js';
+import { serverNow } from '../../../project/server-clock.js';
 import type { Temporal } from '../../temporal/connect.js';
 import { allOf, closedAs, differs, equals, isMatchable } from '../../temporal/query.js';
 import type { RunInfo } from '../../temporal/run-info.js';
@@ -45,7 +46,7 @@ async function nearQueues({ visibility, taskQueues }: Clients, name: string, typ
   );
   const served = await mapLimited(near, async (other) => {
     const queue = await taskQueues.describe(other);
-    return isPolled(queue, type, queue.currentVersion, Date.now()) ? [other] : [];
+    return isPolled(queue, type, queue.currentVersion, serverNow()) ? [other] : [];
   });
   return served.flat();
 }

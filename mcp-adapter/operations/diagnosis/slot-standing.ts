@@ -1,3 +1,4 @@
+import { serverNow } from '../../../project/server-clock.js';
 import type { Temporal } from '../../temporal/connect.js';
 import type { Facts } from '../../trail/diagnosis/diagnosis.js';
 import type { Execution } from '../../trail/execution.js';
@@ -14,7 +15,7 @@ export async function slotStandingOf(
   const claimant = { workflowId: id, firstRunId: run.start?.firstRunId ?? '' };
   const standing = await messages.askKeeper(awaitedSlot.keeperId, claimant);
   if (standing === 'unanswered' || (standing !== 'closed' && standing.place !== null)) return standing;
-  if (Date.now() - awaitedSlot.askedAt < ANSWERED_WITHIN_MS) return undefined;
+  if (serverNow() - awaitedSlot.askedAt < ANSWERED_WITHIN_MS) return undefined;
   // It may have had its slot, and ended, since its history was read.
   const now = await executions.describe({ executionId: id });
   return now.runId === run.runId && now.historyLength === run.last.id ? 'lost' : undefined;

@@ -2,6 +2,7 @@
 import { hasCode } from '../../../core/errors.js';
 import { clip, messageOf } from '../../../core/json.js';
 import type { Project } from '../../../project/project.js';
+import { serverNow } from '../../../project/server-clock.js';
 import { theSchedule } from '../../temporal/subjects.js';
 import type { DeclaredState, Leftover, SyncClients } from '../schedules/plan.js';
 import type { Group } from './groups.js';
@@ -54,7 +55,7 @@ export async function scheduleDrift(clients: SyncClients, project: Project, work
       if (drift === undefined) return [];
       const { scheduleId, workflowName: name } = schedule;
       const summary = `${theSchedule(scheduleId)} ${drift}`;
-      const ofNoRun = { firstSeen: Date.now(), count: 1, executionIds: [], remedies: [] };
+      const ofNoRun = { firstSeen: serverNow(), count: 1, executionIds: [], remedies: [] };
       return [{ code: 'SCHEDULE_DRIFT', scheduleId, workflowName: name, summary, ...ofNoRun }];
     });
     const encrypted = schedules.filter(({ state }) => state === 'encrypted').length;

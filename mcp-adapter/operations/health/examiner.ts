@@ -1,5 +1,6 @@
 /** Judges one listed run for as little as it can: a healthy one costs a Describe, and no history. */
 import { hasCode } from '../../../core/errors.js';
+import { serverNow } from '../../../project/server-clock.js';
 import { finishesBefore, withTimeLimit } from '../../async.js';
 import type { SizedRun } from '../../temporal/executions.js';
 import { memoOf, type DescribedRun, type RunInfo } from '../../temporal/run-info.js';
@@ -35,12 +36,12 @@ function needsHistory({
   const { task, childCount, nexus, activities } = pending;
   const taskIsTroubled =
     task !== undefined &&
-    (task.attempt > 1 || (task.state === 'started' && Date.now() - (task.firstScheduledAt ?? task.since) > TASK_MS));
+    (task.attempt > 1 || (task.state === 'started' && serverNow() - (task.firstScheduledAt ?? task.since) > TASK_MS));
   // A retry of the whole workflow, and a cron's next run, begin with a wait.
   const mayFollowAFailure = firstRunId !== runId && dueAt > startedAt;
   const mayHaveLostChild = wasReset && childCount > 0;
   const hasQueuedNexus = [...nexus.values()].some(({ isRunning }) => !isRunning);
-  // An older server does not say which queue an activity is on.
+  // Server 1.27 does not say which queue an activity is on.
   const hasUnknownQueue = [...activities.values()].some(({ taskQueue }) => taskQueue === undefined);
   return (
     isPaused ||

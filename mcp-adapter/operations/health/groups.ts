@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { SteptrailError } from '../../../core/errors.js';
 import { clip } from '../../../core/json.js';
 import { sha256 } from '../../../project/hash.js';
+import { serverNow } from '../../../project/server-clock.js';
 import type { RunInfo } from '../../temporal/run-info.js';
 import type { DiagnosisCode, Finding } from '../../trail/diagnosis/diagnosis.js';
 import type { BatchAction, Remedy } from '../../trail/diagnosis/remedies.js';
@@ -165,7 +166,7 @@ function typeOf(members: readonly [Member, ...Member[]], { type, isCounted }: Gr
 
 export function groupOf(cause: string, members: readonly [Member, ...Member[]], scope: GroupScope): Group {
   const { namespace, since, isCounted } = scope;
-  const now = Date.now();
+  const now = serverNow();
   const earliest = members.reduce((a, b) => ((b.finding.since ?? now) < (a.finding.since ?? now) ? b : a));
   const lastFailure = members.reduce(
     (last, { row, finding }) => Math.max(last, row.closedAt ?? 0, finding.failedAt ?? 0),

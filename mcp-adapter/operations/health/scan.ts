@@ -5,6 +5,7 @@
 import { z } from 'zod';
 import { hasCode } from '../../../core/errors.js';
 import { mapLimited } from '../../../core/map-limited.js';
+import { serverNow } from '../../../project/server-clock.js';
 import { allOf, closedAs, differs, equals, IS_OPEN, isMatchable, timeBound } from '../../temporal/query.js';
 import type { RunInfo } from '../../temporal/run-info.js';
 import type { Visibility } from '../../temporal/visibility.js';
@@ -67,7 +68,7 @@ function commonestType(rows: readonly RunInfo[]): string | undefined {
 
 /** Two slices that together are this one, the less familiar first. It stays whole where no cut would help. */
 function split(slice: Slice, seen: readonly RunInfo[], mayFlag: boolean): Slice[] {
-  const { state, isFlagged, type, otherTypes = [], from, before = Date.now() } = slice;
+  const { state, isFlagged, type, otherTypes = [], from, before = serverNow() } = slice;
   if (state === 'open' && isFlagged === undefined && mayFlag)
     return [true, false].map((flag) => ({ ...slice, isFlagged: flag }));
 
@@ -84,7 +85,7 @@ function split(slice: Slice, seen: readonly RunInfo[], mayFlag: boolean): Slice[
       { ...slice, type: common, otherTypes: undefined },
     ];
 
-  const now = Date.now();
+  const now = serverNow();
   const [youngest, oldest] = [Math.max(1000, now - before), from ? now - from : OLDEST_MS];
   if (oldest / youngest <= AGE_RATIO) return [slice];
   // Ages span orders of magnitude, so the cut is at their geometric mean.

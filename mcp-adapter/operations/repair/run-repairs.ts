@@ -1,6 +1,7 @@
 /** The repairs that replace a run, or move it. */
 import { SteptrailError } from '../../../core/errors.js';
 import { inline } from '../../../core/text.js';
+import { serverNow } from '../../../project/server-clock.js';
 import { whyNotRestartable } from '../../trail/diagnosis/remedies.js';
 import { keptApproval } from '../../trail/kept-approval.js';
 import { redoOf } from '../../trail/reset-plan.js';
@@ -19,7 +20,7 @@ const RESET_TAKES_MS = 3000;
 export const resetPlan: Planner = ({ clients, execution, request, step, signature }) => {
   if (!step && !execution.taskFault && !execution.awaitedSlot)
     throw new DoesNotFit('no workflow task is failing, and no step is at fault. To go back even so, give step');
-  if (!step && execution.taskFault && taskBackoffLeft(execution, Date.now()) < RESET_TAKES_MS)
+  if (!step && execution.taskFault && taskBackoffLeft(execution, serverNow()) < RESET_TAKES_MS)
     throw new DoesNotFit('its workflow task may be tried again at any moment, so there is no wait to save');
   if (execution.run.start?.memo?.isEncrypted)
     throw new DoesNotFit('it is encrypted with a key that this process lacks');
@@ -36,7 +37,7 @@ export const movePlan: Planner = async ({ clients, execution, request, run, sign
   const to = given.startsWith(`${deployment}.`) || given === queue.currentVersion ? given : `${deployment}.${given}`;
   if (to === from) throw new DoesNotFit(`it is pinned to ${to} already`);
   // The way back needs no worker yet: that version is known to replay the run.
-  if (to !== execution.run.lastVersion && !isPolled(queue, 'workflow', to, Date.now()))
+  if (to !== execution.run.lastVersion && !isPolled(queue, 'workflow', to, serverNow()))
     throw new DoesNotFit(`no worker of the version ${inline(to, 200)} polls its task queue`);
   return {
     effect: `The run moves from the version ${from} to ${to}, and stays pinned to that.`,

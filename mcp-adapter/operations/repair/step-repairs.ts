@@ -6,6 +6,7 @@ import { valueLimit } from '../../../core/limits.js';
 import { mapLimited } from '../../../core/map-limited.js';
 import { MODEL_ACTIVITY } from '../../../core/names.js';
 import { inline } from '../../../core/text.js';
+import { serverNow } from '../../../project/server-clock.js';
 import { nodeAt } from '../../../workflows/language/definition/paths.js';
 import type { ActivityRef } from '../../temporal/repairs.js';
 import { assertWithinSize } from '../../temporal/sdk-clients.js';
@@ -43,7 +44,7 @@ export const retryNowPlan: Planner = (context) => {
   const { clients, execution, run, signature } = context;
   const step = openStep(context);
   const retry = execution.retries.find(
-    (each) => each.step === step && each.nextAt !== undefined && each.nextAt > Date.now(),
+    (each) => each.step === step && each.nextAt !== undefined && each.nextAt > serverNow(),
   );
   if (!retry) throw new DoesNotFit(`${stepTitle(step)} is not in a backoff`);
   const isLast = retry.attempt === retry.maxAttempts;

@@ -1,6 +1,7 @@
 /** Runs a schedule's past times, one at a time and in order. */
 import { SteptrailError } from '../../../core/errors.js';
 import { iso } from '../../../core/time.js';
+import { serverNow } from '../../../project/server-clock.js';
 import type { Overlap, Schedule, Schedules } from '../../temporal/schedules.js';
 import { theSchedule } from '../../temporal/subjects.js';
 import { awaitReaction, type ChangedSchedule } from './manage.js';
@@ -41,7 +42,7 @@ export async function backfillSchedule(
       `${subject} has the overlap ${overlap.toLowerCase()}, so its next time would end a backfilled run. Pause it first.`,
     );
   // A time to come would run now, and again when it comes.
-  const to = Math.min(range.to, Date.now());
+  const to = Math.min(range.to, serverNow());
   // Temporal lists the times after the one that it is given.
   const times = await schedules.timesBetween(scheduleId, Math.max(0, range.from - 1), to);
   const [first, last] = [times[0], times.at(-1)];

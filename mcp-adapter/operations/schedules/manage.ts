@@ -3,6 +3,7 @@ import { SteptrailError } from '../../../core/errors.js';
 import { valueLimit } from '../../../core/limits.js';
 import type { RunMemo } from '../../../core/names.js';
 import type { Project } from '../../../project/project.js';
+import { serverNow } from '../../../project/server-clock.js';
 import type { Temporal } from '../../temporal/connect.js';
 import type { Schedule, Schedules, ScheduleSettings } from '../../temporal/schedules.js';
 import { assertWithinSize } from '../../temporal/sdk-clients.js';
@@ -33,7 +34,7 @@ function asWritten(
   return {
     ...{ scheduleId, name, taskQueue, overlap, input: [PayloadValue.of(input)], memo: undefined },
     ...timing,
-    ...{ createdAt: Date.now(), paused: false, note: null },
+    ...{ createdAt: serverNow(), paused: false, note: null },
     ...{ nextRuns: [], recentRuns: [], openRunIds: [], started: 0, skipped: 0, buffered: 0 },
   };
 }

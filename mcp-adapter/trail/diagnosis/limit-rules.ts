@@ -66,7 +66,7 @@ export const rateLimited: Rule = ({ execution, now, queues }) => {
   const heldBack = openActivities(execution, 'PENDING').filter(({ step }) => heldBackBy(step) !== undefined);
   if (!heldBack[0]) return undefined;
   const { step, substep, taskQueue } = heldBack[0];
-  const backlog = queues.get(taskQueue)?.backlog?.activity.count;
+  const backlog = queues.get(taskQueue)?.backlog?.activity?.count;
   return {
     code: 'QUEUED',
     summary: `${capitalized(stepTitle(step))} is held back by the rate limit "${step.rateLimit ?? ''}". The wait spends neither its timeout nor an attempt.`,

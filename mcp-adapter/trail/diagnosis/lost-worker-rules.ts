@@ -49,9 +49,10 @@ function absenceOf(facts: Facts, activity: OpenActivity): 'gone' | 'silent' | un
   const worker = substep.pending?.worker;
   if (!queue || worker === undefined || !isQuiet(substep, now) || wasHandedOff(facts, activity)) return undefined;
   const holder = holderOf(queue, substep);
-  const wasReplaced = queue.workers?.some(
-    (other) => other.identity === worker && other.startedAt > (holder?.at ?? lastSignOf(substep) + CLOCK_SKEW_MS),
-  );
+  // A worker whose clock is ahead also seems to have started after it took the attempt, but it has that one running.
+  const startedLater = ({ startedAt, activitySlots }: WorkerBeat): boolean =>
+    holder ? startedAt > holder.at : startedAt > lastSignOf(substep) + CLOCK_SKEW_MS && !activitySlots?.used;
+  const wasReplaced = queue.workers?.some((other) => other.identity === worker && startedLater(other));
   if (wasReplaced || (holder?.hasShutDown && holder.at >= lastSignOf(substep))) return 'gone';
 
   const polls = [...queue.workflowPollers, ...queue.activityPollers].filter(({ identity }) => identity === worker);

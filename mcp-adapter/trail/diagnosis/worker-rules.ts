@@ -83,7 +83,7 @@ export function servingQueue(facts: Facts, name: string): TaskQueue | undefined 
 
 function pollerEvidence(queue: TaskQueue, type: TaskType, now: number): string {
   const pollers = queue[`${type}Pollers`];
-  const backlog = queue.backlog?.[type].count;
+  const backlog = queue.backlog?.[type]?.count;
   const seen =
     pollers.length === 0
       ? 'Temporal lists no live poller'

@@ -1,8 +1,8 @@
-import { patched, workflowInfo } from '@temporalio/workflow';
+import { patched } from '@temporalio/workflow';
 import { parseDuration } from '../../../core/duration.js';
 import { isRecord, ownValue } from '../../../core/json.js';
 import { joinPath } from '../../../core/label.js';
-import { childId, MEMO_KEY, PATCHES, type RunMemo } from '../../../core/names.js';
+import { MEMO_KEY, PATCHES, type RunMemo } from '../../../core/names.js';
 import { followsCurrentRules } from '../../current-rules.js';
 import { mayUndo, temporalTimeoutMs } from '../../language/definition/reach.js';
 import { codeChildrenOf, inputSchemaOf, withDefaults } from '../../language/definition/walk.js';
@@ -10,6 +10,7 @@ import { whySchemaRejects } from '../../recorder/checks.js';
 import { StepFailure } from '../../recorder/failure.js';
 import { STALE, type ResumedExecution, type StaleStep } from '../../resume-format.js';
 import { newState, originOf, remove, type InterpreterState } from '../../run-state.js';
+import { childIdOf } from '../child-id.js';
 import { planFor, readsStartTime } from '../child-plan.js';
 import { decidedSuffix, withoutDecidedSuffix } from '../earlier-keys.js';
 import { Evaluator, type ActiveNode } from '../environment.js';
@@ -78,7 +79,7 @@ export const workflow: Leaf<'workflow'> = async (active, trail, role) => {
   const { state, journal, gate } = env.run;
   while (journal.isTaskSpent) await journal.nextTask();
   const given = new Evaluator(node, env).exact(node.with, `The input of ${node.workflow}`);
-  const workflowId = childId(workflowInfo().workflowId, path);
+  const workflowId = childIdOf(state, path);
   const flow = ownValue(state.plan.flows, node.workflow);
   const base: RunMemo = { format: 1, offloadAbove: journal.offloadAbove };
   if (!flow) {
@@ -131,7 +132,8 @@ export const workflow: Leaf<'workflow'> = async (active, trail, role) => {
     if (earlier && state.resume && followsCurrentRules()) {
       // Another attempt starts the child afresh, with the keys that it has had.
       const resume = { finished: {}, renewed: earlier.resume.renewed, children: {}, voided: {} };
-      state.resume.children[path] = { seed: earlier.seed, keysCoverInput: earlier.keysCoverInput, resume, memo: {} };
+      const { seed, keysCoverInput, hasLongId } = earlier;
+      state.resume.children[path] = { seed, keysCoverInput, hasLongId, resume, memo: {} };
     }
     throw failureOfChild(active, error, child);
   }

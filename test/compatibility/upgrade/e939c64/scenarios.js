@@ -16,7 +16,38 @@ async function decideWithFields(checkout, executionId) {
   await checkout.ends(executionId, 'COMPLETED', { percent: 25, region: 'eu' });
 }
 
+/** Longer than an id may now be. */
+const longId = (name) => name.padEnd(300, '.');
+
 export const SCENARIOS = {
+  'a run with a long id is found by a repeated start, and its children keep their ids': {
+    async begin(release) {
+      await release.start('family', { owner: 'waiting' }, longId('waiting'));
+      await release.reaches(longId('waiting'), 'WAITING_FOR_INPUT');
+    },
+    async finish(checkout, outside) {
+      const id = longId('waiting');
+      assert.equal(await checkout.start('family', { owner: 'waiting' }, id), id);
+      await checkout.signal(id);
+      await checkout.ends(id, 'COMPLETED', [`${id}/first`, `${id}/second`]);
+      assert.deepEqual(outside.effectsOf('waiting'), ['plan', 'plan', 'charge']);
+    },
+  },
+
+  'a retry of a run with a long id gives its failed child the same id': {
+    async begin(release) {
+      await release.start('family', { owner: 'long' }, longId('long'));
+      await release.signal(longId('long'));
+      await release.ends(longId('long'), 'FAILED');
+    },
+    async finish(checkout, outside) {
+      const id = longId('long');
+      await checkout.call('workflow_execution_retry', { executionId: id });
+      await checkout.ends(id, 'COMPLETED', [`${id}/first`, `${id}/second`]);
+      assert.deepEqual(outside.effectsOf('long'), ['plan', 'plan', 'charge']);
+    },
+  },
+
   "a slot's holder keeps it, and its waiters keep their order ahead of a newcomer": {
     async begin(release) {
       await release.start('exclusive', { who: 'holder' }, 'holder');

@@ -1,0 +1,54 @@
+/** The time by Temporal's clock. A time that Temporal gave must be compared with this, since this machine's clock may be off. */
+import { randomUUID } from 'node:crypto';
+import type { Connection } from '@temporalio/client';
+import { CLOCK_QUEUE } from '../core/names.js';
+import { PollerList } from './poller-list.js';
+
+/** Clocks drift, and are set. */
+const KEPT_MS = 60_000;
+
+// A process talks to one Temporal, so it has one such clock, as it has one of its own.
+let offsetMs = 0;
+
+/** Until the server's clock has been read, this machine's stands in. */
+export function serverNow(): number {
+  return Date.now() + offsetMs;
+}
+
+/** Keeps `serverNow()` right. Temporal has no call that tells its time, so this reads the time of a poll. */
+export class ServerClock {
+  readonly #list: PollerList;
+  #reading: Promise<void> | undefined;
+  #wasRead = false;
+  #dueAt = 0;
+
+  constructor(connection: Connection, namespace: string) {
+    this.#list = new PollerList(connection, namespace, CLOCK_QUEUE);
+  }
+
+  /** Reads the clock if that has never worked. It does not throw: credentials that may only read cannot poll. */
+  async readOnce(): Promise<void> {
+    if (!this.#wasRead) await this.#start();
+  }
+
+  /** Reads the clock in the background, unless that was tried lately. */
+  refresh(): void {
+    if (performance.now() >= this.#dueAt) void this.#start();
+  }
+
+  #start(): Promise<void> {
+    this.#dueAt = performance.now() + KEPT_MS;
+    return (this.#reading ??= this.#read()
+      .catch(() => undefined)
+      .finally(() => (this.#reading = undefined)));
+  }
+
+  async #read(): Promise<void> {
+    const before = Date.now();
+    const { at } = await this.#list.enter(randomUUID());
+    // The poll came at some moment during that call, most likely early. A slow answer must not move a clock that is right.
+    const [least, most] = [at - Date.now(), at - before];
+    if (offsetMs < least || offsetMs > most) offsetMs = most;
+    this.#wasRead = true;
+  }
+}

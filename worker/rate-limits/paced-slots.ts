@@ -1,0 +1,90 @@
+import { EventEmitter, once } from 'node:events';
+import type { ActivitySlotInfo, CustomSlotSupplier, SlotPermit, SlotReleaseContext } from '@temporalio/worker';
+import { LIMITS } from '../../core/limits.js';
+import { serverNow } from '../../project/server-clock.js';
+
+const ENDING_MS = 2000;
+/** The longest that `setTimeout` can wait. */
+const LONGEST_MS = 2 ** 31 - 1;
+
+/**
+ * Spreads a worker's share of calls evenly over each period, and lets a second's worth begin at once. The SDK reserves a
+ * slot before each poll, and an open poll may bring a call at any moment, so it counts as one. A call that must wait
+ * thus stays in Temporal, where it spends no timeout.
+ */
+export class PacedSlots implements CustomSlotSupplier<ActivitySlotInfo> {
+  readonly type = 'custom';
+  // Each of the SDK's pollers listens.
+  readonly #events = new EventEmitter().setMaxListeners(0);
+  #burst = 0;
+  /** How long a call counts towards the burst. */
+  #countsMs: number;
+  #polling = 0;
+  #running = 0;
+  #recent = 0;
+  #busyUntil = 0;
+
+  constructor(private readonly periodMs: number) {
+    this.#countsMs = Math.min(LONGEST_MS, periodMs);
+  }
+
+  /** The calls that have just begun, or may at any moment. */
+  get used(): number {
+    return this.#polling + this.#recent;
+  }
+
+  /** When the calls that have begun no longer hold others back, by the server's clock. */
+  get busyUntil(): number {
+    return this.#busyUntil;
+  }
+
+  /** @param calls In each period. */
+  setShare(calls: number): void {
+    this.#burst = Math.min(calls, Math.max(1, Math.floor((calls * 1000) / this.periodMs)));
+    if (calls > 0) this.#countsMs = Math.min(LONGEST_MS, Math.ceil((this.#burst * this.periodMs) / calls));
+    this.#events.emit('room');
+  }
+
+  /** Waits for the SDK to end its open polls, as it does when it shuts down. A worker that has failed may never. */
+  async pollsEnded(): Promise<void> {
+    const signal = AbortSignal.timeout(ENDING_MS);
+    while (this.#polling > 0 && !signal.aborted) await this.#room(signal);
+  }
+
+  async reserveSlot(_: unknown, signal: AbortSignal): Promise<SlotPermit> {
+    while (this.used >= this.#burst || this.#polling + this.#running >= LIMITS.concurrency) {
+      await this.#room(signal);
+      signal.throwIfAborted();
+    }
+    this.#polling++;
+    return {};
+  }
+
+  /** Only eager activities ask so, and a rate limit's queue has none. */
+  tryReserveSlot(): null {
+    return null;
+  }
+
+  markSlotUsed(): void {
+    this.#polling--;
+    this.#running++;
+    this.#recent++;
+    this.#busyUntil = Math.max(this.#busyUntil, serverNow() + this.#countsMs);
+    const forget = (): void => {
+      this.#recent--;
+      this.#events.emit('room');
+    };
+    setTimeout(forget, this.#countsMs).unref();
+  }
+
+  releaseSlot({ slotInfo }: SlotReleaseContext<ActivitySlotInfo>): void {
+    if (slotInfo) this.#running--;
+    else this.#polling--;
+    this.#events.emit('room');
+  }
+
+  /** Resolves when there may be room, or `signal` aborts. */
+  #room(signal: AbortSignal): Promise<unknown> {
+    return once(this.#events, 'room', { signal }).catch(() => undefined);
+  }
+}
