@@ -1,9 +1,11 @@
 import { gate, startReceiver } from '../support/receiver.js';
 import { temporal } from '../support/stack.js';
+import { useStockServer } from '../support/stock-server.js';
 import { until } from '../support/until.js';
 import { startForeign, type Foreign } from '../support/foreign.js';
 
 let f: Foreign;
+beforeAll(useStockServer);
 beforeAll(async () => void (f = await startForeign()));
 
 test.concurrent('every kind of operation is a main step, and other markers are none', async () => {

@@ -1,8 +1,10 @@
 import { RawValue } from '@temporalio/common';
+import { useStockServer } from '../support/stock-server.js';
 import { until } from '../support/until.js';
 import { startForeign, type Foreign } from '../support/foreign.js';
 
 let f: Foreign;
+beforeAll(useStockServer);
 beforeAll(async () => void (f = await startForeign(['--replaying'])));
 
 const lastEvent = async (id: string) => (await f.events(id)).at(-1)!;

@@ -1,6 +1,7 @@
 import { renameSync } from 'node:fs';
 import { helpersFor } from '../support/flows.js';
 import { post, startStack, type Stack } from '../support/stack.js';
+import { useStockServer } from '../support/stock-server.js';
 import { until } from '../support/until.js';
 
 const SHIPS = `import { step } from 'steptrail/workflow';
@@ -16,6 +17,7 @@ export default async function ({ url, retry }) {
 }`;
 
 let stack: Stack;
+beforeAll(useStockServer);
 beforeAll(async () => {
   stack = await startStack({
     files: { 'flows/ships.ts': SHIPS },

@@ -1,6 +1,7 @@
+import { startStockServer } from '../support/stock-server.js';
 import { until } from '../support/until.js';
 import { COMPLETE, payload, scheduleActivity, startByHand } from '../support/by-hand.js';
-import { observe, startOwnServer, type Foreign } from '../support/foreign.js';
+import { observe, type Foreign } from '../support/foreign.js';
 
 const SETTINGS = [
   'limit.historyCount.error=40',
@@ -11,7 +12,7 @@ const SETTINGS = [
 ];
 
 let f: Foreign;
-beforeAll(async () => void (f = await observe(await startOwnServer(SETTINGS))));
+beforeAll(async () => void (f = await observe(await startStockServer(SETTINGS))));
 
 const request = (workflowId: string) => ({ namespace: f.namespace, execution: { workflowId } });
 

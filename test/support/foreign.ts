@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { Client, Connection } from '@temporalio/client';
 import { onCleanup } from './cleanup.js';
 import { connectStdio } from './mcp.js';
-import { cli, freePort, launch, ROOT } from './processes.js';
+import { cli, launch, ROOT } from './processes.js';
 import { makeProject } from './project.js';
 import { makeNamespace } from './stack.js';
 import { until } from './until.js';
@@ -11,15 +11,6 @@ export async function startForeignWorker(env, flags: string[] = []) {
   const worker = launch(process.execPath, [`${ROOT}test/support/foreign/worker.js`, ...flags], { env });
   await worker.waitFor(/Worker ready/);
   return worker;
-}
-
-/** A server for one test file alone, with these dynamic settings. Gives the environment that points at it. */
-export async function startOwnServer(settings: string[]) {
-  const port = String(await freePort());
-  const dynamic = settings.flatMap((setting) => ['--dynamic-config-value', setting]);
-  const flags = ['server', 'start-dev', '--headless', '--ip', '127.0.0.1', '--port', port, ...dynamic];
-  await launch(process.env.STEPTRAIL_TEMPORAL_CLI!, flags).waitFor(/Server:/);
-  return { TEMPORAL_ADDRESS: `127.0.0.1:${port}`, TEMPORAL_NAMESPACE: 'default' };
 }
 
 /** Temporal's own client, and `steptrail mcp` in an empty folder, on one namespace. */

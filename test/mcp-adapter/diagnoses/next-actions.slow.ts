@@ -10,11 +10,12 @@ import { jest } from '@jest/globals';
 import { historyToJSON } from '@temporalio/common/lib/proto-utils';
 import { CODES, type DiagnosisCode } from '../../../mcp-adapter/trail/diagnosis/diagnosis.js';
 import { payload, scheduleActivity, startByHand } from '../../support/by-hand.js';
-import { observe, startForeignWorker, startOwnServer, type Foreign } from '../../support/foreign.js';
+import { observe, startForeignWorker, type Foreign } from '../../support/foreign.js';
 import { connectHttp, type Mcp } from '../../support/mcp.js';
 import { freePort, steptrail } from '../../support/processes.js';
 import { writeFiles } from '../../support/project.js';
 import { startReceiver } from '../../support/receiver.js';
+import { startStockServer } from '../../support/stock-server.js';
 import { until } from '../../support/until.js';
 import { keeperOf } from '../../workflows/slots/support.js';
 
@@ -26,7 +27,7 @@ let reader: Mcp;
 let readOnlyTools: string[];
 
 beforeAll(async () => {
-  f = await observe(await startOwnServer(['limit.historyCount.error=60', 'frontend.activityAPIsEnabled=true']));
+  f = await observe(await startStockServer(['limit.historyCount.error=60', 'frontend.activityAPIsEnabled=true']));
   await startForeignWorker(f.env, ['--replaying']);
   const [token] = /\S+/.exec((await f.cli('token', 'create', 'reader')).stdout)!;
   const port = await freePort();

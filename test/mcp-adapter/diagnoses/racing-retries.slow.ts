@@ -4,6 +4,7 @@ import { startForeign } from '../../support/foreign.js';
 import { connectStdio, type Mcp } from '../../support/mcp.js';
 import { startReceiver, type Receiver } from '../../support/receiver.js';
 import { post, startStack } from '../../support/stack.js';
+import { useStockServer } from '../../support/stock-server.js';
 
 jest.setTimeout(400_000);
 
@@ -25,6 +26,8 @@ async function race([first, second]: Mcp[], receiver: Receiver, start: () => Pro
     expect(receiver.calls.length - before).toBe(2);
   }
 }
+
+beforeAll(useStockServer);
 
 test.concurrent('of two adapters that resume one YAML run at once, one acts and the other is told', async () => {
   const stack = await startStack();

@@ -10,6 +10,7 @@ import { planReset } from '../../../dist/mcp-adapter/trail/reset-plan.js';
 import { treeOf } from '../../compatibility/histories/stored.js';
 import { handler, helpersFor, QUICKLY } from '../../support/flows.js';
 import { post, startStack, temporal, type Stack } from '../../support/stack.js';
+import { useStockServer } from '../../support/stock-server.js';
 import { until } from '../../support/until.js';
 
 let stack: Stack;
@@ -56,6 +57,7 @@ async function cancelled(name: string, steps: object[], napping = '') {
   return executionId;
 }
 
+beforeAll(useStockServer);
 beforeAll(async () => {
   stack = await startStack({
     settings: { http: { allow: ['127.0.0.1'] } },

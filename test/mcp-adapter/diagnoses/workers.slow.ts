@@ -7,6 +7,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { jest } from '@jest/globals';
 import { startForeign, startForeignWorker, type Foreign } from '../../support/foreign.js';
+import { useStockServer } from '../../support/stock-server.js';
 import { until } from '../../support/until.js';
 
 jest.setTimeout(400_000);
@@ -15,6 +16,7 @@ jest.setTimeout(400_000);
 const PAST_POLL_SILENCE_MS = 80_000;
 
 let f: Foreign;
+beforeAll(useStockServer);
 beforeAll(async () => void (f = await startForeign([], 200_000)));
 
 const workerOn = (queue: string, ...flags: string[]) => startForeignWorker(f.env, ['--queue', queue, ...flags]);

@@ -4,6 +4,7 @@ import { scheduleActivity, startByHand } from '../../support/by-hand.js';
 import { observe, type Foreign } from '../../support/foreign.js';
 import { connectHttp, type Mcp } from '../../support/mcp.js';
 import { post, startStack, type Stack } from '../../support/stack.js';
+import { useStockServer } from '../../support/stock-server.js';
 import { until } from '../../support/until.js';
 
 const REPAIR = 'workflow_execution_repair';
@@ -12,6 +13,7 @@ const NEVER = new Promise<never>(() => {});
 
 let stack: Stack, f: Foreign, serve: Serve, runner: Mcp, operator: Mcp;
 
+beforeAll(useStockServer);
 beforeAll(async () => {
   stack = await startStack();
   const tokens = [await tokenFor(stack.dir, 'runner', 'read,run'), await tokenFor(stack.dir, 'ops', 'read,operate')];

@@ -1,6 +1,7 @@
 /** Keys, hazards and questions in TypeScript flows, whose code runs again on every attempt, replay and reset. */
 import { helpersFor } from '../../support/flows.js';
 import { startStack, type Stack } from '../../support/stack.js';
+import { useStockServer } from '../../support/stock-server.js';
 import { until } from '../../support/until.js';
 
 const NEVER = new Promise<never>(() => {});
@@ -44,6 +45,7 @@ async function hazardsOfRetry(flow: string, input: unknown) {
   return hazards.map(({ code }) => code);
 }
 
+beforeAll(useStockServer);
 beforeAll(async () => {
   stack = await startStack({ settings: { http: { allow: ['127.0.0.1'] } }, files: flows('Pay?') });
 });

@@ -2,6 +2,7 @@
 import { observe, type Foreign } from '../../support/foreign.js';
 import { gate } from '../../support/receiver.js';
 import { post, startStack, type Stack } from '../../support/stack.js';
+import { useStockServer } from '../../support/stock-server.js';
 import { until } from '../../support/until.js';
 import { startPlainWorker } from './support.js';
 
@@ -11,6 +12,7 @@ const EFFECTS = 'greet reserve release pay invoice debit credit undebit uncredit
 let stack: Stack;
 let f: Foreign;
 
+beforeAll(useStockServer);
 beforeAll(async () => {
   stack = await startStack({ settings: { http: { allow: ['127.0.0.1'] } } });
   [f] = await Promise.all([observe(stack.env), startPlainWorker(stack, ['orders'])]);

@@ -6,6 +6,7 @@
  */
 import { observe, type Foreign } from '../../support/foreign.js';
 import { post, startStack, temporal, type Stack } from '../../support/stack.js';
+import { useStockServer } from '../../support/stock-server.js';
 import { until } from '../../support/until.js';
 import { startPlainWorker } from './support.js';
 
@@ -26,6 +27,7 @@ let actingTools: string[];
 
 const startWorker = (taskQueues: string[], options = {}) => startPlainWorker(stack, taskQueues, options);
 
+beforeAll(useStockServer);
 beforeAll(async () => {
   stack = await startStack({
     settings: { http: { allow: ['127.0.0.1'] } },

@@ -4,6 +4,7 @@ import { helpersFor } from '../../support/flows.js';
 import { connectHttp, type Mcp } from '../../support/mcp.js';
 import { gate } from '../../support/receiver.js';
 import { post, startStack, type Stack } from '../../support/stack.js';
+import { useStockServer } from '../../support/stock-server.js';
 import { until } from '../../support/until.js';
 
 const STOP = 'workflow_execution_stop';
@@ -11,6 +12,7 @@ const STOP = 'workflow_execution_stop';
 let stack: Stack, runner: Mcp;
 const { approve, bodies, broken, waitingAt } = helpersFor(() => stack);
 
+beforeAll(useStockServer);
 beforeAll(async () => {
   stack = await startStack();
   const token = await tokenFor(stack.dir, 'runner', 'read,run');

@@ -1,4 +1,5 @@
 import { post, startStack, type Stack } from '../../support/stack.js';
+import { useStockServer } from '../../support/stock-server.js';
 import { until } from '../../support/until.js';
 import { temporalClientOf } from '../support.js';
 import { keeperOf, slotHelpers } from './support.js';
@@ -8,6 +9,7 @@ const { begun, diagnosed, holdingFlow, release, start, startHolder, startWaiter,
   () => stack,
 );
 
+beforeAll(useStockServer);
 beforeAll(async () => {
   stack = await startStack({ settings: { rateLimits: { slow: { limit: 1, per: '1h' } } } });
 });

@@ -3,6 +3,7 @@ import { postTool, startAgentStack, type AgentStack } from '../../activities/mod
 import { inOrder } from '../../activities/model/model-server.js';
 import { gate } from '../../support/receiver.js';
 import { post } from '../../support/stack.js';
+import { useStockServer } from '../../support/stock-server.js';
 import { until } from '../../support/until.js';
 import { temporalClientOf } from '../support.js';
 import { slotHelpers } from './support.js';
@@ -70,6 +71,7 @@ const withUrl = () => ({ url: stack.receiver.url });
 const startPlain = (name: string, executionId: string) =>
   stack.mcp.start(name, undefined, { executionId, args: [stack.receiver.url] });
 
+beforeAll(useStockServer);
 beforeAll(async () => {
   stack = await startAgentStack(() => ({
     files: { 'flows/code.ts': code(['api', 'api', undefined, undefined, undefined]) },

@@ -1,5 +1,6 @@
 /** A slot through all that can befall its holder, its waiters and its keeper. */
 import { post, startStack, temporal, type Stack } from '../../support/stack.js';
+import { useStockServer } from '../../support/stock-server.js';
 import { until } from '../../support/until.js';
 import { temporalClientOf, type TemporalClient } from '../support.js';
 import { keeperOf, slotHelpers } from './support.js';
@@ -65,6 +66,7 @@ async function replaceWorker() {
   stack.worker = await stack.startWorker();
 }
 
+beforeAll(useStockServer);
 beforeAll(async () => {
   stack = await startStack({
     files: { 'flows/code.ts': code('') },
