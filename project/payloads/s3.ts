@@ -1,4 +1,5 @@
 /** A bucket, through the AWS SDK. */
+import { once } from 'node:events';
 import { GetObjectCommand, PutObjectCommand, S3Client, type S3ServiceException } from '@aws-sdk/client-s3';
 import { UndiciHttpHandler } from '@smithy/undici-http-handler';
 import { SteptrailError } from '../../core/errors.js';
@@ -6,9 +7,9 @@ import { messageOf } from '../../core/json.js';
 import { proxyDispatcher } from '../dispatcher.js';
 import type { Env } from '../project.js';
 import type { BlobStore } from './blob-stores.js';
+import { retryStrategy } from './s3-retries.js';
 
-const ATTEMPTS = 4;
-/** For all attempts together. */
+/** For the credentials and all attempts together. */
 const TIMEOUT_MS = 50_000;
 
 export interface AccessKeys {
@@ -28,49 +29,49 @@ interface BucketSettings {
 }
 
 function createClient({ env, readKeys }: BucketSettings): S3Client {
-  // It warns on Node 20 of its own later versions, which package.json does not admit.
+  // It warns on Node 20 that its later versions need Node 22. No user could act on that.
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
+  const endpoint = (env.AWS_ENDPOINT_URL_S3 ?? env.AWS_ENDPOINT_URL)?.replace(/\/+$/, '');
   return new S3Client({
     // The SDK asks again only for credentials that are about to expire.
     credentials: readKeys && (() => Promise.resolve({ ...readKeys(), expiration: new Date(Date.now() + 1000) })),
     profile: env.AWS_PROFILE,
     // Where values are stored must not depend on the ~/.aws/config of whoever runs a command.
     region: env.AWS_REGION ?? 'us-east-1',
-    endpoint: (env.AWS_ENDPOINT_URL_S3 ?? env.AWS_ENDPOINT_URL)?.replace(/\/+$/, ''),
+    endpoint,
     ignoreConfiguredEndpointUrls: true,
+    // These choose among AWS's own hosts. With either in a profile, the SDK would refuse any other endpoint.
+    ...(endpoint !== undefined && { useFipsEndpoint: false, useDualstackEndpoint: false }),
     // Not every compatible server knows buckets as host names, or the newer checksums. A value's key is its checksum.
     forcePathStyle: true,
     requestChecksumCalculation: 'WHEN_REQUIRED',
     responseChecksumValidation: 'WHEN_REQUIRED',
     expectContinueHeader: false,
-    maxAttempts: ATTEMPTS,
+    retryStrategy,
     requestHandler: new UndiciHttpHandler({ dispatcher: proxyDispatcher(env) }),
   });
 }
 
-async function download(client: S3Client, command: GetObjectCommand): Promise<Uint8Array> {
+async function download(client: S3Client, command: GetObjectCommand, abortSignal: AbortSignal): Promise<Uint8Array> {
   let bytes: Uint8Array | undefined;
   // The SDK's retries end with the headers. Read within them, a body that breaks off is fetched again too.
   command.middlewareStack.add(
     (next) => async (request) => {
       const answer = await next(request);
-      bytes = await answer.output?.Body?.transformToByteArray().catch((cause: unknown) => {
-        throw Object.assign(new Error(messageOf(cause), { cause }), { $retryable: {} });
-      });
+      bytes = await answer.output?.Body?.transformToByteArray();
       return answer;
     },
     { step: 'deserialize', priority: 'high' },
   );
-  await client.send(command, { abortSignal: AbortSignal.timeout(TIMEOUT_MS) });
+  await client.send(command, { abortSignal });
   return bytes ?? new Uint8Array();
 }
 
-/** A server's own words are left out: some quote the request, with its session token. */
-function failureOf(location: string, method: string, error: unknown): Error {
+/** The status and code with which a server refused. Its own words are left out: some quote the request, with its token. */
+function refusalOf(error: unknown): string | undefined {
   const { $metadata, Code: code } = error as Partial<S3ServiceException> & { Code?: string };
   const status = $metadata?.httpStatusCode ?? 0;
-  if (status < 300) return new Error(`${method} failed for ${location}: ${messageOf(error)}`);
-  return new Error(`${location} answered ${method} with ${[status, code].join(' ').trim()}.`);
+  return status < 300 ? undefined : [status, code].join(' ').trim();
 }
 
 export function openBucket(settings: BucketSettings): BlobStore {
@@ -80,24 +81,39 @@ export function openBucket(settings: BucketSettings): BlobStore {
     Bucket: bucket,
     Key: [...prefix, key].join('/'),
   });
+
+  /** Left to the SDK, this would outlast the request's timeout, and a refusal by STS would read as the bucket's. */
+  async function awaitCredentials(timeout: AbortSignal): Promise<void> {
+    const timedOut = once(timeout, 'abort').then(() => Promise.reject(new Error('their source did not answer')));
+    await Promise.race([client.config.credentials(), timedOut]).catch((error: unknown) => {
+      const refusal = refusalOf(error);
+      const reason = refusal === undefined ? messageOf(error) : `their source answered with ${refusal}`;
+      throw new SteptrailError(
+        'INVALID_INPUT',
+        `There are no AWS credentials for ${location} (${reason}). Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or give this machine a role.`,
+      );
+    });
+  }
+
+  async function request<T>(method: string, send: (timeout: AbortSignal) => Promise<T>): Promise<T> {
+    const timeout = AbortSignal.timeout(TIMEOUT_MS);
+    await awaitCredentials(timeout);
+    return send(timeout).catch((error: unknown) => {
+      const refusal = refusalOf(error);
+      throw new Error(
+        refusal === undefined
+          ? `${method} failed for ${location}: ${messageOf(error)}`
+          : `${location} answered ${method} with ${refusal}.`,
+      );
+    });
+  }
+
   return {
-    async check() {
-      await client.config.credentials().catch((error: unknown) => {
-        throw new SteptrailError(
-          'INVALID_INPUT',
-          `There are no AWS credentials for ${location} (${messageOf(error)}). Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or give this machine a role.`,
-        );
-      });
-    },
+    check: () => awaitCredentials(AbortSignal.timeout(TIMEOUT_MS)),
     async put(key, bytes) {
       const command = new PutObjectCommand({ ...objectAt(key), Body: bytes });
-      await client.send(command, { abortSignal: AbortSignal.timeout(TIMEOUT_MS) }).catch((error: unknown) => {
-        throw failureOf(location, 'PUT', error);
-      });
+      await request('PUT', (abortSignal) => client.send(command, { abortSignal }));
     },
-    get: (key) =>
-      download(client, new GetObjectCommand(objectAt(key))).catch((error: unknown) => {
-        throw failureOf(location, 'GET', error);
-      }),
+    get: (key) => request('GET', (timeout) => download(client, new GetObjectCommand(objectAt(key)), timeout)),
   };
 }

@@ -39,6 +39,17 @@ describe('an S3 store', () => {
     expect(bodies).toEqual(['value', 'value', 'value']);
   });
 
+  test('repeats each of many requests that fail together, after any 5xx', async () => {
+    const failed = new Set<string>();
+    const { url, bodies } = await serve((response, body) => {
+      response.writeHead(failed.has(String(body)) ? 200 : failed.size % 2 ? 503 : 520).end();
+      failed.add(String(body));
+    });
+    const store = storeAt(url);
+    await Promise.all(Array.from({ length: 100 }, (_, n) => store.put(`key-${n}`, Buffer.from(`value-${n}`))));
+    expect(bodies).toHaveLength(200);
+  });
+
   test('reads a value again when its body breaks off', async () => {
     const { url } = await serve(breakOff, (response) => response.end('whole'));
     expect(String(Buffer.from(await storeAt(url).get('a')))).toBe('whole');

@@ -1,5 +1,6 @@
 /** Where an S3 store finds its credentials. The peers are on loopback, and the global setup turns instance metadata off. */
 import { join } from 'node:path';
+import { jest } from '@jest/globals';
 import { s3Store } from '../../dist/project/payloads/blob-stores.js';
 import { Project } from '../../dist/project/project.js';
 import { cli } from '../support/processes.js';
@@ -17,6 +18,7 @@ beforeEach(async () => {
 });
 
 afterEach(() => {
+  jest.restoreAllMocks();
   for (const name of Object.keys(process.env)) if (!(name in saved)) delete process.env[name];
   Object.assign(process.env, saved);
 });
@@ -50,22 +52,59 @@ test("a container's credentials are fetched again when they expire", async () =>
   expect(aws.callsTo('/credentials')).toHaveLength(2);
 });
 
-test("a pod's token is exchanged for its role", async () => {
-  const dir = makeProject({ token: 'of-the-pod' });
-  aws.on('/sts/', () => ({
+describe("a pod's token", () => {
+  const role = () => ({
     body: `<AssumeRoleWithWebIdentityResponse><AssumeRoleWithWebIdentityResult><Credentials>
       <AccessKeyId>role</AccessKeyId><SecretAccessKey>key</SecretAccessKey><SessionToken>session</SessionToken>
       <Expiration>${inSeconds(3600)}</Expiration>
     </Credentials></AssumeRoleWithWebIdentityResult></AssumeRoleWithWebIdentityResponse>`,
-  }));
-  Object.assign(process.env, {
-    AWS_WEB_IDENTITY_TOKEN_FILE: join(dir, 'token'),
-    AWS_ROLE_ARN: 'arn:aws:iam::123456789012:role/steptrail',
-    AWS_ENDPOINT_URL_STS: `${aws.url}/sts/`,
   });
-  expect(await storeIn(dir)()).toEqual(['role', 'session']);
-  expect(new URLSearchParams(aws.callsTo('/sts/')[0].body).get('WebIdentityToken')).toBe('of-the-pod');
+
+  function storeInPod() {
+    const dir = makeProject({ token: 'of-the-pod' });
+    Object.assign(process.env, {
+      AWS_WEB_IDENTITY_TOKEN_FILE: join(dir, 'token'),
+      AWS_ROLE_ARN: 'arn:aws:iam::123456789012:role/steptrail',
+      AWS_ENDPOINT_URL_STS: `${aws.url}/sts/`,
+    });
+    return storeIn(dir);
+  }
+
+  test('is exchanged for its role', async () => {
+    aws.on('/sts/', role);
+    expect(await storeInPod()()).toEqual(['role', 'session']);
+    expect(new URLSearchParams(aws.callsTo('/sts/')[0].body).get('WebIdentityToken')).toBe('of-the-pod');
+  });
+
+  test("is not waited for beyond the request's timeout", async () => {
+    const timeout = new AbortController();
+    jest.spyOn(AbortSignal, 'timeout').mockReturnValueOnce(timeout.signal);
+    aws.on('/sts/', () => {
+      timeout.abort();
+      return role();
+    });
+    await expect(storeInPod()()).rejects.toThrow('their source did not answer');
+  });
+
+  test('that STS refuses is not blamed on the bucket, and is not quoted', async () => {
+    aws.on('/sts/', () => ({
+      status: 403,
+      body: '<ErrorResponse><Error><Code>AccessDenied</Code><Message>Not of-the-pod.</Message></Error></ErrorResponse>',
+    }));
+    await expect(storeInPod()()).rejects.toThrow(
+      /^There are no AWS credentials for s3:\/\/bucket \(their source answered with 403 AccessDenied\)\./,
+    );
+  });
 });
+
+test.each(['use_fips_endpoint', 'use_dualstack_endpoint'])(
+  "a profile's %s leaves another server in reach",
+  async (name) => {
+    process.env.AWS_CONFIG_FILE = join(makeProject({ config: `[default]\n${name} = true\n` }), 'config');
+    const put = storeIn(makeProject({ '.env': 'AWS_ACCESS_KEY_ID=id\nAWS_SECRET_ACCESS_KEY=key' }));
+    expect(await put()).toEqual(['id', undefined]);
+  },
+);
 
 test('.env may name a profile, and keys come before it', async () => {
   const home = makeProject({ credentials: '[team]\naws_access_key_id = team\naws_secret_access_key = key\n' });
