@@ -1,10 +1,10 @@
-import { SteptrailError, unlessNotFound } from '../../core/errors.js';
+import { unlessNotFound } from '../../core/errors.js';
 import { mapLimited } from '../../core/map-limited.js';
 import { PROJECT_ATTRIBUTE } from '../../core/names.js';
 import { withCost, type TokenUsage } from '../../core/usage.js';
 import type { Temporal } from '../temporal/connect.js';
 import type { Executions } from '../temporal/executions.js';
-import { allOf, closedAs, equals, IS_OPEN, startsWith, timeBound } from '../temporal/query.js';
+import { allOf, checkCondition, closedAs, equals, IS_OPEN, startsWith, timeBound } from '../temporal/query.js';
 import { memoOf, type DescribedRun, type RunInfo } from '../temporal/run-info.js';
 import type { ClosedStatus } from '../trail/events.js';
 import type { Execution, Status } from '../trail/execution.js';
@@ -54,11 +54,7 @@ const OPEN_FILTERS: readonly unknown[] = [
 ] satisfies StatusFilter[];
 
 function queryOf({ nameOrId, idPrefix, status, from, to, projectId, query }: Filter): string {
-  if (/\border\s+by\b/i.test(query?.replace(/'[^']*'|"[^"]*"/g, '') ?? ''))
-    throw new SteptrailError(
-      'INVALID_INPUT',
-      'The list cannot be sorted: open executions come first, then the latest. Take ORDER BY out of the query.',
-    );
+  if (query !== undefined) checkCondition(query);
   return allOf(
     nameOrId !== undefined && [equals('WorkflowType', nameOrId), equals('WorkflowId', nameOrId)].join(' OR '),
     idPrefix !== undefined && startsWith('WorkflowId', idPrefix),

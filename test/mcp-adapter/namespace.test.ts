@@ -81,6 +81,9 @@ describe('workflow_execution_list', () => {
     expect(await f.mcp.refusal('workflow_execution_list', { query: 'Colour = 1' })).toMatch(/^INVALID_INPUT.*Colour/);
     for (const query of ['ORDER BY StartTime', `TaskQueue = 'nobody' order by StartTime desc`])
       expect(await f.mcp.refusal('workflow_execution_list', { query })).toMatch(/^INVALID_INPUT.*cannot be sorted/);
+    const unpaired = { startDateFrom: '2999-01-01', query: `TaskQueue = 'nobody') OR (TaskQueue = 'other'` };
+    expect(await f.mcp.refusal('workflow_execution_list', unpaired)).toMatch(/^INVALID_INPUT.*a \) with no \(/);
+    expect(await ids({ query: `(TaskQueue = 'nobody' OR TaskQueue = 'it\\'s :)')` })).toEqual(['orphan-1', 'orphan-2']);
   });
 
   test('says what a namespace lacks for the projectId filter', async () => {
