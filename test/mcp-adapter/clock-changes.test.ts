@@ -116,6 +116,14 @@ test('a cron with no room for the repeated hour is refused, and the halves that 
   await Promise.all(['0 0-1 * * *', '0 2,4-23 * * *'].map(set));
 });
 
+test('a cron is refused if the half hour that Lord Howe repeats would make a run late', async () => {
+  const set = { action: 'set', scheduleId: 'late', workflowIdentifier: 'plain', timezone: 'Australia/Lord_Howe' };
+  // Its only free hour is the one before the change, and 01:15 lies between the two.
+  expect(await stack.mcp.refusal('workflow_schedule_manage', { ...set, cron: '15 1-23 * * *' })).toContain(
+    'late or doubled when the clocks in Australia/Lord_Howe go back',
+  );
+});
+
 test.concurrent('one that fires in every hour keeps its pace', async () => {
   expect(await localTimes('*/15 * * * *', 'Europe/Paris', '2027-10-30T12:00Z', 1)).toHaveLength(96);
 });
