@@ -8,7 +8,7 @@ import type { RunInfo } from '../../temporal/run-info.js';
 import type { Visibility } from '../../temporal/visibility.js';
 import type { Finding } from '../../trail/diagnosis/diagnosis.js';
 import type { Execution } from '../../trail/execution.js';
-import { errorOf } from '../../trail/failure.js';
+import { recordedErrorOf } from '../../trail/failure.js';
 import { isPolled, type TaskType } from '../../trail/task-queue.js';
 
 type Clients = Pick<Temporal, 'visibility' | 'taskQueues'>;
@@ -69,7 +69,7 @@ export async function nearNamesFor(
     if (code === 'NO_WORKER' && unserved && unserved.type !== 'nexus')
       return await nearQueues(clients, unserved.taskQueue, unserved.type);
     return code === 'UNKNOWN_WORKFLOW_TYPE' && failure
-      ? await nearTypes(clients, execution, errorOf(failure).message)
+      ? await nearTypes(clients, execution, recordedErrorOf(failure).message)
       : [];
   } catch {
     return [];

@@ -7,7 +7,8 @@ import { serverNow } from '../../../project/server-clock.js';
 import type { RunInfo } from '../../temporal/run-info.js';
 import type { DiagnosisCode, Finding } from '../../trail/diagnosis/diagnosis.js';
 import type { BatchAction, Remedy } from '../../trail/diagnosis/remedies.js';
-import { errorOf } from '../../trail/failure.js';
+import { recordedErrorOf } from '../../trail/failure.js';
+import { hideCredentialsInText } from '../../trail/hide-credentials.js';
 import type { Verdict } from '../diagnosis/diagnoser.js';
 import { fromToken, toToken } from './token.js';
 
@@ -24,9 +25,11 @@ function withoutIds(message: string): string {
 /** The same for all faults of one cause. A batch on staging's group must not take in production's runs of that flow. */
 export function causeOf(namespace: string, { execution, finding }: Verdict): string {
   const { code, step, failure, unserved } = finding;
+  // Which values are known to be credentials changes as a run goes on, and its cause must not.
+  const message = failure && hideCredentialsInText(recordedErrorOf(failure).message);
   const cause = unserved
     ? [unserved.taskQueue, unserved.version]
-    : [execution.taskQueue, execution.name, step?.nodeId, failure && withoutIds(errorOf(failure).message)];
+    : [execution.taskQueue, execution.name, step?.nodeId, message && withoutIds(message)];
   return sha256(JSON.stringify([namespace, code, ...cause]), 12);
 }
 

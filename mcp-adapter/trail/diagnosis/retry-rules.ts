@@ -1,7 +1,7 @@
 /** Work that has failed and has another attempt. */
 import { formatDuration } from '../../../core/duration.js';
 import type { Retry } from '../execution.js';
-import { errorOf } from '../failure.js';
+import { recordedErrorOf } from '../failure.js';
 import { hasFailed } from '../step.js';
 import { capitalized, inAll, quote, stepTitle, timeAndAge } from '../words.js';
 import type { Rule } from './diagnosis.js';
@@ -27,7 +27,7 @@ export const stepRetrying: Rule = (facts) => {
   const failed = step.operation
     ? [step]
     : execution.trail.steps.filter((other) => other.path === step.path && hasFailed(other));
-  const lacksPayload = failure !== undefined && PAYLOAD_UNAVAILABLE.test(errorOf(failure).message);
+  const lacksPayload = failure !== undefined && PAYLOAD_UNAVAILABLE.test(recordedErrorOf(failure).message);
   const first = lacksPayload
     ? 'Give the worker back the payload store, the key or the codec first.'
     : 'Mend what it fails on first.';

@@ -2,7 +2,7 @@
 import { ownValue } from '../../../core/json.js';
 import type { TaskFault } from '../events.js';
 import type { Execution } from '../execution.js';
-import { errorOf, plainFailure, type Failure } from '../failure.js';
+import { plainFailure, recordedErrorOf, type Failure } from '../failure.js';
 import { isMessage } from '../reset-plan.js';
 import type { Step, Substep } from '../step.js';
 import { taskBackoffLeft } from '../task-backoff.js';
@@ -46,7 +46,7 @@ const MALFORMED =
   'The server refuses a command of the workflow. Correct the code that issues it, or the limit that it names';
 
 function causeOf(fault: TaskFault, failure: Failure | undefined, workflowType: string): [DiagnosisCode, string] {
-  const message = failure ? errorOf(failure).message : '';
+  const message = failure ? recordedErrorOf(failure).message : '';
   const isFromServer = failure?.[0]?.type === 'ServerFailure';
   if (fault.kind === 'nondeterminism' || NONDETERMINISM.test(message))
     return [
@@ -100,7 +100,7 @@ function failingTask(facts: Facts, fault: TaskFault, failure: Failure | undefine
   const wait = waitAgain(execution, 'Mend the cause first. The run then goes on by itself.');
   const giveUp = terminate(execution, 'Only if it is not to be mended: this ends the run with no cleanup.');
   if (code === 'NONDETERMINISM') {
-    const step = stepBeforeMismatch(execution, failure ? errorOf(failure).message : '');
+    const step = stepBeforeMismatch(execution, failure ? recordedErrorOf(failure).message : '');
     const reset = offerReset(facts, step, 'If the new code is to stay, go back to before the mismatch.');
     return {
       ...found,
