@@ -1,20 +1,53 @@
-/** Reads that take in as much history as it needs to know which values are credentials, and no more. */
+/** Reads what more it takes to know which of an execution's values are credentials. */
 import type { Executions } from '../temporal/executions.js';
-import type { DescribedRun, ExecutionRef } from '../temporal/run-info.js';
-import type { Execution } from '../trail/execution.js';
-import { errorOf, withCredentials, type Failure } from '../trail/failure.js';
-import { mayCarryCredentials, mayQuoteCredential } from '../trail/find-credentials.js';
+import type { DescribedRun } from '../temporal/run-info.js';
+import { Execution } from '../trail/execution.js';
+import { withCredentials, type Failure } from '../trail/failure.js';
+import { mayQuoteCredential } from '../trail/find-credentials.js';
+import { KnownCredentials } from '../trail/known-credentials.js';
 
-/** An execution from the step with that ordinal, or from its start if an earlier run may have fetched a credential. */
-export async function loadToShow(executions: Executions, ref: ExecutionRef, fromStep?: number): Promise<Execution> {
-  const execution = await executions.load(ref, { fromStep });
-  const needsEarlierRuns = fromStep !== 1 && execution.hasUnreadRuns && mayCarryCredentials(execution.run);
-  return needsEarlierRuns ? executions.extend(execution, { fromStep: 1 }) : execution;
+/** The same execution, which also knows the credentials in its unread runs, its offloaded values and its ancestors. */
+export async function withAllCredentials(executions: Executions, execution: Execution): Promise<Execution> {
+  if (execution.source.moreCredentials) return execution;
+  const found = await executions.credentialSearch.find(execution, { inAncestors: true });
+  if (found.length === 0) return execution;
+  return new Execution({ ...execution.source, moreCredentials: new KnownCredentials(() => found) });
 }
 
-/** Why a closed run failed. Its last event is enough, unless the message may quote a credential. */
+/** The same for a child whose ancestors have been searched, and have these credentials. */
+export async function withChildCredentials(
+  executions: Executions,
+  child: Execution,
+  ofAncestors?: KnownCredentials,
+): Promise<Execution> {
+  const found = await executions.credentialSearch.find(child, { inAncestors: false });
+  if (found.length === 0 && !ofAncestors) return child;
+  const own = new KnownCredentials(() => found);
+  return new Execution({
+    ...child.source,
+    moreCredentials: ofAncestors ? KnownCredentials.ofAll([own, ofAncestors]) : own,
+  });
+}
+
+function mayQuoteOne(failure: Failure | undefined): boolean {
+  return failure?.some(({ message }) => mayQuoteCredential(message)) ?? false;
+}
+
+/** For a status or a diagnosis. Of the values, they show only errors, questions and heartbeats, so most need no more reads. */
+export async function withQuotedCredentials(executions: Executions, execution: Execution): Promise<Execution> {
+  const { failure, trail, waits, openWork } = execution;
+  const mayShowOne =
+    mayQuoteOne(failure) ||
+    trail.steps.some((step) => [step, ...step.substeps].some((work) => mayQuoteOne(work.failure))) ||
+    waits.some(({ wait }) => wait.for === 'approval' && (wait.fields ?? mayQuoteCredential(wait.message))) ||
+    openWork.some(({ substep }) => substep?.pending?.heartbeatDetails?.some(({ json }) => mayQuoteCredential(json)));
+  return mayShowOne ? withAllCredentials(executions, execution) : execution;
+}
+
+/** Why a closed run failed. Its last event is enough, unless a message may quote a credential. */
 export async function failureToShow(executions: Executions, run: DescribedRun): Promise<Failure | undefined> {
   const failure = await executions.closingFailure(run);
-  if (!failure || !mayQuoteCredential(errorOf(failure).message)) return failure;
-  return withCredentials(failure, (await executions.loadDescribed(run)).credentials.loaded());
+  if (!mayQuoteOne(failure)) return failure;
+  const { credentials } = await withAllCredentials(executions, await executions.loadDescribed(run));
+  return withCredentials(failure, credentials.loaded());
 }

@@ -14,6 +14,8 @@ import { allOf, equals } from '../temporal/query.js';
 import { theExecution } from '../temporal/subjects.js';
 import type { Execution, InputWait } from '../trail/execution.js';
 import type { RunHistory } from '../trail/run-history.js';
+import { shownValues, withRealDefaults } from '../trail/shown-form.js';
+import { withAllCredentials, withQuotedCredentials } from './credentials.js';
 
 type Clients = Pick<Temporal, 'executions' | 'messages' | 'visibility'>;
 type ApprovalWait = Extract<InputWait, { for: 'approval' }>;
@@ -25,8 +27,8 @@ const approvalsOf = ({ waits }: Execution): ApprovalWait[] =>
   waits.flatMap(({ wait }) => (wait.for === 'approval' ? wait : []));
 
 /** A run that has just continued as new may not have written its waits again yet, so the runs before it are read too. */
-const readChain = (executions: Clients['executions'], executionId: string): Promise<Execution> =>
-  executions.load({ executionId }, { fromStep: 1 });
+const readChain = async (executions: Clients['executions'], executionId: string): Promise<Execution> =>
+  withAllCredentials(executions, await executions.load({ executionId }, { fromStep: 1 }));
 
 export async function waitingApprovals(
   { executions }: Pick<Clients, 'executions'>,
@@ -36,7 +38,7 @@ export async function waitingApprovals(
 }
 
 /** Who decided the latest question at a path, as a sentence. */
-function whoDecided({ runs, trail }: Execution, path: string): string | undefined {
+function whoDecided({ runs, trail, credentials }: Execution, path: string): string | undefined {
   const askedAt = trail.steps.findLast((step) => step.path === path)?.startedAt ?? 0;
   const update = runs
     .flatMap(({ operations }) => operations)
@@ -46,7 +48,7 @@ function whoDecided({ runs, trail }: Execution, path: string): string | undefine
     );
   if (!update || update.openedAt < askedAt) return undefined;
   const { approved, by, comment, values } = update.input[0]?.read() as ApprovalRequest;
-  const given = values ? `, with ${inline(JSON.stringify(values), 300)}` : '';
+  const given = values ? `, with ${inline(JSON.stringify(shownValues(values, credentials)), 300)}` : '';
   const said = comment ? ` Their comment: "${inline(comment, 300)}"` : '';
   return `${inline(by, 100)} ${approved ? 'approved' : 'rejected'} it at ${iso(update.openedAt)}${given}.${said}`;
 }
@@ -121,13 +123,15 @@ export async function decideApproval(
   const isAsked = approvalsOf(latest).some(
     (wait) => wait.path === request.path && questionIdOf(wait) === request.questionId,
   );
-  const execution = isAsked ? latest : await readChain(executions, executionId);
+  const execution = await (isAsked ? withQuotedCredentials(executions, latest) : readChain(executions, executionId));
   const asked = waitToDecide(execution, request);
   if (request.questionId === undefined && (await hasAskedOtherwise(clients, execution, asked)))
     throw otherQuestion(execution, asked, 'has asked something else before');
 
+  const given =
+    request.approved && request.values ? withRealDefaults(asked, request.values, execution.credentials) : undefined;
   // The defaults that the person was shown go into history with their yes, so that no later code can put others there.
-  const filledIn = asked.fields ? withDefaultValues(asked, request.values) : request.values;
+  const filledIn = asked.fields ? withDefaultValues(asked, given) : given;
   const decision = { ...request, questionId: questionIdOf(asked), values: request.approved ? filledIn : undefined };
   const runFor = async (runId: string): Promise<string> => {
     if (runId !== described.runId)
@@ -135,10 +139,11 @@ export async function decideApproval(
     return runId;
   };
   try {
-    return (await messages.send(described, 'update', APPROVE_UPDATE, decision, {
+    const made = (await messages.send(described, 'update', APPROVE_UPDATE, decision, {
       id: randomUUID(),
       runFor,
     })) as Decision;
+    return made.values ? { ...made, values: shownValues(made.values, execution.credentials) } : made;
   } catch (error) {
     // If someone else decided first, or the question changed, history can now say so.
     if (hasCode(error, 'INVALID_INPUT') || hasCode(error, 'NOT_RUNNING'))

@@ -8,6 +8,7 @@ import type { Execution } from '../trail/execution.js';
 import type { Operation } from '../trail/run-history.js';
 import { childWorkflowsOf, lastAttempts } from '../trail/step.js';
 import { bytesOf } from '../trail/value.js';
+import { withChildCredentials } from './credentials.js';
 import { currentJobs, listJobs, loadJob, type Job, type JobClients, type Jobs } from './jobs.js';
 import type { StoredRun } from './stored-state.js';
 
@@ -73,7 +74,8 @@ class AssetReader {
     const inside = await mapLimited(childrenWithAssets(execution, stored), (operation) =>
       this.#unlessKnown(operation.childRunId, async () => {
         const child = await executions.loadChild(operation, { fromStep: 1 });
-        return child && this.#ofExecution(child, stored, jobId);
+        if (!child) return undefined;
+        return this.#ofExecution(await withChildCredentials(executions, child, execution.credentials), stored, jobId);
       }),
     );
     const assets = [...assetsOf(execution, jobId), ...inside.flatMap((found) => found.assets)];

@@ -9,6 +9,7 @@ import { allOf, equals, IS_OPEN, timeBound } from '../temporal/query.js';
 import { memoOf, type JobLabels, type RunInfo } from '../temporal/run-info.js';
 import type { Execution } from '../trail/execution.js';
 import { pipelineOf, type PipelineNode } from '../trail/pipeline.js';
+import { withAllCredentials } from './credentials.js';
 import { throughOutages } from './outages.js';
 import { storedState, type StoredRun } from './stored-state.js';
 import { waitFor } from './wait.js';
@@ -83,8 +84,9 @@ function isRecent({ execution: { close } }: Job): boolean {
 
 /** Undefined when it is past retention. */
 export async function loadJob(clients: JobClients, row: RunInfo): Promise<Job | undefined> {
-  const execution = await clients.executions.loadListed(row, { fromStep: 1 }).catch(unlessNotFound);
-  if (!execution) return undefined;
+  const loaded = await clients.executions.loadListed(row, { fromStep: 1 }).catch(unlessNotFound);
+  if (!loaded) return undefined;
+  const execution = await withAllCredentials(clients.executions, loaded);
   const stored = await storedState(clients.decoder, execution);
   return { execution, stored, nodes: pipelineOf(execution, stored?.definition) };
 }

@@ -9,7 +9,7 @@ import { memoOf, type DescribedRun, type RunInfo } from '../temporal/run-info.js
 import type { ClosedStatus } from '../trail/events.js';
 import type { Execution, Status } from '../trail/execution.js';
 import type { Failure } from '../trail/failure.js';
-import { failureToShow } from './credentials.js';
+import { failureToShow, withQuotedCredentials } from './credentials.js';
 
 export type StatusFilter = Status | 'PENDING' | 'WAITING_FOR_INPUT';
 
@@ -97,7 +97,7 @@ async function rowOf(executions: Executions, info: DescribedRun): Promise<Row> {
       waits: [],
     };
   }
-  const execution = await executions.loadDescribed(info);
+  const execution = await withQuotedCredentials(executions, await executions.loadDescribed(info));
   return {
     info,
     status: execution.status,

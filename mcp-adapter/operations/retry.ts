@@ -13,6 +13,7 @@ import type { Step } from '../trail/step.js';
 import { reworkText } from '../trail/words.js';
 import { assertQueueAllowed, type Actor } from './actor.js';
 import { justStarted, NOT_LISTED_NOTICE, readAfterChange, type Aftermath } from './aftermath.js';
+import { withQuotedCredentials } from './credentials.js';
 import { childStatesOf } from './diagnosis/children.js';
 import { assertAccepted, DRY_RUN_NOTICE, hazardsFromOutside, type ChangeRequest, type Plan } from './plan.js';
 import { planOfReset, refusedReset } from './reset.js';
@@ -124,7 +125,7 @@ export async function planRetryFor(
   const { executionId, jobLabels } = described;
   assertQueueAllowed(actor, described.taskQueue);
   await assertRunWasSeen(executions, described, request.runId);
-  const closed = await executions.loadDescribed(described, { fromStep: 1 });
+  const closed = await withQuotedCredentials(executions, await executions.loadDescribed(described, { fromStep: 1 }));
   const plan = await planRetry(clients, closed, request, { by: actor.name, jobLabels });
   // To keep a stale step is to say that its result holds for an input that it never had.
   await assertMayAct(clients, actor, closed, { ...plan, decidesOutcome: Boolean(request.keep?.length) });
@@ -162,7 +163,10 @@ export async function retryExecution(
   const { executions, visibility } = clients;
   const described = await executions.describe({ executionId });
   const plan = await planRetryFor(clients, actor, described, request);
-  if (isDryRun) return { ...plan, execution: await executions.loadDescribed(described), notices: [DRY_RUN_NOTICE] };
+  if (isDryRun) {
+    const execution = await withQuotedCredentials(executions, await executions.loadDescribed(described));
+    return { ...plan, execution, notices: [DRY_RUN_NOTICE] };
+  }
 
   assertAccepted(executionId, plan, request.accept);
   const runId = await plan.apply();

@@ -12,7 +12,7 @@ import { errorOf } from '../trail/failure.js';
 import { hideCredentials } from '../trail/hide-credentials.js';
 import type { Work } from '../trail/step.js';
 import { readValues, type PayloadValue } from '../trail/value.js';
-import { loadToShow } from './credentials.js';
+import { withAllCredentials } from './credentials.js';
 import { withChildSteps } from './steps.js';
 
 /** Paging through a large value must not fetch and parse it for each page. The keys hold run ids, so one cache serves all. */
@@ -30,10 +30,11 @@ async function whole(decoder: PayloadDecoder, values: readonly PayloadValue[] | 
   return readValues(await Promise.all((values ?? []).map((value) => decoder.fetch(value))));
 }
 
-async function ofRun(decoder: PayloadDecoder, { run, close, failure }: Execution): Promise<unknown> {
-  const input = run.start?.input.slice(0, run.isInterpreted ? 1 : undefined);
+async function ofRun(decoder: PayloadDecoder, { run, close, failure, credentials }: Execution): Promise<unknown> {
+  const input = await whole(decoder, run.start?.input.slice(0, run.isInterpreted ? 1 : undefined));
   return {
-    input: await whole(decoder, input),
+    // A child's input is that of a step of its parent, and is shown as it is there.
+    input: run.start?.parentId === undefined ? input : hideCredentials(input, credentials),
     result: await whole(decoder, close?.result),
     error: failure ? errorOf(failure) : null,
   };
@@ -100,7 +101,7 @@ export async function readValue(
   ref: ExecutionRef,
   { ordinal, substep, pointer }: ValueAddress,
 ): Promise<{ execution: Execution; json: string }> {
-  const execution = await loadToShow(executions, ref, ordinal);
+  const execution = await withAllCredentials(executions, await executions.load(ref, { fromStep: ordinal }));
   const work = ordinal === undefined ? undefined : await workAt(executions, execution, ordinal, substep);
   const endedAt = work ? work.completedAt : execution.close?.time;
   const key = JSON.stringify([work?.runId ?? execution.run.runId, work?.eventId, ordinal, substep, pointer, endedAt]);

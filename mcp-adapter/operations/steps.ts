@@ -6,7 +6,7 @@ import { withCredentials } from '../trail/failure.js';
 import { KnownCredentials } from '../trail/known-credentials.js';
 import type { Operation } from '../trail/run-history.js';
 import { childWorkflowsOf, hasFailed, type Step, type StepStatus, type Substep, type Work } from '../trail/step.js';
-import { loadToShow } from './credentials.js';
+import { withAllCredentials, withChildCredentials } from './credentials.js';
 import { UsageCounter } from './usage.js';
 
 /** How many children one call reads to show their steps. */
@@ -31,7 +31,8 @@ export async function withChildSteps(
   const read = all.slice(0, MOST_CHILDREN_SHOWN);
   const children = new Map(
     await mapLimited(read, async (operation) => {
-      const child = await executions.loadChild(operation, { fromStep: 1 });
+      const loaded = await executions.loadChild(operation, { fromStep: 1 });
+      const child = loaded && (await withChildCredentials(executions, loaded));
       return [operation, child && (await counter.ofSteps(child.trail.steps))] as const;
     }),
   );
@@ -97,7 +98,8 @@ export async function readSteps(
   counter = new UsageCounter(executions),
 ): Promise<StepPage> {
   const isFiltered = status !== undefined || nodeId !== undefined;
-  const execution = await loadToShow(executions, ref, isFiltered ? 1 : offset + 1);
+  const loaded = await executions.load(ref, { fromStep: isFiltered ? 1 : offset + 1 });
+  const execution = await withAllCredentials(executions, loaded);
   const { trail, hasUnreadRuns, run } = execution;
 
   const matches = (step: Step): boolean =>

@@ -7,6 +7,7 @@ import type { Execution } from '../trail/execution.js';
 import { sketchOf } from '../trail/sketch.js';
 import type { Actor } from './actor.js';
 import { readAfterChange, type Aftermath } from './aftermath.js';
+import { withQuotedCredentials } from './credentials.js';
 import { assertOpen } from './interact.js';
 import { assertRunWasSeen } from './seen-run.js';
 import { waitFor } from './wait.js';
@@ -33,7 +34,7 @@ export async function stopRun(
   const { executions, messages } = clients;
   await assertRunWasSeen(executions, described, runId);
   assertOpen(described);
-  const execution = await executions.loadDescribed(described);
+  const execution = await withQuotedCredentials(executions, await executions.loadDescribed(described));
   await assertMayAct(clients, actor, execution, stopOf(execution));
   await messages.stop(described, mode, { identity: actor.name, reason }).catch(async (error: unknown) => {
     // A call whose answer was lost is made again, and then finds the run closed by the first.

@@ -6,6 +6,7 @@ import type { ExecutionRef } from '../temporal/run-info.js';
 import { Execution } from '../trail/execution.js';
 import type { Operation, RunHistory } from '../trail/run-history.js';
 import { childWorkflowsOf } from '../trail/step.js';
+import { withQuotedCredentials } from './credentials.js';
 import { throughOutages } from './outages.js';
 
 /** A child's approval writes nothing in its parent's history, so open children are looked at this often. */
@@ -122,7 +123,8 @@ export function waitFor(
     throughOutages(deadline, async () => {
       const loaded = await clients.executions.load(ref);
       before ??= fingerprint(loaded);
-      const execution = await followToEnd(clients, ref, loaded, deadline, untilApproval);
+      const followed = await followToEnd(clients, ref, loaded, deadline, untilApproval);
+      const execution = await withQuotedCredentials(clients.executions, followed);
       return { execution, changed: fingerprint(execution) !== before };
     }),
   );

@@ -5,6 +5,7 @@ import { clip } from '../../core/json.js';
 import { questionIdOf } from '../../core/question-id.js';
 import { iso } from '../../core/time.js';
 import type { Execution } from '../trail/execution.js';
+import { shownForm } from '../trail/shown-form.js';
 import type { DeepReadonly } from './deep-readonly.js';
 import * as schemas from './schemas.js';
 
@@ -35,7 +36,7 @@ export function showWaits(waits: Execution['waits'], messageBytes: number): Show
           questionId: questionIdOf(each),
           signal: null,
           approvers: each.approvers ?? null,
-          fields: each.fields ? fieldsToFill(each) : null,
+          fields: each.fields ? fieldsToFill(shownForm(each, step.credentials)) : null,
         }
       : {
           message: `Waiting for the signal ${each.signal}.`,

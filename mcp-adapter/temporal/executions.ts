@@ -6,6 +6,7 @@ import type { Failure } from '../trail/failure.js';
 import { RunFolder } from '../trail/run-folder.js';
 import type { Operation, RunHistory } from '../trail/run-history.js';
 import { pollForClose } from './close-poll.js';
+import { CredentialSearch } from './credential-search.js';
 import type { PayloadDecoder } from './decode.js';
 import type { Gateway } from './gateway.js';
 import type { Histories } from './histories.js';
@@ -49,12 +50,15 @@ export class Executions {
   readonly #closedRuns = new LRUCache<string, DescribedRun>({ max: 5000 });
   /** On a slow server, a Describe for each of a run's waiters would queue until all had missed their deadlines. */
   readonly #describes = new SharedReads<unknown>();
+  readonly credentialSearch: CredentialSearch;
 
   constructor(
     private readonly gateway: Gateway,
     private readonly decoder: PayloadDecoder,
     private readonly histories: Histories,
-  ) {}
+  ) {
+    this.credentialSearch = new CredentialSearch(decoder, histories, (ref) => this.#describe(ref));
+  }
 
   /** What Temporal knows of a run now. Unlike a list, it never lags. */
   async describe(ref: ExecutionRef): Promise<SizedRun> {

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { runConsoleUrl } from '../../core/web-url.js';
 import * as argument from '../catalog/arguments.js';
 import { defineTool } from '../catalog/tool.js';
+import { withQuotedCredentials } from '../operations/credentials.js';
 import { withoutChangesToLaterRun } from '../operations/diagnosis/earlier-run.js';
 import { explain } from '../operations/diagnosis/explain.js';
 import { diagnosisText, showDiagnosis } from '../replies/diagnosis.js';
@@ -31,7 +32,7 @@ export const workflowDiagnose = defineTool({
 
   async run(ref, { adapter, permissions }) {
     const temporal = await adapter.temporal();
-    const execution = await temporal.executions.load(ref);
+    const execution = await withQuotedCredentials(temporal.executions, await temporal.executions.load(ref));
     const explained = await withoutChangesToLaterRun(
       temporal.executions,
       ref,

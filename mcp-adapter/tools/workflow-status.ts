@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import * as argument from '../catalog/arguments.js';
 import { defineTool } from '../catalog/tool.js';
+import { withQuotedCredentials } from '../operations/credentials.js';
 import * as schemas from '../replies/schemas.js';
 import { statusOf, statusReply, statusSummary, statusText } from '../replies/status.js';
 import { wait, waitsOf } from '../replies/waits.js';
@@ -19,7 +20,7 @@ export const workflowStatus = defineTool({
 
   async run(ref, { adapter }) {
     const { endpoint, executions } = await adapter.temporal();
-    const execution = await executions.load(ref);
+    const execution = await withQuotedCredentials(executions, await executions.load(ref));
     const { start, runId } = execution.run;
     // Temporal gives every tick of a cron schedule the first tick's id, though each is a chain of its own.
     const firstRunId = start?.isCron ? null : (start?.firstRunId ?? runId);

@@ -30,6 +30,7 @@ export interface Started {
   /** Set when a cron schedule, and not a retry or continue-as-new, began the run. */
   readonly isCronTick: boolean;
   readonly parentId?: string;
+  readonly parentRunId?: string;
   readonly rootId?: string;
   /** Whether Temporal tells someone when it closes, as it does the caller of a Nexus operation. */
   readonly hasCallbacks?: boolean;

@@ -35,6 +35,8 @@ export interface ExecutionSource {
   readonly rootId?: string;
   /** Whether its memo says that an undo has failed since it began or was last retried. */
   readonly hasFailedUndo?: boolean;
+  /** The credentials to hide besides those that these runs show. */
+  readonly moreCredentials?: KnownCredentials;
 }
 
 export interface Retry {
@@ -77,11 +79,12 @@ export class Execution {
   readonly task: Pending['task'];
 
   constructor(readonly source: ExecutionSource) {
-    const { run, pending } = source;
+    const { run, pending, moreCredentials } = source;
     this.id = source.executionId;
     this.run = run;
     this.runs = [...(source.earlier ?? []), run];
-    ({ trail: this.trail, openWork: this.openWork, credentials: this.credentials } = viewOf(run, this.runs, pending));
+    const view = viewOf(run, this.runs, pending, moreCredentials);
+    ({ trail: this.trail, openWork: this.openWork, credentials: this.credentials } = view);
     this.close = this.#withCredentials(run.close);
 
     this.taskFault = run.close ? undefined : this.#withCredentials(run.taskFault);

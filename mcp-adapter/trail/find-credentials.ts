@@ -23,13 +23,16 @@ function inValue(value: unknown): string[] {
 /** Most payloads hold none, and need not be parsed. */
 const mayHoldOne = (json: string): boolean => mayHoldCredentialName(json) || BEARER_OR_URL_USER.test(json);
 
-function inPayloads(...payloads: readonly (PayloadValue | undefined)[]): string[] {
+export function credentialsInPayloads(payloads: readonly (PayloadValue | undefined)[]): string[] {
   return payloads.flatMap((payload) => (payload && mayHoldOne(payload.json) ? inValue(payload.read()) : []));
 }
 
 function inFailure(failure: Failure | undefined): string[] {
   if (!failure) return [];
-  return [...inValue(recordedErrorOf(failure).message), ...inPayloads(...failure.map(({ details }) => details))];
+  return [
+    ...inValue(recordedErrorOf(failure).message),
+    ...credentialsInPayloads(failure.map(({ details }) => details)),
+  ];
 }
 
 /** What was found in each part of a history. A part never changes, so an open run is not searched twice. */
@@ -43,35 +46,41 @@ function once<Part extends object>(part: Part | undefined, find: (part: Part) =>
 }
 
 function inOperation({ input, note, end }: Operation): string[] {
-  return [...inPayloads(...input, ...(end?.output ?? [])), ...inValue(note), ...inFailure(end?.failure)];
+  return [...credentialsInPayloads([...input, ...(end?.output ?? [])]), ...inValue(note), ...inFailure(end?.failure)];
 }
 
 function inRun({ start, operations, close }: RunHistory): string[] {
   return [
-    ...once(start, ({ input }) => inPayloads(...input)),
+    ...once(start, ({ input }) => credentialsInPayloads(input)),
     ...operations.flatMap((operation) => once(operation, inOperation)),
-    ...once(close, ({ result = [], failure }) => [...inPayloads(...result), ...inFailure(failure)]),
+    ...once(close, ({ result = [], failure }) => [...credentialsInPayloads(result), ...inFailure(failure)]),
   ];
 }
 
+export const credentialsInRun = (run: RunHistory): readonly string[] => once(run, inRun);
+
 export function credentialsOf(runs: readonly RunHistory[]): KnownCredentials {
-  return new KnownCredentials(() => runs.flatMap((run) => once(run, inRun)));
+  return new KnownCredentials(() => runs.flatMap(credentialsInRun));
+}
+
+/** The inputs and outputs of a run and of its operations. */
+export function payloadsOf({ start, operations, close }: RunHistory): PayloadValue[] {
+  const ofOperations = operations.flatMap(({ input, end }) => [...input, ...(end?.output ?? [])]);
+  return [...(start?.input ?? []), ...ofOperations, ...(close?.result ?? [])];
 }
 
 /** The field that an expression reads, as in `body.access_token` or `headers['x-api-key']`. */
 const FIELD_READ = /(?<!secrets)(?:\.\??|\[\??\\?['"])([\w-]{3,60})/g;
 
-/**
- * Whether a YAML run may hold a credential whose name only an earlier run of its chain has. Its definition must have
- * named that field to take the value out of it.
- */
-export function mayCarryCredentials({ start }: RunHistory): boolean {
-  const state = start?.input[1];
-  if (!state) return false;
-  return state.isOffloaded || [...state.json.matchAll(FIELD_READ)].some(([, name = '']) => isCredentialName(name));
+/** Whether a definition, as JSON, has an expression that reads a credential's field. */
+export function readsCredentialField(json: string): boolean {
+  return [...json.matchAll(FIELD_READ)].some(([, name = '']) => isCredentialName(name));
 }
+
+/** A credential may hold punctuation or stand next to some, so a text is cut into words in each of these ways. */
+const BETWEEN_WORDS = [/[\s"]+/, /[\s"'`/:=&?,]+/, /[^\w-]+/];
 
 /** Whether a text has a word that could be one of its execution's credentials. */
 export function mayQuoteCredential(text: string): boolean {
-  return text.split(/[\s"'`/:=&?,]+/).some(isDistinctive);
+  return BETWEEN_WORDS.some((between) => text.split(between).some(isDistinctive));
 }

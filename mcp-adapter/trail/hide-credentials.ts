@@ -73,7 +73,13 @@ function hideByName(root: unknown, hide: Hide, showText: (text: string) => strin
       if (isRecord(item)) return /cookies$/i.test(name) ? mapValues(item, hideField) : walk(item, levels - 1);
       return isList(item) ? item.map(hideField) : hideField(item);
     }
-    return Object.fromEntries(Object.entries(value).map(([name, item]) => [showText(name), show(name, item)]));
+    const shown = new Map<string, unknown>();
+    for (const [name, item] of Object.entries(value)) {
+      const key = showText(name);
+      // Two keys that are hidden alike are still two entries.
+      shown.set(shown.has(key) ? `${key} (${shown.size + 1})` : key, show(name, item));
+    }
+    return Object.fromEntries(shown);
   }
   return walk(root, MOST_LEVELS);
 }

@@ -1,6 +1,6 @@
 import { withCredentials } from './failure.js';
 import { credentialsOf } from './find-credentials.js';
-import type { KnownCredentials } from './known-credentials.js';
+import { KnownCredentials } from './known-credentials.js';
 import type { Pending, PendingWork } from './pending.js';
 import type { RunHistory } from './run-history.js';
 import { isOpen, type Step, type Substep, type Work } from './step.js';
@@ -44,9 +44,15 @@ function openWorkOf({ steps }: Trail): OpenWork[] {
 const latest = new WeakMap<RunHistory, { readonly key: string; readonly view: View }>();
 
 /** The steps of `runs`, the last of which is `run`. */
-export function viewOf(run: RunHistory, runs: readonly RunHistory[], pending: Pending | undefined): View {
+export function viewOf(
+  run: RunHistory,
+  runs: readonly RunHistory[],
+  pending: Pending | undefined,
+  moreCredentials?: KnownCredentials,
+): View {
   const build = (): View => {
-    const credentials = credentialsOf(runs);
+    const ofRuns = credentialsOf(runs);
+    const credentials = moreCredentials ? KnownCredentials.ofAll([ofRuns, moreCredentials]) : ofRuns;
     const trail = buildTrail(runs, pending && pendingWithCredentials(pending, credentials));
     for (const step of trail.steps) {
       giveCredentials(step, credentials);
@@ -55,7 +61,7 @@ export function viewOf(run: RunHistory, runs: readonly RunHistory[], pending: Pe
     return { trail, credentials, openWork: run.close ? [] : openWorkOf(trail) };
   };
   // A kept view of a chain would hold its earlier runs in memory after the cache has let them go.
-  if (run.close || runs.length > 1) return build();
+  if (run.close || runs.length > 1 || moreCredentials) return build();
   // A new failure comes with a new attempt, and new details with a new heartbeat time, so their payloads need not be compared.
   const work = [...(pending?.activities ?? []), ...(pending?.nexus ?? [])];
   const key = JSON.stringify(work, (name, value: unknown) =>

@@ -1,7 +1,12 @@
 // A credential that a run fetched is shown nowhere in its steps, whatever name it has by then.
+import { join } from 'node:path';
+import { causeOf } from '../../dist/mcp-adapter/operations/health/groups.js';
+import { plainFailure, withCredentials } from '../../dist/mcp-adapter/trail/failure.js';
+import { KnownCredentials } from '../../dist/mcp-adapter/trail/known-credentials.js';
 import { hideCredentials } from '../../dist/mcp-adapter/trail/hide-credentials.js';
-import { credentialsOf } from '../../dist/mcp-adapter/trail/find-credentials.js';
+import { credentialsOf, mayQuoteCredential } from '../../dist/mcp-adapter/trail/find-credentials.js';
 import { PayloadValue } from '../../dist/mcp-adapter/trail/value.js';
+import { makeProject } from '../support/project.js';
 import { post, startStack, type Stack } from '../support/stack.js';
 import { until } from '../support/until.js';
 
@@ -16,7 +21,11 @@ describe('a run', () => {
   let stack: Stack;
 
   beforeAll(async () => {
-    stack = await startStack({ settings: { history: { maxEvents: 40 } } });
+    stack = await startStack({
+      settings: { history: { maxEvents: 40 } },
+      env: { STEPTRAIL_PAYLOAD_STORE: join(makeProject({}), 'payloads') },
+    });
+    stack.receiver.on('/large', () => ({ body: { access_token: TOKEN, padding: 'x '.repeat(150_000) } }));
     stack.receiver.on('/login', () => ({ body: { access_token: TOKEN, password: 'postgres', image: 'postgres:16' } }));
     stack.receiver.on('/refuse', ({ body }) => ({ status: 401, body: `No such session: ${body.sid}` }));
   });
@@ -25,8 +34,8 @@ describe('a run', () => {
     const { totalSteps } = await stack.mcp.call('workflow_execution_get_steps', { executionId });
     const ordinals = Array.from({ length: totalSteps }, (_, index) => index + 1);
     const shown = await Promise.all([
-      ...['workflow_status', 'workflow_diagnose', 'workflow_execution_get_steps'].map((tool) =>
-        stack.mcp.raw(tool, { executionId }),
+      ...['workflow_status', 'workflow_diagnose', 'workflow_execution_get_steps', 'workflow_execution_get_step'].map(
+        (tool) => stack.mcp.raw(tool, { executionId }),
       ),
       ...ordinals.flatMap((ordinal) => [
         stack.mcp.raw('workflow_execution_get_step', { executionId, ordinal }),
@@ -60,10 +69,51 @@ describe('a run', () => {
 
   test('hides it in a later run of the chain, which has only the copy', async () => {
     const padding = Array.from({ length: 12 }, (_, index) => post(`pad${index}`, '/pad'));
-    const steps = [...fetched, ...padding, post('last', '/use', {}, { sid: COPIED })];
-    const { executionId } = await stack.mcp.run(stack.flow('long', { steps }));
+    const steps = [...fetched, ...padding, post('last', '/refuse', {}, { sid: COPIED })];
+    const { executionId, error } = await stack.mcp.run(stack.flow('long', { steps }));
+    expect(error.message).toContain('No such session: [hidden]');
     expect((await stack.history(executionId)).text).not.toContain(`"access_token":"${TOKEN}`);
     expect(await surfaces(executionId)).not.toContain(TELLTALE);
+  });
+
+  test("hides its parent's in a child that is read by itself, assets included", async () => {
+    const given = '${{ inputs.sid }}';
+    const draw = { id: 'draw', set: `image of ${given}`, asset: 'image' };
+    const inChild = [{ id: 'each', forEach: [1], steps: [draw] }, post('use', '/refuse', {}, { sid: given })];
+    stack.flow('user', { inputs: { sid: { type: 'string' } }, steps: inChild });
+    const own = { id: 'each', forEach: [1], steps: [{ id: 'say', set: `text of ${COPIED}`, asset: 'text' }] };
+    const steps = [...fetched, own, { id: 'kid', workflow: 'user', with: { sid: COPIED } }];
+    const { executionId } = await stack.mcp.run(stack.flow('giver', { steps }), {}, { projectId: 'giver' });
+    const shown = await surfaces(`${executionId}/kid`);
+    expect(shown).toContain('No such session: [hidden]');
+    expect(shown).not.toContain(TELLTALE);
+    const project = await stack.mcp.call('get_workflow_status', { project_id: 'giver' });
+    expect(project.segment_assets.map(({ output }) => output)).toEqual(['image of [hidden]', 'text of [hidden]']);
+    expect(JSON.stringify(project)).not.toContain(TELLTALE);
+  });
+
+  test('hides one that came in an offloaded answer', async () => {
+    const steps = [post('login', '/large'), copy, post('last', '/use', {}, `sid is ${COPIED}.`)];
+    const { executionId } = await stack.mcp.run(stack.flow('large', { steps }));
+    expect((await stack.history(executionId)).text).not.toContain(`"access_token":"${TOKEN}`);
+    const shown = await surfaces(executionId);
+    expect(shown).toContain('sid is [hidden].');
+    expect(shown).not.toContain(TELLTALE);
+  });
+
+  test("hides it in a field's default, and takes the real one when a form sends the mask back", async () => {
+    const ask = { id: 'ask', approval: { message: 'Go?', fields: { sid: { type: 'string', default: COPIED } } } };
+    const steps = [...fetched, ask];
+    const executionId = await stack.mcp.start(stack.flow('form', { steps, output: '${{ steps.ask.output.values }}' }));
+    const { questionId, fields } = await until(
+      async () => (await stack.mcp.call('workflow_status', { executionId })).waiting_for[0],
+    );
+    expect(fields.sid.default).toBe('[hidden]');
+    expect(await surfaces(executionId)).not.toContain(TELLTALE);
+    const decision = (sid: string) => ({ executionId, path: 'ask', questionId, approved: true, values: { sid } });
+    expect(await stack.mcp.refusal('workflow_approve', decision('[hidden]-2'))).toContain('Leave the field out');
+    expect((await stack.mcp.call('workflow_approve', decision('[hidden]'))).values).toEqual({ sid: '[hidden]' });
+    expect((await stack.mcp.finish(executionId)).result).toEqual({ sid: TOKEN });
   });
 
   test("hides it in an approval's question", async () => {
@@ -129,6 +179,25 @@ test.each([
   ...['passphrase', 'X-Amz-Signature'],
 ])('a value under %s is known elsewhere', (name) => {
   expect(shownAfter({ [name]: TOKEN }, TOKEN)).toBe('[hidden]');
+});
+
+test('a map that is keyed by tokens keeps all its entries', () => {
+  const [first, second] = [`${TELLTALE}AAAA`, `${TELLTALE}BBBB`];
+  const shown = shownAfter([{ token: first }, { token: second }], { [first]: 1, [second]: 2 });
+  expect(shown).toEqual({ '[hidden]': 1, '[hidden] (2)': 2 });
+});
+
+test.each(['No such session: abcdefghijklmnopqrstuvwxyz.', 'Xk3:9f/Lq is wrong'])('%j may quote one', (message) => {
+  expect(mayQuoteCredential(message)).toBe(true);
+});
+
+test("an answer that calls a word of the error a token does not change the fault's group", () => {
+  const word = 'insufficient_permissions';
+  const causeWith = (tokens: string[]) => {
+    const failure = withCredentials(plainFailure(`Refused: ${word}`, 'HTTP'), new KnownCredentials(() => tokens));
+    return causeOf('default', { execution: { name: 'a' }, finding: { code: 'FAILED', failure } } as never);
+  };
+  expect(causeWith([word])).toBe(causeWith([]));
 });
 
 test('20,000 tokens that begin alike are all hidden in a text that has them all', () => {

@@ -12,6 +12,7 @@ import { mayHaveUndos } from '../../trail/flow-keys.js';
 import { staleOf } from '../../trail/stale.js';
 import { childWorkflowsOf, hasFailed, type Step } from '../../trail/step.js';
 import { stepTitle } from '../../trail/words.js';
+import { withQuotedCredentials } from '../credentials.js';
 import { FactFinder } from './facts.js';
 import { findFailedUndoBelow, mayHaveUndosBelow } from './undos-below.js';
 
@@ -120,7 +121,7 @@ export class Diagnoser {
 
   /** A failed undo, here or in a child that has ended, comes before any verdict but a fault of a run that is open. */
   async #judge(given: Execution, options: Omit<Search, 'children'>, entersCompleted = false): Promise<Verdict> {
-    const execution = await this.#withItsUndos(given, entersCompleted);
+    const execution = await this.#toQuote(await this.#withItsUndos(given, entersCompleted));
     const verdict = await this.#descend(execution, 0, { ...options, children: MOST_CHILDREN });
     const { finding } = verdict;
     if (finding.code === 'UNDO_FAILED' || (!execution.close && isFault(finding.code))) return verdict;
@@ -131,10 +132,11 @@ export class Diagnoser {
     const search = { children: MOST_CHILDREN, entersCompleted };
     const below = await findFailedUndoBelow(this.clients.executions, execution, search);
     if (!below) return verdict;
-    const facts = await this.facts.about(below.child);
-    const ofChild = below.child.close ? examine(facts) : withFailedUndos(below.child, examine(facts));
+    const child = await this.#toQuote(below.child);
+    const facts = await this.facts.about(child);
+    const ofChild = child.close ? examine(facts) : withFailedUndos(child, examine(facts));
     const route = [...below.route, `${verdict.execution.id}: ${finding.summary}`];
-    return withParentsRetry({ execution: below.child, facts, finding: ofChild, route }, verdict);
+    return withParentsRetry({ execution: child, facts, finding: ofChild, route }, verdict);
   }
 
   async #descend(given: Execution, level: number, search: Search): Promise<Verdict> {
@@ -150,7 +152,7 @@ export class Diagnoser {
       const child = operation && (await this.clients.executions.loadChild(operation));
       // A child that has just closed is about to be recorded in its open parent.
       if (!child || (child.close && !execution.close)) return [];
-      const verdict = await this.#descend(await this.#withItsUndos(child), level + 1, search);
+      const verdict = await this.#descend(await this.#toQuote(await this.#withItsUndos(child)), level + 1, search);
       const reached = `Reached from ${stepTitle(step)} of ${execution.id}.`;
       const route = [...(retriesOnlyChildren(own) ? [own.finding.summary] : []), reached, ...verdict.route];
       return [{ ...(execution.close ? withParentsRetry(verdict, own) : verdict), route }];
@@ -162,6 +164,10 @@ export class Diagnoser {
     return unread === 0
       ? chosen
       : { ...chosen, route: [`${unread} open children were not examined.`, ...chosen.route] };
+  }
+
+  #toQuote(execution: Execution): Promise<Execution> {
+    return withQuotedCredentials(this.clients.executions, execution);
   }
 
   /** An undo, the step that it is due for, and a child that had one may be in any run of the chain. */

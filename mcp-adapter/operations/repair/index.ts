@@ -8,6 +8,7 @@ import type { Execution } from '../../trail/execution.js';
 import { stepList } from '../../trail/words.js';
 import { assertQueueAllowed, type Actor } from '../actor.js';
 import { readAfterChange, type Aftermath } from '../aftermath.js';
+import { withQuotedCredentials } from '../credentials.js';
 import { explain, type Explanation } from '../diagnosis/explain.js';
 import { assertAccepted, DRY_RUN_NOTICE, type Plan } from '../plan.js';
 import { assertRunWasSeen } from '../seen-run.js';
@@ -53,7 +54,7 @@ export function assertRepairable(actor: Actor, { id, taskQueue, close, status }:
 }
 
 async function loadOpen({ executions }: RepairClients, actor: Actor, executionId: string): Promise<Execution> {
-  const execution = await executions.load({ executionId }, { fromStep: 1 });
+  const execution = await withQuotedCredentials(executions, await executions.load({ executionId }, { fromStep: 1 }));
   assertRepairable(actor, execution);
   return execution;
 }

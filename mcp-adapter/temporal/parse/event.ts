@@ -45,6 +45,7 @@ function started(fields: Loose, read: ValueReader): Started {
     isCronTick: initiator(fields.initiator) === 'CRON_SCHEDULE',
     hasCallbacks: asRecords(fields.completionCallbacks).length > 0,
     parentId: asText(asRecord(fields.parentWorkflowExecution).workflowId),
+    parentRunId: asText(asRecord(fields.parentWorkflowExecution).runId),
     rootId: asText(asRecord(fields.rootWorkflowExecution).workflowId),
   };
 }

@@ -8,6 +8,7 @@ import { inline } from '../../../core/text.js';
 import { hasTimedItselfOut } from '../flow-timeout.js';
 import type { Execution } from '../execution.js';
 import { hideCredentials } from '../hide-credentials.js';
+import { shownForm } from '../shown-form.js';
 import type { Substep } from '../step.js';
 import { isFull, type TaskQueue, type TaskType } from '../task-queue.js';
 import { readValues } from '../value.js';
@@ -71,7 +72,7 @@ export const waitingForInput: Rule = ({ execution, now }) => {
     evidence: [
       `Waiting since ${timeAndAge(step.startedAt, now)}.`,
       wait.for === 'approval' && wait.approvers && `Approvers: ${wait.approvers.join(', ')}.`,
-      wait.for === 'approval' && wait.fields && `Fields: ${fieldList(wait, 280)}.`,
+      wait.for === 'approval' && wait.fields && `Fields: ${fieldList(shownForm(wait, execution.credentials), 280)}.`,
       wait.until !== undefined && `It gives up at ${timeAndAge(wait.until, now)}.`,
       inAll(waits.length, 'wait for input'),
     ],
