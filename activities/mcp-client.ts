@@ -1,7 +1,6 @@
 /** Connects to an MCP server of any revision. */
 import type { Readable } from 'node:stream';
 import type { Client, Transport } from '@modelcontextprotocol/client';
-import { LIMITS } from '../core/limits.js';
 import { VERSION } from '../project/package.js';
 import type { Project } from '../project/project.js';
 import type { McpServerSettings } from '../project/settings.js';
@@ -19,15 +18,8 @@ async function transportTo(
     const { HttpTransport } = await import('./mcp-http.js');
     return new HttpTransport(url, headers, project.env());
   }
-  const { StdioClientTransport } = await import('@modelcontextprotocol/client/stdio');
-  const transport = new StdioClientTransport({
-    command,
-    args,
-    env,
-    cwd: project.dir,
-    stderr: 'pipe',
-    maxBufferSize: LIMITS.mcpMessageBytes,
-  });
+  const { stdioTransport } = await import('./mcp-stdio.js');
+  const transport = stdioTransport({ command, args, env, cwd: project.dir, stderr: 'pipe' });
   (transport.stderr as Readable).setEncoding('utf8').on('data', onStderr);
   return transport;
 }

@@ -8,7 +8,7 @@ import type { McpServerSettings, Settings } from '../project/settings.js';
 import { ActionError } from './action.js';
 import type { Secrets } from './guards/secrets.js';
 import { connectClient } from './mcp-client.js';
-import { isUnknownSession, leavesConnectionUsable, mcpFailure } from './mcp-failure.js';
+import { codeOf, leavesConnectionUsable, mcpFailure } from './mcp-failure.js';
 
 const IDLE_MS = 60_000;
 const KEPT_STDERR = 20_000;
@@ -28,7 +28,6 @@ interface Connection {
   readonly client: Promise<Client>;
   /** The end of what a stdio server has written there. */
   stderr: string;
-  sentTooMuch: boolean;
   callsInFlight: number;
   idleTimer?: NodeJS.Timeout;
 }
@@ -63,6 +62,19 @@ async function connected({ client }: Connection, signal: AbortSignal): Promise<C
   await Promise.race([client, signal.aborted || once(signal, 'abort')]);
   signal.throwIfAborted();
   return client;
+}
+
+/**
+ * Whether a request was refused unread, because the server does not know the session. MCP says 404, and servers that
+ * follow the SDK's examples say 400. A tool that has run may end in either too, so a ping must get the same answer.
+ */
+async function hasLostSession(client: Client, error: unknown, signal: AbortSignal): Promise<boolean> {
+  const status = codeOf(error);
+  if (client.transport?.sessionId === undefined || (status !== 400 && status !== 404)) return false;
+  return client.ping({ signal }).then(
+    () => false,
+    (ofPing: unknown) => codeOf(ofPing) === status,
+  );
 }
 
 async function closeClient(connecting: Promise<Client>): Promise<void> {
@@ -101,10 +113,9 @@ export class McpConnections {
       } catch (error) {
         if (error instanceof ActionError || context.signal.aborted) throw error;
         if (!leavesConnectionUsable(error)) this.#forget(key, connection);
-        const hasSession = client?.transport?.sessionId !== undefined;
-        if (isFirstSession && hasSession && isUnknownSession(error)) continue;
+        if (isFirstSession && client && (await hasLostSession(client, error, context.signal))) continue;
         const quotedStderr = quoteStderr(connection.stderr, server, context);
-        throw mcpFailure(error, name, { wasConnected: !!client, quotedStderr, sentTooMuch: connection.sentTooMuch });
+        throw mcpFailure(error, name, { wasConnected: !!client, quotedStderr });
       } finally {
         connection.callsInFlight--;
         if (connection.callsInFlight === 0) this.#closeWhenIdle(key, connection);
@@ -138,19 +149,8 @@ export class McpConnections {
     const forget = (): void => {
       this.#forget(key, connection);
     };
-    const connection: Connection = {
-      client: connectClient(server, project, keep),
-      stderr: '',
-      sentTooMuch: false,
-      callsInFlight: 0,
-    };
-    const onerror = ({ message }: Error): void => {
-      // The SDK then closes the connection, and tells the calls only that.
-      if (!message.startsWith('ReadBuffer exceeded')) return;
-      connection.sentTooMuch = true;
-      forget();
-    };
-    connection.client.then((client) => Object.assign(client, { onclose: forget, onerror }), forget);
+    const connection: Connection = { client: connectClient(server, project, keep), stderr: '', callsInFlight: 0 };
+    connection.client.then((client) => (client.onclose = forget), forget);
     this.#open.set(key, connection);
     return connection;
   }

@@ -1,6 +1,5 @@
 /** What an error of MCP's SDK means for the step, and for the connection. */
 import { messageOf } from '../core/json.js';
-import { formatBytes, LIMITS } from '../core/limits.js';
 import { asRecord } from '../core/loose.js';
 import { ActionError } from './action.js';
 import { CUT_OFF } from './http/status.js';
@@ -9,6 +8,7 @@ import { CUT_OFF } from './http/status.js';
 export const REFUSALS: readonly unknown[] = [-32600, -32601, -32602];
 /** Our own, from outside the range that JSON-RPC reserves. */
 export const STREAM_ENDED = -31000;
+export const ANSWER_TOO_LARGE = -31001;
 /** The SDK's code for a server that went away. */
 const CONNECTION_CLOSED = 'CONNECTION_CLOSED';
 
@@ -26,11 +26,6 @@ function retryAfterOf(error: unknown): number | undefined {
 export function leavesConnectionUsable(error: unknown): boolean {
   const code = codeOf(error);
   return (typeof code === 'number' && code <= 0) || code === 429 || retryAfterOf(error) !== undefined;
-}
-
-/** MCP says 404. Servers that follow the SDK's examples say 400. Neither has run the request. */
-export function isUnknownSession(error: unknown): boolean {
-  return codeOf(error) === 404 || (codeOf(error) === 400 && /session/i.test(messageOf(error)));
 }
 
 /** Whether the server may have got the request, though no answer came. */
@@ -51,15 +46,14 @@ interface ConnectionFacts {
   readonly wasConnected: boolean;
   /** Of a stdio server. */
   readonly quotedStderr: string;
-  readonly sentTooMuch: boolean;
 }
 
 export function mcpFailure(error: unknown, name: string, facts: ConnectionFacts): ActionError {
-  const { wasConnected, quotedStderr, sentTooMuch } = facts;
+  const { wasConnected, quotedStderr } = facts;
   const code = codeOf(error);
-  if (code === CONNECTION_CLOSED && sentTooMuch) {
+  if (code === ANSWER_TOO_LARGE) {
     return new ActionError(
-      `The MCP server "${name}" sent a message of over ${formatBytes(LIMITS.mcpMessageBytes)}, which ended the connection. Have its tool give a file path or a URL instead.`,
+      `The MCP server "${name}" failed: ${messageOf(error)}. Have its tool give a file path or a URL instead.`,
       { type: 'TOO_LARGE', mayHaveActed: true },
     );
   }

@@ -5,7 +5,7 @@
  * Every schema in the result has one `type` or an `anyOf`, and every array has `items`. A keyword that some refuse moves
  * into the description. The result only guides a model: arguments are still checked against the original.
  */
-import { isList, isRecord, mapValues, ownValue } from './json.js';
+import { isList, mapValues, ownValue } from './json.js';
 import { asRecord, asRecords, asText, type Loose } from './loose.js';
 
 const NUMBER_KEYWORDS = ['minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximum', 'multipleOf'];
@@ -90,7 +90,7 @@ function flatten(given: unknown, outer: Scope): [Loose, Scope] {
   if (typeof $ref === 'string') {
     const target = targetOf($ref, scope.root);
     const isEndless = scope.followed.includes(target) || scope.budget.expansions-- <= 0;
-    parts.push(isEndless ? { type: asRecord(target).type } : target);
+    parts.push(isEndless ? filterKeys(asRecord(target), (key) => key === 'type' || key === 'nullable') : target);
     scope = { ...scope, followed: [...scope.followed, target] };
   }
   const flattened = parts.map((part) => flatten(part, scope));
@@ -130,7 +130,8 @@ function otherProperties(schema: unknown, scope: Scope): Loose | false | undefin
 }
 
 function objectKeywords(schema: Loose, scope: Scope): Loose {
-  const { additionalProperties: others, patternProperties } = schema;
+  // Without the patterns, a rule for the other properties would apply to those that match them too.
+  const others = schema.patternProperties ? undefined : schema.additionalProperties;
   const required = [...new Set(listOf(schema.required))].filter((name) => typeof name === 'string');
   // Gemini refuses a required property that is not described.
   const undescribed = required.filter((name) => !Object.hasOwn(asRecord(schema.properties), name));
@@ -139,13 +140,17 @@ function objectKeywords(schema: Loose, scope: Scope): Loose {
   return {
     properties: Object.keys(properties).length > 0 ? mapValues(properties, (each) => rewrite(each, scope)) : undefined,
     required: required.length > 0 ? required : undefined,
-    // Without the patterns, a rule for the other properties would apply to those that match them too.
-    additionalProperties: patternProperties ? undefined : otherProperties(others, scope),
+    additionalProperties: otherProperties(others, scope),
   };
 }
 
-function arrayKeywords({ items, prefixItems }: Loose, scope: Scope): Loose {
-  const members = [prefixItems, items].flat().filter(isRecord);
+function arrayKeywords({ items, prefixItems, additionalItems, maxItems }: Loose, scope: Scope): Loose {
+  // Before draft 2020-12, a tuple was a list in `items`.
+  const [tuple, rest] = isList(items) ? [items, additionalItems] : [listOf(prefixItems), items];
+  const endsWithTuple = typeof maxItems === 'number' && maxItems <= tuple.length;
+  const members = [...tuple, ...(endsWithTuple && tuple.length > 0 ? [] : [rest])].filter((each) => each !== false);
+  const takesAnyValue = members.some((member) => Object.keys(asRecord(member)).length === 0);
+  if (takesAnyValue) return { items: anyValue() };
   return { items: rewrite(members.length > 1 ? { anyOf: members } : members[0], scope) };
 }
 

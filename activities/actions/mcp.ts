@@ -30,7 +30,7 @@ function exactContent(result: CallToolResult, call: string): unknown {
   if (!at) return structuredContent;
   throw new ActionError(
     `${call} succeeded, but ${['structuredContent', ...at].join('.')} is a whole number beyond 2^53, which may have lost digits. Have the server send it in quotes, or send the same JSON as text too.`,
-    { body: { content: result.content } },
+    { body: { content: result.content }, mayHaveActed: true },
   );
 }
 

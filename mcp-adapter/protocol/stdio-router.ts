@@ -1,12 +1,13 @@
 /** Lets a client of either kind of revision speak on standard input and output. */
+import { PassThrough } from 'node:stream';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { formatBytes, LIMITS } from '../../core/limits.js';
+import { lineSplitter } from '../../project/mcp-lines.js';
 import { createLegacyServer } from './legacy-server.js';
 import { INVALID_REQUEST } from './protocol-error.js';
 import { isModern } from './revision.js';
 import type { ServerOptions } from './service.js';
-import { wholeLines } from './whole-lines.js';
 
 /** One server's share of the wire. It writes to the wire, and is handed the messages that are for it. */
 function channelOn(wire: Transport): Transport {
@@ -15,10 +16,12 @@ function channelOn(wire: Transport): Transport {
 
 /** Each message goes by its own form, since a client may ask `server/discover` and then choose `initialize` after all. */
 export async function routeStdio(options: ServerOptions): Promise<void> {
-  const lines = wholeLines((id, bytes) => {
+  function onTooLarge(id: string | number, bytes: number): void {
     const message = `TOO_LARGE: The request is ${formatBytes(bytes)}, over the limit of ${formatBytes(LIMITS.mcpMessageBytes)}. Pass a file path or a URL instead.`;
     void wire.send({ jsonrpc: '2.0', id, error: { code: INVALID_REQUEST, message } });
-  });
+  }
+  // Object mode keeps each line a chunk of its own, so that two never add up to more than the limit.
+  const lines = new PassThrough({ objectMode: true });
   const wire = new StdioServerTransport(lines, process.stdout, { maxBufferSize: LIMITS.mcpMessageBytes });
   const legacy = channelOn(wire);
   await createLegacyServer(options).connect(legacy);
@@ -45,5 +48,5 @@ export async function routeStdio(options: ServerOptions): Promise<void> {
     if (isForModern || isCancellation) void modern?.then((channel) => channel.onmessage?.(message));
   };
   await wire.start();
-  process.stdin.pipe(lines);
+  process.stdin.on('data', lineSplitter({ onLine: (line) => lines.write(line), onTooLarge }));
 }

@@ -100,7 +100,9 @@ test('a long id in structured content keeps the digits of its copy in text', asy
 });
 
 test('a long id in structured content with no copy in text fails the step, and the tool is not called again', async () => {
-  expect(await call('local', 'balance')).toMatchObject({
+  const ended = await call('local', 'balance');
+  expect((await stack.history(ended.executionId)).text).toContain('mayHaveActed');
+  expect(ended).toMatchObject({
     status: 'FAILED',
     attempts: 1,
     error: { message: expect.stringContaining('succeeded, but structuredContent.id is a whole number beyond 2^53') },
@@ -148,6 +150,17 @@ test('a session that is refused with 400 is replaced too, with no attempt spent'
   await fetch(`${remoteUrl}/next/noSession`);
   expect(await call('remote', 'whoami')).toMatchObject({ status: 'COMPLETED', attempts: 1 });
 });
+
+test.each(['badCheckout', 'noReceipt'])(
+  'a call that ends in %s is not sent again within its attempt',
+  async (fault) => {
+    await fetch(`${remoteUrl}/next/${fault}`);
+    expect(await call('remote', 'whoami', { retry: { attempts: 1 } })).toMatchObject({
+      status: 'FAILED',
+      error: { message: expect.stringContaining('Charged, but') },
+    });
+  },
+);
 
 test.each(['reset', 'ended', 'unresumable'])(
   'a response stream that is %s fails its attempt, not by a timeout',

@@ -1,5 +1,7 @@
 /** A real MCP server. It serves stdio, or Streamable HTTP with sessions when given `http`. */
 import { randomUUID } from 'node:crypto';
+import { EventEmitter, once } from 'node:events';
+import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import process from 'node:process';
 import { json } from 'node:stream/consumers';
@@ -9,6 +11,7 @@ import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/
 import { z } from 'zod';
 
 const text = (said) => ({ content: [{ type: 'text', text: said }] });
+const releases = new EventEmitter();
 
 function shop() {
   const server = new McpServer({ name: 'shop', version: '1' });
@@ -27,6 +30,12 @@ function shop() {
   }));
   server.registerTool('2nd.search', { inputSchema: { $filter: z.string() } }, ({ $filter }) => text($filter));
   server.registerTool('dump', { inputSchema: { bytes: z.number() } }, ({ bytes }) => text('x'.repeat(bytes)));
+  server.registerTool('hold', {}, async () => {
+    writeFileSync('holding', '');
+    await once(releases, 'release');
+    return text('Released.');
+  });
+  server.registerTool('release', {}, () => text(String(releases.emit('release'))));
   server.registerTool('catalogue', {}, () => ({
     content: [
       { type: 'text', text: 'Two pages.' },
@@ -61,6 +70,8 @@ async function openSession(sessions) {
 
 const stream = (response) => response.writeHead(200, { 'content-type': 'text/event-stream' });
 const slowDown = (response) => response.writeHead(429, { 'retry-after': '2' }).end('Slow down');
+const noSession = (response) => response.writeHead(400).end('Bad Request: No valid session ID provided');
+const refusedSessions = new Set();
 let busyUntil = 0;
 const FAULTS = {
   hangUp: (response) => response.destroy(),
@@ -72,7 +83,13 @@ const FAULTS = {
     busyUntil = Date.now() + 2000;
     slowDown(response);
   },
-  noSession: (response) => response.writeHead(400).end('Bad Request: No valid session ID provided'),
+  noSession(response, sessionId) {
+    refusedSessions.add(sessionId);
+    noSession(response);
+  },
+  // These two are a tool's own failure, in a session that goes on.
+  badCheckout: (response) => response.writeHead(400).end('Charged, but the checkout session has expired'),
+  noReceipt: (response) => response.writeHead(404).end('Charged, but the receipt was not found'),
 };
 
 if (process.argv[2] === 'http') {
@@ -88,11 +105,12 @@ if (process.argv[2] === 'http') {
     if (request.headers.authorization !== `Bearer ${process.env.SHOP_TOKEN}`) return response.writeHead(401).end();
     if (Date.now() < busyUntil) return slowDown(response);
     const id = request.headers['mcp-session-id'];
+    if (refusedSessions.has(id)) return noSession(response);
     const transport = id === undefined ? await openSession(sessions) : sessions.get(id);
     if (!transport) return response.writeHead(404).end();
     const body = request.method === 'POST' ? await json(request) : undefined;
     if (body?.method !== 'tools/call' || !nextFault) return transport.handleRequest(request, response, body);
-    nextFault(response);
+    nextFault(response, id);
     nextFault = undefined;
   });
   server.listen(0, '127.0.0.1', () => process.stdout.write(`http://127.0.0.1:${server.address().port}\n`));

@@ -17,6 +17,31 @@ test.each(Object.entries(AWKWARD))(
   },
 );
 
+test.each([
+  ['items after a tuple', { type: 'array', prefixItems: [{ type: 'string' }] }, ['sum', 1, null]],
+  ['any value in a tuple', { type: 'array', prefixItems: [{ type: 'string' }, true], items: false }, ['a', 1]],
+  [
+    'a required property that matches a pattern',
+    { required: ['x1'], patternProperties: { '^x': { type: 'number' } }, additionalProperties: { type: 'string' } },
+    { x1: 1 },
+  ],
+  [
+    'null at the end of a chain',
+    { type: 'object', nullable: true, properties: { next: { $ref: '#/properties/value' } } },
+    { next: { next: null } },
+  ],
+])('a client that checks arguments takes %s', (_, schema, value) => {
+  const written = { type: 'object', properties: { value: schema } };
+  expect([written, portableSchema(written)].map((each) => ajv.validate(each, { value }))).toEqual([true, true]);
+  expect(allRefusals(portableSchema(written))).toEqual([]);
+});
+
+test('a closed tuple takes only the types of its members', () => {
+  const tuple = { type: 'array', prefixItems: [{ type: 'string' }, { type: 'number' }] };
+  for (const end of [{ items: false }, { maxItems: 2 }])
+    expect(ofInput({ ...tuple, ...end }).items).toEqual({ anyOf: tuple.prefixItems });
+});
+
 test('a plain schema is left as it is', () => {
   const schema = {
     type: 'object',

@@ -1,7 +1,9 @@
+import { existsSync } from 'node:fs';
 import { LIMITS } from '../../dist/core/limits.js';
 import { SHOP } from '../activities/model/agent-stack.js';
 import { steptrail } from '../support/processes.js';
 import { startStack, type Stack } from '../support/stack.js';
+import { until } from '../support/until.js';
 
 let stack: Stack;
 beforeAll(async () => {
@@ -11,6 +13,8 @@ beforeAll(async () => {
     steps: [{ id: 'size', set: 1 }],
     output: '${{ size(inputs.text) }}',
   });
+  for (const tool of ['hold', 'release'])
+    stack.flow(tool, { steps: [{ id: tool, uses: 'mcp', with: { server: 'shop', tool }, retry: { attempts: 1 } }] });
   stack.flow('dump', {
     inputs: { bytes: { type: 'integer' } },
     steps: [{ id: 'dump', uses: 'mcp', with: { server: 'shop', tool: 'dump', arguments: '${{ inputs }}' } }],
@@ -57,9 +61,12 @@ describe("a stdio server's result", () => {
     expect((await stack.mcp.run('dump', { bytes: 11_000_000 })).result).toBe(11_000_000);
   });
 
-  test('over the limit of a message is not asked for again', async () => {
+  test('over the limit of a message is not asked for again, and another call in flight goes on', async () => {
+    const held = await stack.mcp.start('hold');
+    await until(() => existsSync(`${stack.dir}/holding`));
     const { executionId, error } = await stack.mcp.run('dump', { bytes: LIMITS.mcpMessageBytes });
     expect([error.type, (await stack.mcp.steps(executionId)).length]).toEqual(['TOO_LARGE', 1]);
-    expect((await stack.mcp.run('dump', { bytes: 3 })).result).toBe(3);
+    await stack.mcp.run('release');
+    expect((await stack.mcp.finish(held)).status).toBe('COMPLETED');
   });
 });

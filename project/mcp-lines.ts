@@ -1,6 +1,5 @@
-/** Splits standard input into messages. The SDK's own reader stops for good at one that is too large. */
-import { Transform } from 'node:stream';
-import { LIMITS } from '../../core/limits.js';
+/** Splits MCP's stdio into messages. The SDK's own reader ends the connection at one that is too large. */
+import { LIMITS } from '../core/limits.js';
 
 const NEWLINE = 0x0a;
 /** What is kept of each end of a line that is too large. */
@@ -9,11 +8,11 @@ const END_BYTES = 2000;
 const SCALAR = String.raw`(?:"(?:[^"\\]|\\.)*"|-?\d+)`;
 const MEMBER = String.raw`\s*"\w+"\s*:\s*${SCALAR}\s*`;
 const ID = String.raw`\s*"id"\s*:\s*(${SCALAR})\s*`;
-/** Only `params` can be large, so a request's id is among the short members before it, or those after it. */
+/** Only the params, result or error can be large, so a message's id is among the short members before it, or those after it. */
 const ID_AT_START = new RegExp(String.raw`^\s*\{(?:${MEMBER},)*?${ID},`);
 const ID_AT_END = new RegExp(String.raw`,${ID}(?:,${MEMBER})*\}\s*$`);
 
-function requestIdOf(start: Buffer, end: Buffer): string | number | undefined {
+function idOf(start: Buffer, end: Buffer): string | number | undefined {
   const [, id] = ID_AT_START.exec(start.toString()) ?? ID_AT_END.exec(end.toString()) ?? [];
   try {
     return JSON.parse(id ?? '') as string | number;
@@ -22,8 +21,14 @@ function requestIdOf(start: Buffer, end: Buffer): string | number | undefined {
   }
 }
 
-/** Passes each line on as one chunk. A request that is over the limit is dropped as it comes, and reported by its id. */
-export function wholeLines(onTooLarge: (id: string | number, bytes: number) => void): Transform {
+interface LineHandlers {
+  readonly onLine: (line: Buffer) => void;
+  /** A line that is over the limit is dropped as it comes. It is reported if it has an id. */
+  readonly onTooLarge: (id: string | number, bytes: number) => void;
+}
+
+/** Gives the function that takes the stream's chunks. */
+export function lineSplitter({ onLine, onTooLarge }: LineHandlers): (chunk: Buffer) => void {
   let parts: Buffer[] = [];
   let bytes = 0;
   /** Set while the line is over the limit. `parts` then holds only its end. */
@@ -37,25 +42,21 @@ export function wholeLines(onTooLarge: (id: string | number, bytes: number) => v
     parts = [Buffer.concat(parts.slice(-END_BYTES)).subarray(-END_BYTES)];
   }
 
-  function endLine(output: Transform): void {
+  function endLine(): void {
     const line = Buffer.concat(parts);
-    const id = start && requestIdOf(start, line);
-    if (!start) output.push(line);
+    const id = start && idOf(start, line);
+    if (!start) onLine(line);
     else if (id !== undefined) onTooLarge(id, bytes);
     [parts, bytes, start] = [[], 0, undefined];
   }
 
-  return new Transform({
-    readableObjectMode: true,
-    transform(chunk: Buffer, _encoding, done) {
-      let from = 0;
-      for (let at = chunk.indexOf(NEWLINE); at !== -1; at = chunk.indexOf(NEWLINE, from)) {
-        add(chunk.subarray(from, at + 1));
-        endLine(this);
-        from = at + 1;
-      }
-      add(chunk.subarray(from));
-      done();
-    },
-  });
+  return (chunk) => {
+    let from = 0;
+    for (let at = chunk.indexOf(NEWLINE); at !== -1; at = chunk.indexOf(NEWLINE, from)) {
+      add(chunk.subarray(from, at + 1));
+      endLine();
+      from = at + 1;
+    }
+    add(chunk.subarray(from));
+  };
 }
