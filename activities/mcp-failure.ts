@@ -34,6 +34,11 @@ function wasCutOff(error: unknown): boolean {
   return codes.includes(codeOf(error)) || codes.includes(codeOf(asRecord(error).cause));
 }
 
+/** The SDK checks a result against the tool's output schema after the tool has run, and has no code of its own for that. */
+function isUnfitResult(error: unknown): boolean {
+  return REFUSALS.includes(codeOf(error)) && /structured content/i.test(messageOf(error));
+}
+
 /** What to change, for a fault that another attempt would meet again. */
 function remedy(code: unknown, name: string): string | undefined {
   if (code === 401 || code === 403) return `It answered ${code}. Check mcpServers.${name}.headers in steptrail.yaml.`;
@@ -65,6 +70,6 @@ export function mcpFailure(error: unknown, name: string, facts: ConnectionFacts)
     status: asRecord(error).status as number | undefined,
     retryable: advice === undefined && !REFUSALS.includes(code),
     retryAfterMs,
-    mayHaveActed: (wasConnected && wasCutOff(error)) || undefined,
+    mayHaveActed: (wasConnected && (wasCutOff(error) || isUnfitResult(error))) || undefined,
   });
 }

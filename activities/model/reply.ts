@@ -8,13 +8,27 @@ export type Reply = Pick<
   'text' | 'toolCalls' | 'finishReason' | 'rawFinishReason' | 'usage' | 'warnings' | 'response'
 >;
 
+/** A stream's last event may give null for a count that its first had, and the library lets that erase it in `raw`. */
+function rawUsageOf({ raw, inputTokenDetails }: Reply['usage']): Reply['usage']['raw'] {
+  return (
+    raw && {
+      ...raw,
+      ...(raw.input_tokens === null && { input_tokens: inputTokenDetails.noCacheTokens }),
+      ...(raw.cache_read_input_tokens === null && { cache_read_input_tokens: inputTokenDetails.cacheReadTokens }),
+      ...(raw.cache_creation_input_tokens === null && {
+        cache_creation_input_tokens: inputTokenDetails.cacheWriteTokens,
+      }),
+    }
+  );
+}
+
 async function streamReply(request: Request): Promise<Reply> {
   // The library's default prints the error. The loop below throws it.
   const result = streamText({ ...request, onError: () => undefined });
   for await (const part of result.fullStream) if (part.type === 'error') throw part.error;
-  const { text, toolCalls, finishReason, rawFinishReason, usage, warnings, response } = (
-    await result.steps
-  )[0] as Reply;
+  const reply = (await result.steps)[0] as Reply;
+  const { text, toolCalls, finishReason, rawFinishReason, warnings, response } = reply;
+  const usage = { ...reply.usage, raw: rawUsageOf(reply.usage) };
   // A stream has no one body. These are the parts of it that the cost depends on.
   const body = { model: response.modelId, usage: usage.raw };
   return { text, toolCalls, finishReason, rawFinishReason, usage, warnings, response: { ...response, body } };

@@ -76,6 +76,8 @@ export interface StepPage {
   readonly totalSteps: number;
   /** The matching steps that failed, or whose undo did, on any page of the runs that were read. */
   readonly failed: readonly Step[];
+  /** How many steps `failed` does not cover, since the page did not need their runs. */
+  readonly unreadSteps: number;
   /** Whether runs that could not be read would add to the page. */
   readonly lacksEarlierRuns: boolean;
   readonly unreadChildren: number;
@@ -115,6 +117,7 @@ export async function readSteps(
     offset: unreadSteps + start,
     totalSteps: unreadSteps + matching.length,
     failed: matching.filter((step) => hasFailed(step) || step.undone === 'failed'),
+    unreadSteps,
     lacksEarlierRuns: hasUnreadRuns && (isFiltered || !run.isInterpreted || offset < unreadSteps),
     unreadChildren: unread,
   };

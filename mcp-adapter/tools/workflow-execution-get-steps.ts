@@ -208,6 +208,9 @@ export const workflowExecutionGetSteps = defineTool({
         steps.length < page.steps.length && 'The reply stops at 4 MB. Go on from nextOffset, with a limit.',
         page.failed.length > MOST_FAILURES &&
           `failures has the last ${MOST_FAILURES} of ${page.failed.length}. Filter by status, with a limit, for the others.`,
+        execution.hasUnreadRuns &&
+          !page.lacksEarlierRuns &&
+          `failures does not cover the first ${page.unreadSteps} step(s). Filter by status, with a limit, to search them too.`,
         page.unreadChildren > 0 &&
           `Only the first ${MOST_CHILDREN_SHOWN} children show their steps. Give a smaller limit, or ask for a child by its childExecutionId.`,
         counter.hasGaps && UNCOUNTED_NOTICE,

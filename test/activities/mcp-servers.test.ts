@@ -187,6 +187,15 @@ test.each([
   expect((await stack.history(executionId)).text.includes('mayHaveActed')).toBe(mayHaveActed);
 });
 
+test("history says that a call whose result does not fit the tool's schema may have had its effect", async () => {
+  // The client learns the schema when an agent lists the tools.
+  await stack.runAgent('listing', inOrder({ text: 'Seen.' }), { tools: [{ mcp: 'remote' }] });
+  await fetch(`${remoteUrl}/next/unfitResult`);
+  const { executionId, error, attempts } = await call('remote', 'price');
+  expect([error.message, attempts]).toEqual([expect.stringContaining('output schema'), 1]);
+  expect((await stack.history(executionId)).text).toContain('mayHaveActed');
+});
+
 test('after 429 the next attempt comes no sooner than Retry-After, in the same session', async () => {
   const { sessionId } = await whoami('remote');
   await fetch(`${remoteUrl}/next/busy`);

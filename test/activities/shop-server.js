@@ -87,6 +87,10 @@ const FAULTS = {
     refusedSessions.add(sessionId);
     noSession(response);
   },
+  unfitResult(response, _sessionId, { id }) {
+    const result = { ...text('Free.'), structuredContent: { price: 'none' } };
+    response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify({ jsonrpc: '2.0', id, result }));
+  },
   // These two are a tool's own failure, in a session that goes on.
   badCheckout: (response) => response.writeHead(400).end('Charged, but the checkout session has expired'),
   noReceipt: (response) => response.writeHead(404).end('Charged, but the receipt was not found'),
@@ -110,7 +114,7 @@ if (process.argv[2] === 'http') {
     if (!transport) return response.writeHead(404).end();
     const body = request.method === 'POST' ? await json(request) : undefined;
     if (body?.method !== 'tools/call' || !nextFault) return transport.handleRequest(request, response, body);
-    nextFault(response, id);
+    nextFault(response, id, body);
     nextFault = undefined;
   });
   server.listen(0, '127.0.0.1', () => process.stdout.write(`http://127.0.0.1:${server.address().port}\n`));

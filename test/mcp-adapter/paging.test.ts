@@ -1,4 +1,4 @@
-import { startStack, type Stack } from '../support/stack.js';
+import { post, startStack, type Stack } from '../support/stack.js';
 
 let stack: Stack;
 let executionId: string;
@@ -87,4 +87,18 @@ test('a client that drops the text still reads first what failed, on any page, a
   ]);
   expect(Object.keys(reply).at(-1)).toBe('steps');
   expect(Object.keys(failed).slice(0, 4)).toEqual(['summary', 'error', 'diagnosis', 'notices']);
+});
+
+test('a page that does not read the earlier runs says that their failures are left out', async () => {
+  stack.receiver.on('/once', (_call, count) => ({ status: count === 1 ? 400 : 200 }));
+  const steps = [post('send', '/once'), { id: 'last', set: 1 }];
+  const { executionId } = await stack.mcp.run(stack.flow('retried', { steps }));
+  await stack.mcp.call('workflow_execution_retry', { executionId });
+  await stack.mcp.finish(executionId);
+  const read = (offset: number) => page({ executionId, limit: 1, offset });
+  expect(await read(2)).toMatchObject({
+    failures: [],
+    notices: [expect.stringContaining('not cover the first 1 step')],
+  });
+  expect(await read(0)).toMatchObject({ failures: [{ ordinal: 1, path: 'send' }], notices: [] });
 });

@@ -15,6 +15,8 @@ function partsOf({ text, thinking, signature, input, ...block }): [object, objec
 /** A reply of the Messages API as server-sent events. The count of output comes only at the end. */
 export function anthropicStream({ content, stop_reason, usage, ...message }, breaksOff: Said['breaksOff']): string {
   const { output_tokens, output_tokens_details, ...input } = usage;
+  // The last event need not repeat the counts of input.
+  const unrepeated = Object.keys(input).flatMap((name) => (name.endsWith('input_tokens') ? [[name, null]] : []));
   const events: any[] = [
     { type: 'message_start', message: { ...message, content: [], usage: { ...input, output_tokens: 1 } } },
     { type: 'ping' },
@@ -25,7 +27,11 @@ export function anthropicStream({ content, stop_reason, usage, ...message }, bre
         ...deltas.map((delta) => ({ type: 'content_block_delta', index, delta })),
         { type: 'content_block_stop', index },
       ]),
-    { type: 'message_delta', delta: { stop_reason }, usage: { output_tokens, output_tokens_details } },
+    {
+      type: 'message_delta',
+      delta: { stop_reason },
+      usage: { ...Object.fromEntries(unrepeated), output_tokens, output_tokens_details },
+    },
     { type: 'message_stop' },
   ];
   const end = events.findIndex(({ type }) => type === breaksOff?.before);
