@@ -101,6 +101,8 @@ export interface Resume {
   readonly children: Record<string, ResumedExecution>;
   /** Whether the input, or a step that had finished, may now have another value. The first release did not track it. */
   hasChanges?: boolean;
+  /** Whether the definitions, the vars or the input may differ from those that a finished step had. */
+  readonly givensMayDiffer?: boolean;
 
   // The interpreter only carries the rest, for the next retry.
   /** By path: the ordinal up to which its work no longer counts. Earlier releases used `renewed` for this too. */
@@ -109,8 +111,6 @@ export interface Resume {
   readonly usedUp?: Readonly<Record<string, number>>;
   /** By each path of `repeat` that leads into a child: the ordinal of that child's step. */
   readonly repeatsInChildren?: Readonly<Record<string, number>>;
-  /** Whether the definitions, the vars or the input may differ from those that a finished step had. */
-  readonly givensMayDiffer?: boolean;
 }
 
 export interface Signal {

@@ -68,6 +68,8 @@ export interface OpenNodeState extends StepState {
   recovery?: { readonly failure: StoredFailure; readonly frame: Frame };
   /** Its call has succeeded, and its `undo` is to see what that gave. */
   isUndoDue?: true;
+  /** Its `undo` might see other values than a write that the caller has kept, and so fails without running. */
+  mayBeStale?: true;
   usedValues?: OpenApproval['usedValues'];
   /** A container that is undoing what its next attempt repeats, with the failure of the last. */
   undoing?: { readonly failure: StoredFailure; hasFailed?: true };
@@ -84,6 +86,7 @@ export interface DueUndo {
   readonly sharedLocals?: Readonly<Record<string, number>>;
   /** The main step that shows it. A container has none. */
   readonly attempt?: Attempt;
+  readonly mayBeStale?: OpenNodeState['mayBeStale'];
 }
 
 /** Where an execution came from. Its children and its retries have the same. */

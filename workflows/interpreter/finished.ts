@@ -60,6 +60,23 @@ export function notPassedIn(resume: Resume | undefined, holder: string): [path: 
   });
 }
 
+/** Whether a retry's `keep` lets the write at a path stand. It then has no digest to compare its input with. */
+export function isKeptWrite(resume: Resume | undefined, path: string): boolean {
+  const sent = sentAt(resume, path);
+  return sent === STANDING.kept || (sent === STANDING.inDoubt && finishedAt(resume, path)?.called !== undefined);
+}
+
+/** The same, for any write at or inside a path, in children too. */
+export function holdsKeptWrite(resume: Resume | undefined, holder: string): boolean {
+  return notPassedIn(resume, holder).some(([path]) => {
+    const child = ownValue(resume?.children, path)?.resume;
+    return (
+      isKeptWrite(resume, path) ||
+      (child && [...pathsByHolder(child).keys()].some((inner) => holdsKeptWrite(child, inner)))
+    );
+  });
+}
+
 /**
  * A run that e939c64 resumed has no digests, and would keep a step that used other values than a new decision gives.
  * So while it has a kept step still to pass, the values may not change.

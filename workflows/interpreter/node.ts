@@ -14,7 +14,7 @@ import { runLeaf } from './leaf.js';
 import { ownTrailOf } from './own-step.js';
 import { assertMayReopen, endOfRestoring, failAsBefore, reopen, Reopened } from './reopen.js';
 import { assertMayRunAgain, assertNoWriteLeft, hasDigests, judge, noteRepeat } from './reuse.js';
-import { noteCallSucceeded, registerUndo } from './undo.js';
+import { noteCallSucceeded, noteIfUndoMayBeStale, registerUndo } from './undo.js';
 import { noteIfUnstored } from './unstored.js';
 
 /** Records that the run goes on despite a failure, which a later resume must not take for the cause. */
@@ -99,6 +99,7 @@ async function execute(active: ActiveNode, isNew: boolean): Promise<StepResult> 
   const { resume } = env.run.state;
   const mayHaveRun = isNew && env.mode.kind !== 'nested';
   const [earlier, sent] = mayHaveRun ? [finishedAt(resume, path), sentAt(resume, path)] : [];
+  if (mayHaveRun) noteIfUndoMayBeStale(active);
   const mayWriteNothing = earlier !== undefined || env.mode.kind !== 'main';
   // Thousands of such steps in a row would outlast a workflow task.
   if (mayWriteNothing) await env.run.journal.pace();

@@ -3,7 +3,7 @@ import { enclosingPaths, UNDO_FAILED_MEMO_KEY } from '../../core/label.js';
 import { memoized } from '../../core/memoized.js';
 import { followsCurrentRules } from '../current-rules.js';
 import { nodeAt } from '../language/definition/paths.js';
-import type { StepBody } from '../language/definition/schema.js';
+import type { StepBody, StepDefinition } from '../language/definition/schema.js';
 import {
   allNodes,
   fieldsOf,
@@ -18,6 +18,7 @@ import { StepTrail } from '../recorder/step-trail.js';
 import { reportToParent } from '../recorder/undo-report.js';
 import { newFrame, remove } from '../run-state.js';
 import { rootEnvironment, visibleResults, type ActiveNode, type Mode } from './environment.js';
+import { holdsKeptWrite, isKeptWrite } from './finished.js';
 import type { RunNode } from './forms/form.js';
 import type { InterpretedRun } from './interpreted-run.js';
 
@@ -45,6 +46,7 @@ export function registerUndo({ node, env, path, open }: ActiveNode, output: unkn
     results,
     locals: pick({ ...env.locals, output }, (local) => read.some(([name]) => name === local)),
     attempt: isContainerForm(formOf(node)) ? undefined : open.current,
+    mayBeStale: open.mayBeStale,
   };
 }
 
@@ -55,12 +57,34 @@ export function noteCallSucceeded(active: ActiveNode, output: unknown): void {
   active.open.isUndoDue = true;
 }
 
-/** What has the same value for a step's undo whether or not a retry has come to that step. */
+/** What a retry cannot change, while it has the definition, the vars and the input that the execution began with. */
 const UNCHANGING = ['output', 'inputs', 'vars', 'execution', 'secrets'];
 
 /**
- * A retry that ends early has not passed all the steps that it kept, and their undos are due too. One that reads an item
- * or another step is left to the diagnosis: that value is gone, or may no longer be the one that its step had.
+ * Whether an undo is sure to see the values that its step had, though the retry has not compared that step's input.
+ * Any other could refund today's price for yesterday's payment.
+ */
+function hasItsOwnValues({ state: { resume } }: InterpretedRun, node: StepDefinition): boolean {
+  if (!node.undo || isContainerForm(formOf(node)) || resume?.givensMayDiffer !== false) return false;
+  const ownIds = [node, ...nodesIn(node.undo)].map(({ id }) => id);
+  return referencesIn(node.undo).every(([name = '', id = '']) =>
+    name === 'steps' ? ownIds.includes(id) : UNCHANGING.includes(name),
+  );
+}
+
+/**
+ * Comes before a retry passes a step. A write that the caller keeps may have had another input. Around such a write,
+ * even the `output` of a container or a child may be new.
+ */
+export function noteIfUndoMayBeStale({ node, env: { run }, path, open }: ActiveNode): void {
+  const { resume } = run.state;
+  if (!node.undo || !holdsKeptWrite(resume, path)) return;
+  if (!isKeptWrite(resume, path) || !hasItsOwnValues(run, node)) open.mayBeStale = true;
+}
+
+/**
+ * A retry that ends early has not passed all the steps that it kept, and their undos are due too. The diagnosis names
+ * the steps whose undos might see other values.
  */
 export function registerUndosNotReached(run: InterpretedRun): void {
   const kept = Object.entries(run.state.resume?.finished ?? {}).filter(([, { attempt }]) => attempt);
@@ -68,15 +92,16 @@ export function registerUndosNotReached(run: InterpretedRun): void {
   for (const [path, { result, called, attempt }] of kept) {
     const node = { ...nodeAt(run.definition, path), id: attempt?.identity.id ?? '' };
     const succeeded = called ?? (result.status === 'COMPLETED' ? result : undefined);
-    if (!node.undo || !succeeded) continue;
-    const ownIds = [node, ...nodesIn(node.undo)].flatMap(({ id }) => id ?? []);
-    const isKnown = ([name = '', id = '']: string[]): boolean =>
-      name === 'steps' ? ownIds.includes(id) : UNCHANGING.includes(name);
-    if (!referencesIn(node.undo).every(isKnown)) continue;
+    if (!succeeded || !hasItsOwnValues(run, node)) continue;
     const active = { ...withForm(node), env: rootEnvironment(run), path, open: { current: attempt } };
     registerUndo(active, succeeded.output ?? null);
   }
 }
+
+/** Stands in for an undo that may not run. As a failure it is a fault, and keeps a `retry` from repeating its step. */
+const REFUSED_UNDO: StepBody = {
+  fail: 'The undo was not run: this retry keeps a write whose input may have changed, so it might undo with other values.',
+};
 
 /**
  * Runs the undos that are due, latest first. A failed one is reported, and the rest go on.
@@ -94,13 +119,13 @@ export async function runUndos(
   const due = Object.entries(state.undos).filter(
     ([path]) => !within || enclosingPaths(path).some((enclosing) => within.has(enclosing)),
   );
-  for (const [path, { id, frame, results, locals, attempt }] of due.reverse()) {
+  for (const [path, { id, frame, results, locals, attempt, mayBeStale }] of due.reverse()) {
     await run.gate.pass();
     const node = nodes.get(id);
     const mode: Mode = attempt ? { kind: 'nested', host: new StepTrail(journal, attempt) } : { kind: 'main' };
     try {
       const ran = await runNode(
-        { ...node?.undo, id: 'undo' },
+        { ...(mayBeStale ? REFUSED_UNDO : node?.undo), id: 'undo' },
         { run, path, frame, outer: [newFrame(results)], locals, mode },
       );
       const generation = ran && followsCurrentRules() ? run.nextGeneration([path]) : undefined;

@@ -384,6 +384,19 @@ const atWork = (start: (s: Service) => Promise<unknown>) => async (s: Service) =
   await s.isPaying();
 };
 
+test.concurrent(
+  'the loop does not get past a hazard',
+  async () => {
+    const s = serviceOf('hazard');
+    await atWork(() => s.yaml(s.step('reserve'), s.step('pay', NO_RETRY)))(s);
+    await f.handle(s.id).terminate();
+    s.payments('up');
+    await expect(loopToTheEnd(s.id)).rejects.toThrow('outcome_unknown');
+    expect([await stack.mcp.status(s.id), s.effects]).toEqual(['TERMINATED', { reserve: 1 }]);
+  },
+  4 * MINUTES,
+);
+
 const HEALTHY: [name: string, code: string, start: (s: Service) => Promise<unknown>][] = [
   ['a sleeping run', 'WAITING_FOR_TIMER', (s) => s.plain('sleeps')],
   ['a run that has continued as new', 'WAITING_FOR_TIMER', (s) => s.plain('continues')],

@@ -132,3 +132,63 @@ test.concurrent('a retry that fails undoes the kept steps that it had not reache
   expect((await retry(executionId)).status).toBe('COMPLETED');
   expect(['a', 'b', 'c', 'd', 'e'].map((id) => new Set(keys(`/short/${id}`)).size)).toEqual([2, 2, 2, 1, 1]);
 });
+
+describe('an undo is not run with other values than its step had', () => {
+  const LATEST = { useLatestDefinition: true };
+
+  test.concurrent('where a retry with an edited flow fails before that step', async () => {
+    const save = (account: string) =>
+      stack.flow('edited', {
+        steps: [
+          post('mail', '/edited/mail'),
+          post('hold', '/edited/hold', { undo: handler('/edited/release', { account }) }, { account }),
+        ],
+      });
+    const { executionId } = await stack.mcp.run(save('ann'));
+    save('bob');
+    broken('/edited/mail');
+    expect((await retry(executionId, { ...LATEST, repeat: ['mail'] })).status).toBe('FAILED');
+    expect([bodies('/edited/release'), await mayStand(executionId)]).toEqual([[], ['step 2 "hold"']]);
+  });
+
+  test.concurrent.each(['step', 'group', 'child'])('where the caller has kept a stale write: %s', async (kind) => {
+    const base = `/refund-${kind}`;
+    const pay = post('pay', `${base}/pay`, {}, { amount: DRAFT });
+    const undo = handler(`${base}/undo`, { amount: DRAFT });
+    const steps = [post('pay', `${base}/pay`, {}, { amount: '${{ inputs.amount }}' })];
+    const child = stack.flow(`payer-${kind}`, { inputs: { amount: { type: 'integer' } }, steps });
+    const around = kind === 'group' ? { steps: [pay] } : { workflow: child, with: { amount: DRAFT } };
+    const { executionId } = await run(`refund-${kind}`, [
+      draft(base),
+      kind === 'step' ? { ...pay, undo } : { id: 'g', ...around, undo },
+      post(
+        'hold',
+        `${base}/hold`,
+        { undo: handler(`${base}/undo`, { of: '${{ output.status }}' }) },
+        { amount: DRAFT },
+      ),
+      post('mail', `${base}/mail`),
+    ]);
+    broken(`${base}/mail`);
+    const keep = [kind === 'step' ? 'pay' : 'g/pay', 'hold'];
+    expect((await retry(executionId, { repeat: ['draft', 'mail'], keep })).status).toBe('FAILED');
+    expect([bodies(`${base}/pay`), bodies(`${base}/mail`).length]).toEqual([[{ amount: 1 }], 2]);
+    const diagnosis = await stack.mcp.diagnose(executionId);
+    expect([bodies(`${base}/undo`), diagnosis.code]).toEqual([[{ of: 200 }], 'UNDO_FAILED']);
+    expect(JSON.stringify(diagnosis)).toContain('The undo was not run');
+  });
+
+  test.concurrent("and a group's retry does not repeat the step that then stands", async () => {
+    const pay = post('pay', '/twice/pay', { undo: handler('/twice/undo', { amount: DRAFT }) }, { amount: DRAFT });
+    const { executionId } = await run('twice', [
+      draft('/twice'),
+      { id: 'g', steps: [pay, post('mail', '/twice/mail')], ...TWICE },
+    ]);
+    const mend = broken('/twice/mail');
+    const kept = { repeat: ['draft', 'g/mail'], keep: ['g/pay'] };
+    expect((await retry(executionId, kept)).status).toBe('FAILED');
+    mend();
+    expect((await retry(executionId, { keep: ['g/pay'] })).status).toBe('COMPLETED');
+    expect([bodies('/twice/pay'), bodies('/twice/undo')]).toEqual([[{ amount: 1 }], []]);
+  });
+});

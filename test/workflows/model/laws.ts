@@ -1,6 +1,6 @@
 /** The laws of docs/undo-and-retry.md, judged from the ledger each time that a run has closed. Law 5 is in caller.ts. */
 import { childAround, isExact, isWithin, mayName, precedes, stepAt, stepsAlong } from './addresses.js';
-import { Violation, type Entry, type Ledger } from './ledger.js';
+import { Violation, type Entry } from './ledger.js';
 import type { Case } from './receiver.js';
 import { evaluate } from './reference.js';
 
@@ -86,10 +86,6 @@ function staleHasACause({ flow, ledger }: Case) {
     throw new Violation(2, 'it is STALE, though nothing has changed.');
 }
 
-/** Whether a run has completed with the write's step finished. */
-const wasKept = ({ runs }: Ledger, write: Entry) =>
-  runs.slice(write.round, -1).some(({ status }) => status === 'COMPLETED');
-
 /** Whether the run that has just failed or been cancelled had to undo a write. */
 function isUndoDue({ flow, ledger }: Case, write: Entry): boolean {
   if (write.role !== 'write' || write.outcome !== 'answered' || !stepAt(flow, write.at).undo) return false;
@@ -102,10 +98,7 @@ function isUndoDue({ flow, ledger }: Case, write: Entry): boolean {
   const isPassed = ledger.entries.some(
     ({ round, at, role }) => round === ledger.round && role !== 'undo' && precedes(flow, write.at, at),
   );
-  // The undo of a step in a list reads its item, which only a retry that comes to it has.
-  const { keep, error } = ledger.runs.at(-1)!;
-  const isDueAnyway = error?.type !== 'STALE' && !write.at.includes('[') && wasKept(ledger, write);
-  return !child && (isPassed || isDueAnyway) && keep.length === 0;
+  return !child && isPassed && ledger.runs.at(-1)!.keep.length === 0;
 }
 
 function whatTookEffectIsUndone(played: Case) {
