@@ -9,6 +9,8 @@ const { bodies, broken, keys, retry, signal, stop, waitingAt } = helpersFor(() =
 const distinct = (path: string) => new Set(keys(path)).size;
 const dryRun = (executionId: string, more = {}) =>
   stack.mcp.call('workflow_execution_retry', { executionId, dryRun: true, ...more });
+const planned = async (executionId: string, more = {}) =>
+  (await dryRun(executionId, more)).repeated_steps.map(({ path }) => path).sort();
 const run = (name: string, steps: object[], more = {}) => stack.mcp.run(stack.flow(name, { steps, ...more }));
 const TWICE = { retry: { attempts: 2, ...QUICKLY } };
 const ONCE = { retry: { attempts: 1 } };
@@ -112,11 +114,15 @@ describe('COMPLETED is consistent', () => {
     const label = post('label', `${base}/label`, { continueOnError: true }, { id: HOLD_ID });
     const { executionId } = await run(`stale-${choice}`, [hold(base), label, post('ship', `${base}/ship`)]);
     mend();
+    expect(await planned(executionId)).toEqual(['hold']);
     expect((await retry(executionId)).error).toMatchObject({
       type: 'STALE',
       message: expect.stringMatching(/^label /),
     });
     expect(bodies(`${base}/ship`)).toHaveLength(1);
+    expect(await planned(executionId, { [choice]: ['label'] })).toEqual(
+      choice === 'keep' ? ['hold'] : ['hold', 'label'],
+    );
     expect((await retry(executionId, { [choice]: ['label'] })).status).toBe('COMPLETED');
     expect(bodies(`${base}/label`)).toEqual(choice === 'keep' ? [{ id: 1 }] : [{ id: 1 }, { id: 3 }]);
   });
@@ -140,6 +146,7 @@ describe('COMPLETED is consistent', () => {
     mend();
     save(2, 2);
     expect((await retry(executionId, LATEST)).error.message).toMatch(/^kid\/pay has run with another input/);
+    expect(await planned(executionId, { repeat: ['kid/pay'] })).toContain('pay');
     expect((await retry(executionId, { repeat: ['kid/pay'] })).result).toBe(2);
     const counts = ['get', 'search', 'same', 'pay'].map((name) => bodies(`/edited/${name}`).length);
     expect(counts).toEqual([2, 2, 1, 2]);
@@ -204,7 +211,7 @@ describe('what took effect is undone', () => {
     const { executionId } = await run('checked', [hold('/checked', { verify: [{ that: false }], ...TWICE })]);
     expect(bodies('/checked/release')).toEqual(['1']);
     expect((await stack.mcp.steps(executionId)).map(({ status }) => status)).toEqual(['FAILED', 'FAILED']);
-    expect((await dryRun(executionId)).repeated_steps.map(({ path }) => path)).toEqual(['hold']);
+    expect(await planned(executionId)).toEqual(['hold']);
     await retry(executionId);
     expect(bodies('/checked/release')).toEqual(['1', '2']);
   });
