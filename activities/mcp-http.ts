@@ -1,17 +1,39 @@
-/** The SDK's Streamable HTTP transport, with two faults that it does not report. */
+/** The SDK's Streamable HTTP transport, with two faults that it does not report, and a limit on an answer's size. */
 import { StreamableHTTPClientTransport, type FetchLike, type JSONRPCMessage } from '@modelcontextprotocol/client';
-import { fetch, type RequestInit, type Response } from 'undici';
+import { fetch, Response, type RequestInit } from 'undici';
+import { formatBytes, LIMITS } from '../core/limits.js';
 import type { Env } from '../project/project.js';
 import { dispatcherFor } from './http/dispatcher.js';
 import { requestedWaitMs } from './http/status.js';
-import { STREAM_ENDED } from './mcp-failure.js';
+import { ANSWER_TOO_LARGE, STREAM_ENDED } from './mcp-failure.js';
 
 type SendOptions = Parameters<StreamableHTTPClientTransport['send']>[1];
 
-function fetchFor(env: Env): FetchLike {
+const TOO_LARGE = `Its answer is over the limit of ${formatBytes(LIMITS.mcpMessageBytes)}`;
+
+/** The SDK would hold a body of any size in memory. */
+function withSizeLimit(response: Response, onTooLarge: () => void): Response {
+  let bytes = 0;
+  const counter = new TransformStream<Uint8Array, Uint8Array>({
+    transform(chunk, controller) {
+      bytes += chunk.length;
+      if (bytes > LIMITS.mcpMessageBytes) {
+        onTooLarge();
+        throw new Error(TOO_LARGE);
+      }
+      controller.enqueue(chunk);
+    },
+  });
+  return response.body ? new Response(response.body.pipeThrough(counter), response) : response;
+}
+
+/** @param onTooLarge Is given the body of the request whose answer was too large. */
+function fetchFor(env: Env, onTooLarge: (requestBody: unknown) => void): FetchLike {
   const dispatcher = dispatcherFor(env);
   async function send(url: string | URL, init?: RequestInit): Promise<Response> {
-    const response = await fetch(url, { ...init, dispatcher });
+    const response = withSizeLimit(await fetch(url, { ...init, dispatcher }), () => {
+      onTooLarge(init?.body);
+    });
     const { status, headers } = response;
     const retryAfterMs = status < 400 ? undefined : requestedWaitMs(status, Object.fromEntries(headers));
     if (retryAfterMs === undefined) return response;
@@ -24,7 +46,12 @@ function fetchFor(env: Env): FetchLike {
 
 export class HttpTransport extends StreamableHTTPClientTransport {
   constructor(url: string, headers: Record<string, string> | undefined, env: Env) {
-    super(new URL(url), { requestInit: { headers }, fetch: fetchFor(env) });
+    const failRequest = (body: unknown): void => {
+      const { id } = typeof body === 'string' ? (JSON.parse(body) as { id?: string | number }) : {};
+      if (id === undefined) return;
+      this.onmessage?.({ jsonrpc: '2.0', id, error: { code: ANSWER_TOO_LARGE, message: TOO_LARGE } });
+    };
+    super(new URL(url), { requestInit: { headers }, fetch: fetchFor(env, failRequest) });
   }
 
   /** The SDK's client waits on for a request whose stream has ended. It ignores this answer if the real one came first. */

@@ -1,13 +1,20 @@
 import { existsSync } from 'node:fs';
 import { LIMITS } from '../../dist/core/limits.js';
-import { SHOP } from '../activities/model/agent-stack.js';
-import { steptrail } from '../support/processes.js';
+import { SHOP, SHOP_SERVER } from '../activities/model/agent-stack.js';
+import { launch, steptrail } from '../support/processes.js';
 import { startStack, type Stack } from '../support/stack.js';
 import { until } from '../support/until.js';
 
 let stack: Stack;
 beforeAll(async () => {
-  stack = await startStack({ env: { STEPTRAIL_PAYLOAD_STORE: 'store' }, settings: { mcpServers: { shop: SHOP } } });
+  const [url] = await launch(process.execPath, [SHOP_SERVER, 'http'], { env: { SHOP_TOKEN: 'key' } }).waitFor(
+    /http:\S+/,
+  );
+  const remote = { url: `${url}/mcp`, headers: { Authorization: 'Bearer key' } };
+  stack = await startStack({
+    env: { STEPTRAIL_PAYLOAD_STORE: 'store' },
+    settings: { mcpServers: { shop: SHOP, remote } },
+  });
   stack.flow('measure', {
     inputs: { text: { type: 'string' } },
     steps: [{ id: 'size', set: 1 }],
@@ -69,4 +76,13 @@ describe("a stdio server's result", () => {
     await stack.mcp.run('release');
     expect((await stack.mcp.finish(held)).status).toBe('COMPLETED');
   });
+});
+
+test("an HTTP server's result over the limit of a message is not read to its end, nor asked for again", async () => {
+  const dump = { server: 'remote', tool: 'dump', arguments: { bytes: LIMITS.mcpMessageBytes } };
+  const { executionId, error } = await stack.mcp.run(
+    stack.flow('remote', { steps: [{ id: 'dump', uses: 'mcp', with: dump }] }),
+  );
+  expect(error).toMatchObject({ type: 'TOO_LARGE', message: expect.stringContaining('Its answer is over the limit') });
+  expect(await stack.mcp.steps(executionId)).toHaveLength(1);
 });
