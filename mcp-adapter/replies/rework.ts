@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { inline } from '../../core/text.js';
 import type { Endpoint } from '../../project/target.js';
 import type { Aftermath } from '../operations/aftermath.js';
-import type { Plan } from '../operations/plan.js';
+import { acceptArgument, DRY_RUN_NOTICE, type Plan } from '../operations/plan.js';
 import { HAZARD_CODES } from '../trail/rework.js';
 import type { DeepReadonly } from './deep-readonly.js';
 import { lines, sentences } from './outline.js';
@@ -48,7 +48,14 @@ export function showPlan(endpoint: Endpoint, plan: Aftermath & Plan): PlanReply 
 }
 
 export function planSummary(reply: PlanReply): string {
-  return sentences(inline(reply.effect, 2000), statusSummary(reply));
+  const { notices, hazards, effect } = reply;
+  const isDryRun = notices.includes(DRY_RUN_NOTICE);
+  return sentences(
+    isDryRun && `${DRY_RUN_NOTICE} The call would do this:`,
+    inline(effect, 2000),
+    isDryRun && hazards.length > 0 && `It has hazards, and needs ${acceptArgument(hazards)}.`,
+    statusSummary(reply),
+  );
 }
 
 export function planText(reply: PlanReply): string {

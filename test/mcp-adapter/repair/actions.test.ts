@@ -54,9 +54,11 @@ test.concurrent('a dry run gives the same reply as the repair, and changes nothi
   const events = await eventCount(id);
   const dry = await repair(id, 'reset', { step: 1, dryRun: true });
   expect(dry.repeated_steps).toMatchObject([{ ordinal: 1 }]);
+  expect(dry.summary).toMatch(/^This was a dry run/);
   expect(await eventCount(id)).toBe(events);
 
-  const { effect, repeated_steps: repeated } = await repair(id, 'reset', { step: 1 });
+  const { effect, repeated_steps: repeated, summary } = await repair(id, 'reset', { step: 1 });
+  expect(summary).not.toContain('dry run');
   expect([effect, repeated]).toEqual([dry.effect, dry.repeated_steps]);
   expect((await stack.mcp.finish(id)).status).toBe('COMPLETED');
   expect(stack.receiver.callsTo('/dry-first')).toHaveLength(2);

@@ -179,9 +179,11 @@ test('a call with one attempt that was cut off is not repeated unasked, by a res
   const reset = { executionId: 'cut', action: 'reset', step: 2 };
   expect(await stack.mcp.refusal('workflow_execution_repair', reset)).toContain('outcome_unknown');
   const preview = await stack.mcp.call('workflow_batch', { action: 'reset', executionIds: ['cut'] });
-  expect(preview.hazards).toEqual({ outcome_unknown: 1 });
+  expect(preview.examples[0].reason).toMatch(/left as it is.*no step is at fault/);
 
   await f.handle('cut').terminate();
+  const ofRetry = await stack.mcp.call('workflow_batch', { action: 'retry', executionIds: ['cut'] });
+  expect(ofRetry.hazards).toEqual({ outcome_unknown: 1 });
   paying.open();
   await until(() => s.ledger.includes('pay'));
   await plannedWith('cut', s.ledger, ['outcome_unknown']);
