@@ -27,7 +27,8 @@ let reader: Mcp;
 let readOnlyTools: string[];
 
 beforeAll(async () => {
-  f = await observe(await startStockServer(['limit.historyCount.error=60', 'frontend.activityAPIsEnabled=true']));
+  // A limit on the number of events would also end the workflows in which Temporal runs its schedules.
+  f = await observe(await startStockServer(['limit.historySize.error=2000000', 'frontend.activityAPIsEnabled=true']));
   await startForeignWorker(f.env, ['--replaying']);
   const [token] = /\S+/.exec((await f.cli('token', 'create', 'reader')).stdout)!;
   const port = await freePort();
@@ -202,7 +203,7 @@ const SITUATIONS: Record<Exclude<DiagnosisCode, 'UNKNOWN'>, Situation> = {
   CANCELED: changed('sleeps', 'WAITING_FOR_TIMER', (id) => f.handle(id).cancel()),
   TERMINATED: changed('sleeps', 'WAITING_FOR_TIMER', (id) => f.handle(id).terminate()),
   HISTORY_LIMIT: byHand(async ({ id }) => {
-    for (let sent = 0; sent < 65; sent++) await f.handle(id).signal('more').catch(String);
+    for (let sent = 0; sent < 8; sent++) await f.handle(id).signal('more', 'x'.repeat(400_000)).catch(String);
   }),
   CONTINUED_AS_NEW: {
     async make() {
