@@ -126,13 +126,7 @@ export class Messages {
       Object.assign(handle, { [InternalWorkflowSignalOptionsSymbol]: { requestId } });
       return this.gateway.call(theExecution(workflowId), () => handle.signal(name, ...args), { change: 'signalled' });
     }
-    return this.#askWorker(workflowId, kind, () => handle.executeUpdate(name, { args, updateId: requestId })).catch(
-      (error: unknown) => {
-        if (!hasClosed(error)) throw error;
-        // An older server refuses the repeat of an update once the run has closed, but still has its outcome.
-        return this.#askWorker(workflowId, kind, () => handle.getUpdateHandle(requestId).result());
-      },
-    );
+    return this.#askWorker(workflowId, kind, () => handle.executeUpdate(name, { args, updateId: requestId }));
   }
 
   /** It reaches any run that has continued from the given one, and none that has taken the id since. */
