@@ -1,4 +1,5 @@
 import { claimsIn, formatClaim } from '../../project/rate-limit-workers.js';
+import { PacedSlots } from '../../worker/rate-limits/paced-slots.js';
 import { claimsToRepeat, sharesOf } from '../../worker/rate-limits/share.js';
 
 const NOW = 1_000_000;
@@ -44,4 +45,21 @@ test('a call that counts for longer than Temporal lists its worker is listed aga
   expect(claimsToRepeat(claimsIn(polls), NOW)).toMatchObject([
     { startedAt: 1, revision: 1, calls: 1, busyUntil: NOW + 3_600_000, hasLeft: true },
   ]);
+});
+
+test('a worker learns at once of a call that counts for long, so that it can tell the others before it is killed', async () => {
+  const { signal } = new AbortController();
+  const slots = new PacedSlots(3_600_000);
+  slots.setShare(1);
+  const learnt: string[] = [];
+  const ofMinute = slots.busyBeyond(Date.now() + 60_000, signal).then(() => learnt.push('minute'));
+  void slots.busyBeyond(Date.now() + 86_400_000, signal).then(() => learnt.push('day'));
+  await slots.reserveSlot({}, signal);
+  await new Promise(setImmediate);
+  expect(learnt).toEqual([]);
+
+  slots.markSlotUsed();
+  await ofMinute;
+  await new Promise(setImmediate);
+  expect(learnt).toEqual(['minute']);
 });

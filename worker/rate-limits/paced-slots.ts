@@ -42,18 +42,23 @@ export class PacedSlots implements CustomSlotSupplier<ActivitySlotInfo> {
   setShare(calls: number): void {
     this.#burst = Math.min(calls, Math.max(1, Math.floor((calls * 1000) / this.periodMs)));
     if (calls > 0) this.#countsMs = Math.min(LONGEST_MS, Math.ceil((this.#burst * this.periodMs) / calls));
-    this.#events.emit('room');
+    this.#events.emit('change');
+  }
+
+  /** Waits until a call has begun that holds others back beyond `time`, or `signal` aborts. */
+  async busyBeyond(time: number, signal: AbortSignal): Promise<void> {
+    while (this.#busyUntil <= time && !signal.aborted) await this.#change(signal);
   }
 
   /** Waits for the SDK to end its open polls, as it does when it shuts down. A worker that has failed may never. */
   async pollsEnded(): Promise<void> {
     const signal = AbortSignal.timeout(ENDING_MS);
-    while (this.#polling > 0 && !signal.aborted) await this.#room(signal);
+    while (this.#polling > 0 && !signal.aborted) await this.#change(signal);
   }
 
   async reserveSlot(_: unknown, signal: AbortSignal): Promise<SlotPermit> {
     while (this.used >= this.#burst || this.#polling + this.#running >= LIMITS.concurrency) {
-      await this.#room(signal);
+      await this.#change(signal);
       signal.throwIfAborted();
     }
     this.#polling++;
@@ -72,19 +77,20 @@ export class PacedSlots implements CustomSlotSupplier<ActivitySlotInfo> {
     this.#busyUntil = Math.max(this.#busyUntil, serverNow() + this.#countsMs);
     const forget = (): void => {
       this.#recent--;
-      this.#events.emit('room');
+      this.#events.emit('change');
     };
     setTimeout(forget, this.#countsMs).unref();
+    this.#events.emit('change');
   }
 
   releaseSlot({ slotInfo }: SlotReleaseContext<ActivitySlotInfo>): void {
     if (slotInfo) this.#running--;
     else this.#polling--;
-    this.#events.emit('room');
+    this.#events.emit('change');
   }
 
-  /** Resolves when there may be room, or `signal` aborts. */
-  #room(signal: AbortSignal): Promise<unknown> {
-    return once(this.#events, 'room', { signal }).catch(() => undefined);
+  /** Resolves when the share or its use changes, or `signal` aborts. */
+  #change(signal: AbortSignal): Promise<unknown> {
+    return once(this.#events, 'change', { signal }).catch(() => undefined);
   }
 }

@@ -70,12 +70,24 @@ export class Share {
         if (++failures === 2)
           log.warn(`A rate limit's calls wait until Temporal lists its workers: ${messageOf(error)}`);
       }
-      await delay(RENEW_MS, undefined, { signal: leaving }).catch(() => undefined);
+      // Until then the others leave this worker's share alone, even if it is killed now.
+      const keptUntil = Math.max(this.#claim.busyUntil, this.#listedAt + SILENCE_MS);
+      await this.#pause(failures > 0 ? Infinity : keptUntil, leaving);
     }
     slots.setShare(0);
     await slots.pollsEnded();
     this.#revise({ busyUntil: slots.busyUntil, hasLeft: true });
     await this.list.enter(formatClaim(this.#claim)).catch(() => undefined);
+  }
+
+  /** Waits for the next renewal. A call that counts beyond `keptUntil` ends the wait, since the others must learn of it. */
+  async #pause(keptUntil: number, leaving: AbortSignal): Promise<void> {
+    const over = new AbortController();
+    await Promise.race([
+      delay(RENEW_MS, undefined, { signal: leaving }).catch(() => undefined),
+      this.slots.busyBeyond(keptUntil, over.signal),
+    ]);
+    over.abort();
   }
 
   async #renew(): Promise<void> {
