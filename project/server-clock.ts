@@ -9,10 +9,16 @@ const KEPT_MS = 60_000;
 
 // A process talks to one Temporal, so it has one such clock, as it has one of its own.
 let offsetMs = 0;
+let isUnreadable = false;
 
 /** Until the server's clock has been read, this machine's stands in. */
 export function serverNow(): number {
   return Date.now() + offsetMs;
+}
+
+/** Whether the server's clock could not be read, so that `serverNow()` may be off. */
+export function isClockInDoubt(): boolean {
+  return isUnreadable;
 }
 
 /** Keeps `serverNow()` right. Temporal has no call that tells its time, so this reads the time of a poll. */
@@ -40,7 +46,10 @@ export class ServerClock {
     this.#dueAt = performance.now() + KEPT_MS;
     return (this.#reading ??= this.#read()
       .catch(() => undefined)
-      .finally(() => (this.#reading = undefined)));
+      .finally(() => {
+        this.#reading = undefined;
+        isUnreadable = !this.#wasRead;
+      }));
   }
 
   async #read(): Promise<void> {

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { unlessNotFound } from '../../../core/errors.js';
 import { mapLimited } from '../../../core/map-limited.js';
-import { serverNow } from '../../../project/server-clock.js';
+import { isClockInDoubt, serverNow } from '../../../project/server-clock.js';
 import type { Temporal } from '../../temporal/connect.js';
 import type { Facts, NexusTarget } from '../../trail/diagnosis/diagnosis.js';
 import { queuedNexusOperations, queuesToDescribe } from '../../trail/diagnosis/worker-rules.js';
@@ -43,7 +43,7 @@ export class FactFinder {
       needsChildren ? childStatesOf(this.clients.executions, [run]) : undefined,
       this.#cronKeepsFailing(execution),
     ]);
-    return { execution, now, queues, nexusTargets, cronKeepsFailing, ...children };
+    return { execution, now, isClockInDoubt: isClockInDoubt(), queues, nexusTargets, cronKeepsFailing, ...children };
   }
 
   /** Without it the rules say that they do not know. */

@@ -64,6 +64,8 @@ export interface Facts {
   readonly execution: Execution;
   /** For a file, the time of its last event. */
   readonly now: number;
+  /** `now` is by this machine's clock, since Temporal's could not be read. */
+  readonly isClockInDoubt?: boolean;
   /** The task queues that could be described. */
   readonly queues: ReadonlyMap<string, TaskQueue>;
   /** By the endpoint's name. */

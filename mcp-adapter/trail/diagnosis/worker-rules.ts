@@ -184,17 +184,31 @@ function nobodyPolls(facts: Facts, task: UnservedTask, serving: TaskQueue): Find
   };
 }
 
+/**
+ * A clock that is ahead makes a live worker look silent. Temporal measures the age of a queue's oldest task by its own
+ * clock, and a task that is queued has waited no longer than that, which gives the latest that the time can be.
+ */
+function boundedByBacklog(facts: Facts, { taskQueue, type, since }: UnservedTask): Facts {
+  const backlog = facts.queues.get(taskQueue)?.backlog?.[type];
+  return facts.isClockInDoubt && backlog ? { ...facts, now: Math.min(facts.now, since + backlog.ageMs) } : facts;
+}
+
 export const noWorkflowWorker: Rule = (facts) => {
-  const { execution, now } = facts;
-  const { task, taskQueue } = execution;
-  const queue = servingQueue(facts, taskQueue);
-  if (task?.state !== 'scheduled' || !queue || queue.workers?.some(({ workflowSlots }) => isFull(workflowSlots)))
-    return undefined;
+  const { task, taskQueue, run } = facts.execution;
+  if (task?.state !== 'scheduled') return undefined;
+  const unserved = { taskQueue, type: 'workflow', since: task.since } as const;
+  const bounded = boundedByBacklog(facts, unserved);
+  const queue = servingQueue(bounded, taskQueue);
+  if (!queue || queue.workers?.some(({ workflowSlots }) => isFull(workflowSlots))) return undefined;
+  const { now } = bounded;
   const lastPoll = lastSeen(queue.workflowPollers);
-  const patience = execution.run.task?.isSticky ? PICKUP_MS.sticky : PICKUP_MS.normal;
+  const patience = run.task?.isSticky ? PICKUP_MS.sticky : PICKUP_MS.normal;
   // A worker with a backlog polls all the time, so silence for as long as the task has waited is no mere load.
-  const isSilent = now - lastPoll > POLL_SILENCE_MS || now - Math.max(task.since, lastPoll) > patience;
-  return isSilent ? nobodyPolls(facts, { taskQueue, type: 'workflow', since: task.since }, queue) : undefined;
+  const isPassedOver = now - Math.max(task.since, lastPoll) > patience;
+  // Behind older tasks the bound is too loose to measure a few seconds since a poll.
+  const mayBeLoad = facts.isClockInDoubt && lastPoll > task.since;
+  const isSilent = now - lastPoll > POLL_SILENCE_MS || (isPassedOver && !mayBeLoad);
+  return isSilent ? nobodyPolls(facts, unserved, queue) : undefined;
 };
 
 /** A worker whose activity slots are full stops polling for them, but still beats and polls for workflow tasks. */
@@ -219,10 +233,12 @@ function mayBeFull(
 
 export const noActivityWorker: Rule = (facts) => {
   for (const { step, substep, taskQueue } of openActivities(facts.execution, 'PENDING')) {
-    const queue = servingQueue(facts, taskQueue);
     const since = substep.pending?.dueAt ?? substep.startedAt;
-    if (queue && since <= facts.now && !mayBeFull(facts, taskQueue, queue))
-      return nobodyPolls(facts, { taskQueue, type: 'activity', since, step }, queue);
+    const unserved = { taskQueue, type: 'activity', since, step } as const;
+    const bounded = boundedByBacklog(facts, unserved);
+    const queue = servingQueue(bounded, taskQueue);
+    if (queue && since <= facts.now && !mayBeFull(bounded, taskQueue, queue))
+      return nobodyPolls(facts, unserved, queue);
   }
   return undefined;
 };
