@@ -33,7 +33,9 @@ async function chain() {
   const path = `/${randomUUID()}`;
   stack.receiver.on(path, (_call, count) => ({ status: count === 3 ? 503 : 200 }));
   const send = post('send', path, { name: 'Send a page', retry: { delay: '10ms' }, verify: [{ that: 'true' }] });
-  stack.flow('pages', { steps: [{ id: 'each', forEach: [...Array(16).keys()], concurrency: 2, steps: [send] }] });
+  const each = { id: 'each', forEach: [...Array(16).keys()], concurrency: 2, steps: [send] };
+  // It may continue as new after the last item. The step after them gives the last run a step in any case.
+  stack.flow('pages', { steps: [each, post('close', `${path}/close`, { name: 'Close the book' })] });
   const { executionId } = await stack.mcp.run('pages');
   const steps = await stack.mcp.steps(executionId);
   expect(steps[0].runId).not.toBe(steps.at(-1).runId);

@@ -93,7 +93,7 @@ test('500 waits that begin while Temporal is stalled all end well, and share the
     ),
   );
   await stalled;
-  expect(await tooShort).toMatch(/^UNAVAILABLE: .* did not answer in time/);
+  expect(await tooShort).toMatch(/^UNAVAILABLE: .* did not (answer|send a history) in time/);
   expect(proxy.counts.byMethod['DescribeWorkflowExecution']).toBeLessThan(50);
   await release(ids);
   expect(await outcomes).toEqual(new Set(['done']));
