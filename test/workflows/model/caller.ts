@@ -86,7 +86,10 @@ export class Caller {
   async #decide(executionId: string, { path, message, questionId }) {
     const { ledger } = this.played;
     const [at, input] = message.split(' ');
-    if (this.#interruptAt(at)) return this.#interruption;
+    if (this.#interruptAt(at)) {
+      ledger.undecided.push({ at, round: ledger.round });
+      return this.#interruption;
+    }
     const earlier = this.#questions.get(`${executionId} ${path}`);
     this.#questions.set(`${executionId} ${path}`, { message, questionId });
     // With the id of that question, and with none.

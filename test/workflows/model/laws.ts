@@ -7,7 +7,8 @@ import { evaluate } from './reference.js';
 const named = ({ n, role, at }: Entry) => `${role} ${at} (entry ${n})`;
 const isSameCall = (a: Entry, b: Entry) => a.at === b.at && a.role === b.role;
 
-function oneCallOneKey({ ledger }: Case) {
+function oneCallOneKey(played: Case) {
+  const { flow, ledger } = played;
   for (const entry of ledger.entries.filter(({ key }) => key)) {
     const first = ledger.entries.find(({ key }) => key === entry.key)!;
     if (!isSameCall(first, entry) || first.input !== entry.input)
@@ -20,7 +21,12 @@ function oneCallOneKey({ ledger }: Case) {
     if (!before) continue;
     const wasUndone = (ledger.undoOf(before)?.n ?? Infinity) < effect.n;
     const wasRepeated = ledger.wasRepeated(before, effect.round);
-    if (effect.key !== before.key && !wasUndone && !wasRepeated)
+    // A retry knows a list's items from a child's last attempt. That an earlier one came further is a hazard.
+    const wasAnnounced =
+      childAround(flow, before.at) &&
+      failuresRetriedAround(played, before).some(({ n, round }) => n > before.n && round === before.round) &&
+      ledger.wasAccepted(before, 'repeats_finished_work');
+    if (effect.key !== before.key && !wasUndone && !wasRepeated && !wasAnnounced)
       throw new Violation(1, `${named(effect)} has a new key, though ${named(before)} stands.`);
     // An undo whose answer was lost may not have worked, for all that Steptrail knows.
     const isSpent = (wasUndone && ledger.undoOf(before)!.outcome === 'answered') || (wasRepeated && isExact(effect.at));
@@ -158,7 +164,8 @@ function planNamedWhatWasRepeated(played: Case) {
       entry.role !== 'undo' &&
       (entry.round > before.round || entry.n > (ledger.undoOf(before)?.n ?? Infinity)) &&
       entry.round < ledger.round;
-    if (isTakenBack && ledger.entries.some(isBegunAnew)) continue;
+    const isAskedAnew = ({ at, round }) => at === again.at && round > before.round && round < ledger.round;
+    if (isTakenBack && (ledger.entries.some(isBegunAnew) || ledger.undecided.some(isAskedAnew))) continue;
     if (failuresRetriedAround(played, again).some(({ round, n }) => round === again.round && n < again.n)) continue;
     throw new Violation('plan', `${named(again)} repeats ${named(before)}, and the dry run did not name it.`);
   }

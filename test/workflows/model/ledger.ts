@@ -40,6 +40,8 @@ export class Ledger {
   runs: Run[] = [];
   /** Those that Steptrail acknowledged. */
   signals: { value: string; round: number }[] = [];
+  /** The approvals at which a run was stopped before anyone had decided. */
+  undecided: { at: string; round: number }[] = [];
   #count = 0;
 
   get round() {

@@ -1,6 +1,6 @@
 /** Plays one case: it starts the flow, retries it as the history says, and checks the laws whenever a run has closed. */
 import { until } from '../../support/until.js';
-import { holdersOf, isExact } from './addresses.js';
+import { holdersOf, isExact, isWithin } from './addresses.js';
 import { Caller } from './caller.js';
 import { allSteps, generateFlow, outline } from './flow.js';
 import { generateHistory, type Round } from './history.js';
@@ -26,7 +26,12 @@ function choicesFor({ seed, flow, ledger }: Case, round: Round) {
   // A child whose step has made a `recover` or a `write` can be repeated only as a whole.
   const isWhole = (path: string) =>
     !holdersOf(flow, path).some(({ kind, recover, store }) => kind === 'child' && (recover ?? store));
-  const choices = [...new Set(paths.filter(isExact).filter(isWhole))].sort();
+  // A retry knows a child's steps from its last attempt, which may not have come as far as an earlier one.
+  const hasFailedIn = (holder: string) =>
+    ledger.entries.some(({ at, outcome }) => outcome !== 'answered' && isWithin(at, holder));
+  const isKnown = (path: string) =>
+    !holdersOf(flow, path).some(({ kind, attempts, at }) => kind === 'child' && attempts > 1 && hasFailedIn(at));
+  const choices = [...new Set(paths.filter(isExact).filter(isWhole).filter(isKnown))].sort();
   const repeats = round.repeats && choices.length > 0;
   return { repeat: repeats ? [randomFrom('repeat', seed, ledger.round).pick(choices)] : [], keep: [] };
 }
