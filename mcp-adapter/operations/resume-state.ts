@@ -27,7 +27,7 @@ import { isRecoverCall } from '../trail/effects.js';
 import { detailsOf, recordedErrorOf } from '../trail/failure.js';
 import { recordedApproval } from '../trail/resume-approvals.js';
 import type { Survey } from '../trail/resume-survey.js';
-import type { Step, Substep } from '../trail/step.js';
+import { latestByPath, type Step, type Substep } from '../trail/step.js';
 import type { PayloadValue } from '../trail/value.js';
 import { storedState } from './stored-state.js';
 
@@ -95,19 +95,23 @@ async function sentByPath(
   survey: Survey,
   changed: ReadonlySet<string>,
 ): Promise<Map<string, Sent>> {
-  const { standing, settled } = survey.achieved;
+  const { attempts, standing, settled } = survey.achieved;
   const excused = new Set(survey.achieved.excused);
   // Earlier releases did not record the error that a container's `recover` saw, and its steps may have read that.
   const hasNoCause = (path: string): boolean =>
     enclosingPaths(path).some(
       (holder) => settled.has(holder) && !settled.get(holder)?.cause && path.startsWith(`${holder}/recover`),
     );
+  // An attempt that ended in its backoff has sent nothing, and the write of the one before it may stand.
+  const lastCallers = latestByPath(attempts.filter((step) => step.status !== 'COMPLETED' && mainCallOf(step)));
+  const senderOf = (step: Step): Step =>
+    step.status !== 'COMPLETED' && survey.writes.has(step) ? (lastCallers.get(step.path) ?? step) : step;
   const begun = standing.filter(({ status }) => status !== 'SKIPPED');
   const entries = await mapLimited(begun, async (step): Promise<[string, Sent]> => {
     const letter = standingOf(survey, step);
     const isKeptFailure = excused.has(step) && survey.isKept(step.path);
     if (letter === STANDING.kept || isKeptFailure || hasNoCause(step.path)) return [step.path, letter];
-    return [step.path, `${letter}${changed.has(step.path) ? CHANGED : await digestOfSent(decoder, step)}`];
+    return [step.path, `${letter}${changed.has(step.path) ? CHANGED : await digestOfSent(decoder, senderOf(step))}`];
   });
   return new Map(entries);
 }

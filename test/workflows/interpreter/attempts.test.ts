@@ -1,9 +1,10 @@
 /** What the laws ask of the attempts of a container or a child, and of a retry that ends early. */
 import { handler, helpersFor, QUICKLY } from '../../support/flows.js';
 import { post, startStack, type Stack } from '../../support/stack.js';
+import { until } from '../../support/until.js';
 
 let stack: Stack;
-const { bodies, broken, keys, retry } = helpersFor(() => stack);
+const { bodies, broken, keys, retry, stop } = helpersFor(() => stack);
 const run = (name: string, steps: object[]) => stack.mcp.run(stack.flow(name, { steps }));
 const TWICE = { retry: { attempts: 2, ...QUICKLY } };
 const DRAFT = '${{ steps.draft.output.body }}';
@@ -41,6 +42,18 @@ beforeAll(async () => {
         }`,
     },
   });
+});
+
+test.concurrent('a write is compared by its last call, also if the run ended in the backoff after that', async () => {
+  const pay = post('pay', '/backoff/pay', { verify: [{ that: 'false' }], retry: { attempts: 2, delay: '1h' } }, DRAFT);
+  const executionId = await stack.mcp.start(stack.flow('backoff', { steps: [draft('/backoff'), pay] }));
+  await until(async () => (await stack.mcp.steps(executionId)).some(({ attempt }) => attempt === 2));
+  await stop(executionId);
+  await stack.mcp.finish(executionId);
+  await stack.mcp.call('workflow_execution_retry', { executionId, repeat: ['draft'] });
+  await until(async () => bodies('/backoff/pay').length > 1 || (await stack.mcp.status(executionId)) === 'FAILED');
+  expect(bodies('/backoff/pay')).toEqual([1]);
+  expect((await stack.mcp.finish(executionId)).error.type).toBe('STALE');
 });
 
 describe('a write of a failed attempt', () => {
