@@ -1,5 +1,6 @@
 /** What MCP's requests mean, for one caller and any revision. legacy-server.ts and modern-server.ts join it to an SDK. */
 import { clip, textBytes } from '../../core/json.js';
+import { memoized } from '../../core/memoized.js';
 import { portableSchema } from '../../core/portable-schema.js';
 import { suggest } from '../../core/suggest.js';
 import { VERSION } from '../../project/package.js';
@@ -56,10 +57,10 @@ interface CallResult {
 
 type ServedTool = Omit<ListedTool, 'outputSchema'> & Partial<ListedTool>;
 
-function portableListingOf(tool: Tool): ListedTool {
+const portableListingOf = memoized((tool: Tool): ListedTool => {
   const listing = listingOf(tool);
   return { ...listing, inputSchema: portableSchema(listing.inputSchema) };
-}
+});
 
 function textBlock(text: string): CallResult['content'] {
   return [{ type: 'text', text: textBytes(text) <= TEXT_BYTES ? text : clip(text, TEXT_BYTES) }];

@@ -1,5 +1,7 @@
 /** Finds the values that a run holds under well-known credential names. */
 import { isCredentialName, mayHoldCredentialName } from '../../core/credentials.js';
+import { memoized } from '../../core/memoized.js';
+import type { Closed, Started } from './events.js';
 import { recordedErrorOf, type Failure } from './failure.js';
 import { credentialsByName } from './hide-credentials.js';
 import { isDistinctive, KnownCredentials } from './known-credentials.js';
@@ -35,29 +37,23 @@ function inFailure(failure: Failure | undefined): string[] {
   ];
 }
 
-/** What was found in each part of a history. A part never changes, so an open run is not searched twice. */
-const found = new WeakMap<object, readonly string[]>();
+// A part of a history never changes, so each is searched once, however often an open run is read.
+const inStart = memoized(({ input }: Started) => credentialsInPayloads(input));
+const inOperation = memoized(({ input, note, end }: Operation) => [
+  ...credentialsInPayloads([...input, ...(end?.output ?? [])]),
+  ...inValue(note),
+  ...inFailure(end?.failure),
+]);
+const inClose = memoized(({ result = [], failure }: Closed) => [
+  ...credentialsInPayloads(result),
+  ...inFailure(failure),
+]);
 
-function once<Part extends object>(part: Part | undefined, find: (part: Part) => string[]): readonly string[] {
-  if (!part) return [];
-  const values = found.get(part) ?? find(part);
-  found.set(part, values);
-  return values;
-}
-
-function inOperation({ input, note, end }: Operation): string[] {
-  return [...credentialsInPayloads([...input, ...(end?.output ?? [])]), ...inValue(note), ...inFailure(end?.failure)];
-}
-
-function inRun({ start, operations, close }: RunHistory): string[] {
-  return [
-    ...once(start, ({ input }) => credentialsInPayloads(input)),
-    ...operations.flatMap((operation) => once(operation, inOperation)),
-    ...once(close, ({ result = [], failure }) => [...credentialsInPayloads(result), ...inFailure(failure)]),
-  ];
-}
-
-export const credentialsInRun = (run: RunHistory): readonly string[] => once(run, inRun);
+export const credentialsInRun = memoized(({ start, operations, close }: RunHistory): readonly string[] => [
+  ...(start ? inStart(start) : []),
+  ...operations.flatMap((operation) => inOperation(operation)),
+  ...(close ? inClose(close) : []),
+]);
 
 export function credentialsOf(runs: readonly RunHistory[]): KnownCredentials {
   return new KnownCredentials(() => runs.flatMap(credentialsInRun));
