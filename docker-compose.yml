@@ -1,4 +1,4 @@
-# Steptrail for a team, on one host. docs/deployment.md says how to start it.
+# Steptrail for a team, on one host. docs/reference/deployment.md says how to start it.
 name: steptrail
 
 x-database-password: &database-password ${POSTGRES_PASSWORD:?Set it in .env, to the output of openssl rand -hex 24}

@@ -1,4 +1,4 @@
-// Measures Steptrail beside its baselines, and prints a Markdown table. docs/performance.md gives the method.
+// Measures Steptrail beside its baselines, and prints a Markdown table. docs/internals/performance.md gives the method.
 import { cpus, loadavg, totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
 import { time } from './measure.js';

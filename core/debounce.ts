@@ -1,5 +1,5 @@
 /**
- * What `debounce` stores, as docs/formats.md describes it. The first start of a key makes an execution whose first run
+ * What `debounce` stores, as docs/internals/formats.md describes it. The first start of a key makes an execution whose first run
  * only waits. Later starts are signals to that very run, which then continues as new with the last of them. Temporal does
  * not let a run close while it has an unread signal, so a start is either taken by that run or refused, and never lost.
  */

@@ -1,4 +1,4 @@
-/** The limits that docs/language.md states. */
+/** The limits that docs/reference/language.md states. */
 export const LIMITS = {
   definitionBytes: 512 * 1024,
   steps: 1000,

@@ -1,4 +1,4 @@
-/** Names that Temporal stores, so they are permanent. docs/formats.md lists them. */
+/** Names that Temporal stores, so they are permanent. docs/internals/formats.md lists them. */
 import type { RunEnvironment } from './action-call.js';
 import type { Debounced, DebounceWait } from './debounce.js';
 import { isRecord } from './json.js';

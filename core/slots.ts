@@ -1,4 +1,4 @@
-/** What runs and the keeper of a concurrency key say to each other. Temporal stores it, and docs/formats.md describes it. */
+/** What runs and the keeper of a concurrency key say to each other. Temporal stores it, and docs/internals/formats.md describes it. */
 
 /** The type of the workflow that keeps one key's slots, and the start of its id. */
 export const KEEPER_WORKFLOW = 'steptrail.slots';

@@ -18,7 +18,7 @@ connections:
 rateLimits:
   crm: { limit: 5, per: 1s }
 
-# For flows/investigate.yaml. Any model that can call tools will do: see docs/agents.md.
+# For flows/investigate.yaml. Any model that can call tools will do: see docs/reference/agents.md.
 models:
   default:
     provider: openai-compatible

@@ -4,7 +4,7 @@ import { RATE_LIMIT_WORKERS_QUEUE } from '../core/names.js';
 import { sha256 } from './hash.js';
 import { PollerList, type ListedPoller } from './poller-list.js';
 
-/** What a worker says, as the identity of a poll. docs/formats.md describes it. */
+/** What a worker says, as the identity of a poll. docs/internals/formats.md describes it. */
 export interface Claim {
   readonly startedAt: number;
   readonly identity: string;

@@ -1,7 +1,7 @@
 import { SteptrailError } from '../core/errors.js';
 import type { Endpoint } from './target.js';
 
-/** Before it, a SQL store's lists find no open run, so that all would look healthy. docs/compatibility.md states it. */
+/** Before it, a SQL store's lists find no open run, so that all would look healthy. docs/internals/compatibility.md states it. */
 const OLDEST = { major: 1, minor: 27, cli: '1.3' };
 
 /** @param version As GetSystemInfo gives it. A server that does not tell its version is taken to be recent. */

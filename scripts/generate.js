@@ -78,7 +78,7 @@ function settingsEditorSchema() {
 
 const index = CATALOG.map(({ name, title }) => `| [\`${name}\`](#${name}) | ${title} |`);
 const files = {
-  'docs/tools.md': [
+  'docs/reference/tools.md': [
     '<!-- Written by `npm run generate`, from the catalog and scripts/tools-intro.md. -->',
     readFileSync('scripts/tools-intro.md', 'utf8'),
     ['| Tool | Does |', '| --- | --- |', ...index].join('\n'),

@@ -16,7 +16,7 @@ const RETENTION_SECONDS = 90 * 86_400;
 const START_TIMEOUT_MS = 90_000;
 const STOP_GRACE_MS = 5000;
 
-/** The stock settings suit a cluster, and make each step of a lone run wait on polling limits. docs/performance.md has the gain. */
+/** The stock settings suit a cluster, and make each step of a lone run wait on polling limits. docs/internals/performance.md has the gain. */
 const TUNING = {
   'system.enableActivityEagerExecution': true,
   'history.transferProcessorMaxPollRPS': 2000,

@@ -1,5 +1,5 @@
 /**
- * What is stored beside a file that is appended to, in `.steptrail-appends/NAME/`. docs/formats.md describes it.
+ * What is stored beside a file that is appended to, in `.steptrail-appends/NAME/`. docs/internals/formats.md describes it.
  *
  * Each append is a numbered entry that holds its offset and its content. Only one worker can create a given number,
  * which puts appends in order with no lock. The file `keys` lists the appends that have been written.

@@ -1,4 +1,4 @@
-// Kills and stalls Steptrail's processes while runs execute, then holds the runs against a ledger. docs/performance.md has more.
+// Kills and stalls Steptrail's processes while runs execute, then holds the runs against a ledger. docs/internals/performance.md has more.
 import { createHash } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
 import { parseArgs } from 'node:util';

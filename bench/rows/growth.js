@@ -1,4 +1,4 @@
-/** Runs that are wide, or that carry much. docs/scale.md gives the method. */
+/** Runs that are wide, or that carry much. docs/internals/scale.md gives the method. */
 import assert from 'node:assert/strict';
 import { mapLimited } from '../../dist/core/map-limited.js';
 import { time, whole } from '../measure.js';

@@ -1,4 +1,4 @@
-/** Large values, and a store that cannot take them. docs/scale.md gives the method. */
+/** Large values, and a store that cannot take them. docs/internals/scale.md gives the method. */
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';

@@ -24,7 +24,7 @@ steps:
       message: ${{ inputs.sha }} is healthy on staging. Deploy it to production?
       fields:
         percent: { type: integer, minimum: 1, maximum: 100, default: 10, description: Its share of the traffic. }
-      # A file stands for the team's chat. docs/approvals.md shows the same with `http`.
+      # A file stands for the team's chat. docs/reference/approvals.md shows the same with `http`.
       notify:
         uses: file.write
         with:

@@ -52,7 +52,7 @@ const TOOLS = [
 /** Each tool with its own name, arguments and reply. */
 export type CatalogTool = (typeof TOOLS)[number];
 
-/** Every surface and docs/tools.md come from this list. */
+/** Every surface and docs/reference/tools.md come from this list. */
 export const CATALOG: readonly Tool[] = TOOLS;
 
 export function findTool(name: string): Tool | undefined {

@@ -10,7 +10,7 @@ const RESOURCES = [
     title: 'The workflow language',
     description: 'How to write a YAML flow: every key, action and expression.',
     mimeType: 'text/markdown',
-    read: () => readFile(packageFile('docs/language.md'), 'utf8'),
+    read: () => readFile(packageFile('docs/reference/language.md'), 'utf8'),
   },
   {
     uri: 'steptrail://flow.schema.json',

@@ -42,7 +42,7 @@ export interface Schedule extends StoredTiming {
   readonly createdAt: number;
 }
 
-/** What a schedule puts in the memo of its runs. docs/formats.md describes it. */
+/** What a schedule puts in the memo of its runs. docs/internals/formats.md describes it. */
 export interface ScheduleMemo extends RunMemo {
   /** On a schedule that a sync made. The hash is of its input, which may be offloaded. */
   readonly declared?: { readonly scheduleId: string; readonly inputHash: string };

@@ -8,8 +8,8 @@ test('each patch is in a stored history. For a new one, add to patch-scenarios.j
   expect(Object.keys(histories).filter((id) => histories[id].length === 0)).toEqual([]);
 });
 
-test('docs/formats.md lists the same patches as the code has', () => {
-  const [section] = /^## Patches$[^]*?^## /m.exec(readFileSync(`${ROOT}docs/formats.md`, 'utf8'))!;
+test('docs/internals/formats.md lists the same patches as the code has', () => {
+  const [section] = /^## Patches$[^]*?^## /m.exec(readFileSync(`${ROOT}docs/internals/formats.md`, 'utf8'))!;
   const listed = [...section.matchAll(/^\| `([\w-]+?)(?:-N)?` /gm)].map(([, id]) => `steptrail.${id}`);
   expect(listed.sort()).toEqual(Object.keys(histories).sort());
 });

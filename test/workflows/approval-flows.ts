@@ -41,7 +41,7 @@ const IN_CODE = `
 
 export const FILES = {
   'flows/code.ts': IN_CODE,
-  ...Object.fromEntries(blocksOf('typescript', 'ts').map((text) => [/^\/\/ (.*)/.exec(text)?.[1], text])),
+  ...Object.fromEntries(blocksOf('reference/typescript', 'ts').map((text) => [/^\/\/ (.*)/.exec(text)?.[1], text])),
   'flows/in_yaml.yaml': { name: 'in_yaml', ...release('/in_yaml') },
 };
 

@@ -78,7 +78,7 @@ test.concurrent(
   },
 );
 
-test.concurrent('the flow in docs/typescript.md', async () => {
+test.concurrent('the flow in docs/reference/typescript.md', async () => {
   const id = await stack.mcp.start('order', { product: 'tea' });
   await approve(id, 'review', { values: { quantity: 2 } });
   expect((await stack.mcp.finish(id)).result).toEqual({ cents: 900, by: ME });

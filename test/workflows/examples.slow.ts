@@ -17,7 +17,10 @@ beforeAll(async () => {
   const examples = ['flows', 'actions', 'programs']
     .flatMap((folder) => readdirSync(join(ROOT, 'examples', folder)).map((file) => `${folder}/${file}`))
     .map((path) => [path, readFileSync(join(ROOT, 'examples', path))]);
-  const recipes = blocksOf('recipes', 'yaml').map((text) => [`flows/${/^name: (.*)/.exec(text)![1]}.yaml`, text]);
+  const recipes = blocksOf('reference/recipes', 'yaml').map((text) => [
+    `flows/${/^name: (.*)/.exec(text)![1]}.yaml`,
+    text,
+  ]);
   const [crm] = await launch(process.execPath, [join(ROOT, 'examples/programs/crm.mjs'), '0']).waitFor(/http:\S+/);
   const written = readFileSync(join(ROOT, 'examples/steptrail.yaml'), 'utf8');
   const { connections, rateLimits } = parse(written.replaceAll('http://127.0.0.1:7340', crm));
@@ -136,7 +139,7 @@ describe('recipes', () => {
   });
 
   test.concurrent('regenerating one asset leaves the others as the first job made them', async () => {
-    const { workflowIdentifier: name, projectId, input } = JSON.parse(blocksOf('recipes', 'json')[0]);
+    const { workflowIdentifier: name, projectId, input } = JSON.parse(blocksOf('reference/recipes', 'json')[0]);
     const scenes = [1, 2].map((number) => ({ number, text: 'A harbour' }));
     const first = (await stack.mcp.run(name, { scenes }, { projectId })).executionId;
     const second = (await stack.mcp.run(name, input, { projectId })).executionId;

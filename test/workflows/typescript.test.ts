@@ -11,8 +11,10 @@ import { addressOf, temporalClientOf } from './support.js';
 let stack: Stack;
 const { bodies, broken, keys, outline, retry, signal } = helpersFor(() => stack);
 
-/** The files of docs/typescript.md, each of which begins with its path. */
-const DOCUMENTED = Object.fromEntries(blocksOf('typescript', 'ts').map((text) => [/^\/\/ (.*)/.exec(text)![1], text]));
+/** The files of docs/reference/typescript.md, each of which begins with its path. */
+const DOCUMENTED = Object.fromEntries(
+  blocksOf('reference/typescript', 'ts').map((text) => [/^\/\/ (.*)/.exec(text)![1], text]),
+);
 
 const PLAIN = `
   import { condition, defineSignal, defineUpdate, executeChild, setDefaultSignalHandler, setHandler, workflowInfo } from '@temporalio/workflow';

@@ -362,7 +362,7 @@ describe('calling back', () => {
   });
 
   test('the recipe for an outside job that calls back', async () => {
-    const recipe = blocksOf('recipes', 'yaml').find((text) => text.includes('webhook:'))!;
+    const recipe = blocksOf('reference/recipes', 'yaml').find((text) => text.includes('webhook:'))!;
     stack.write({ 'flows/call-back.yaml': recipe, '.env': `STEPTRAIL_SECRET_EXPORTS="${SECRET}"` });
     stack.configure({ vars: { BRANCH: 'main', API: stack.receiver.url } });
     // The job is over before its own start has been answered.

@@ -98,5 +98,5 @@ test('a departure hides no case that used to pass', () => {
 
 test.each(Object.keys(DEPARTURES))('"%s" is needed, and the docs list it', (name) => {
   expect(failures.some(({ departure }) => departure === name)).toBe(true);
-  expect(readFileSync(`${ROOT}docs/language.md`, 'utf8')).toContain(`- ${name}`);
+  expect(readFileSync(`${ROOT}docs/reference/language.md`, 'utf8')).toContain(`- ${name}`);
 });

@@ -160,18 +160,18 @@ describe('limits', () => {
 });
 
 describe('the reference and the editor schema', () => {
-  const page = readFileSync('docs/language.md', 'utf8');
+  const page = readFileSync('docs/reference/language.md', 'utf8');
   const blocks = [...page.matchAll(/```yaml\n(.*?)```/gs)].map(([, block]) => block);
   const examples = blocks.filter((block) => block.startsWith('name:'));
   const fits = new Ajv({ strict: false }).compile(JSON.parse(readFileSync('flow.schema.json', 'utf8')));
 
-  test('each example in docs/language.md is valid', () => {
+  test('each example in docs/reference/language.md is valid', () => {
     expect(examples.length).toBe(blocks.length - 1);
     expect(examples.flatMap(problemsIn)).toEqual([]);
     expect(parseSettings('steptrail.yaml', blocks.at(-1)!).commands.allow).toEqual(['ffmpeg']);
   });
 
-  test('docs/language.md names every function', () => {
+  test('docs/reference/language.md names every function', () => {
     expect(Object.keys(FUNCTIONS).filter((name) => !new RegExp(`[\`.]${name}[\`(]`).test(page))).toEqual([]);
   });
 
