@@ -3,17 +3,21 @@ import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import tseslint from 'typescript-eslint';
 
+const BASE = ['project', 'platform', 'workflows', 'core'];
+
 /** What each layer may import beside itself. Imports only go down. */
 const LAYERS = {
-  cli: ['client', 'server', 'watcher', 'mcp-adapter', 'worker', 'activities', 'project', 'workflows', 'core'],
+  cli: ['test-runner', 'client', 'server', 'watcher', 'mcp-adapter', 'worker', 'activities', ...BASE],
+  'test-runner': ['server', 'mcp-adapter', 'worker', 'activities', ...BASE],
   console: ['client', 'mcp-adapter', 'core'],
   client: ['mcp-adapter', 'core'],
-  server: ['mcp-adapter', 'project', 'workflows', 'core'],
-  watcher: ['mcp-adapter', 'project', 'workflows', 'core'],
-  'mcp-adapter': ['project', 'workflows', 'core'],
-  worker: ['activities', 'project', 'workflows', 'core'],
-  activities: ['project', 'workflows', 'core'],
-  project: ['workflows', 'core'],
+  server: ['mcp-adapter', ...BASE],
+  watcher: ['mcp-adapter', ...BASE],
+  'mcp-adapter': BASE,
+  worker: ['activities', ...BASE],
+  activities: BASE,
+  project: ['platform', 'workflows', 'core'],
+  platform: ['workflows', 'core'],
   workflows: ['core'],
   core: [],
 };
@@ -55,7 +59,7 @@ function above(layer) {
 const NO_NODE = { regex: NODE, message: 'This code also runs where there is no Node.' };
 
 const NO_TEMPORAL_SDK = {
-  regex: '^@(temporalio|grpc)/|/temporal/(?!(lock-taken|query|run-info|sdk-clients|subjects)\\.js)',
+  regex: '^@(temporalio|grpc)/|(?<!/project)/temporal/(?!(lock-taken|query|run-info|sdk-clients|subjects)\\.js)',
   allowTypeImports: true,
   message: "Temporal's SDK is slow to load. Take its clients as arguments, and import only their types.",
 };
@@ -78,7 +82,7 @@ const ADAPTER_FOLDERS = {
     { regex: '^@(temporalio|grpc)/', message: 'The trail sees only its own events.' },
     { regex: '^(\\.\\./)+(adapter|async|caller)\\.js$', message: 'That would bring Node into the trail.' },
     notFrom(
-      ['project', 'temporal', 'operations', 'replies', 'catalog', 'tools', 'protocol'],
+      ['project', 'platform', 'temporal', 'operations', 'replies', 'catalog', 'tools', 'protocol'],
       'The trail is pure: it does no I/O, and knows no tool or reply.',
     ),
   ],

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { FailureDetails } from '../core/label.js';
 import { suggest } from '../core/suggest.js';
-import { isZodSchema } from '../project/zod-schema.js';
+import { isZodSchema } from '../project/code/zod-schema.js';
 
 export interface ActionContext {
   /** The same on each attempt of this call. Hand it to whatever must not do the work twice. */

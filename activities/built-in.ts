@@ -2,7 +2,7 @@
 import type { z } from 'zod';
 import type { Payloads } from '../project/payloads/index.js';
 import type { Project } from '../project/project.js';
-import type { Settings } from '../project/settings.js';
+import type { Settings } from '../project/settings/index.js';
 import type { Action, ActionContext } from './action.js';
 import type { ActionLog } from './attempt/watch.js';
 import type { Connections } from './connections/connection.js';

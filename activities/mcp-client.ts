@@ -3,7 +3,7 @@ import type { Readable } from 'node:stream';
 import type { Client, Transport } from '@modelcontextprotocol/client';
 import { VERSION } from '../project/package.js';
 import type { Project } from '../project/project.js';
-import type { McpServerSettings } from '../project/settings.js';
+import type { McpServerSettings } from '../project/settings/index.js';
 import type { Connection } from './connections/connection.js';
 import { codeOf, REFUSALS } from './mcp-failure.js';
 

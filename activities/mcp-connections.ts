@@ -4,7 +4,7 @@ import { mapValues, ownValue } from '../core/json.js';
 import { MASK } from '../core/masks.js';
 import { suggest } from '../core/suggest.js';
 import type { Project } from '../project/project.js';
-import type { McpServerSettings } from '../project/settings.js';
+import type { McpServerSettings } from '../project/settings/index.js';
 import { ActionError } from './action.js';
 import { Connection as ApiConnection, type ConnectionUser } from './connections/connection.js';
 import { urlUnder } from './connections/url.js';

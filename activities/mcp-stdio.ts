@@ -2,7 +2,7 @@
 import { ReadBuffer } from '@modelcontextprotocol/client';
 import { StdioClientTransport, type StdioServerParameters } from '@modelcontextprotocol/client/stdio';
 import { formatBytes, LIMITS } from '../core/limits.js';
-import { lineSplitter } from '../project/mcp-lines.js';
+import { lineSplitter } from '../platform/mcp-lines.js';
 import { ANSWER_TOO_LARGE } from './mcp-failure.js';
 
 /** Puts an error in place of such an answer, so that only its own call fails. */

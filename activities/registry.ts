@@ -1,5 +1,5 @@
 import { MODEL_ACTIVITY } from '../core/names.js';
-import type { ProjectActions } from '../project/actions.js';
+import type { ProjectActions } from '../project/code/actions.js';
 import type { ACTION_INPUTS } from '../workflows/language/definition/actions.js';
 import { command } from './actions/command.js';
 import { fileRead } from './actions/file-read.js';

@@ -4,7 +4,7 @@ import { formatDuration } from '../core/duration.js';
 import { valueLimit } from '../core/limits.js';
 import { maskedValueMessage, secretMaskedIn } from '../core/masks.js';
 import { MODEL_ACTIVITY } from '../core/names.js';
-import { sha256 } from '../project/hash.js';
+import { sha256 } from '../platform/hash.js';
 import { LEAST_BUDGETED_BYTES } from '../project/payloads/inline-budget.js';
 import { describeIssues } from '../workflows/define-workflow.js';
 import { ActionError } from './action.js';

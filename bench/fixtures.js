@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { Client, Connection } from '@temporalio/client';
-import { readDevState } from '../dist/project/dev-state.js';
+import { readDevState } from '../dist/project/dev/state.js';
 import { packageFile } from '../dist/project/package.js';
 import { Project } from '../dist/project/project.js';
 import { exportHistory } from './support/export.js';

@@ -2,10 +2,10 @@ import { spawn } from 'node:child_process';
 import { closeSync, openSync, readFileSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { SteptrailError } from '../core/errors.js';
-import { readDevState, runningDev, type DevAddresses } from '../project/dev-state.js';
-import { assertDiskHasRoom } from '../project/disk.js';
+import { readDevState, runningDev, type DevAddresses } from '../project/dev/state.js';
+import { assertDiskHasRoom } from '../project/dev/disk.js';
 import { packageFile } from '../project/package.js';
-import { isAlive } from '../project/processes.js';
+import { isAlive } from '../platform/processes.js';
 import type { Project } from '../project/project.js';
 
 function isStarting(project: Project): boolean {

@@ -1,8 +1,8 @@
 import { SteptrailError } from '../core/errors.js';
 import { messageOf } from '../core/json.js';
 import { LIMITS } from '../core/limits.js';
-import { decodeText, readLimited } from '../project/files.js';
-import { formatProblems, parseYaml } from '../project/yaml.js';
+import { decodeText, readLimited } from '../platform/files.js';
+import { formatProblems, parseYaml } from '../project/yaml/index.js';
 
 /** V8 gives an offset, or quotes several lines. */
 function reasonFor(text: string, message: string): string {

@@ -19,7 +19,7 @@ import type { ExecutionRef } from '../mcp-adapter/temporal/run-info.js';
 import type { Execution } from '../mcp-adapter/trail/execution.js';
 import type { Step } from '../mcp-adapter/trail/step.js';
 import { selfContainedPage } from '../project/console-files.js';
-import { serverNow } from '../project/server-clock.js';
+import { serverNow } from '../project/temporal/server-clock.js';
 import { print } from './output.js';
 import type { Session } from './session.js';
 

@@ -1,6 +1,6 @@
-import type { DevAddresses } from '../project/dev-state.js';
+import type { DevAddresses } from '../project/dev/state.js';
 import type { Project } from '../project/project.js';
-import type { Endpoint, Target } from '../project/target.js';
+import type { Endpoint, Target } from '../project/temporal/target.js';
 import type { Caller } from './caller.js';
 import type { Actor } from './operations/actor.js';
 import type { Health } from './operations/health/index.js';
@@ -30,7 +30,7 @@ export class Adapter {
   ) {}
 
   target(): Promise<Target> {
-    return (this.#target ??= import('../project/target.js').then(
+    return (this.#target ??= import('../project/temporal/target.js').then(
       ({ resolveTarget }) => this.options.target ?? resolveTarget(this.project),
     ));
   }
@@ -68,7 +68,7 @@ export class Adapter {
     const target = await this.target();
     if (this.#temporal && target.connection) return this.#temporal;
     const [{ endpointOf }, { connectTemporal }, dev] = await Promise.all([
-      import('../project/target.js'),
+      import('../project/temporal/target.js'),
       import('./temporal/connect.js'),
       target.connection ? undefined : this.options.dev?.(this.project),
     ]);

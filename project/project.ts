@@ -2,9 +2,9 @@ import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { SteptrailError } from '../core/errors.js';
 import { messageOf } from '../core/json.js';
-import { parseDotenv } from './dotenv.js';
-import { decodeText, listFiles, readIfPresent } from './files.js';
-import { parseSettings, type Settings } from './settings.js';
+import { parseDotenv } from './settings/dotenv.js';
+import { decodeText, listFiles, readIfPresent } from '../platform/files.js';
+import { parseSettings, type Settings } from './settings/index.js';
 
 export type Env = Readonly<Record<string, string | undefined>>;
 

@@ -2,10 +2,10 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { format, resolveConfig } from 'prettier';
 import { z } from 'zod';
-import { testFileSchema } from '../dist/cli/testing/schema.js';
+import { testFileSchema } from '../dist/test-runner/schema.js';
 import { CATALOG } from '../dist/mcp-adapter/catalog/index.js';
 import { listingOf } from '../dist/mcp-adapter/catalog/listing.js';
-import { settingsSchema } from '../dist/project/settings.js';
+import { settingsSchema } from '../dist/project/settings/index.js';
 import { definitionSchema } from '../dist/workflows/language/definition/schema.js';
 
 function typeOf(schema) {

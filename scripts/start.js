@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 import { consoleUrlOf } from '../dist/core/web-url.js';
-import { runningDev } from '../dist/project/dev-state.js';
+import { runningDev } from '../dist/project/dev/state.js';
 import { Project } from '../dist/project/project.js';
 
 // The example belongs on the embedded Temporal, whatever the shell points at.

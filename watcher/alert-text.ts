@@ -6,7 +6,7 @@ import { findTool } from '../mcp-adapter/catalog/index.js';
 import type { Group } from '../mcp-adapter/operations/health/groups.js';
 import { nextActionOf } from '../mcp-adapter/replies/next-actions.js';
 import { lines } from '../mcp-adapter/replies/outline.js';
-import { serverNow } from '../project/server-clock.js';
+import { serverNow } from '../project/temporal/server-clock.js';
 import { MANY_CAUSES, UNREACHABLE, type Alert } from './alert.js';
 import { plainShellWord, plainText } from './plain-text.js';
 

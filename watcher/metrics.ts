@@ -3,8 +3,8 @@ import { createServer } from 'node:http';
 import { collectDefaultMetrics, Gauge, Registry } from 'prom-client';
 import { clip } from '../core/json.js';
 import { tally, type Group, type Tally } from '../mcp-adapter/operations/health/groups.js';
-import { listen } from '../project/listen.js';
-import { serverNow } from '../project/server-clock.js';
+import { listen } from '../platform/listen.js';
+import { serverNow } from '../project/temporal/server-clock.js';
 import type { Snapshot } from './findings.js';
 import type { Outbox } from './outbox.js';
 

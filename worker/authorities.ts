@@ -1,6 +1,6 @@
 import { globalAgent } from 'node:https';
 import { Agent, setGlobalDispatcher } from 'undici';
-import { secureContextFor } from '../project/authorities.js';
+import { secureContextFor } from '../project/network/authorities.js';
 import type { Env } from '../project/project.js';
 
 /** Makes a NODE_EXTRA_CA_CERTS from .env hold for the `fetch` and `node:https` of a project's own actions too. */

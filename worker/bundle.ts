@@ -9,14 +9,14 @@ import { bundleWorkflowCode, DefaultLogger, type BundleOptions } from '@temporal
 import { SteptrailError } from '../core/errors.js';
 import { messageOf } from '../core/json.js';
 import { KEEPER_WORKFLOW } from '../core/slots.js';
-import { readIfPresent, writeAtomically } from '../project/files.js';
-import type { InvalidFile } from '../project/flows.js';
-import { sha256 } from '../project/hash.js';
+import { readIfPresent, writeAtomically } from '../platform/files.js';
+import type { InvalidFile } from '../project/flows/index.js';
+import { sha256 } from '../platform/hash.js';
 import { cacheDir, packageFile } from '../project/package.js';
 import { FAILURE_CONVERTER } from '../project/payloads/index.js';
 import type { Project } from '../project/project.js';
-import { importAliases, type CodeFlow, type SourceFile } from '../project/typescript.js';
-import { atStart } from '../project/yaml.js';
+import { importAliases, type CodeFlow, type SourceFile } from '../project/code/typescript.js';
+import { atStart } from '../project/yaml/index.js';
 
 type WebpackConfig = Parameters<NonNullable<BundleOptions['webpackConfigHook']>>[0];
 

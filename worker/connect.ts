@@ -3,10 +3,10 @@ import { NativeConnection } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { SteptrailError } from '../core/errors.js';
 import { messageOf } from '../core/json.js';
-import { NO_GRPC_PROXY } from '../project/loopback.js';
-import { ServerClock } from '../project/server-clock.js';
-import { assertSupportedServer } from '../project/server-version.js';
-import type { Endpoint } from '../project/target.js';
+import { NO_GRPC_PROXY } from '../platform/loopback.js';
+import { ServerClock } from '../project/temporal/server-clock.js';
+import { assertSupportedServer } from '../project/temporal/server-version.js';
+import type { Endpoint } from '../project/temporal/target.js';
 import { registerSearchAttributes } from './search-attributes.js';
 
 const PATIENCE_MS = 15_000;

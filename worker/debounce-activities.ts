@@ -1,8 +1,8 @@
 /** The calls to Temporal that a debounced run makes. All are local activities. */
 import { Context } from '@temporalio/activity';
 import { CLOSE_DEBOUNCE, JOIN_DEBOUNCE, RESEND_SIGNALS, type DebounceTerms, type Start } from '../core/debounce.js';
-import { DebounceKey } from '../project/debounce.js';
-import { signalOnce } from '../project/signal-once.js';
+import { DebounceKey } from '../project/temporal/debounce.js';
+import { signalOnce } from '../project/temporal/signal-once.js';
 import type { Signal } from '../workflows/resume-format.js';
 import { thisRun } from './lineage.js';
 

@@ -2,9 +2,9 @@ import { linkSync, mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { SteptrailError, systemCode } from '../core/errors.js';
-import { devStatePath, findLock, type DevState, type FoundLock } from '../project/dev-state.js';
-import { writeAtomically } from '../project/files.js';
-import { endProcess, isAlive, markOf } from '../project/processes.js';
+import { devStatePath, findLock, type DevState, type FoundLock } from '../project/dev/state.js';
+import { writeAtomically } from '../platform/files.js';
+import { endProcess, isAlive, markOf } from '../platform/processes.js';
 import type { Project } from '../project/project.js';
 
 const TEMPORAL_GRACE_MS = 5000;

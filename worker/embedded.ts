@@ -5,10 +5,10 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { Connection } from '@temporalio/client';
 import { SteptrailError } from '../core/errors.js';
 import { SEARCH_ATTRIBUTES } from '../core/names.js';
-import { databasePath } from '../project/dev-state.js';
-import { readIfPresent } from '../project/files.js';
-import { NO_GRPC_PROXY } from '../project/loopback.js';
-import { endProcess, markOf, type ProcessMark } from '../project/processes.js';
+import { databasePath } from '../project/dev/state.js';
+import { readIfPresent } from '../platform/files.js';
+import { NO_GRPC_PROXY } from '../platform/loopback.js';
+import { endProcess, markOf, type ProcessMark } from '../platform/processes.js';
 import type { Project } from '../project/project.js';
 import { LOOPBACK } from './ports.js';
 

@@ -1,6 +1,6 @@
 import { parseDuration } from '../core/duration.js';
 import { HEARTBEAT, HEARTBEAT_TIMEOUT_GLOBAL } from '../core/heartbeats.js';
-import type { Settings } from '../project/settings.js';
+import type { Settings } from '../project/settings/index.js';
 
 export function heartbeatIntervalMs({ worker }: Settings, isEmbedded: boolean): number {
   return parseDuration(worker.heartbeatInterval) ?? (isEmbedded ? HEARTBEAT.devIntervalMs : HEARTBEAT.intervalMs);

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { createServer, type AddressInfo } from 'node:net';
-import { listen } from '../project/listen.js';
+import { listen } from '../platform/listen.js';
 
 export const LOOPBACK = '127.0.0.1';
 

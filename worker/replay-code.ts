@@ -2,8 +2,8 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { SteptrailError } from '../core/errors.js';
-import { loadProjectActions } from '../project/actions.js';
-import { formatInvalid, loadFlows, type Flows } from '../project/flows.js';
+import { loadProjectActions } from '../project/code/actions.js';
+import { formatInvalid, loadFlows, type Flows } from '../project/flows/index.js';
 import type { Payloads } from '../project/payloads/index.js';
 import type { Project } from '../project/project.js';
 import { bundleWhatCanBe, plainBundle } from './bundle.js';

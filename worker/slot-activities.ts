@@ -25,8 +25,8 @@ import {
   type SlotTicket,
 } from '../core/slots.js';
 import { mapLimited } from '../core/map-limited.js';
-import { sha256 } from '../project/hash.js';
-import { serverNow } from '../project/server-clock.js';
+import { sha256 } from '../platform/hash.js';
+import { serverNow } from '../project/temporal/server-clock.js';
 import { ABANDON, acceptedAtOf, beganOf, describe, isRetry, lineageOf, thisRun, waitingAncestors } from './lineage.js';
 
 /** An action hears that its run was terminated at its next heartbeat, and then has this long to stop. */

@@ -10,10 +10,10 @@ import { messageOf } from '../core/json.js';
 import type { FailureDetails } from '../core/label.js';
 import { LABELS_ATTRIBUTE, lackingLabelsMessage, MEMO_KEY } from '../core/names.js';
 import { labelAttributes, mergedLabels, type RunLabels } from '../core/run-labels.js';
-import { checkInput } from '../project/flow-input.js';
-import { loadFlows } from '../project/flows.js';
+import { checkInput } from '../project/flows/input.js';
+import { loadFlows } from '../project/flows/index.js';
 import type { Project } from '../project/project.js';
-import { startLabels } from '../project/start-labels.js';
+import { startLabels } from '../project/flows/start-labels.js';
 
 function notStarted(flowName: string, reason: string): ApplicationFailure {
   const failure = ApplicationFailure.nonRetryable(`${flowName} was not started. ${reason}`, 'FAILED');

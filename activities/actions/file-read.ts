@@ -1,6 +1,6 @@
 import { readFile, stat } from 'node:fs/promises';
 import { messageOf, parseJson } from '../../core/json.js';
-import { decodeText } from '../../project/files.js';
+import { decodeText } from '../../platform/files.js';
 import { ACTION_INPUTS } from '../../workflows/language/definition/actions.js';
 import { ActionError } from '../action.js';
 import type { BuiltIn } from '../built-in.js';

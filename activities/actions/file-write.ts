@@ -1,7 +1,7 @@
 import { lstat } from 'node:fs/promises';
 import { sep } from 'node:path';
 import { stringifyJson } from '../../core/json.js';
-import { writeAtomically } from '../../project/files.js';
+import { writeAtomically } from '../../platform/files.js';
 import { ACTION_INPUTS } from '../../workflows/language/definition/actions.js';
 import { ActionError } from '../action.js';
 import { appendOnce } from '../append/append-once.js';

@@ -8,7 +8,7 @@
 import { constants } from 'node:fs';
 import { mkdir, open, type FileHandle } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { sha256 } from '../../project/hash.js';
+import { sha256 } from '../../platform/hash.js';
 import { Journal, withOpen, writeAt, type Entry } from './journal.js';
 
 export interface Append {

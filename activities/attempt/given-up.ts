@@ -2,7 +2,7 @@
 import { status as GrpcStatus } from '@grpc/grpc-js';
 import type { Context } from '@temporalio/activity';
 import { isGrpcServiceError } from '@temporalio/client';
-import { serverNow } from '../../project/server-clock.js';
+import { serverNow } from '../../project/temporal/server-clock.js';
 
 const PATIENCE_MS = 5000;
 

@@ -2,7 +2,7 @@
 import type { Context } from '@temporalio/activity';
 import type { CallContext } from '../../core/action-call.js';
 import { messageOf } from '../../core/json.js';
-import { serverNow } from '../../project/server-clock.js';
+import { serverNow } from '../../project/temporal/server-clock.js';
 import { nextBeatMs, type Pace } from './pace.js';
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;

@@ -1,5 +1,5 @@
 import type { RunEnvironment } from '../../core/action-call.js';
-import { inEnvironment, withEnvFlag } from '../../project/environments.js';
+import { inEnvironment, withEnvFlag } from '../../project/settings/environments.js';
 import { ActionError } from '../action.js';
 
 /** A run brings the vars of its environment, and a worker has the secrets and connections of its own. They must not mix. */

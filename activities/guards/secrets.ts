@@ -1,6 +1,6 @@
 import type { Env } from '../../project/project.js';
-import { SCRUB_ALWAYS_FROM, Scrubber, type Secret } from '../../project/scrub.js';
-import type { Settings } from '../../project/settings.js';
+import { SCRUB_ALWAYS_FROM, Scrubber, type Secret } from '../../project/secrets/scrub.js';
+import type { Settings } from '../../project/settings/index.js';
 import { ActionError } from '../action.js';
 
 const PREFIX = 'STEPTRAIL_SECRET_';

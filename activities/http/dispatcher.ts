@@ -1,8 +1,8 @@
 import type { LookupFunction } from 'node:net';
 import type { Dispatcher } from 'undici';
 import { messageOf } from '../../core/json.js';
-import type { AuthorityFile } from '../../project/authorities.js';
-import { proxyDispatcher } from '../../project/dispatcher.js';
+import type { AuthorityFile } from '../../project/network/authorities.js';
+import { proxyDispatcher } from '../../project/network/dispatcher.js';
 import type { Env } from '../../project/project.js';
 import { ActionError } from '../action.js';
 

@@ -1,6 +1,6 @@
 /** What one reply cost, by a model's `price` setting or by the price table. A cost that cannot be known is null. */
 import { roundCost, type TokenUsage } from '../../core/usage.js';
-import type { ModelSettings } from '../../project/model-settings.js';
+import type { ModelSettings } from '../../project/settings/models.js';
 import { valueAt } from '../../workflows/language/definition/problems.js';
 
 /** Providers' names for the service tier that has their list prices. */

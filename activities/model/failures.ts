@@ -1,6 +1,6 @@
 import { APICallError, TypeValidationError, type FinishReason } from 'ai';
 import { clip, messageOf } from '../../core/json.js';
-import type { ModelSettings } from '../../project/model-settings.js';
+import type { ModelSettings } from '../../project/settings/models.js';
 import { valueAt } from '../../workflows/language/definition/problems.js';
 import { ActionError } from '../action.js';
 import type { Secrets } from '../guards/secrets.js';

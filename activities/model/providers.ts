@@ -4,7 +4,7 @@ import { createOpenAI } from '@ai-sdk/openai';
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
 import { wrapLanguageModel, type JSONValue, type LanguageModel } from 'ai';
 import { fetch as undiciFetch, Response } from 'undici';
-import type { ModelSettings } from '../../project/model-settings.js';
+import type { ModelSettings } from '../../project/settings/models.js';
 import type { Env } from '../../project/project.js';
 import type { BuiltInContext } from '../built-in.js';
 import { dispatcherFor } from '../http/dispatcher.js';

@@ -1,5 +1,5 @@
 import { generateText, streamText, type StepResult, type ToolSet } from 'ai';
-import type { ModelSettings } from '../../project/model-settings.js';
+import type { ModelSettings } from '../../project/settings/models.js';
 
 type Request = Parameters<typeof generateText<ToolSet>>[0] & Parameters<typeof streamText<ToolSet>>[0];
 

@@ -2,7 +2,7 @@ import { log } from '@temporalio/activity';
 import { jsonSchema, type AssistantContent, type JSONValue, type ModelMessage, type ToolSet } from 'ai';
 import { ownValue } from '../../core/json.js';
 import type { Message, ToolDescription, TurnInput, TurnOutput } from '../../core/model-turn.js';
-import type { ModelSettings } from '../../project/model-settings.js';
+import type { ModelSettings } from '../../project/settings/models.js';
 import { ActionError } from '../action.js';
 import type { BuiltInContext } from '../built-in.js';
 import { keepReasoningFields, toChatMessage } from './chat-completions.js';

@@ -8,7 +8,7 @@ import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout as delay } from 'node:timers/promises';
 import { packageFile } from '../../dist/project/package.js';
-import { isAlive } from '../../dist/project/processes.js';
+import { isAlive } from '../../dist/platform/processes.js';
 import { Project } from '../../dist/project/project.js';
 import { startEmbedded } from '../../dist/worker/embedded.js';
 import { choosePort } from '../../dist/worker/ports.js';

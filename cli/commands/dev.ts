@@ -1,11 +1,11 @@
 import { hasCode } from '../../core/errors.js';
 import { consoleUrlOf } from '../../core/web-url.js';
-import type { DevAddresses } from '../../project/dev-state.js';
-import { assertDiskHasRoom } from '../../project/disk.js';
-import { inEnvironment } from '../../project/environments.js';
-import { createLogger } from '../../project/log.js';
+import type { DevAddresses } from '../../project/dev/state.js';
+import { assertDiskHasRoom } from '../../project/dev/disk.js';
+import { inEnvironment } from '../../project/settings/environments.js';
+import { createLogger } from '../../platform/log.js';
 import { openProject, valueOrFile, type Env, type Project } from '../../project/project.js';
-import { endpointOf, resolveCodecServer, resolveTarget } from '../../project/target.js';
+import { endpointOf, resolveCodecServer, resolveTarget } from '../../project/temporal/target.js';
 import { lockDev, stopDev, type DevLock } from '../../worker/dev-lock.js';
 import { startEmbedded } from '../../worker/embedded.js';
 import { choosePort, LOOPBACK, reservePort } from '../../worker/ports.js';

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { decodeText, listFiles, readIfPresent } from '../../project/files.js';
+import { decodeText, listFiles, readIfPresent } from '../../platform/files.js';
 import { packageFile } from '../../project/package.js';
 import { Project } from '../../project/project.js';
 import { EXIT, print, shellWord, type CommonOptions, type ExitCode } from '../output.js';

@@ -7,7 +7,7 @@ import { executionOfEvents, parseHistory } from '../../mcp-adapter/temporal/pars
 import { examine } from '../../mcp-adapter/trail/diagnosis/index.js';
 import { warningsOf } from '../../mcp-adapter/trail/diagnosis/warnings.js';
 import type { Execution, Status } from '../../mcp-adapter/trail/execution.js';
-import { decodeText, readLimited } from '../../project/files.js';
+import { decodeText, readLimited } from '../../platform/files.js';
 import { EXIT, print, printJson, printPainted, type CommonOptions, type ExitCode } from '../output.js';
 import { describeDiagnosis } from '../render/diagnosis.js';
 import { heading, treeLines } from '../render/tree.js';

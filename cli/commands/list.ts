@@ -1,7 +1,7 @@
 import { parseDuration } from '../../core/duration.js';
 import { iso } from '../../core/time.js';
 import { workflowExecutionList } from '../../mcp-adapter/tools/workflow-execution-list.js';
-import { serverNow } from '../../project/server-clock.js';
+import { serverNow } from '../../project/temporal/server-clock.js';
 import { printError, type CommonOptions, type ExitCode } from '../output.js';
 import { Session } from '../session.js';
 

@@ -1,7 +1,7 @@
 import { SteptrailError } from '../../core/errors.js';
 import { Adapter } from '../../mcp-adapter/adapter.js';
 import type { Temporal } from '../../mcp-adapter/temporal/connect.js';
-import { createLogger } from '../../project/log.js';
+import { createLogger } from '../../platform/log.js';
 import { openProject, type Project } from '../../project/project.js';
 import { plainCode, projectCode, type PlainModules } from '../../worker/replay-code.js';
 import { installRuntime } from '../../worker/runtime.js';

@@ -1,7 +1,7 @@
 import { syncSchedules, type SyncOptions } from '../../mcp-adapter/operations/schedules/sync.js';
 import { workflowScheduleList } from '../../mcp-adapter/tools/workflow-schedule-list.js';
 import { workflowScheduleManage } from '../../mcp-adapter/tools/workflow-schedule-manage.js';
-import { formatInvalid } from '../../project/flows.js';
+import { formatInvalid } from '../../project/flows/index.js';
 import { readInput } from '../input.js';
 import { EXIT, print, printJson, type CommonOptions, type ExitCode } from '../output.js';
 import { syncedText } from '../render/sync.js';

@@ -2,7 +2,7 @@ import { SteptrailError } from '../../core/errors.js';
 import { consoleUrlOf } from '../../core/web-url.js';
 import { Adapter } from '../../mcp-adapter/adapter.js';
 import { parseToolSets } from '../../mcp-adapter/catalog/tool-sets.js';
-import { createLogger } from '../../project/log.js';
+import { createLogger } from '../../platform/log.js';
 import { openProject } from '../../project/project.js';
 import { serveHttp } from '../../server/serve.js';
 import { hasWatchFlag, watchOptionsOf, type WatchFlags } from '../../watcher/options.js';

@@ -2,7 +2,7 @@ import { SteptrailError } from '../../core/errors.js';
 import { usageText } from '../../mcp-adapter/replies/outline.js';
 import { workflowDiagnose } from '../../mcp-adapter/tools/workflow-diagnose.js';
 import { workflowExecutionGetSteps } from '../../mcp-adapter/tools/workflow-execution-get-steps.js';
-import { serverNow } from '../../project/server-clock.js';
+import { serverNow } from '../../project/temporal/server-clock.js';
 import { EXIT, print, printPainted, type CommonOptions, type ExitCode } from '../output.js';
 import { describeDiagnosis } from '../render/diagnosis.js';
 import { heading, treeLines } from '../render/tree.js';

@@ -3,8 +3,8 @@ import { dirname, join, relative, resolve } from 'node:path';
 import { badDurationMessage, parseDuration } from '../../core/duration.js';
 import { SteptrailError } from '../../core/errors.js';
 import { messageOf } from '../../core/json.js';
-import { listFiles } from '../../project/files.js';
-import { formatInvalid, loadFlows, type Flows } from '../../project/flows.js';
+import { listFiles } from '../../platform/files.js';
+import { formatInvalid, loadFlows, type Flows } from '../../project/flows/index.js';
 import { openProject, type Project } from '../../project/project.js';
 import {
   EXIT,
@@ -19,9 +19,9 @@ import {
 } from '../output.js';
 import type { TestProgress } from '../render/junit.js';
 import { caseJson, caseLines } from '../render/test-results.js';
-import { CaseProject } from '../testing/case-project.js';
-import { startThrowAwayTemporal, type Stop } from '../testing/temporal.js';
-import { readTestFile, type TestFile } from '../testing/test-file.js';
+import { CaseProject } from '../../test-runner/case-project.js';
+import { startThrowAwayTemporal, type Stop } from '../../test-runner/temporal.js';
+import { readTestFile, type TestFile } from '../../test-runner/test-file.js';
 
 interface Options extends CommonOptions {
   readonly case?: string;
@@ -74,9 +74,9 @@ async function runCases(options: Options, files: readonly string[], progress: Te
   const stops: Stop[] = [];
 
   async function playAll(): Promise<ExitCode> {
-    const temporal = await startThrowAwayTemporal(project, stops);
+    const temporal = await startThrowAwayTemporal(project, stops, printError);
     // Temporal starts in its own process while the worker loads.
-    const { Runner } = await import('../testing/runner.js');
+    const { Runner } = await import('../../test-runner/runner.js');
     const runner = await Runner.start(project, flows, temporal, stops);
     for (const testCase of cases) {
       if (!options.json && testCase.file !== results.at(-1)?.testCase.file) printPainted(paint('bold', testCase.file));

@@ -1,11 +1,11 @@
 import { resolve } from 'node:path';
-import { readDefinitionText } from '../../project/flow-texts.js';
-import { formatInvalid, loadFlows, type InvalidFile } from '../../project/flows.js';
+import { readDefinitionText } from '../../project/flows/texts.js';
+import { formatInvalid, loadFlows, type InvalidFile } from '../../project/flows/index.js';
 import { openProject, type Project } from '../../project/project.js';
-import { sourceFiles } from '../../project/typescript.js';
-import { validateDefinition, validateOtherEnvironments, validateProject } from '../../project/validate.js';
-import { definitionWarnings, projectWarnings, type Warning } from '../../project/warnings.js';
-import type { FileProblem } from '../../project/yaml.js';
+import { sourceFiles } from '../../project/code/typescript.js';
+import { validateDefinition, validateOtherEnvironments, validateProject } from '../../project/validation/index.js';
+import { definitionWarnings, projectWarnings, type Warning } from '../../project/validation/warnings.js';
+import type { FileProblem } from '../../project/yaml/index.js';
 import { EXIT, print, printJson, type CommonOptions, type ExitCode } from '../output.js';
 
 /** A TypeScript flow can load here, and still import what a workflow may not. */

@@ -1,7 +1,7 @@
 import { setFlagsFromString } from 'node:v8';
 import { formatDuration } from '../../core/duration.js';
 import { Adapter } from '../../mcp-adapter/adapter.js';
-import { createLogger } from '../../project/log.js';
+import { createLogger } from '../../platform/log.js';
 import { openProject } from '../../project/project.js';
 import { startWatcher, type Watcher } from '../../watcher/index.js';
 import { watchOptionsOf, type WatchFlags, type WatchOptions } from '../../watcher/options.js';

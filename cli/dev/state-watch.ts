@@ -1,8 +1,8 @@
 /** What can happen to .steptrail/ while `dev` runs: it is deleted, moved or replaced, or its disk fills up. */
 import { setTimeout as delay } from 'node:timers/promises';
 import { SteptrailError } from '../../core/errors.js';
-import { databasePath, fileIdentity } from '../../project/dev-state.js';
-import { fullDiskMessage } from '../../project/disk.js';
+import { databasePath, fileIdentity } from '../../project/dev/state.js';
+import { fullDiskMessage } from '../../project/dev/disk.js';
 import type { Project } from '../../project/project.js';
 import type { DevLock } from '../../worker/dev-lock.js';
 import { printError } from '../output.js';

@@ -1,10 +1,10 @@
 /** The worker of `dev`, which is replaced whenever the project's TypeScript or its rate limits change, and when it fails. */
 import { SteptrailError } from '../../core/errors.js';
 import { messageOf } from '../../core/json.js';
-import { workerStamp } from '../../project/dev-code.js';
-import type { DevState } from '../../project/dev-state.js';
-import { formatInvalid } from '../../project/flows.js';
-import { codeHashes } from '../../project/imports.js';
+import { workerStamp } from '../../project/dev/code.js';
+import type { DevState } from '../../project/dev/state.js';
+import { formatInvalid } from '../../project/flows/index.js';
+import { codeHashes } from '../../project/code/imports.js';
 import type { Project } from '../../project/project.js';
 import type { RunningWorker } from '../../worker/worker.js';
 import { print, printError } from '../output.js';

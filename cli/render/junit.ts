@@ -3,10 +3,10 @@ import { createRequire } from 'node:module';
 import { stripVTControlCharacters } from 'node:util';
 import type { Builder } from 'junit-report-builder';
 import { escapeHalfPairs } from '../../core/text.js';
-import { formatProblems } from '../../project/yaml.js';
+import { formatProblems } from '../../project/yaml/index.js';
 import { harmless } from '../output.js';
-import type { CaseResult } from '../testing/runner.js';
-import type { TestCase, TestFile } from '../testing/test-file.js';
+import type { CaseResult } from '../../test-runner/runner.js';
+import type { TestCase, TestFile } from '../../test-runner/test-file.js';
 import { caseLines } from './test-results.js';
 
 // The package's types describe an ES module, and Node loads its CommonJS build.

@@ -1,6 +1,6 @@
 import type { ShownStep } from '../../mcp-adapter/replies/steps.js';
 import { isOpen } from '../../mcp-adapter/trail/step.js';
-import { serverNow } from '../../project/server-clock.js';
+import { serverNow } from '../../project/temporal/server-clock.js';
 import { isTerminal, printPainted } from '../output.js';
 import { stepLines } from './tree.js';
 

@@ -3,11 +3,11 @@ import { inline } from '../../core/text.js';
 import { showAll } from '../../mcp-adapter/replies/steps.js';
 import type { Execution } from '../../mcp-adapter/trail/execution.js';
 import type { Step } from '../../mcp-adapter/trail/step.js';
-import { formatProblems } from '../../project/yaml.js';
+import { formatProblems } from '../../project/yaml/index.js';
 import { CLOCK_SIGNAL } from '../../workflows/testing/protocol.js';
 import { paint } from '../output.js';
-import type { ScopedExecution } from '../testing/observed.js';
-import type { CaseResult } from '../testing/runner.js';
+import type { ScopedExecution } from '../../test-runner/observed.js';
+import type { CaseResult } from '../../test-runner/runner.js';
 import { heading, treeLines } from './tree.js';
 
 /** For one failed case. `--json` has them all. */

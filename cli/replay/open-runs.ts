@@ -6,7 +6,7 @@ import type { Temporal } from '../../mcp-adapter/temporal/connect.js';
 import { allOf, IS_OPEN, timeBound } from '../../mcp-adapter/temporal/query.js';
 import { rawEvents, type HistoryEvent } from '../../mcp-adapter/temporal/raw-events.js';
 import type { DescribedRun, RunInfo } from '../../mcp-adapter/temporal/run-info.js';
-import { serverNow } from '../../project/server-clock.js';
+import { serverNow } from '../../project/temporal/server-clock.js';
 
 const PAGE = 1000;
 /** How far a list may lag behind a start. */

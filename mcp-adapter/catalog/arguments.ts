@@ -5,7 +5,7 @@ import { SteptrailError } from '../../core/errors.js';
 import { isRecord, ownValue } from '../../core/json.js';
 import { checkedLabels, type RunLabels } from '../../core/run-labels.js';
 import { inline } from '../../core/text.js';
-import { serverNow } from '../../project/server-clock.js';
+import { serverNow } from '../../project/temporal/server-clock.js';
 import type { JobLabels } from '../temporal/run-info.js';
 import { HAZARD_CODES } from '../trail/rework.js';
 

@@ -84,7 +84,7 @@ async function devCodeNotices({ adapter }: SurfaceContext, isUrgent = false): Pr
   const { connection } = await adapter.target();
   const usesDev = !connection || (await adapter.temporal()).endpoint.isEmbedded;
   if (!usesDev) return [];
-  const { awaitDevCode } = await import('../../project/dev-code.js');
+  const { awaitDevCode } = await import('../../project/dev/code.js');
   return awaitDevCode(adapter.project, isUrgent ? AbortSignal.timeout(URGENT_PATIENCE_MS) : undefined);
 }
 

@@ -1,8 +1,8 @@
 /** The tools that a project's flows add to the catalog with `on.tool`, as the files are now. */
 import { join } from 'node:path';
-import { listFiles, searchableText } from '../../project/files.js';
-import { listFlowFiles } from '../../project/flow-files.js';
-import type { Flows, ProjectFlow } from '../../project/flows.js';
+import { listFiles, searchableText } from '../../platform/files.js';
+import { listFlowFiles } from '../../project/flows/files.js';
+import type { Flows, ProjectFlow } from '../../project/flows/index.js';
 import type { Project } from '../../project/project.js';
 import { flowToolName, isFlowToolName } from '../../workflows/language/definition/triggers/tool.js';
 import { finishesBefore, withTimeLimit } from '../async.js';
@@ -32,8 +32,8 @@ const built = new WeakMap<Flows, readonly Tool[]>();
 
 async function load(project: Project): Promise<readonly Tool[]> {
   const [{ loadFlows }, { inputSchema }] = await Promise.all([
-    import('../../project/flows.js'),
-    import('../../project/flow-input.js'),
+    import('../../project/flows/index.js'),
+    import('../../project/flows/input.js'),
   ]);
   const flows = await loadFlows(project);
   const toolOf = (flow: ProjectFlow): Tool =>
@@ -60,7 +60,7 @@ export async function findFlowTool(project: Project, toolName: string): Promise<
   const tool = (await load(project)).find(({ name }) => name === toolName);
   if (tool) return tool;
   // A client may have listed the tool before its flow broke. Calling it then says what is wrong with the file.
-  const { loadFlows } = await import('../../project/flows.js');
+  const { loadFlows } = await import('../../project/flows/index.js');
   const { valid, invalid } = await loadFlows(project);
   const broken = invalid.find(({ name }) => flowToolName(name) === toolName && !valid.has(name));
   return broken && runFlowTool(broken.name, undefined, {});

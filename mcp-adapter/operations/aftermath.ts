@@ -1,6 +1,6 @@
 /** A call that has had its effect never reports failure, or its caller would make it again. */
 import { clip, messageOf } from '../../core/json.js';
-import { serverNow } from '../../project/server-clock.js';
+import { serverNow } from '../../project/temporal/server-clock.js';
 import type { Execution } from '../trail/execution.js';
 import { sketchOf, type SketchedRun } from '../trail/sketch.js';
 

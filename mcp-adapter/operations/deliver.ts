@@ -1,7 +1,7 @@
 /** Starts or signals a flow for a webhook's delivery, once, however often and to whichever replica it is sent. */
 import { hasCode, SteptrailError, unlessNotFound } from '../../core/errors.js';
 import { inline } from '../../core/text.js';
-import { awaitDevCode } from '../../project/dev-code.js';
+import { awaitDevCode } from '../../project/dev/code.js';
 import type { Project } from '../../project/project.js';
 import type { Temporal } from '../temporal/connect.js';
 import { oneOf } from '../temporal/query.js';

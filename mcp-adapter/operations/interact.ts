@@ -3,7 +3,7 @@ import { SteptrailError } from '../../core/errors.js';
 import { forFlow } from '../../core/json-text.js';
 import { canonicalJson } from '../../core/json.js';
 import { isReservedName } from '../../core/names.js';
-import { sha256 } from '../../project/hash.js';
+import { sha256 } from '../../platform/hash.js';
 import type { Temporal } from '../temporal/connect.js';
 import type { MessageKey, MessageKind } from '../temporal/messages.js';
 import { memoOf, type RunInfo } from '../temporal/run-info.js';

@@ -2,7 +2,7 @@
 import { unlessNotFound } from '../../core/errors.js';
 import { mapLimited } from '../../core/map-limited.js';
 import { PROJECT_ATTRIBUTE, STYLE_ATTRIBUTE } from '../../core/names.js';
-import { serverNow } from '../../project/server-clock.js';
+import { serverNow } from '../../project/temporal/server-clock.js';
 import { withTimeLimit } from '../async.js';
 import type { Temporal } from '../temporal/connect.js';
 import { allOf, equals, IS_OPEN, timeBound } from '../temporal/query.js';

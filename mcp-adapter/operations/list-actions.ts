@@ -1,9 +1,9 @@
 /** The actions that a definition may use, cut to fit a reply. */
 import { clip, jsonBytes, messageOf } from '../../core/json.js';
-import type { ListedAction } from '../../project/action-check/index.js';
-import { BUILT_IN_ACTIONS, describeProjectActions } from '../../project/action-list.js';
+import type { ListedAction } from '../../project/validation/action-check/index.js';
+import { BUILT_IN_ACTIONS, describeProjectActions } from '../../project/code/action-list.js';
 import type { Project } from '../../project/project.js';
-import { sourceFiles } from '../../project/typescript.js';
+import { sourceFiles } from '../../project/code/typescript.js';
 import { finishesBefore, withTimeLimit } from '../async.js';
 
 const MOST_ACTIONS = 100;

@@ -3,7 +3,7 @@
  * So an id that Steptrail derives, from a key or from a flow's file, goes to the first task queue that uses it.
  * Any other gets the same id with its own name added.
  */
-import { sha256 } from '../../project/hash.js';
+import { sha256 } from '../../platform/hash.js';
 
 /** A name that is long, or would need quoting in a command, is replaced by its hash. */
 export function idOnQueue(id: string, taskQueue: string): string {

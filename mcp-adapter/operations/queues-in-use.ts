@@ -1,7 +1,7 @@
 /** A namespace's task queues. Temporal has no list of them, so they come from its runs and from workers' heartbeats. */
 import { mapLimited } from '../../core/map-limited.js';
 import { isReservedName } from '../../core/names.js';
-import { serverNow, SYSTEM_QUEUE } from '../../project/server-clock.js';
+import { serverNow, SYSTEM_QUEUE } from '../../project/temporal/server-clock.js';
 import type { Temporal } from '../temporal/connect.js';
 import { allOf, differs, isMatchable, noneOf } from '../temporal/query.js';
 import type { Visibility } from '../temporal/visibility.js';

@@ -1,9 +1,9 @@
 /** The plan of a YAML run's retry. It changes nothing, and is made for a diagnosis's offer and a dry run too. */
 import { SteptrailError } from '../../core/errors.js';
 import { inline } from '../../core/text.js';
-import { inEnvironment, withEnvFlag } from '../../project/environments.js';
-import { checkInput } from '../../project/flow-input.js';
-import { loadFlows } from '../../project/flows.js';
+import { inEnvironment, withEnvFlag } from '../../project/settings/environments.js';
+import { checkInput } from '../../project/flows/input.js';
+import { loadFlows } from '../../project/flows/index.js';
 import type { Project } from '../../project/project.js';
 import { newState, originOf, type Origin } from '../../workflows/run-state.js';
 import type { Launch } from '../temporal/launcher.js';

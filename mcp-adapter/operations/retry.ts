@@ -2,7 +2,7 @@
 import { hasCode, SteptrailError } from '../../core/errors.js';
 import type { RunLabels } from '../../core/run-labels.js';
 import type { Project } from '../../project/project.js';
-import { serverNow } from '../../project/server-clock.js';
+import { serverNow } from '../../project/temporal/server-clock.js';
 import type { Temporal } from '../temporal/connect.js';
 import type { Executions } from '../temporal/executions.js';
 import type { Launch } from '../temporal/launcher.js';

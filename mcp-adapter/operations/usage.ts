@@ -4,7 +4,7 @@ import { unlessNotFound } from '../../core/errors.js';
 import { keptPartOf } from '../../core/ids.js';
 import { mapLimited } from '../../core/map-limited.js';
 import { addUsage, UNREPORTED_USAGE, type TokenUsage } from '../../core/usage.js';
-import { serverNow } from '../../project/server-clock.js';
+import { serverNow } from '../../project/temporal/server-clock.js';
 import type { Temporal } from '../temporal/connect.js';
 import type { Executions } from '../temporal/executions.js';
 import { equals } from '../temporal/query.js';

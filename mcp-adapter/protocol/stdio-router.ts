@@ -3,7 +3,7 @@ import { PassThrough } from 'node:stream';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { formatBytes, LIMITS } from '../../core/limits.js';
-import { lineSplitter } from '../../project/mcp-lines.js';
+import { lineSplitter } from '../../platform/mcp-lines.js';
 import { createLegacyServer } from './legacy-server.js';
 import { INVALID_REQUEST } from './protocol-error.js';
 import { isModern } from './revision.js';

@@ -11,7 +11,7 @@ const PRELOAD_AFTER_MS = 100;
 export async function serveStdio(adapter: Adapter, caller: Caller, toolSets?: readonly ToolSet[]): Promise<void> {
   let logger: Promise<Logger> | undefined;
   const log = (): Promise<Logger> =>
-    (logger ??= import('../../project/log.js').then(({ createLogger }) => createLogger()));
+    (logger ??= import('../../platform/log.js').then(({ createLogger }) => createLogger()));
   // A project's TypeScript is loaded here, and one stray line of its output would break the protocol.
   globalThis.console = new console.Console(process.stderr);
 

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { clip, jsonBytes, textBytes } from '../../core/json.js';
 import { inline } from '../../core/text.js';
 import { iso } from '../../core/time.js';
-import { serverNow } from '../../project/server-clock.js';
+import { serverNow } from '../../project/temporal/server-clock.js';
 import { breakdownOf } from '../operations/health/breakdown.js';
 import type { Group, Tally } from '../operations/health/groups.js';
 import { toToken } from '../operations/health/token.js';

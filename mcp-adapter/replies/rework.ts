@@ -1,7 +1,7 @@
 /** The plan of a retry or a repair, as a reply shows it. */
 import { z } from 'zod';
 import { inline } from '../../core/text.js';
-import type { Endpoint } from '../../project/target.js';
+import type { Endpoint } from '../../project/temporal/target.js';
 import type { Aftermath } from '../operations/aftermath.js';
 import { acceptArgument, DRY_RUN_NOTICE, type Plan } from '../operations/plan.js';
 import { HAZARD_CODES } from '../trail/rework.js';

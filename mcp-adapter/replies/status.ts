@@ -4,7 +4,7 @@ import { formatDuration } from '../../core/duration.js';
 import { inline } from '../../core/text.js';
 import { iso } from '../../core/time.js';
 import { runConsoleUrl, webUrl } from '../../core/web-url.js';
-import type { Endpoint } from '../../project/target.js';
+import type { Endpoint } from '../../project/temporal/target.js';
 import { debounceNotice } from '../trail/debounce.js';
 import { ENCRYPTED_NOTICE, retryNotice } from '../trail/diagnosis/index.js';
 import { failedUndos } from '../trail/diagnosis/undo-rules.js';

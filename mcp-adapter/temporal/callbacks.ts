@@ -1,8 +1,8 @@
 import { hasCode, SteptrailError } from '../../core/errors.js';
 import { RECEIPT_WORKFLOW } from '../../core/names.js';
-import { sha256 } from '../../project/hash.js';
+import { sha256 } from '../../platform/hash.js';
 import type { Payloads } from '../../project/payloads/index.js';
-import { signalOnce } from '../../project/signal-once.js';
+import { signalOnce } from '../../project/temporal/signal-once.js';
 import type { Gateway } from './gateway.js';
 import type { RunInfo } from './run-info.js';
 import { clientForMessage, type SdkClients } from './sdk-clients.js';

@@ -2,8 +2,8 @@
 import { Client } from '@temporalio/client';
 import { Payloads } from '../../project/payloads/index.js';
 import type { Project } from '../../project/project.js';
-import type { Settings } from '../../project/settings.js';
-import type { Endpoint } from '../../project/target.js';
+import type { Settings } from '../../project/settings/index.js';
+import type { Endpoint } from '../../project/temporal/target.js';
 import { Callbacks } from './callbacks.js';
 import { PayloadDecoder } from './decode.js';
 import { Executions } from './executions.js';

@@ -8,8 +8,8 @@ import {
   registerCommand,
   STYLE_ATTRIBUTE,
 } from '../../core/names.js';
-import { fullDiskMessage } from '../../project/disk.js';
-import type { Endpoint } from '../../project/target.js';
+import { fullDiskMessage } from '../../project/dev/disk.js';
+import type { Endpoint } from '../../project/temporal/target.js';
 
 /** The SDK wraps some gRPC errors in its own, and replaces others. */
 const BY_NAME: Readonly<Record<string, GrpcStatus>> = {

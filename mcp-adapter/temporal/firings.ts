@@ -3,7 +3,7 @@ import { defaultPayloadConverter } from '@temporalio/common';
 import { hasCode, unlessNotFound } from '../../core/errors.js';
 import { asInteger } from '../../core/loose.js';
 import { FIRING_WORKFLOW } from '../../core/names.js';
-import { sha256 } from '../../project/hash.js';
+import { sha256 } from '../../platform/hash.js';
 import type { Payloads } from '../../project/payloads/index.js';
 import type { Gateway } from './gateway.js';
 import type { ListPace } from './pace.js';

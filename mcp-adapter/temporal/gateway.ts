@@ -8,10 +8,10 @@ import {
   type WorkflowService,
 } from '@temporalio/client';
 import type proto from '@temporalio/proto';
-import { directIfLoopback } from '../../project/loopback.js';
-import { ServerClock } from '../../project/server-clock.js';
-import { assertSupportedServer } from '../../project/server-version.js';
-import type { Endpoint } from '../../project/target.js';
+import { directIfLoopback } from '../../platform/loopback.js';
+import { ServerClock } from '../../project/temporal/server-clock.js';
+import { assertSupportedServer } from '../../project/temporal/server-version.js';
+import type { Endpoint } from '../../project/temporal/target.js';
 import { callBudget } from './call-budget.js';
 import { isBusy, isClosing, namespaceLost, translate, unknownOutcome } from './errors.js';
 import { keepingTrailers } from './query-failure.js';

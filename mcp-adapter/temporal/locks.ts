@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { hasCode } from '../../core/errors.js';
 import { LOCK_WORKFLOW } from '../../core/names.js';
-import { sha256 } from '../../project/hash.js';
+import { sha256 } from '../../platform/hash.js';
 import type { Gateway } from './gateway.js';
 import { LockTaken } from './lock-taken.js';
 

@@ -7,7 +7,7 @@ import { clip, isRecord, messageOf } from '../../core/json.js';
 import { asRecord, asRecords, asText } from '../../core/loose.js';
 import { isReservedName } from '../../core/names.js';
 import { SLOT_STANDING, type Claimant, type SlotStanding } from '../../core/slots.js';
-import { sha256 } from '../../project/hash.js';
+import { sha256 } from '../../platform/hash.js';
 import type { Payloads } from '../../project/payloads/index.js';
 import { PAYLOAD_UNAVAILABLE } from '../trail/diagnosis/error-wording.js';
 import type { Execution } from '../trail/execution.js';

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { SteptrailError } from '../../core/errors.js';
 import type { Env } from '../../project/project.js';
-import type { Endpoint } from '../../project/target.js';
+import type { Endpoint } from '../../project/temporal/target.js';
 import { isBusy } from './errors.js';
 
 /** A namespace allows 10 list or count calls a second by default, which the Web UI and other clients share. */

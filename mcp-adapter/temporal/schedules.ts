@@ -7,7 +7,7 @@ import { asInteger, asText } from '../../core/loose.js';
 import { mapLimited } from '../../core/map-limited.js';
 import { MEMO_KEY, type RunMemo } from '../../core/names.js';
 import { iso } from '../../core/time.js';
-import { serverNow } from '../../project/server-clock.js';
+import { serverNow } from '../../project/temporal/server-clock.js';
 import type { Timing } from '../../workflows/language/definition/triggers/timing.js';
 import type { PayloadValue } from '../trail/value.js';
 import type { PayloadDecoder } from './decode.js';

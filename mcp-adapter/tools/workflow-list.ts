@@ -66,8 +66,8 @@ export const workflowList = defineTool({
 
   async run({ name = '' }, { adapter }) {
     const [{ loadFlows }, { inputSchema }, { listActions }] = await Promise.all([
-      import('../../project/flows.js'),
-      import('../../project/flow-input.js'),
+      import('../../project/flows/index.js'),
+      import('../../project/flows/input.js'),
       import('../operations/list-actions.js'),
     ]);
     const [ofActions, flows] = await Promise.all([listActions(adapter.project, name), loadFlows(adapter.project)]);

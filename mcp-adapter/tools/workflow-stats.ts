@@ -3,7 +3,7 @@ import { parseDuration } from '../../core/duration.js';
 import { SteptrailError } from '../../core/errors.js';
 import { clip } from '../../core/json.js';
 import { iso } from '../../core/time.js';
-import { serverNow } from '../../project/server-clock.js';
+import { serverNow } from '../../project/temporal/server-clock.js';
 import * as argument from '../catalog/arguments.js';
 import { defineTool } from '../catalog/tool.js';
 import { totalOf, type Period } from '../operations/stats/census.js';

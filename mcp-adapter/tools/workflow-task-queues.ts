@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { formatDuration } from '../../core/duration.js';
 import { inline } from '../../core/text.js';
 import { iso } from '../../core/time.js';
-import { earliestServerNow } from '../../project/server-clock.js';
+import { earliestServerNow } from '../../project/temporal/server-clock.js';
 import * as argument from '../catalog/arguments.js';
 import { defineTool } from '../catalog/tool.js';
 import { queuesInUse, type QueueInUse } from '../operations/queues-in-use.js';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { inline } from '../../core/text.js';
-import { checkInThread } from '../../project/definition-check.js';
+import { checkInThread } from '../../project/validation/definition-check.js';
 import { defineTool } from '../catalog/tool.js';
 import { fitting, lines } from '../replies/outline.js';
 import * as schemas from '../replies/schemas.js';
@@ -24,7 +24,7 @@ export const workflowValidate = defineTool({
   }),
 
   async run({ definition }, { adapter }) {
-    const { checkActions } = await import('../../project/action-check/index.js');
+    const { checkActions } = await import('../../project/validation/action-check/index.js');
     const checked = await checkInThread(adapter.project, definition);
     const { warnings } = checked;
     const problems =

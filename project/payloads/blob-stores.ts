@@ -1,7 +1,7 @@
 import { open as openFile, readdir, readFile, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { SteptrailError, systemCode } from '../../core/errors.js';
-import { writeAtomically } from '../files.js';
+import { writeAtomically } from '../../platform/files.js';
 import { valueOrFile, type Env } from '../project.js';
 import type { AccessKeys } from './s3.js';
 

@@ -3,7 +3,7 @@ import { ExternalStorage, type DataConverter, type Payload, type PayloadCodec } 
 import { SteptrailError } from '../../core/errors.js';
 import { packageFile } from '../package.js';
 import { valueOrFile, type Project } from '../project.js';
-import { resolveCodecServer, type Endpoint } from '../target.js';
+import { resolveCodecServer, type Endpoint } from '../temporal/target.js';
 import { folderStore, s3Store, type BlobStore } from './blob-stores.js';
 import { encryptionCodec } from './encryption.js';
 import { InlineBudget, LEAST_BUDGETED_BYTES } from './inline-budget.js';

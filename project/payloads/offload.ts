@@ -2,7 +2,7 @@ import { StorageDriverClaim, type Payload, type StorageDriver } from '@temporali
 import { NOT_WRITTEN, SteptrailError } from '../../core/errors.js';
 import { isRecord, messageOf } from '../../core/json.js';
 import { formatBytes } from '../../core/limits.js';
-import { sha256 } from '../hash.js';
+import { sha256 } from '../../platform/hash.js';
 import type { BlobStore } from './blob-stores.js';
 import { splitOrigin, withOrigin } from './origin.js';
 import { metadataText, payloadFromBytes, payloadToBytes } from './payload.js';

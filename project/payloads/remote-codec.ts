@@ -1,9 +1,9 @@
 import type { Payload, PayloadCodec } from '@temporalio/common';
 import { NOT_WRITTEN, SteptrailError } from '../../core/errors.js';
 import { messageOf } from '../../core/json.js';
-import { fetchThroughProxy } from '../fetch.js';
+import { fetchThroughProxy } from '../network/fetch.js';
 import type { Env } from '../project.js';
-import type { CodecServer } from '../target.js';
+import type { CodecServer } from '../temporal/target.js';
 import { fromCodecBody, toCodecBody } from './payload.js';
 import { sendWithRetries } from './send.js';
 

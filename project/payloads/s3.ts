@@ -12,7 +12,7 @@ import {
 import { UndiciHttpHandler } from '@smithy/undici-http-handler';
 import { SteptrailError } from '../../core/errors.js';
 import { messageOf } from '../../core/json.js';
-import { proxyDispatcher } from '../dispatcher.js';
+import { proxyDispatcher } from '../network/dispatcher.js';
 import type { Env } from '../project.js';
 import type { BlobEntry, BlobStore } from './blob-stores.js';
 import { retryStrategy } from './s3-retries.js';

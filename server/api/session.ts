@@ -5,7 +5,7 @@ import type { Session } from '../../core/session.js';
 import { iso } from '../../core/time.js';
 import { mayCall } from '../../mcp-adapter/catalog/call.js';
 import { CATALOG } from '../../mcp-adapter/catalog/index.js';
-import { serverNow } from '../../project/server-clock.js';
+import { serverNow } from '../../project/temporal/server-clock.js';
 import { cookieToken, MOST_TOKEN_BYTES, ownOrigin, tokenCookie } from '../auth/cookie.js';
 import { readJsonBody } from '../guards/body.js';
 import { HttpRefusal } from '../refusal.js';

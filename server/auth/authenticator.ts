@@ -1,5 +1,5 @@
 import { localCaller, SCOPES, type Caller, type CallerScope } from '../../mcp-adapter/caller.js';
-import { sha256 } from '../../project/hash.js';
+import { sha256 } from '../../platform/hash.js';
 import type { Project } from '../../project/project.js';
 import { HttpRefusal } from '../refusal.js';
 import { InvalidToken } from './invalid-token.js';

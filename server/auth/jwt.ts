@@ -2,7 +2,7 @@ import { createRemoteJWKSet, customFetch, errors, jwtVerify, type JWTPayload } f
 import { SteptrailError } from '../../core/errors.js';
 import { isList } from '../../core/json.js';
 import { SCOPES, type Caller, type CallerScope } from '../../mcp-adapter/caller.js';
-import { fetchThroughProxy } from '../../project/fetch.js';
+import { fetchThroughProxy } from '../../project/network/fetch.js';
 import type { Env } from '../../project/project.js';
 import { HttpRefusal } from '../refusal.js';
 import { InvalidToken } from './invalid-token.js';

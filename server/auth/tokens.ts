@@ -6,8 +6,8 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { z } from 'zod';
 import { SteptrailError, systemCode } from '../../core/errors.js';
 import { SCOPES, type CallerScope } from '../../mcp-adapter/caller.js';
-import { decodeText, readIfPresent, writeAtomically } from '../../project/files.js';
-import { sha256 } from '../../project/hash.js';
+import { decodeText, readIfPresent, writeAtomically } from '../../platform/files.js';
+import { sha256 } from '../../platform/hash.js';
 import type { Project } from '../../project/project.js';
 
 export const TOKEN_PREFIX = 'stt_';

@@ -1,7 +1,7 @@
 /** Routes read bodies with these, because Hono's `c.req.json()` and its siblings have no limit. */
 import type { IncomingMessage } from 'node:http';
 import { formatBytes } from '../../core/limits.js';
-import { decodeText } from '../../project/files.js';
+import { decodeText } from '../../platform/files.js';
 import { HttpRefusal } from '../refusal.js';
 
 /** The bytes as they were sent, as a signature check needs them. */

@@ -1,6 +1,6 @@
 import type { MiddlewareHandler } from 'hono';
 import { baseUrlOf } from '../../core/web-url.js';
-import { isLoopback } from '../../project/loopback.js';
+import { isLoopback } from '../../platform/loopback.js';
 import { HttpRefusal } from '../refusal.js';
 import type { RequestEnv, Services } from '../route.js';
 

@@ -2,7 +2,7 @@
 import { MIMEType } from 'node:util';
 import { getBOMEncoding, normalizeEncoding, TextDecoder } from '@exodus/bytes/encoding.js';
 import { SteptrailError } from '../../core/errors.js';
-import { decodeText } from '../../project/files.js';
+import { decodeText } from '../../platform/files.js';
 
 export interface ContentType {
   /** Such as `application/json`, in lower case. Empty when the header is missing or malformed. */

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { SteptrailError } from '../../core/errors.js';
-import { searchableText } from '../../project/files.js';
-import { loadFlows, type InvalidFile, type ProjectFlow } from '../../project/flows.js';
+import { searchableText } from '../../platform/files.js';
+import { loadFlows, type InvalidFile, type ProjectFlow } from '../../project/flows/index.js';
 import type { Project } from '../../project/project.js';
 import { hooksOf, secretNameOf, type Webhook } from '../../workflows/language/definition/triggers/webhook.js';
 

@@ -1,5 +1,5 @@
 /** A verified delivery, as a hook's expressions see it. */
-import { SCRUB_ALWAYS_FROM, Scrubber, type Secret } from '../../project/scrub.js';
+import { SCRUB_ALWAYS_FROM, Scrubber, type Secret } from '../../project/secrets/scrub.js';
 import { isCredentialHeader, type Verify } from '../../workflows/language/definition/triggers/verify.js';
 import { parseBody, readForm } from './body.js';
 import type { RawDelivery } from './signatures.js';

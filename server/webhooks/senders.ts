@@ -1,7 +1,7 @@
 /** What each sender means by a delivery: which event it is, and whether it is one at all. */
 import { isRecord } from '../../core/json.js';
 import { asRecord, asText } from '../../core/loose.js';
-import { sha256 } from '../../project/hash.js';
+import { sha256 } from '../../platform/hash.js';
 import type { SignatureScheme, Verify } from '../../workflows/language/definition/triggers/verify.js';
 import { isForm, readJson } from './body.js';
 import { standardHeader, type RawDelivery } from './signatures.js';

@@ -13,7 +13,7 @@ import {
 import { join } from 'node:path';
 import { appendOnce } from '../../activities/append/append-once.js';
 import { Journal, REMEMBERED_APPENDS } from '../../activities/append/journal.js';
-import { sha256 } from '../../project/hash.js';
+import { sha256 } from '../../platform/hash.js';
 import { launch, ROOT } from '../support/processes.js';
 import { makeProject } from '../support/project.js';
 

@@ -2,7 +2,7 @@ import { isRetryableStatus, retryAfterMs } from '../../activities/http/status.js
 import { isAllowed, isHostWritten, isPublicAddress, isSameServer } from '../../activities/guards/network.js';
 import { Origins } from '../../activities/guards/origins.js';
 import { Secrets } from '../../activities/guards/secrets.js';
-import { parseSettings } from '../../dist/project/settings.js';
+import { parseSettings } from '../../dist/project/settings/index.js';
 import { joinUrl } from '../../dist/activities/http/url.js';
 import { renderCall } from '../../workflows/language/expressions/template.js';
 

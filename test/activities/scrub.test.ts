@@ -1,6 +1,6 @@
 import { generateKeyPairSync, randomBytes } from 'node:crypto';
 import fc from 'fast-check';
-import { Scrubber } from '../../dist/project/scrub.js';
+import { Scrubber } from '../../dist/project/secrets/scrub.js';
 import { hideCredentials } from '../../dist/mcp-adapter/trail/hide-credentials.js';
 
 const scrubberOf = (value: string) => new Scrubber([{ name: 'KEY', value }]);

@@ -2,7 +2,7 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { cpSync, existsSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { isAlive } from '../../project/processes.js';
+import { isAlive } from '../../platform/processes.js';
 import { onCleanup } from '../support/cleanup.js';
 import { startDev, stateOf } from '../support/dev.js';
 import { connectHttp, connectStdio } from '../support/mcp.js';

@@ -1,7 +1,7 @@
 import { chmodSync, cpSync, existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { Connection } from '@temporalio/client';
-import { isAlive, markOf } from '../../project/processes.js';
+import { isAlive, markOf } from '../../platform/processes.js';
 import { onCleanup } from '../support/cleanup.js';
 import { startDev, stateOf } from '../support/dev.js';
 import { connectHttp, connectStdio } from '../support/mcp.js';

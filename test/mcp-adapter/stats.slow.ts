@@ -6,7 +6,7 @@ import { gatherStats } from '../../dist/mcp-adapter/operations/stats/index.js';
 import { UsualDurations } from '../../dist/mcp-adapter/operations/stats/usual.js';
 import { connectTemporal } from '../../dist/mcp-adapter/temporal/connect.js';
 import { Project } from '../../dist/project/project.js';
-import { endpointOf, resolveTarget } from '../../dist/project/target.js';
+import { endpointOf, resolveTarget } from '../../dist/project/temporal/target.js';
 import { COMPLETE, payload, scheduleActivity } from '../support/by-hand.js';
 import { onCleanup } from '../support/cleanup.js';
 import { observe, type Foreign } from '../support/foreign.js';

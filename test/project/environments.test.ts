@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { Ajv } from 'ajv';
 import { Project } from '../../dist/project/project.js';
-import { parseSettings } from '../../dist/project/settings.js';
-import { endpointOf } from '../../dist/project/target.js';
+import { parseSettings } from '../../dist/project/settings/index.js';
+import { endpointOf } from '../../dist/project/temporal/target.js';
 import { cli, ROOT } from '../support/processes.js';
 import { dedent, makeProject, writeFiles } from '../support/project.js';
 

@@ -1,5 +1,5 @@
 import { exportJWK, generateKeyPair, SignJWT } from 'jose';
-import { directIfLoopback } from '../../dist/project/loopback.js';
+import { directIfLoopback } from '../../dist/platform/loopback.js';
 import { s3Store } from '../../dist/project/payloads/blob-stores.js';
 import { Payloads } from '../../dist/project/payloads/index.js';
 import { identityProviderOf } from '../../dist/server/auth/jwt.js';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { readInput } from '../../dist/cli/input.js';
-import { loadFlows } from '../../dist/project/flows.js';
+import { loadFlows } from '../../dist/project/flows/index.js';
 import { openProject } from '../../dist/project/project.js';
 import { cli } from '../support/processes.js';
 import { makeProject } from '../support/project.js';

@@ -1,4 +1,4 @@
-import { formatInvalid, loadFlows } from '../../dist/project/flows.js';
+import { formatInvalid, loadFlows } from '../../dist/project/flows/index.js';
 import { Project } from '../../dist/project/project.js';
 import { cli } from '../support/processes.js';
 import { makeProject } from '../support/project.js';

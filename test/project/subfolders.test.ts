@@ -1,6 +1,6 @@
 import { renameSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { loadFlows } from '../../dist/project/flows.js';
+import { loadFlows } from '../../dist/project/flows/index.js';
 import { Project } from '../../dist/project/project.js';
 import { connectStdio } from '../support/mcp.js';
 import { makeProject, writeFiles } from '../support/project.js';

@@ -1,4 +1,4 @@
-import { loadFlows } from '../../dist/project/flows.js';
+import { loadFlows } from '../../dist/project/flows/index.js';
 import { Project } from '../../dist/project/project.js';
 import { connectStdio } from '../support/mcp.js';
 import { makeProject } from '../support/project.js';

@@ -1,7 +1,7 @@
 import { delimiter, dirname, join } from 'node:path';
 import { Project } from '../../dist/project/project.js';
-import { resolveTarget } from '../../dist/project/target.js';
-import { isLoopback } from '../../dist/project/loopback.js';
+import { resolveTarget } from '../../dist/project/temporal/target.js';
+import { isLoopback } from '../../dist/platform/loopback.js';
 import { revokeToken, storedTokens } from '../../dist/server/auth/tokens.js';
 import { cli, freePort, launch, ROOT } from '../support/processes.js';
 import { makeProject, writeFiles } from '../support/project.js';

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { endProcess } from '../../project/processes.js';
+import { endProcess } from '../../platform/processes.js';
 import { onCleanup } from './cleanup.js';
 import { steptrail, type Env } from './processes.js';
 

@@ -2,9 +2,9 @@
 import { createHash } from 'node:crypto';
 import { Client } from '@temporalio/client';
 import { Adapter } from '../../dist/mcp-adapter/adapter.js';
-import { loadFlows } from '../../dist/project/flows.js';
+import { loadFlows } from '../../dist/project/flows/index.js';
 import { Project } from '../../dist/project/project.js';
-import { serverNow } from '../../dist/project/server-clock.js';
+import { serverNow } from '../../dist/project/temporal/server-clock.js';
 import { Evidence } from '../../dist/watcher/receivers/flows/evidence.js';
 import { executionIdOf } from '../../dist/watcher/receivers/flows/run-ids.js';
 import { FlowStarter } from '../../dist/watcher/receivers/flows/starter.js';

@@ -5,7 +5,7 @@
  */
 import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
-import { sha256 } from '../../project/hash.js';
+import { sha256 } from '../../platform/hash.js';
 import { startServe } from '../server/serving.js';
 import { observe } from '../support/foreign.js';
 import { ROOT, steptrail } from '../support/processes.js';

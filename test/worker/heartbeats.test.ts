@@ -1,5 +1,5 @@
 import { nextBeatMs } from '../../activities/attempt/pace.js';
-import { parseSettings } from '../../dist/project/settings.js';
+import { parseSettings } from '../../dist/project/settings/index.js';
 import { post, startStack, type Stack } from '../support/stack.js';
 
 const coded = `

@@ -1,4 +1,4 @@
-import { claimsIn, formatClaim } from '../../project/rate-limit-workers.js';
+import { claimsIn, formatClaim } from '../../project/temporal/rate-limit-workers.js';
 import { PacedSlots } from '../../worker/rate-limits/paced-slots.js';
 import { claimsToRepeat, sharesOf } from '../../worker/rate-limits/share.js';
 

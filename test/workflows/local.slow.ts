@@ -5,7 +5,7 @@
  */
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { failuresIn, runTests } from '../cli/testing/support.js';
+import { failuresIn, runTests } from '../test-runner/support.js';
 import { helpersFor, QUICKLY } from '../support/flows.js';
 import { launch, ROOT } from '../support/processes.js';
 import { makeProject } from '../support/project.js';

@@ -3,7 +3,7 @@ import { unescape } from 'node:querystring';
 import { SteptrailError, systemCode } from '../../core/errors.js';
 import { isRecord } from '../../core/json.js';
 import { withTimeLimit } from '../../mcp-adapter/async.js';
-import { fetchThroughProxy } from '../../project/fetch.js';
+import { fetchThroughProxy } from '../../project/network/fetch.js';
 import type { Env } from '../../project/project.js';
 import { RetryLaterError } from '../alert.js';
 

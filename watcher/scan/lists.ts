@@ -6,7 +6,7 @@ import type { Temporal } from '../../mcp-adapter/temporal/connect.js';
 import { allOf, timeBound } from '../../mcp-adapter/temporal/query.js';
 import type { RunInfo } from '../../mcp-adapter/temporal/run-info.js';
 import type { Visibility } from '../../mcp-adapter/temporal/visibility.js';
-import { serverNow } from '../../project/server-clock.js';
+import { serverNow } from '../../project/temporal/server-clock.js';
 
 /** Closed runs are kept for as long as health looks back by default, so that a group has the same members in both. */
 export const CLOSED_KEPT_MS = 24 * 3_600_000;

@@ -1,7 +1,7 @@
 /** What the watcher knows of each execution, and how old that knowledge is. It does no I/O. */
 import type { RunRecord } from '../../mcp-adapter/operations/health/record.js';
 import type { RunInfo } from '../../mcp-adapter/temporal/run-info.js';
-import { serverNow } from '../../project/server-clock.js';
+import { serverNow } from '../../project/temporal/server-clock.js';
 import { Agenda, type Reason } from './agenda.js';
 import { spread } from './spread.js';
 

@@ -11,7 +11,7 @@ import { SMALL_NAMESPACE } from '../../mcp-adapter/operations/health/index.js';
 import { examineSchedules } from '../../mcp-adapter/operations/health/schedule-scan.js';
 import type { Unchecked } from '../../mcp-adapter/operations/health/unchecked.js';
 import type { Temporal } from '../../mcp-adapter/temporal/connect.js';
-import { serverNow } from '../../project/server-clock.js';
+import { serverNow } from '../../project/temporal/server-clock.js';
 import { listEverything, listRecent } from './lists.js';
 import { WatchedRuns, type WatchedRun } from './runs.js';
 

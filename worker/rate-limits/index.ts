@@ -9,9 +9,9 @@ import type { WorkerOptions } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { parseDuration } from '../../core/duration.js';
 import { LIMITS } from '../../core/limits.js';
-import { workerListOf } from '../../project/rate-limit-workers.js';
-import { serverNow } from '../../project/server-clock.js';
-import type { Settings } from '../../project/settings.js';
+import { workerListOf } from '../../project/temporal/rate-limit-workers.js';
+import { serverNow } from '../../project/temporal/server-clock.js';
+import type { Settings } from '../../project/settings/index.js';
 import { PacedSlots } from './paced-slots.js';
 import { Share } from './share.js';
 

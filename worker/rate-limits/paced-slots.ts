@@ -1,7 +1,7 @@
 import { EventEmitter, once } from 'node:events';
 import type { ActivitySlotInfo, CustomSlotSupplier, SlotPermit, SlotReleaseContext } from '@temporalio/worker';
 import { LIMITS } from '../../core/limits.js';
-import { serverNow } from '../../project/server-clock.js';
+import { serverNow } from '../../project/temporal/server-clock.js';
 
 const ENDING_MS = 2000;
 /** The longest that `setTimeout` can wait. */

@@ -5,8 +5,8 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { messageOf } from '../../core/json.js';
-import type { PollerList } from '../../project/poller-list.js';
-import { claimsIn, formatClaim, type Claim, type ListedClaim } from '../../project/rate-limit-workers.js';
+import type { PollerList } from '../../project/temporal/poller-list.js';
+import { claimsIn, formatClaim, type Claim, type ListedClaim } from '../../project/temporal/rate-limit-workers.js';
 import type { PacedSlots } from './paced-slots.js';
 
 const RENEW_MS = 3000;

@@ -2,7 +2,7 @@
 import { SteptrailError } from '../../../core/errors.js';
 import { inline } from '../../../core/text.js';
 import type { Project } from '../../../project/project.js';
-import { serverNow } from '../../../project/server-clock.js';
+import { serverNow } from '../../../project/temporal/server-clock.js';
 import type { DiagnosisCode } from '../../trail/diagnosis/diagnosis.js';
 import type { BatchAction } from '../../trail/diagnosis/remedies.js';
 import type { Execution } from '../../trail/execution.js';

@@ -1,5 +1,5 @@
 /** The diagnosis that a caller gets: the rules' verdict, with what only a worker or a search can add. */
-import { isClockUnknown } from '../../../project/server-clock.js';
+import { isClockUnknown } from '../../../project/temporal/server-clock.js';
 import type { WorkerAnswer } from '../../temporal/messages.js';
 import { isFault, type Facts, type Finding, type Warning } from '../../trail/diagnosis/diagnosis.js';
 import { examine } from '../../trail/diagnosis/index.js';

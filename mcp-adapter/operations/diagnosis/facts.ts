@@ -3,7 +3,7 @@ import { hasCode, SteptrailError, unlessNotFound } from '../../../core/errors.js
 import { messageOf, ownValue } from '../../../core/json.js';
 import { mapLimited } from '../../../core/map-limited.js';
 import { memoized } from '../../../core/memoized.js';
-import { earliestServerNow, isClockUnknown } from '../../../project/server-clock.js';
+import { earliestServerNow, isClockUnknown } from '../../../project/temporal/server-clock.js';
 import type { Temporal } from '../../temporal/connect.js';
 import { memoOf, type DescribedRun } from '../../temporal/run-info.js';
 import type { TaskQueues } from '../../temporal/task-queues.js';

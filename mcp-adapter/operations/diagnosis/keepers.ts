@@ -1,7 +1,7 @@
 /** Why a run will never get the concurrency slot that it waits for. All who wait for one key share the answers. */
 import { LRUCache } from 'lru-cache';
 import { unlessNotFound } from '../../../core/errors.js';
-import { earliestServerNow } from '../../../project/server-clock.js';
+import { earliestServerNow } from '../../../project/temporal/server-clock.js';
 import type { Temporal } from '../../temporal/connect.js';
 import type { BlockedHolder, SlotBlock } from '../../trail/diagnosis/diagnosis.js';
 import type { Execution } from '../../trail/execution.js';

@@ -1,7 +1,7 @@
 /** Names that are in use, for a run that may name the wrong task queue or workflow type. */
 import { mapLimited } from '../../../core/map-limited.js';
 import { nearest } from '../../../core/suggest.js';
-import { serverNow } from '../../../project/server-clock.js';
+import { serverNow } from '../../../project/temporal/server-clock.js';
 import type { Temporal } from '../../temporal/connect.js';
 import { allOf, closedAs, differs, equals, isMatchable } from '../../temporal/query.js';
 import type { Finding } from '../../trail/diagnosis/diagnosis.js';

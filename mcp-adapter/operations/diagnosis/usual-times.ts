@@ -1,7 +1,7 @@
 /** What is usual for a workflow type. It costs a few lists and counts a minute, and a sample of histories that stay cached. */
 import { LRUCache } from 'lru-cache';
 import { memoized } from '../../../core/memoized.js';
-import { serverNow } from '../../../project/server-clock.js';
+import { serverNow } from '../../../project/temporal/server-clock.js';
 import type { Temporal } from '../../temporal/connect.js';
 import { allOf, closedAs, equals, IS_OPEN, timeBound } from '../../temporal/query.js';
 import type { Visibility } from '../../temporal/visibility.js';

@@ -2,7 +2,7 @@
 import { hasCode } from '../../../core/errors.js';
 import { clip, messageOf } from '../../../core/json.js';
 import type { Project } from '../../../project/project.js';
-import { serverNow } from '../../../project/server-clock.js';
+import { serverNow } from '../../../project/temporal/server-clock.js';
 import { theSchedule } from '../../temporal/subjects.js';
 import type { DeclaredState, Leftover, SyncClients } from '../schedules/plan.js';
 import { groupOfSchedule, type Group } from './groups.js';

@@ -1,6 +1,6 @@
 /** Faults, or warnings, that have one cause. */
-import { sha256 } from '../../../project/hash.js';
-import { serverNow } from '../../../project/server-clock.js';
+import { sha256 } from '../../../platform/hash.js';
+import { serverNow } from '../../../project/temporal/server-clock.js';
 import type { Remedy } from '../../trail/diagnosis/remedies.js';
 import { MOST_EXAMPLES, MOST_VARIANTS } from '../../trail/group-limits.js';
 import { groupBy } from '../../trail/stats/samples.js';

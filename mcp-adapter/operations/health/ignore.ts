@@ -1,4 +1,4 @@
-import type { IgnoreRule } from '../../../project/ignore-settings.js';
+import type { IgnoreRule } from '../../../project/settings/ignore.js';
 
 /** What `ignore` can say of a fault or a warning. */
 export interface Ignorable {

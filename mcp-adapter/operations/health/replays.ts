@@ -5,7 +5,7 @@
 import { LRUCache } from 'lru-cache';
 import type { WorkerAnswer } from '../../temporal/messages.js';
 import type { RunInfo } from '../../temporal/run-info.js';
-import { serverNow } from '../../../project/server-clock.js';
+import { serverNow } from '../../../project/temporal/server-clock.js';
 import { NONDETERMINISM } from '../../trail/diagnosis/error-wording.js';
 import type { Execution } from '../../trail/execution.js';
 import { withAttempt } from '../../trail/failure.js';

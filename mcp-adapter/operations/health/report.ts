@@ -1,6 +1,6 @@
 /** Turns what was examined into health's report. It makes no call. */
-import type { IgnoreRule } from '../../../project/ignore-settings.js';
-import { serverNow } from '../../../project/server-clock.js';
+import type { IgnoreRule } from '../../../project/settings/ignore.js';
+import { serverNow } from '../../../project/temporal/server-clock.js';
 import { groupOf, type Group, type GroupScope } from './groups.js';
 import type { Member } from './member.js';
 import { isIgnored } from './ignore.js';

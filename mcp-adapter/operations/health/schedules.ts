@@ -3,7 +3,7 @@ import { unlessNotFound } from '../../../core/errors.js';
 import { clip } from '../../../core/json.js';
 import { SUPERSEDED } from '../../../core/slots.js';
 import { iso } from '../../../core/time.js';
-import { serverNow } from '../../../project/server-clock.js';
+import { serverNow } from '../../../project/temporal/server-clock.js';
 import type { Temporal } from '../../temporal/connect.js';
 import type { DescribedRun } from '../../temporal/run-info.js';
 import type { Schedule } from '../../temporal/schedules.js';

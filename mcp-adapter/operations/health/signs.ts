@@ -1,5 +1,5 @@
 /** What can be told of a run without reading its history. */
-import { serverNow } from '../../../project/server-clock.js';
+import { serverNow } from '../../../project/temporal/server-clock.js';
 import type { Executions } from '../../temporal/executions.js';
 import { memoOf, type DescribedRun } from '../../temporal/run-info.js';
 

@@ -1,7 +1,7 @@
 /** The repairs that replace a run, or move it. */
 import { SteptrailError } from '../../../core/errors.js';
 import { inline } from '../../../core/text.js';
-import { serverNow } from '../../../project/server-clock.js';
+import { serverNow } from '../../../project/temporal/server-clock.js';
 import { whyNotRestartable } from '../../trail/diagnosis/remedies.js';
 import { keptApproval } from '../../trail/kept-approval.js';
 import { redoOf } from '../../trail/reset-plan.js';

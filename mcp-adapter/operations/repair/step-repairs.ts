@@ -6,7 +6,7 @@ import { valueLimit } from '../../../core/limits.js';
 import { mapLimited } from '../../../core/map-limited.js';
 import { MODEL_ACTIVITY } from '../../../core/names.js';
 import { inline } from '../../../core/text.js';
-import { serverNow } from '../../../project/server-clock.js';
+import { serverNow } from '../../../project/temporal/server-clock.js';
 import { nodeAt } from '../../../workflows/language/definition/paths.js';
 import type { ActivityRef } from '../../temporal/repairs.js';
 import { assertWithinSize } from '../../temporal/sdk-clients.js';

@@ -1,7 +1,7 @@
 /** Runs a schedule's past times, one at a time and in order. */
 import { SteptrailError } from '../../../core/errors.js';
 import { iso } from '../../../core/time.js';
-import { serverNow } from '../../../project/server-clock.js';
+import { serverNow } from '../../../project/temporal/server-clock.js';
 import type { Overlap, Schedule, Schedules } from '../../temporal/schedules.js';
 import { theSchedule } from '../../temporal/subjects.js';
 import { awaitReaction, type ChangedSchedule } from './manage.js';

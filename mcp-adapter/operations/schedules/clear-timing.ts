@@ -1,4 +1,4 @@
-import { misfireProblem } from '../../../project/misfires.js';
+import { misfireProblem } from '../../../project/triggers/misfires.js';
 import { unclearDaysProblem, type Timing } from '../../../workflows/language/definition/triggers/timing.js';
 import type { Schedule, ScheduleSettings } from '../../temporal/schedules.js';
 

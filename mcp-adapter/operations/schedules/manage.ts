@@ -3,7 +3,7 @@ import { SteptrailError } from '../../../core/errors.js';
 import { valueLimit } from '../../../core/limits.js';
 import type { RunMemo } from '../../../core/names.js';
 import type { Project } from '../../../project/project.js';
-import { serverNow } from '../../../project/server-clock.js';
+import { serverNow } from '../../../project/temporal/server-clock.js';
 import type { Temporal } from '../../temporal/connect.js';
 import type { Schedule, Schedules, ScheduleSettings } from '../../temporal/schedules.js';
 import { assertWithinSize } from '../../temporal/sdk-clients.js';
@@ -42,8 +42,8 @@ function asWritten(
 /** The project's file that declares a schedule, if one that loads does. */
 async function declaringFile(project: Project, scheduleId: string, taskQueue: string): Promise<string | undefined> {
   const [{ loadFlows }, { declaredSchedules }] = await Promise.all([
-    import('../../../project/flows.js'),
-    import('../../../project/schedules.js'),
+    import('../../../project/flows/index.js'),
+    import('../../../project/triggers/schedules.js'),
   ]);
   return declaredSchedules(await loadFlows(project)).find(({ scheduleId: id }) =>
     [id, idOnQueue(id, taskQueue)].includes(scheduleId),
@@ -75,10 +75,10 @@ export async function setSchedule(
 ): Promise<ChangedSchedule> {
   assertMayBeChosen(scheduleId);
   const [{ loadFlows }, { checkInput, meantInput }, { checkSlotKey }, { readScheduleInput }] = await Promise.all([
-    import('../../../project/flows.js'),
-    import('../../../project/flow-input.js'),
-    import('../../../project/slot-key.js'),
-    import('../../../project/schedules.js'),
+    import('../../../project/flows/index.js'),
+    import('../../../project/flows/input.js'),
+    import('../../../project/flows/slot-key.js'),
+    import('../../../project/triggers/schedules.js'),
   ]);
   const flows = await loadFlows(project);
   const flow = flows.get(given.name);

@@ -1,7 +1,7 @@
 /** A schedule's timing as Temporal stores it. */
 import type proto from '@temporalio/proto';
 import { asText } from '../../../core/loose.js';
-import { adjustedZone, calendarsOf, EVERY_DAY } from '../../../project/clock-changes.js';
+import { adjustedZone, calendarsOf, EVERY_DAY } from '../../../project/triggers/clock-changes.js';
 import { cronWords, hasDayAndWeekday, type CronFields } from '../../../workflows/language/definition/triggers/cron.js';
 import type { CronTiming, DayAndWeekday, Timing } from '../../../workflows/language/definition/triggers/timing.js';
 import { millis } from '../parse/raw.js';

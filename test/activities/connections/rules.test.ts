@@ -1,6 +1,6 @@
 import { SharedToken } from '../../../activities/connections/shared-token.js';
 import { urlUnder } from '../../../dist/activities/connections/url.js';
-import { parseSettings } from '../../../dist/project/settings.js';
+import { parseSettings } from '../../../dist/project/settings/index.js';
 import { callProblems } from '../../../dist/workflows/language/definition/check-step.js';
 
 describe('a URL of a connection', () => {

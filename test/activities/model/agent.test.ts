@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { withOutputLimitFor } from '../../../activities/model/chat-completions.js';
-import { parseSettings } from '../../../project/settings.js';
+import { parseSettings } from '../../../project/settings/index.js';
 import { freePort } from '../../support/processes.js';
 import { gate } from '../../support/receiver.js';
 import { AWKWARD_INPUTS } from '../../support/schema-rules.js';

@@ -4,7 +4,7 @@ import { usageOfReply } from '../../../activities/model/usage.js';
 import { addUsage, readUsage } from '../../../core/usage.js';
 import { UsageCounter } from '../../../mcp-adapter/operations/usage.js';
 import { executionOfEvents, parseHistory } from '../../../mcp-adapter/temporal/parse/history-file.js';
-import { parseSettings } from '../../../project/settings.js';
+import { parseSettings } from '../../../project/settings/index.js';
 
 /** No request is made: the address only tells whose prices apply. */
 function cost(model: object, body: any) {

@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
-import { loadFlows } from '../../../dist/project/flows.js';
+import { loadFlows } from '../../../dist/project/flows/index.js';
 import { Project } from '../../../dist/project/project.js';
 import { workflowBundle } from '../../../dist/worker/bundle.js';
 import { PROJECT, readStored } from './stored.js';

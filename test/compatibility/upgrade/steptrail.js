@@ -4,7 +4,7 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { atExit, killMarked, launch, until } from '../../../bench/support/lab.js';
 import { connectProgram } from '../../../bench/support/mcp.js';
-import { readDevState } from '../../../dist/project/dev-state.js';
+import { readDevState } from '../../../dist/project/dev/state.js';
 import { Project } from '../../../dist/project/project.js';
 
 const FINISH_MS = 120_000;

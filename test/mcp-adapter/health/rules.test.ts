@@ -1,6 +1,6 @@
 import { isIgnored } from '../../../dist/mcp-adapter/operations/health/ignore.js';
 import { Samples } from '../../../dist/mcp-adapter/operations/health/samples.js';
-import { parseSettings } from '../../../dist/project/settings.js';
+import { parseSettings } from '../../../dist/project/settings/index.js';
 
 describe('ignore', () => {
   const rulesOf = (entry: string) => parseSettings('steptrail.yaml', `ignore:\n  - { ${entry} }`).ignore;

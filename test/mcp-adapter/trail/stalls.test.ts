@@ -6,7 +6,7 @@ import { warningsOf } from '../../../mcp-adapter/trail/diagnosis/warnings.js';
 import { Execution } from '../../../mcp-adapter/trail/execution.js';
 import { sketchOf } from '../../../mcp-adapter/trail/sketch.js';
 import { PayloadValue } from '../../../mcp-adapter/trail/value.js';
-import { parseSettings } from '../../../project/settings.js';
+import { parseSettings } from '../../../project/settings/index.js';
 import { History, read, START } from './history-builder.js';
 
 const HOUR = 3_600_000;

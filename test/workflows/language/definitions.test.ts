@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { Ajv } from 'ajv';
 import { parse } from 'yaml';
-import { parseSettings } from '../../../dist/project/settings.js';
+import { parseSettings } from '../../../dist/project/settings/index.js';
 import { FUNCTIONS } from '../../../workflows/language/expressions/functions.js';
 import { problemsIn, read } from './support.js';
 

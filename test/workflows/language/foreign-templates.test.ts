@@ -1,5 +1,5 @@
 /** Text that looks like an expression, and that nothing would evaluate. */
-import { parseSettings } from '../../../dist/project/settings.js';
+import { parseSettings } from '../../../dist/project/settings/index.js';
 import { fill, problemsIn, read } from './support.js';
 
 const flow = (more: object) =>

@@ -1,4 +1,4 @@
-import { parseSettings } from '../../../project/settings.js';
+import { parseSettings } from '../../../project/settings/index.js';
 import { problemsIn, read } from './support.js';
 
 const flow = (step: string, more = '') => `name: a\n${more}steps:\n  - id: a\n    ${step.replaceAll('\n', '\n    ')}\n`;

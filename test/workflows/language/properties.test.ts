@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { stringify } from 'yaml';
-import { parseDotenv } from '../../../project/dotenv.js';
+import { parseDotenv } from '../../../project/settings/dotenv.js';
 import { renderCall, TemplateError } from '../../../workflows/language/expressions/template.js';
 import { jsonBytes, parseJson } from '../../../core/json.js';
 import { readLabel, readNote, readTimerSummary, stepSummary, timerSummary, writeNote } from '../../../core/label.js';

@@ -1,5 +1,5 @@
-import { readDefinition } from '../../../project/definition-file.js';
-import { parseYaml } from '../../../project/yaml.js';
+import { readDefinition } from '../../../project/flows/definition-file.js';
+import { parseYaml } from '../../../project/yaml/index.js';
 import { renderCall } from '../../../workflows/language/expressions/template.js';
 import type { Stack } from '../../support/stack.js';
 

@@ -4,7 +4,7 @@
  * @waits
  * @maxConcurrency 12
  */
-import { sha256 } from '../../../dist/project/hash.js';
+import { sha256 } from '../../../dist/platform/hash.js';
 import { deliver, ENV, hook } from '../../server/webhooks/senders.js';
 import { startServe, type Serve } from '../../server/serving.js';
 import { post, startStack, type Stack } from '../../support/stack.js';

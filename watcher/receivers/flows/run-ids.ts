@@ -1,6 +1,6 @@
 /** The ids of the executions that `on.fault` starts. */
 import type { FiringRecord } from '../../../mcp-adapter/temporal/firings.js';
-import { sha256 } from '../../../project/hash.js';
+import { sha256 } from '../../../platform/hash.js';
 import type { Alert } from '../../alert.js';
 
 /** The same on every watcher, so Temporal lets only one of them start it. */

@@ -4,9 +4,9 @@ import { hasCode, SteptrailError, unlessNotFound } from '../../../core/errors.js
 import { startOnce } from '../../../mcp-adapter/operations/start.js';
 import type { Temporal } from '../../../mcp-adapter/temporal/connect.js';
 import type { FiringRecord } from '../../../mcp-adapter/temporal/firings.js';
-import { awaitDevCode } from '../../../project/dev-code.js';
-import { startOnFault } from '../../../project/fault-trigger.js';
-import type { ProjectFlow } from '../../../project/flows.js';
+import { awaitDevCode } from '../../../project/dev/code.js';
+import { startOnFault } from '../../../project/triggers/fault.js';
+import type { ProjectFlow } from '../../../project/flows/index.js';
 import type { Project } from '../../../project/project.js';
 import { resolvedTextAfter } from '../../alert-text.js';
 import type { Alert } from '../../alert.js';

@@ -1,6 +1,6 @@
 /**
  * `#csv-libraries` as the workflow sandbox gets it: the browser builds, which need no Node. The bundle evaluates this
- * module once for all runs. Under Node, package.json maps the name to project/csv-libraries.ts instead.
+ * module once for all runs. Under Node, package.json maps the name to platform/csv-libraries.ts instead.
  */
 import { parse } from 'csv-parse/browser/esm/sync';
 import { stringify } from 'csv-stringify/browser/esm/sync';

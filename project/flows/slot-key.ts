@@ -1,0 +1,45 @@
+import type { DebounceTerms } from '../../core/debounce.js';
+import { SteptrailError } from '../../core/errors.js';
+import { codeDebounceTerms } from '../../workflows/debounce/code-flow.js';
+import { debounceTerms } from '../../workflows/debounce/terms.js';
+import { codeSlotKey } from '../../workflows/slots/code-flow.js';
+import { keyOfDefinition } from '../../workflows/slots/definition-key.js';
+import { BadSlotKey } from '../../workflows/slots/key.js';
+import type { ProjectFlow } from './index.js';
+import type { Settings } from '../settings/index.js';
+
+export interface StartLimits {
+  readonly hasConcurrency: boolean;
+  readonly debounce?: DebounceTerms;
+}
+
+function limitsOf(flow: ProjectFlow, input: unknown, { vars }: Settings): StartLimits {
+  if (flow.kind === 'yaml') {
+    const { definition } = flow;
+    const { concurrency, debounce } = definition;
+    if (concurrency) keyOfDefinition('concurrency', definition, input, vars);
+    return {
+      hasConcurrency: concurrency !== undefined,
+      debounce: debounce && debounceTerms(debounce, keyOfDefinition('debounce', definition, input, vars)),
+    };
+  }
+  const { name, concurrency, debounce } = flow;
+  const parsed = (): never => (flow.input ? flow.input.parse(input ?? {}) : input) as never;
+  if (concurrency) codeSlotKey(name, concurrency, parsed());
+  return {
+    hasConcurrency: concurrency !== undefined,
+    debounce: debounce && codeDebounceTerms(name, debounce, parsed()),
+  };
+}
+
+/** Throws INVALID_INPUT when a run with this checked input would fail for want of its concurrency or debounce key. */
+export function checkSlotKey(flow: ProjectFlow, input: unknown, settings: Settings): StartLimits {
+  try {
+    return limitsOf(flow, input, settings);
+  } catch (error) {
+    if (!(error instanceof BadSlotKey)) throw error;
+    throw new SteptrailError('INVALID_INPUT', `${error.message.replace(/\.?$/, '.')} No run was started.`, {
+      cause: error,
+    });
+  }
+}

@@ -1,0 +1,65 @@
+/** Reads the definitions in flows/. Its subfolders may hold other YAML and JSON too, which is passed over. */
+import { join } from 'node:path';
+import { isRecord, messageOf } from '../../core/json.js';
+import { LIMITS } from '../../core/limits.js';
+import { decodeText, readLimited, searchableText } from '../../platform/files.js';
+import { listFlowFiles } from './files.js';
+import type { Project } from '../project.js';
+import { parseYaml } from '../yaml/index.js';
+
+export type FlowText = { readonly file: string } & ({ readonly text: string } | { readonly error: string });
+
+/** The limit allows for UTF-16, which takes two bytes a character and two for its byte order mark. */
+export function readDefinitionText(path: string): string {
+  return decodeText(readLimited(path, 2 * LIMITS.definitionBytes + 2));
+}
+
+export function readFlowText(project: Project, file: string): FlowText {
+  try {
+    return { file, text: readDefinitionText(join(project.dir, file)) };
+  } catch (error) {
+    return { file, error: messageOf(error) };
+  }
+}
+
+/** The keys at the top of a file that does not parse, as far as its text shows them. */
+function writtenKeys(text: string): string[] {
+  const key = /^\W*\{/.test(text) ? /"(\w+)"\s*:/g : /^[\ufeff\ufffd]*["']?(\w+)["']?\s*:/gm;
+  return [...text.matchAll(key)].map(([, name = '']) => name);
+}
+
+/** Any two make a definition. If a slip in one hid the file, its hooks would vanish and a sync would delete its schedules. */
+const TELLING_KEYS = ['name', 'steps', 'on'];
+
+/** One that does not parse counts too, so that its fault is reported. */
+function isDefinition(project: Project, read: FlowText): boolean {
+  let text: string;
+  try {
+    text = 'text' in read ? read.text : searchableText(join(project.dir, read.file));
+  } catch {
+    // This user may not read it.
+    return false;
+  }
+  if (!/\b(steps|on)["']?\s*:/.test(text)) return false;
+  const yaml = 'text' in read ? parseYaml(text) : undefined;
+  const keys = !yaml || yaml.problems ? writtenKeys(text) : Object.keys(isRecord(yaml.value) ? yaml.value : {});
+  // A GitHub workflow has `name` and `on` too.
+  const telling = TELLING_KEYS.filter((key) => keys.includes(key) && !(key === 'on' && keys.includes('jobs')));
+  return telling.length >= 2;
+}
+
+/** By file and stamp. `dev` reads the flows five times a second, and must not parse a project's data each time. */
+const lastVerdicts = new WeakMap<Project, ReadonlyMap<string, boolean>>();
+
+export function readFlowTexts(project: Project): FlowText[] {
+  const known = lastVerdicts.get(project);
+  const verdicts = new Map<string, boolean>();
+  lastVerdicts.set(project, verdicts);
+  return listFlowFiles(project).flatMap(({ file, stamp }) => {
+    if (stamp === undefined) return readFlowText(project, file);
+    const key = `${file} ${stamp}`;
+    const isFlow = known?.get(key) ?? isDefinition(project, readFlowText(project, file));
+    verdicts.set(key, isFlow);
+    return isFlow ? readFlowText(project, file) : [];
+  });
+}

@@ -1,0 +1,102 @@
+/** An entry of `models` in steptrail.yaml. */
+import { z } from 'zod';
+import { isRecord } from '../../core/json.js';
+
+export const httpUrl = z.url({ protocol: /^https?$/, error: 'must be an http or https URL.' });
+
+const usdPerMillion = z.number().min(0);
+const price = z.strictObject({
+  input: usdPerMillion,
+  output: usdPerMillion,
+  cachedInput: usdPerMillion.optional(),
+  cacheWrite: usdPerMillion.optional(),
+});
+
+const common = {
+  model: z.string(),
+  maxOutputTokens: z.int().min(1).optional(),
+  temperature: z.number().min(0).optional(),
+  price: price.optional(),
+};
+const variableName = z
+  .string()
+  .regex(/^[A-Za-z_]\w*$/, 'must be the name of an environment variable, not the key itself.');
+
+/**
+ * A provider with an address and a usual variable for its key. Both are filled in here, so that the AI SDK takes
+ * neither from the environment, and the key is scrubbed like any other.
+ *
+ * @param options By their names in the AI SDK, which would drop one that it does not know without a word. Those that
+ * hand the conversation or its tools over to the provider are left out.
+ */
+function hosted<Name extends string, Options extends z.ZodRawShape>(
+  name: Name,
+  defaults: { readonly baseUrl: string; readonly apiKeyEnv: string },
+  options: Options,
+) {
+  return z.strictObject({
+    provider: z.literal(name),
+    ...common,
+    baseUrl: httpUrl.default(defaults.baseUrl),
+    apiKeyEnv: variableName.default(defaults.apiKeyEnv),
+    providerOptions: z.strictObject(options).partial().optional(),
+  });
+}
+
+const anthropic = hosted(
+  'anthropic',
+  { baseUrl: 'https://api.anthropic.com/v1', apiKeyEnv: 'ANTHROPIC_API_KEY' },
+  {
+    thinking: z.strictObject({ type: z.string(), budgetTokens: z.int().optional(), display: z.string().optional() }),
+    effort: z.string(),
+    cacheControl: z.strictObject({ type: z.literal('ephemeral'), ttl: z.enum(['5m', '1h']).optional() }),
+    disableParallelToolUse: z.boolean(),
+    metadata: z.strictObject({ userId: z.string() }),
+    anthropicBeta: z.array(z.string()),
+  },
+);
+
+const openai = hosted(
+  'openai',
+  { baseUrl: 'https://api.openai.com/v1', apiKeyEnv: 'OPENAI_API_KEY' },
+  {
+    reasoningEffort: z.string(),
+    reasoningSummary: z.string(),
+    forceReasoning: z.boolean(),
+    textVerbosity: z.string(),
+    parallelToolCalls: z.boolean(),
+    serviceTier: z.string(),
+    store: z.boolean(),
+    promptCacheKey: z.string(),
+    promptCacheRetention: z.string(),
+    safetyIdentifier: z.string(),
+    metadata: z.record(z.string(), z.string()),
+  },
+);
+
+const google = hosted(
+  'google',
+  { baseUrl: 'https://generativelanguage.googleapis.com/v1beta', apiKeyEnv: 'GEMINI_API_KEY' },
+  {
+    thinkingConfig: z
+      .strictObject({ thinkingLevel: z.string(), thinkingBudget: z.int(), includeThoughts: z.boolean() })
+      .partial(),
+    safetySettings: z.array(z.strictObject({ category: z.string(), threshold: z.string() })),
+    serviceTier: z.string(),
+  },
+);
+
+const openaiCompatible = z.strictObject({
+  provider: z.literal('openai-compatible'),
+  ...common,
+  baseUrl: httpUrl,
+  apiKeyEnv: variableName.optional(),
+  /** Each server has its own, so these go into the request as they are. */
+  providerOptions: z.record(z.string(), z.json()).optional(),
+});
+
+export const modelSettings = z.discriminatedUnion('provider', [openaiCompatible, anthropic, openai, google], {
+  error: ({ input }) => (isRecord(input) ? 'must be one of: openai-compatible, anthropic, openai, google.' : undefined),
+});
+
+export type ModelSettings = z.infer<typeof modelSettings>;
