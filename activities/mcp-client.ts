@@ -8,7 +8,7 @@ import type { Connection } from './connections/connection.js';
 import { codeOf, REFUSALS } from './mcp-failure.js';
 
 const UNSUPPORTED_REVISION = -32022;
-const MOST_PAGES = 100;
+const MAX_PAGES = 100;
 
 /** An entry of `mcpServers`, with its secrets filled in and its whole URL. */
 export interface McpServer extends Omit<McpServerSettings, 'connection'> {
@@ -44,7 +44,7 @@ export async function connectClient(
   async function connect(mode: 'legacy' | 'auto'): Promise<Client> {
     const client = new sdk.Client(
       { name: 'steptrail', version: VERSION },
-      { versionNegotiation: { mode }, listMaxPages: MOST_PAGES, jsonSchemaValidator: resultValidator() },
+      { versionNegotiation: { mode }, listMaxPages: MAX_PAGES, jsonSchemaValidator: resultValidator() },
     );
     await client.connect(await transportTo(server, project, onStderr));
     return client;

@@ -5,7 +5,7 @@ import { valueLimit } from '../core/limits.js';
 import { maskedValueMessage, secretMaskedIn } from '../core/masks.js';
 import { MODEL_ACTIVITY } from '../core/names.js';
 import { sha256 } from '../platform/hash.js';
-import { LEAST_BUDGETED_BYTES } from '../project/payloads/inline-budget.js';
+import { MIN_BUDGETED_BYTES } from '../project/payloads/inline-budget.js';
 import { describeIssues } from '../workflows/define-workflow.js';
 import { ActionError } from './action.js';
 import { beatWhileStored } from './attempt/beat-while-stored.js';
@@ -105,7 +105,7 @@ export function toActivity(
       if (isLocalStep) assertFitsLocalStep(name, bytes, offloadAbove);
       else if (workflowExecution && offloadAbove === undefined)
         await takeHistoryRoom(workflowExecution, `The output of ${name}`, bytes);
-      else if (bytes >= Math.min(offloadAbove ?? Infinity, LEAST_BUDGETED_BYTES))
+      else if (bytes >= Math.min(offloadAbove ?? Infinity, MIN_BUDGETED_BYTES))
         void beatWhileStored(activity, { intervalMs: pace.intervalMs });
       return value;
     } catch (error) {

@@ -7,13 +7,13 @@ import { iso } from '../core/time.js';
 import type { TokenUsage } from '../core/usage.js';
 import { explain } from '../mcp-adapter/operations/diagnosis/explain.js';
 import { withWarnings } from '../mcp-adapter/operations/diagnosis/warn.js';
-import { MOST_CHILDREN_SHOWN, readSteps } from '../mcp-adapter/operations/steps.js';
+import { MAX_CHILDREN_SHOWN, readSteps } from '../mcp-adapter/operations/steps.js';
 import { UsageCounter } from '../mcp-adapter/operations/usage.js';
 import { showDiagnosis, type Diagnosis } from '../mcp-adapter/replies/diagnosis.js';
 import { statusOf, type Links } from '../mcp-adapter/replies/status.js';
 import { withDetails } from '../mcp-adapter/replies/step-details.js';
 import { showAll, showSteps, type ShownStep } from '../mcp-adapter/replies/steps.js';
-import { shrinkValues } from '../mcp-adapter/replies/values.js';
+import { truncatePayloads } from '../mcp-adapter/replies/values.js';
 import { waitsOf } from '../mcp-adapter/replies/waits.js';
 import type { ExecutionRef } from '../mcp-adapter/temporal/run-info.js';
 import type { Execution } from '../mcp-adapter/trail/execution.js';
@@ -66,7 +66,7 @@ export async function saveRunPage(path: string, saved: SavedRun): Promise<void> 
     totalSteps: trail.totalSteps,
     tokenUsage: usage,
     notices: [...(execution.hasUnreadRuns ? ['The steps of earlier runs are not in this file.'] : []), ...notices],
-    saved: { at: iso(at), input: shrinkValues(input, INPUT_BYTES) },
+    saved: { at: iso(at), input: truncatePayloads(input, INPUT_BYTES) },
   };
   const page = await selfContainedPage('file.js', data);
   await writeFile(path, page).catch((error: unknown) => {
@@ -92,6 +92,6 @@ export async function saveLiveRunPage(path: string, { adapter }: Session, ref: E
     steps,
     usage: await counter.ofExecution(execution, visibility),
     links: endpoint,
-    notices: unreadChildren > 0 ? [`Only the first ${MOST_CHILDREN_SHOWN} children show their steps.`] : [],
+    notices: unreadChildren > 0 ? [`Only the first ${MAX_CHILDREN_SHOWN} children show their steps.`] : [],
   });
 }

@@ -8,7 +8,7 @@ import { wholeJson } from './whole-value.js';
 const DEFAULT_OUTAGE_SECONDS = 300;
 const RETRY_MS = { first: 250, longest: 5000 };
 /** A wait answers at once while a run needs an approval, so waits begin at least this far apart. */
-const LEAST_WAIT_MS = 2000;
+const MIN_WAIT_MS = 2000;
 
 type StartArguments = Pick<
   ToolArguments<'workflow_execute'>,
@@ -69,6 +69,6 @@ export async function runToEnd(
     // Someone may have retried it since, and an open run's result is null. So the result is read from one named run.
     const latest = waited.done ? await call('workflow_status', { executionId }) : undefined;
     if (latest?.status === 'COMPLETED') return resultOf(call, executionId, latest.run_id ?? undefined);
-    await pause(Math.max(0, began + LEAST_WAIT_MS - Date.now()), signal);
+    await pause(Math.max(0, began + MIN_WAIT_MS - Date.now()), signal);
   }
 }

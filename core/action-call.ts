@@ -16,14 +16,14 @@ export type Span =
   | { readonly from: 'secret'; readonly length: number; readonly name: string };
 
 /** A place in the input that the definition did not simply spell out. Without `spans`, all of it is data. */
-export interface Slot {
+export interface InputPlace {
   readonly at: ValuePath;
   readonly spans?: readonly Span[];
 }
 
 export interface CallInput {
   readonly value: unknown;
-  readonly slots: readonly Slot[];
+  readonly slots: readonly InputPlace[];
 }
 
 /**
@@ -36,7 +36,7 @@ export interface CallContext {
   readonly label: Label;
   /** What the idempotency key is derived from. */
   readonly key: string;
-  readonly slots: readonly Slot[];
+  readonly slots: readonly InputPlace[];
   /** On a local call: when it began, which Temporal does not store. */
   readonly startedAt?: number;
   /** The attempt's timeout, where Temporal's is longer so that a command has time to clean up. */

@@ -1,6 +1,6 @@
 /** What an approval asks and what it is answered, for the workflow that waits and the tools that show it. */
-import { clip, mapValues, ownValue, type JsonObject } from './json.js';
-import { inline } from './text.js';
+import { truncate, mapValues, ownValue, type JsonObject } from './json.js';
+import { truncateLine } from './text.js';
 
 /** A JSON Schema for each field. As with a flow's inputs, a field needs a value unless it has a default. */
 export type Fields = Readonly<Record<string, JsonObject>>;
@@ -42,7 +42,7 @@ export function fieldsToFill({ fields = {}, unfitDefaults }: ApprovalForm): Fiel
     const why = ownValue(unfitDefaults, name);
     if (why === undefined) return schema;
     const { default: proposed, description, ...rest } = schema;
-    const note = `The proposed value ${clip(JSON.stringify(proposed), 300)} does not fit: ${why}.`;
+    const note = `The proposed value ${truncate(JSON.stringify(proposed), 300)} does not fit: ${why}.`;
     return { ...rest, description: typeof description === 'string' ? `${description}\n${note}` : note };
   });
 }
@@ -55,13 +55,13 @@ export function requiredFields(form: ApprovalForm): string[] {
 /** The fields in a line of at most `bytes`, as in `percent (integer, default 10), note (string, required)`. */
 export function fieldList({ fields = {}, unfitDefaults }: ApprovalForm, bytes: number): string {
   const each = Object.entries(fields).map(([name, { type, enum: choices, default: proposed }]) => {
-    const kind = choices ? `one of ${clip(JSON.stringify(choices), 80)}` : typeof type === 'string' && type;
-    const shown = clip(JSON.stringify(proposed ?? null), 60);
+    const kind = choices ? `one of ${truncate(JSON.stringify(choices), 80)}` : typeof type === 'string' && type;
+    const shown = truncate(JSON.stringify(proposed ?? null), 60);
     const need = proposed === undefined ? 'required' : `default ${shown}`;
     const isUnfit = ownValue(unfitDefaults, name) !== undefined;
     return `${name} (${[kind, isUnfit ? `required, since ${shown} does not fit` : need].filter(Boolean).join(', ')})`;
   });
-  return inline(each.join(', '), bytes);
+  return truncateLine(each.join(', '), bytes);
 }
 
 export function withDefaultValues(form: ApprovalForm, given: Values | undefined): Values {

@@ -1,10 +1,10 @@
 /** The rule for a connection's URLs, which validation applies to written ones and the worker to all. */
 
 /** Whether `url` is `base`, or below it by whole segments. */
-export function liesUnder(url: URL, base: URL): boolean {
+export function isUnderBaseUrl(url: URL, base: URL): boolean {
   return url.origin === base.origin && `${url.pathname}/`.startsWith(`${base.pathname.replace(/\/+$/, '')}/`);
 }
 
-export function outsideBaseUrl(connection: string, baseUrl: string): string {
+export function outsideBaseUrlMessage(connection: string, baseUrl: string): string {
   return `The url leads outside ${baseUrl}, the baseUrl of the connection "${connection}". Give a path, or a whole URL that begins with that one.`;
 }

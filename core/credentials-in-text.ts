@@ -4,7 +4,7 @@ import { isCredentialName } from './credentials.js';
 /** The end of a name and its `=` or `:`, as a query, a header, a flag or JSON has them. JSON inside text escapes its quotes. */
 const SEPARATOR = /(?<=\w)(?<!\[secret)(?:\\{0,7}["'])?[ \t]{0,8}(?:=>|=(?!=)|:(?!:))[ \t]{0,8}(\\{0,7}["'])?/g;
 const NAME_AT_END = /[\w.-]*$/;
-const LONGEST_NAME = 60;
+const MAX_NAME_LENGTH = 60;
 const END_OF_HEADER = /["'\\\r\n]|$/g;
 const END_OF_WORD = /["'\\\s&;,}]|$/g;
 
@@ -43,7 +43,7 @@ export function* credentialsIn(text: string): Generator<{ readonly start: number
   let end = 0;
   for (const { 0: separator, 1: quote, index } of text.matchAll(SEPARATOR)) {
     if (index < end) continue;
-    const name = NAME_AT_END.exec(text.slice(Math.max(0, index - LONGEST_NAME), index))?.[0] ?? '';
+    const name = NAME_AT_END.exec(text.slice(Math.max(0, index - MAX_NAME_LENGTH), index))?.[0] ?? '';
     if (!isCredentialName(name)) continue;
     const start = index + separator.length;
     if (/^ ?: +$/.test(separator) && isProse(name, text.slice(start, start + 40))) continue;

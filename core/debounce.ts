@@ -16,14 +16,14 @@ export const CLOSE_DEBOUNCE = 'steptrail.debounce.close';
 /** The local activity by which a TypeScript run is sent the signals that came while it waited. */
 export const RESEND_SIGNALS = 'steptrail.debounce.resend';
 
-export interface DebounceTerms {
+export interface DebounceSettings {
   readonly key: string;
   readonly periodMs: number;
   readonly maxMs?: number;
 }
 
 /** In the memo of the run that waits. */
-export interface DebounceWait extends DebounceTerms {
+export interface DebounceWait extends DebounceSettings {
   /** When its own start was made. */
   readonly at: number;
   /** The id of that start. Absent in a run that a schedule or Temporal's own tools started, which has yet to find out whether another waits. */
@@ -51,7 +51,7 @@ export interface Start {
 }
 
 /** Whether a start arrives after one that was made later. Other starts count as they arrive, since replicas' clocks differ. */
-export function isOvertaken({ isHandedOver, at = 0 }: Partial<Start>, lastAt: number): boolean {
+export function isOutOfOrder({ isHandedOver, at = 0 }: Partial<Start>, lastAt: number): boolean {
   return isHandedOver === true && at < lastAt;
 }
 

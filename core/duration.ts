@@ -2,7 +2,7 @@ const UNITS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 } as cons
 const PART = /(\d+(?:\.\d+)?)(ms|s|m|h|d)/g;
 
 /** Temporal refuses timers of a hundred years. */
-export const LONGEST_TIMER_MS = 36_000 * UNITS.d;
+export const MAX_TIMER_MS = 36_000 * UNITS.d;
 
 export const DURATION_PATTERN = /^(\d+(\.\d+)?(ms|s|m|h|d))+$/;
 
@@ -11,7 +11,7 @@ export function parseDuration(text: unknown): number | undefined {
   if (typeof text !== 'string' || text.length > 40 || !DURATION_PATTERN.test(text)) return undefined;
   let total = 0;
   for (const [, amount, unit] of text.matchAll(PART)) total += Number(amount) * UNITS[unit as keyof typeof UNITS];
-  return total <= LONGEST_TIMER_MS ? Math.round(total) : undefined;
+  return total <= MAX_TIMER_MS ? Math.round(total) : undefined;
 }
 
 export function badDurationMessage(value: unknown): string {

@@ -64,6 +64,6 @@ export const NOT_WRITTEN = {
 } as const;
 
 /** Whether a failure's message says that a value could not be stored or encoded. */
-export function saysNotWritten(message: string): boolean {
+export function isNotWrittenMessage(message: string): boolean {
   return Object.values(NOT_WRITTEN).some((start) => message.startsWith(start));
 }

@@ -1,7 +1,7 @@
 /** The length of the ids and names that Temporal stores. */
 import { digestOf } from './digest.js';
 import { SteptrailError } from './errors.js';
-import { clip, textBytes } from './json.js';
+import { truncate, textBytes } from './json.js';
 
 /**
  * Temporal's SQL stores hold 255 characters, but by default the server accepts 1,000 bytes, and then fails to store them
@@ -18,7 +18,7 @@ export function isTooLong(id: string): boolean {
 
 /** @param what As in `The execution id`. */
 export function tooLongMessage(what: string, id: string, most = ID_BYTES): string {
-  return `${what} "${clip(id, 60)}" has ${textBytes(id)} bytes, and Temporal can store at most ${most}. Use a shorter one.`;
+  return `${what} "${truncate(id, 60)}" has ${textBytes(id)} bytes, and Temporal can store at most ${most}. Use a shorter one.`;
 }
 
 /** @param most Lower for an id to which Temporal adds text of its own. */
@@ -27,7 +27,7 @@ export function assertIdFits(what: string, id: string, most = ID_BYTES): void {
 }
 
 /** The part of an id that shortening keeps. It ends between two characters. */
-export function keptPartOf(id: string): string {
+export function shortenedIdPrefix(id: string): string {
   let kept = '';
   let bytes = 0;
   for (const character of id) {
@@ -40,7 +40,7 @@ export function keptPartOf(id: string): string {
 
 /** An id that fits is left as it is. */
 export function shortenId(id: string): string {
-  return isTooLong(id) ? `${keptPartOf(id)}~${digestOf(id)}` : id;
+  return isTooLong(id) ? `${shortenedIdPrefix(id)}~${digestOf(id)}` : id;
 }
 
 /** Temporal names a queue's partitions `/_sys/NAME/NUMBER`, and those must fit too. */

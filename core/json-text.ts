@@ -22,12 +22,12 @@ export class JsonText {
 }
 
 /** What to send to a flow. Its worker reads JSON as JavaScript does, and would round a long number in the text. */
-export function forFlow(given: unknown): unknown {
+export function valueForFlow(given: unknown): unknown {
   return given instanceof JsonText ? given.value : given;
 }
 
 /** The map or list that a text spells, if it does. Some MCP clients send an argument of no fixed type that way. */
-export function spelledValue(given: unknown): object | undefined {
+export function parseIfJsonText(given: unknown): object | undefined {
   if (typeof given !== 'string' || !/^\s*[[{]/.test(given)) return undefined;
   try {
     return parseJson(given) as object;

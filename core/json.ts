@@ -89,7 +89,7 @@ export function canonicalJson(value: unknown): string {
 }
 
 /** Cuts a text so that it takes at most `bytes` inside a JSON string, and marks the cut. */
-export function clip(text: string, bytes: number): string {
+export function truncate(text: string, bytes: number): string {
   if (text.length <= bytes && jsonBytes(text) - 2 <= bytes) return text;
   let kept = '';
   let used = textBytes('…');

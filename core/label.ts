@@ -3,7 +3,7 @@
  * Histories keep it for good: add optional fields or new notes, and never change what one means.
  */
 import type { Question } from './approval.js';
-import { clip, isRecord } from './json.js';
+import { truncate, isRecord } from './json.js';
 import type { TokenUsage } from './usage.js';
 
 export const LABEL_FORMAT = 1;
@@ -41,7 +41,7 @@ export interface StepLabel extends StepIdentity {
 }
 
 /** Digests of what an approval covers: which values later steps read, and what those were. */
-export interface Covered {
+export interface ApprovalDigests {
   readonly references: string;
   readonly values: string;
 }
@@ -75,7 +75,7 @@ export interface Label {
   /** Its success ends the step. */
   readonly last?: true;
   /** On the call of a step that may ask for approval. */
-  readonly covers?: Covered;
+  readonly covers?: ApprovalDigests;
   /** On the call of a step that has an `undo`. */
   readonly hasUndo?: true;
   /** On the call of a step that declares `readOnly`. */
@@ -172,7 +172,7 @@ export interface FailureDetails {
   readonly isFinal?: true;
 }
 
-function isStamped(value: unknown): value is Record<string, unknown> {
+function hasLabelFormat(value: unknown): value is Record<string, unknown> {
   return isRecord(value) && value.steptrail === LABEL_FORMAT;
 }
 
@@ -195,13 +195,13 @@ const KINDS: readonly unknown[] = ['tool', 'verification', 'write', 'recovery'] 
 
 /** Undefined for anything but a whole label in a format that this release knows. */
 export function readLabel(value: unknown): Label | undefined {
-  const isWhole =
-    isStamped(value) &&
+  const isValid =
+    hasLabelFormat(value) &&
     isStepLabel(value.step) &&
     Number.isInteger(value.n) &&
     KINDS.includes(value.kind) &&
     typeof value.name === 'string';
-  return isWhole ? (value as unknown as Label) : undefined;
+  return isValid ? (value as unknown as Label) : undefined;
 }
 
 /** The id of the step or the container that a note is about. */
@@ -215,10 +215,10 @@ export function writeNote(note: Note): unknown {
 }
 
 export function readNote(value: unknown): Note | undefined {
-  return isStamped(value) && isWholeNote(value) ? (value as unknown as Note) : undefined;
+  return hasLabelFormat(value) && isValidNote(value) ? (value as unknown as Note) : undefined;
 }
 
-function isWholeNote(value: Record<string, unknown>): boolean {
+function isValidNote(value: Record<string, unknown>): boolean {
   switch (value.note) {
     case 'substep':
       return readLabel(value.label) !== undefined && isOutcome(value.outcome);
@@ -246,11 +246,11 @@ export function stepSummary(step: StepLabel, detail?: string): string {
   const nameLacksIndexes = step.path.includes('[') && step.name !== step.path;
   const indexes = nameLacksIndexes ? ` ${step.path.match(/\[\d+\]/g)?.join('') ?? ''}` : '';
   const attempt = step.attempt > 1 ? ` (attempt ${step.attempt})` : '';
-  return summary(`${clip(step.name, 100)}${indexes}${attempt}${detail === undefined ? '' : `: ${detail}`}`);
+  return summary(`${truncate(step.name, 100)}${indexes}${attempt}${detail === undefined ? '' : `: ${detail}`}`);
 }
 
 export function summary(text: string): string {
-  return clip(text.replace(/\s+/g, ' '), SUMMARY_BYTES);
+  return truncate(text.replace(/\s+/g, ' '), SUMMARY_BYTES);
 }
 
 export function labelSummary(label: Label): string {

@@ -1,6 +1,6 @@
 /** The calls of a `local: true` step, which are Temporal's local activities: their stored names, and their limits. */
 import { parseDuration } from './duration.js';
-import { clip } from './json.js';
+import { truncate } from './json.js';
 
 /** An activity that does nothing. It can start only once its workflow task is stored, with the local calls in that. */
 export const CHECKPOINT_ACTIVITY = 'steptrail.checkpoint';
@@ -21,7 +21,7 @@ const SEPARATOR = ': ';
 
 /** The Web UI's timeline shows a local activity by its type alone, and replay compares it. So it ends with the step's id. */
 export function localCallType(action: string, stepId: string): string {
-  return `${action}${SEPARATOR}${clip(stepId, 100)}`;
+  return `${action}${SEPARATOR}${truncate(stepId, 100)}`;
 }
 
 export function actionOfLocalCall(type: string): string {
@@ -34,7 +34,7 @@ export function actionOfActivity(info: { readonly activityType: string; readonly
 }
 
 /** The keys of a step, in YAML or TypeScript, that a local call may be unable to honour. */
-interface CallTerms {
+interface CallOptions {
   readonly retry?: { readonly attempts?: unknown };
   readonly rateLimit?: unknown;
   readonly heartbeatTimeout?: unknown;
@@ -47,7 +47,7 @@ export function whyNotLocal({
   rateLimit,
   heartbeatTimeout,
   timeout,
-}: CallTerms): [key: string, why: string] | undefined {
+}: CallOptions): [key: string, why: string] | undefined {
   if (retry?.attempts === 1)
     return ['retry', '`attempts: 1` promises at most one call, and a crash can repeat a local step.'];
   if (rateLimit !== undefined)

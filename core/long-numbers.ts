@@ -3,10 +3,10 @@
 /** No program prints a double with more. */
 const DIGITS_OF_A_DOUBLE = 17;
 /** An exponent that adds more is no id's. */
-const MOST_ADDED_ZEROS = 100;
+const MAX_ADDED_ZEROS = 100;
 
 /** Sixteen digits, or an exponent that may overflow. */
-const MAY_HOLD_ONE = /\d[\d.]{15}|\d[eE]\+?\d{3,}\s*(?:[,\]}]|$)/;
+const MAY_HOLD_LONG_NUMBER = /\d[\d.]{15}|\d[eE]\+?\d{3,}\s*(?:[,\]}]|$)/;
 
 function losesDigits(digits: string): boolean {
   return /^-?\d{16,}$/.test(digits) && String(Number(digits)) !== digits;
@@ -20,13 +20,13 @@ function wholeDigits(token: string): string | undefined {
   const point = whole.length + Number(exponent);
   const addedZeros = point - written.length;
   const isFraction = point <= 0 || /[1-9]/.test(written.slice(point));
-  const isMeasure = addedZeros > MOST_ADDED_ZEROS || (addedZeros > 0 && written.length <= DIGITS_OF_A_DOUBLE);
+  const isMeasure = addedZeros > MAX_ADDED_ZEROS || (addedZeros > 0 && written.length <= DIGITS_OF_A_DOUBLE);
   return isFraction || isMeasure ? undefined : sign + written.slice(0, point).padEnd(point, '0').replace(/^0+/, '');
 }
 
 /** @param textOf The text that is to stand for a number. Undefined leaves the number. */
 function quoteNumbers(json: string, textOf: (token: string) => string | undefined): string {
-  if (!MAY_HOLD_ONE.test(json)) return json;
+  if (!MAY_HOLD_LONG_NUMBER.test(json)) return json;
   let isInString = false;
   // A token is an escape, a quote or a number. Node 20 does not show a reviver a number's text.
   return json.replace(/\\.|"|-?\d[\d.eE+-]*/g, (token) => {

@@ -5,9 +5,9 @@ export const FAN_OUT = 8;
 export async function mapLimited<A, B>(items: readonly A[], map: (item: A) => Promise<B>): Promise<B[]> {
   const results: B[] = [];
   const queue = items.entries();
-  async function lane(): Promise<void> {
+  async function drainQueue(): Promise<void> {
     for (const [index, item] of queue) results[index] = await map(item);
   }
-  await Promise.all(Array.from({ length: Math.min(FAN_OUT, items.length) }, lane));
+  await Promise.all(Array.from({ length: Math.min(FAN_OUT, items.length) }, drainQueue));
   return results;
 }

@@ -2,7 +2,7 @@
 import type { RunEnvironment } from './action-call.js';
 import type { Debounced, DebounceWait } from './debounce.js';
 import { isRecord } from './json.js';
-import type { Covered } from './label.js';
+import type { ApprovalDigests } from './label.js';
 import type { SlotTicket } from './slots.js';
 import type { TokenUsage } from './usage.js';
 
@@ -151,7 +151,7 @@ export interface RunMemo {
   /** On an execution that a step with `detach` started: the run of that step. */
   readonly detachedFrom?: { readonly workflowId: string; readonly runId: string };
   /** On a child: what its approvals also cover in its parent. */
-  readonly covers?: Covered;
+  readonly covers?: ApprovalDigests;
   /** The concurrency slot that the run before this one passed on. It counts only in the chain that began with `firstRunId`. */
   readonly slot?: Omit<SlotTicket, 'runId'> & { readonly firstRunId: string };
   /** On the run that waits out its flow's `debounce`, and does nothing else. */
@@ -179,6 +179,6 @@ export function registerCommand(namespace: string, names: readonly SearchAttribu
   return `temporal operator search-attribute create --namespace ${space} ${flags.join(' ')}`;
 }
 
-export function lackingLabelsMessage(namespace: string): string {
+export function missingLabelsAttributeMessage(namespace: string): string {
   return `Labels need a search attribute that the namespace "${namespace}" lacks. Start a worker, or run: ${registerCommand(namespace, [LABELS_ATTRIBUTE])}`;
 }

@@ -38,7 +38,7 @@ const DROPPED = ['$schema', '$anchor', '$comment', '$defs', 'definitions', 'null
 /** "Any value" must end somewhere, since each array in it needs `items` of its own. */
 const NESTED_LISTS = 2;
 /** References and unions are written out, which a small schema can make endless. */
-const MOST_EXPANSIONS = 1000;
+const MAX_EXPANSIONS = 1000;
 
 interface Scope {
   /** The schema that `#` means. */
@@ -225,7 +225,7 @@ function asOneObject({ anyOf, ...root }: Loose): Loose {
 }
 
 export function portableSchema(schema: Loose): Loose & { readonly type: 'object' } {
-  const rewritten = rewrite(schema, { root: schema, followed: [schema], budget: { expansions: MOST_EXPANSIONS } });
+  const rewritten = rewrite(schema, { root: schema, followed: [schema], budget: { expansions: MAX_EXPANSIONS } });
   // OpenAI needs `properties` even when there are none.
   return { properties: {}, ...asOneObject(rewritten), type: 'object' };
 }

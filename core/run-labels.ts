@@ -5,10 +5,10 @@
 import { credentialsIn } from './credentials-in-text.js';
 import { isCredentialName } from './credentials.js';
 import { SteptrailError } from './errors.js';
-import { clip, isList, isRecord, jsonBytes, textBytes } from './json.js';
+import { truncate, isList, isRecord, jsonBytes, textBytes } from './json.js';
 import { secretMaskedInText } from './masks.js';
 import { LABELS_ATTRIBUTE } from './names.js';
-import { escapeHalfPairs } from './text.js';
+import { escapeLoneSurrogates } from './text.js';
 
 export type RunLabels = Readonly<Record<string, string>>;
 
@@ -21,7 +21,7 @@ export const CHECK_LABELS_ACTIVITY = 'steptrail.labels';
 export type LabelsCheck = { readonly labels: RunLabels } | { readonly problem: string };
 
 /** Temporal allows one search attribute 2,048 bytes, and MySQL indexes items of 255 characters. */
-const MOST_BYTES = { each: 255, all: 2000 };
+const MAX_BYTES = { each: 255, all: 2000 };
 
 const NAME = /^\p{L}[\p{L}\p{M}\p{N}_.-]{0,49}$/u;
 
@@ -58,7 +58,7 @@ function refusal(message: string): SteptrailError {
 }
 
 function labelRefusal(name: string, reason: string): SteptrailError {
-  return refusal(`The label "${escapeHalfPairs(clip(name, 60))}" ${reason}`);
+  return refusal(`The label "${escapeLoneSurrogates(truncate(name, 60))}" ${reason}`);
 }
 
 /** Undefined for null and for empty text, as an optional input gives. Such a label is left off. */
@@ -77,8 +77,8 @@ function textOf(name: string, value: unknown): string | undefined {
 
 function assertFits(name: string, text: string): void {
   const bytes = textBytes(labelItems({ [name]: text }).join());
-  if (bytes > MOST_BYTES.each)
-    throw labelRefusal(name, `takes ${bytes} bytes with its name, over the limit of ${MOST_BYTES.each}.`);
+  if (bytes > MAX_BYTES.each)
+    throw labelRefusal(name, `takes ${bytes} bytes with its name, over the limit of ${MAX_BYTES.each}.`);
   if (secretMaskedInText(text) !== undefined || !credentialsIn(text).next().done)
     throw labelRefusal(name, `would hold a credential. ${NOT_ENCRYPTED}`);
 }
@@ -111,8 +111,8 @@ export function checkedLabels(given: unknown): RunLabels {
 export function mergedLabels(given: RunLabels, own: RunLabels): RunLabels {
   const labels = { ...given, ...own };
   const bytes = jsonBytes(labelItems(labels));
-  if (bytes > MOST_BYTES.all)
-    throw refusal(`The labels take ${bytes} bytes together, over the limit of ${MOST_BYTES.all}.`);
+  if (bytes > MAX_BYTES.all)
+    throw refusal(`The labels take ${bytes} bytes together, over the limit of ${MAX_BYTES.all}.`);
   return labels;
 }
 

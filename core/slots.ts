@@ -30,9 +30,9 @@ export const ACCEPTS_SUPERSEDED = ', although superseded';
  * When an execution's top ancestor first began, then each below it, and last the execution itself. So a deploy that is
  * a child stands where its release does, however long that waited for approval. A retry changes none of these times.
  */
-export type Began = readonly number[];
+export type LineageStartTimes = readonly number[];
 
-export function beganLater(a: Began, b: Began): boolean {
+export function beganLater(a: LineageStartTimes, b: LineageStartTimes): boolean {
   const level = a.findIndex((time, index) => time !== b[index]);
   return level >= 0 && (a[level] ?? 0) > (b[level] ?? 0);
 }
@@ -63,7 +63,7 @@ export interface Claim extends Claimant {
   /** When the definition that gives `limit` was read. Absent where that is unknown, as in an earlier release's run. */
   readonly definedAt?: number;
   /** Only with `onFull: latest`. */
-  readonly began?: Began;
+  readonly began?: LineageStartTimes;
   /** When a caller chose to run it again although it was superseded. Only those who come after that can skip it. */
   readonly acceptedAt?: number;
 }
@@ -86,7 +86,7 @@ export interface SlotTicket {
   readonly keeperId: string;
   readonly key: string;
   readonly limit: number;
-  readonly began?: Began;
+  readonly began?: LineageStartTimes;
   /** The run that asked. A reset copies history, so it may not be the run that reads this. */
   readonly runId: string;
 }
@@ -97,7 +97,7 @@ export interface SlotAnswer {
   readonly refusal?: string;
 }
 
-export interface Leaving extends Claimant {
+export interface SlotRelease extends Claimant {
   /** The run that is about to close. */
   readonly leavingRunId?: string;
 }

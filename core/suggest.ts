@@ -1,7 +1,7 @@
-import { clip } from './json.js';
+import { truncate } from './json.js';
 
 /** A comparison takes the product of two lengths, and nobody types a longer name by hand. */
-const LONGEST_COMPARED = 200;
+const MAX_COMPARED_LENGTH = 200;
 
 /** Edits that turn one word into another, a swap of neighbours counting as one. It stops counting at `enough`. */
 function distance(a: string, b: string, enough: number): number {
@@ -25,7 +25,7 @@ function distance(a: string, b: string, enough: number): number {
 }
 
 export function nearest(word: string, choices: readonly string[]): string | undefined {
-  if (word.length > LONGEST_COMPARED) return undefined;
+  if (word.length > MAX_COMPARED_LENGTH) return undefined;
   let best: string | undefined;
   let least = Math.max(2, Math.floor(word.length / 3)) + 1;
   for (const choice of choices) {
@@ -36,13 +36,13 @@ export function nearest(word: string, choices: readonly string[]): string | unde
   return best;
 }
 
-const MOST_LISTED = 25;
+const MAX_LISTED = 25;
 
 /** The fix for a name that is not among the choices: the nearest one, or else the choices. */
 export function suggest(word: string, choices: readonly string[]): string {
   const close = nearest(word, choices);
   if (close !== undefined) return `Did you mean "${close}"?`;
   if (choices.length === 0) return 'There are none here.';
-  const listed = choices.slice(0, MOST_LISTED).map((choice) => clip(choice, LONGEST_COMPARED));
-  return `Valid here: ${listed.join(', ')}${choices.length > MOST_LISTED ? ', …' : '.'}`;
+  const listed = choices.slice(0, MAX_LISTED).map((choice) => truncate(choice, MAX_COMPARED_LENGTH));
+  return `Valid here: ${listed.join(', ')}${choices.length > MAX_LISTED ? ', …' : '.'}`;
 }

@@ -1,15 +1,15 @@
-import { clip } from './json.js';
+import { truncate } from './json.js';
 
 /** A user's text on one line, so that it cannot pass for a line of ours. */
-export function inline(text: string, bytes = 300): string {
-  return clip(text.replace(/\s+/g, ' ').trim(), bytes);
+export function truncateLine(text: string, bytes = 300): string {
+  return truncate(text.replace(/\s+/g, ' ').trim(), bytes);
 }
 
 /**
  * Writes each half of a surrogate pair that stands alone as its escape, such as `\ud83d`. JSON can hold one, as when
  * a sender cut an emoji in two, but UTF-8 cannot, and so neither can Temporal's ids, names and failure messages.
  */
-export function escapeHalfPairs(text: string): string {
+export function escapeLoneSurrogates(text: string): string {
   return text.replace(/\p{Surrogate}/gu, (half) => `\\u${half.charCodeAt(0).toString(16)}`);
 }
 
@@ -25,6 +25,6 @@ export function illFormedText(value: unknown): string | undefined {
 }
 
 /** A sentence on why a text cannot be an id or a name. */
-export function halfPairFault(text: string): string {
-  return `"${escapeHalfPairs(clip(text, 200))}" holds half of a surrogate pair, as when an emoji is cut in two. Temporal cannot store that.`;
+export function loneSurrogateMessage(text: string): string {
+  return `"${escapeLoneSurrogates(truncate(text, 200))}" holds half of a surrogate pair, as when an emoji is cut in two. Temporal cannot store that.`;
 }

@@ -6,7 +6,7 @@ import type { Actor } from './operations/actor.js';
 import type { Health } from './operations/health/index.js';
 import type { ConnectionLimits, Temporal } from './temporal/connect.js';
 
-const LONGEST_CALL_MS = 60_000;
+const MAX_CALL_MS = 60_000;
 
 export interface AdapterOptions {
   /** In place of what the environment says. */
@@ -79,7 +79,7 @@ export class Adapter {
       [connection.address, uiUrl, consoleUrl].join(' ');
     if (known && addressesOf(known.endpoint) === addressesOf(endpoint)) return known;
     // A call that is still retrying would throw outside any handler if its channel closed under it.
-    if (known) setTimeout(() => void known.gateway.close(), LONGEST_CALL_MS).unref();
+    if (known) setTimeout(() => void known.gateway.close(), MAX_CALL_MS).unref();
     return (this.#temporal = connectTemporal(this.project, endpoint, this.options.limits));
   }
 

@@ -1,6 +1,6 @@
 /** Compares what a case expects with what its runs did. */
 import type { ValuePath } from '../core/action-call.js';
-import { clip, isList, isRecord, ownValue } from '../core/json.js';
+import { truncate, isList, isRecord, ownValue } from '../core/json.js';
 import { joinPath } from '../core/label.js';
 import type { PayloadDecoder } from '../mcp-adapter/temporal/decode.js';
 import type { Executions } from '../mcp-adapter/temporal/executions.js';
@@ -12,7 +12,7 @@ import { firstValue, inputOf, type Attempt, type ScopedExecution } from './obser
 import type { StepExpectation } from './schema.js';
 import type { Entry, TestCase } from './test-file.js';
 
-const show = (value: unknown): string => (value === undefined ? 'nothing' : clip(JSON.stringify(value), 1000));
+const show = (value: unknown): string => (value === undefined ? 'nothing' : truncate(JSON.stringify(value), 1000));
 
 /** A map may leave keys out, unless it is empty. A list has all its items, in order. */
 function differences(what: string, at: ValuePath, expected: unknown, actual: unknown): Problem[] {
@@ -39,7 +39,8 @@ function statusDifferences(what: string, at: ValuePath, expected: string, actual
   return expected === actual ? [] : [{ at, message: `${what}: expected ${expected}, got ${actual}. ${why}`.trim() }];
 }
 
-const reasonOf = (failure: Failure | undefined): string | undefined => failure && clip(errorOf(failure).message, 1000);
+const reasonOf = (failure: Failure | undefined): string | undefined =>
+  failure && truncate(errorOf(failure).message, 1000);
 
 function whyStillRunning(executions: readonly ScopedExecution[]): string {
   const waits = executions.flatMap(({ scope, execution }) =>

@@ -24,7 +24,7 @@ import { stubbedError, stubbedTurn, whyImpossible } from './stub-results.js';
 import type { TestCase } from './test-file.js';
 
 /** Of a plain activity whose retries have no limit. They do not move the case's clock, so no timeout would end them. */
-const MOST_ATTEMPTS = 10;
+const MAX_ATTEMPTS = 10;
 
 /** A stub needs no secret to be set. */
 class UnsetSecrets extends Secrets {
@@ -100,7 +100,7 @@ export class Stubs {
       return this.#breakOff(path, `${path} fails before it comes to the error of its stub. ${refusal}`);
     if (refusal !== undefined) throw toFailure(new ActionError(refusal), this.#secrets);
 
-    const isEndless = attempt > MOST_ATTEMPTS && !retryPolicy?.maximumAttempts;
+    const isEndless = attempt > MAX_ATTEMPTS && !retryPolicy?.maximumAttempts;
     if (isEndless && !this.answers.entryFor(path)?.isList) {
       const advice = 'End a list of stubs with an `output`, or give the error `retryable: false`.';
       return this.#breakOff(path, `${path} always fails, and its retries have no \`maximumAttempts\`. ${advice}`);

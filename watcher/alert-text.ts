@@ -10,7 +10,7 @@ import { serverNow } from '../project/temporal/server-clock.js';
 import { MANY_CAUSES, UNREACHABLE, type Alert } from './alert.js';
 import { plainShellWord, plainText } from './plain-text.js';
 
-const MOST_IN_SUMMARY = 5;
+const MAX_IN_SUMMARY = 5;
 
 export interface Place extends UiAddresses {
   readonly namespace: string;
@@ -107,7 +107,7 @@ export function unreachableText(why: string | undefined, place: Place): Worded {
 
 /** @param groups Those that the summary stands for. None once it is over. */
 export function stormText(groups: readonly Group[], place: Place): Worded {
-  const largest = groups.toSorted((a, b) => b.count - a.count).slice(0, MOST_IN_SUMMARY);
+  const largest = groups.toSorted((a, b) => b.count - a.count).slice(0, MAX_IN_SUMMARY);
   const text =
     groups.length === 0
       ? lines(

@@ -21,7 +21,7 @@ const MINUTE_MS = 60_000;
 const COMPLETED_KEPT_MS = 15_000;
 const ORIGINS = { most: 100, keptMs: 300_000 };
 /** As many as a reply shows. */
-const MOST_DETAILED = 25;
+const MAX_DETAILED = 25;
 
 type Origin = Pick<Group, 'firstSeen' | 'beganWith' | 'summary'>;
 
@@ -140,7 +140,7 @@ export class Findings {
       ...report,
       groups: await Promise.all(
         byPriority(report.groups).map(async (group, place) =>
-          place < MOST_DETAILED ? (await this.detailed(group, since)).group : group,
+          place < MAX_DETAILED ? (await this.detailed(group, since)).group : group,
         ),
       ),
       unchecked,

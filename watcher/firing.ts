@@ -1,7 +1,7 @@
 /** Decides when a cause fires and when it resolves. It has no clock, and does no I/O. */
 
 /** Half the time after which Alertmanager drops an alert that is not repeated. */
-const LONGEST_SILENCE_MS = 1_800_000;
+const MAX_SILENCE_MS = 1_800_000;
 
 /** A cause that the watcher's records hold. */
 export interface Sighting {
@@ -55,7 +55,7 @@ export class Firing<T extends Sighting> {
    */
   takeRepeats(now: number): T[] {
     const due = [...this.#causes.values()].filter(
-      ({ isFiring, goneAt, toldAt = now }) => isFiring && (goneAt === undefined || now - toldAt >= LONGEST_SILENCE_MS),
+      ({ isFiring, goneAt, toldAt = now }) => isFiring && (goneAt === undefined || now - toldAt >= MAX_SILENCE_MS),
     );
     for (const tracked of due) tracked.toldAt = now;
     return due.map(({ sighting }) => sighting);

@@ -15,7 +15,7 @@ import { webhookReceiver } from './receivers/webhook.js';
 import { Scanner } from './scan/scanner.js';
 
 /** Grouping many faults takes time, so it is done at most this often, and for at most a tenth of the time. */
-const LEAST_REST_MS = 500;
+const MIN_REST_MS = 500;
 const REST_PER_UPDATE = 9;
 const REPEAT_MS = 60_000;
 /** How long alerts that are not yet delivered may hold up a stop. */
@@ -60,7 +60,7 @@ export async function startWatcher(shared: Adapter, options: WatchOptions, log: 
     place = (await adapter.temporal().catch(() => undefined))?.endpoint ?? place;
     const began = performance.now();
     const snapshot = findings.snapshot();
-    const restMs = Math.max(LEAST_REST_MS, REST_PER_UPDATE * (performance.now() - began));
+    const restMs = Math.max(MIN_REST_MS, REST_PER_UPDATE * (performance.now() - began));
     const [{ outage }, { wholeSince }] = [scanner, findings];
     metrics.set({ ...snapshot, wholeSince, isReachable: !outage, outboxes });
     flows?.note({ faults: snapshot.faults, outage, wholeSince });
@@ -79,7 +79,7 @@ export async function startWatcher(shared: Adapter, options: WatchOptions, log: 
     while (!stopping.signal.aborted) {
       const restMs = await update().catch((error: unknown) => {
         log.error({ err: error }, 'The watcher could not update its alerts');
-        return LEAST_REST_MS;
+        return MIN_REST_MS;
       });
       await delay(restMs);
     }

@@ -1,7 +1,7 @@
 /** The watcher's Prometheus metrics. They name workflows, so they have a port of their own, apart from that of `serve`. */
 import { createServer } from 'node:http';
 import { collectDefaultMetrics, Gauge, Registry } from 'prom-client';
-import { clip } from '../core/json.js';
+import { truncate } from '../core/json.js';
 import { tally, type Group, type Tally } from '../mcp-adapter/operations/health/groups.js';
 import { listen } from '../platform/listen.js';
 import { serverNow } from '../project/temporal/server-clock.js';
@@ -9,7 +9,7 @@ import type { Snapshot } from './findings.js';
 import type { Outbox } from './outbox.js';
 
 /** Over the life of the process, so that Prometheus's series are bounded too. */
-const MOST_WORKFLOWS = 100;
+const MAX_WORKFLOWS = 100;
 const OTHER_WORKFLOWS = '(other)';
 const NAME_BYTES = 100;
 
@@ -76,8 +76,8 @@ export class WatchMetrics {
   }
 
   #labelOf(workflowName: string): string {
-    const name = clip(workflowName.toWellFormed(), NAME_BYTES);
-    if (this.#workflows.size < MOST_WORKFLOWS) this.#workflows.add(name);
+    const name = truncate(workflowName.toWellFormed(), NAME_BYTES);
+    if (this.#workflows.size < MAX_WORKFLOWS) this.#workflows.add(name);
     return this.#workflows.has(name) ? name : OTHER_WORKFLOWS;
   }
 }

@@ -2,10 +2,10 @@
 import type { Group } from '../mcp-adapter/operations/health/groups.js';
 import { fitsPattern, type Pattern } from '../mcp-adapter/operations/health/patterns.js';
 import { variantsOf } from '../mcp-adapter/operations/health/variants.js';
-import { MOST_VARIANTS } from '../mcp-adapter/trail/group-limits.js';
+import { MAX_VARIANTS } from '../mcp-adapter/trail/group-limits.js';
 
 /** An error that quotes free text may differ wholly in every run. */
-const MOST_TOLD = 10;
+const MAX_TOLD = 10;
 /** A word that has come this often, and takes only a few values, is probably no name. */
 const REPEATS = 3;
 
@@ -28,9 +28,9 @@ export class ToldErrors {
   /** Gives an error that is worth another alert, and counts it as told. */
   takeNew({ code, variants: shown, members }: Group): string | undefined {
     // One change of code gives another error at each place where runs have got to.
-    if (code === 'NONDETERMINISM' || this.#told.length >= MOST_TOLD) return undefined;
+    if (code === 'NONDETERMINISM' || this.#told.length >= MAX_TOLD) return undefined;
     const isTold = (pattern: Pattern): boolean => this.#told.some((told) => fitsPattern(told, pattern));
-    const areFew = shown.length < MOST_VARIANTS;
+    const areFew = shown.length < MAX_VARIANTS;
     if (areFew && shown.every(({ key }) => key.variants?.some(isTold))) return undefined;
     const found = variantsOf(members).find(
       ({ error, pattern, members: { length } }) =>

@@ -1,5 +1,5 @@
 /** Keeps a run's text from mentioning a channel or adding a link, in a chat that reads Slack's markup, Markdown or HTML. */
-import { inline } from '../core/text.js';
+import { truncateLine } from '../core/text.js';
 
 const ZERO_WIDTH_SPACE = '\u200b';
 const LOOKALIKES: Readonly<Record<string, string>> = { '<': '‹', '>': '›', '`': "'" };
@@ -8,7 +8,7 @@ const MARKUP = /[@#&](?=\S)|:(?=\/\/)|[.。](?=\p{L})|\](?=[([:])/gu;
 
 /** On one line. It reads nearly the same, since markup is broken by a space that has no width. */
 export function plainText(text: string, bytes: number): string {
-  return inline(
+  return truncateLine(
     text
       .toWellFormed()
       .replace(/\p{Cc}/gu, ' ')

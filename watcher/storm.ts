@@ -2,7 +2,7 @@
 import type { Change, Sighting } from './firing.js';
 
 /** More causes than this within the window are a storm. */
-const MOST_CAUSES = 10;
+const MAX_CAUSES = 10;
 const WINDOW_MS = 60_000;
 /** A scan finds a storm's causes one by one, so the first wait this long for others that are about to fire. */
 const GATHER_MS = 30_000;
@@ -40,7 +40,7 @@ export class Storm<T extends Sighting> {
     this.#firedAt = this.#firedAt.filter((at) => now - at < WINDOW_MS);
     const changes = given.flatMap((change) => this.#take(change, now));
     const isNews = !this.#isRaging || !this.#isSummaryFiring;
-    this.#isRaging = this.#firedAt.length > MOST_CAUSES;
+    this.#isRaging = this.#firedAt.length > MAX_CAUSES;
 
     if (this.#isRaging && this.#gathered.size > 0) {
       for (const [cause, { sighting }] of this.#gathered) this.#covered.set(cause, sighting);
@@ -50,7 +50,7 @@ export class Storm<T extends Sighting> {
       return { changes, summary: isNews ? 'firing' : undefined };
     }
 
-    const mayBecomeStorm = this.#firedAt.length + pendingCount > MOST_CAUSES;
+    const mayBecomeStorm = this.#firedAt.length + pendingCount > MAX_CAUSES;
     for (const [cause, { sighting, at }] of this.#gathered) {
       if (mayBecomeStorm && now - at < GATHER_MS) continue;
       this.#gathered.delete(cause);

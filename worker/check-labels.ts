@@ -2,7 +2,7 @@
 import { status as GrpcStatus } from '@grpc/grpc-js';
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { isGrpcServiceError } from '@temporalio/client';
-import { LABELS_ATTRIBUTE, lackingLabelsMessage } from '../core/names.js';
+import { LABELS_ATTRIBUTE, missingLabelsAttributeMessage } from '../core/names.js';
 import type { LabelsCheck, RunLabels } from '../core/run-labels.js';
 
 /** A namespace allows few list calls a second, so one answer serves all runs for this long. */
@@ -24,7 +24,7 @@ async function assertRegistered(): Promise<void> {
     if (refusal?.code !== GrpcStatus.INVALID_ARGUMENT) throw error;
     // A server takes some seconds to learn of an attribute that a worker has just registered.
     if (info.attempt < ATTEMPTS_WHILE_UNKNOWN) throw error;
-    throw failure(lackingLabelsMessage(info.namespace), 'UNAVAILABLE');
+    throw failure(missingLabelsAttributeMessage(info.namespace), 'UNAVAILABLE');
   }
 }
 

@@ -3,7 +3,7 @@ import { Context } from '@temporalio/activity';
 import { WorkflowNotFoundError, type WorkflowExecutionDescription } from '@temporalio/client';
 import proto from '@temporalio/proto';
 import { asRunMemo, MEMO_KEY, type RunMemo } from '../core/names.js';
-import { ACCEPTS_SUPERSEDED, type Began } from '../core/slots.js';
+import { ACCEPTS_SUPERSEDED, type LineageStartTimes } from '../core/slots.js';
 
 export const ABANDON = proto.temporal.api.enums.v1.ParentClosePolicy.PARENT_CLOSE_POLICY_ABANDON;
 
@@ -58,7 +58,7 @@ export async function isRetry(run: WorkflowExecutionDescription): Promise<boolea
 }
 
 /** It goes back through retries first, since a child that was retried alone no longer has its parent. */
-export async function beganOf(run: WorkflowExecutionDescription): Promise<Began> {
+export async function beganOf(run: WorkflowExecutionDescription): Promise<LineageStartTimes> {
   const first = (await firstOfChain(run)) ?? run;
   const { resumedFrom, before } = memoOf(first) ?? {};
   const resumed = resumedFrom === undefined ? undefined : await describe(run.workflowId, resumedFrom);

@@ -20,7 +20,7 @@ import {
   type Dismissal,
   type KeeperMemory,
   type KnownRun,
-  type Leaving,
+  type SlotRelease,
   type SlotRequest,
   type SlotTicket,
 } from '../core/slots.js';
@@ -86,7 +86,7 @@ async function askForSlot({ key, isChild, ...terms }: SlotRequest): Promise<Slot
 
 async function leaveSlot(keeperId: string, firstRunId: string): Promise<void> {
   const { workflowId, runId } = thisRun();
-  const leaving: Leaving = { workflowId, firstRunId, leavingRunId: runId };
+  const leaving: SlotRelease = { workflowId, firstRunId, leavingRunId: runId };
   await Context.current().client.workflow.getHandle(keeperId).signal(LEAVE_SLOT, leaving);
 }
 

@@ -8,7 +8,7 @@ import type { DetachedStart } from '../core/detach.js';
 import { SteptrailError } from '../core/errors.js';
 import { messageOf } from '../core/json.js';
 import type { FailureDetails } from '../core/label.js';
-import { LABELS_ATTRIBUTE, lackingLabelsMessage, MEMO_KEY } from '../core/names.js';
+import { LABELS_ATTRIBUTE, missingLabelsAttributeMessage, MEMO_KEY } from '../core/names.js';
 import { labelAttributes, mergedLabels, type RunLabels } from '../core/run-labels.js';
 import { checkInput } from '../project/flows/input.js';
 import { loadFlows } from '../project/flows/index.js';
@@ -53,7 +53,7 @@ function failureOfStart(flowName: string, error: unknown): ApplicationFailure {
     const lacksAttribute = reason.message.includes(LABELS_ATTRIBUTE);
     return notStarted(
       flowName,
-      lacksAttribute ? lackingLabelsMessage(Context.current().info.namespace) : reason.message,
+      lacksAttribute ? missingLabelsAttributeMessage(Context.current().info.namespace) : reason.message,
     );
   }
   const details: FailureDetails = { mayHaveActed: true };

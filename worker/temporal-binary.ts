@@ -4,7 +4,7 @@ import { mkdir, mkdtemp, readdir, rename, rm } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
 import { SteptrailError } from '../core/errors.js';
-import { clip, messageOf } from '../core/json.js';
+import { truncate, messageOf } from '../core/json.js';
 import { cacheDir } from '../project/package.js';
 import type { Env } from '../project/project.js';
 
@@ -94,7 +94,7 @@ export async function findTemporal(env: Env, tell: (message: string) => void): P
       await rename(binary, cached);
       return cached;
     } catch (error) {
-      failures.push(`  ${name}: ${clip(messageOf(error).replace(/\s+/g, ' '), 300)}`);
+      failures.push(`  ${name}: ${truncate(messageOf(error).replace(/\s+/g, ' '), 300)}`);
     } finally {
       await rm(scratch, { recursive: true, force: true });
     }

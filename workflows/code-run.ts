@@ -1,6 +1,6 @@
 /** What the steps of one TypeScript run share. Temporal evaluates this module anew for each run. */
 import { patched, workflowInfo } from '@temporalio/workflow';
-import { clip } from '../core/json.js';
+import { truncate } from '../core/json.js';
 import type { Label } from '../core/label.js';
 import { PATCHES } from '../core/names.js';
 import { skipPromiseTraces } from './promise-traces.js';
@@ -28,19 +28,19 @@ const PATH_BYTES_IN_ID = 200;
  * one action that have swapped places fail as nondeterminism, where each would get the other's result.
  */
 export function activityIdOf({ step: { path, n: ordinal }, n }: Label): string | undefined {
-  return patched(PATCHES.namedCalls) ? `${clip(path, PATH_BYTES_IN_ID)} #${ordinal}.${n}` : undefined;
+  return patched(PATCHES.namedCalls) ? `${truncate(path, PATH_BYTES_IN_ID)} #${ordinal}.${n}` : undefined;
 }
 
 /** With a stack trace for each promise, a thousand steps that begin at once outlast their workflow task on every try. */
-const MOST_TRACED_AT_ONCE = 100;
+const MAX_TRACED_AT_ONCE = 100;
 /** The steps that began in one workflow task, which the length of history tells from the next. */
 let burst = { historyLength: 0, steps: 0 };
 
 export function noteStepBegins(): void {
-  if (burst.steps > MOST_TRACED_AT_ONCE) return;
+  if (burst.steps > MAX_TRACED_AT_ONCE) return;
   const { historyLength } = workflowInfo();
   burst = { historyLength, steps: historyLength === burst.historyLength ? burst.steps + 1 : 1 };
-  if (burst.steps > MOST_TRACED_AT_ONCE) skipPromiseTraces();
+  if (burst.steps > MAX_TRACED_AT_ONCE) skipPromiseTraces();
 }
 
 /** What the run's keys are derived from. A reset keeps it, as does a YAML parent's retry. Continue-as-new renews it. */

@@ -5,7 +5,7 @@ import {
   type SerializationContext,
 } from '@temporalio/common';
 import { stringifyJson } from '../core/json.js';
-import { escapeHalfPairs } from '../core/text.js';
+import { escapeLoneSurrogates } from '../core/text.js';
 import { mapProtoText } from './proto-text.js';
 
 function asText(value: unknown): string | undefined {
@@ -24,7 +24,7 @@ export class WellFormedFailureConverter extends DefaultFailureConverter {
     // An error is often made from an API's answer, whose `type` or `message` may turn out to be a number or a list.
     failure.message = asText(failure.message);
     if (info) info.type = asText(info.type);
-    return mapProtoText(failure, escapeHalfPairs);
+    return mapProtoText(failure, escapeLoneSurrogates);
   }
 }
 

@@ -3,7 +3,7 @@
  * that from the closed run's trail, and the interpreter alone judges it. Runs store it: only add optional fields.
  */
 import { digestOf } from '../core/digest.js';
-import type { Covered, StartTimes, StepError } from '../core/label.js';
+import type { ApprovalDigests, StartTimes, StepError } from '../core/label.js';
 import type { RunMemo } from '../core/names.js';
 import type { StoredFailure } from './recorder/failure.js';
 import type { Attempt } from './recorder/step-trail.js';
@@ -48,7 +48,7 @@ export function splitLastIndex(path: string): [template: string, index: number] 
 export interface GivenApproval {
   /** A digest of its message, its approvers and its fields. */
   readonly question?: string;
-  readonly covers?: Covered;
+  readonly covers?: ApprovalDigests;
   /** Something before it has run again since, or is about to. */
   readonly followsRepeatedWork?: boolean;
   /** The caller repeats a finished step that it let through. */

@@ -11,7 +11,7 @@ import {
 import { isTooLong, tooLongMessage } from '../core/ids.js';
 import { asRecord } from '../core/loose.js';
 import { LABEL_MEMO_KEY, PATCHES } from '../core/names.js';
-import { escapeHalfPairs, halfPairFault, illFormedText } from '../core/text.js';
+import { escapeLoneSurrogates, loneSurrogateMessage, illFormedText } from '../core/text.js';
 import { followsCurrentRules } from './current-rules.js';
 import { mapProtoText } from './proto-text.js';
 
@@ -61,7 +61,9 @@ function refuseIllFormed<Input extends object, Result>(
 ): Promise<Result> {
   const name = illFormedText(namesIn(input));
   if (name === undefined || !patched(PATCHES.wellFormedNames)) return next(input);
-  return Promise.reject(ApplicationFailure.nonRetryable(`The id or name ${halfPairFault(name)}`, 'INVALID_INPUT'));
+  return Promise.reject(
+    ApplicationFailure.nonRetryable(`The id or name ${loneSurrogateMessage(name)}`, 'INVALID_INPUT'),
+  );
 }
 
 type Command = ConcludeActivationInput['commands'][number];
@@ -71,7 +73,7 @@ type Command = ConcludeActivationInput['commands'][number];
  * it becomes U+FFFD, as the SDK made it in the long ids of runs from before the patch.
  */
 function mendCommand(command: Command): Command {
-  return mapProtoText(command, command.modifyWorkflowProperties ? escapeHalfPairs : (text) => text.toWellFormed());
+  return mapProtoText(command, command.modifyWorkflowProperties ? escapeLoneSurrogates : (text) => text.toWellFormed());
 }
 
 export function interceptors(): WorkflowInterceptors {

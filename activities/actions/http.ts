@@ -1,7 +1,7 @@
 import { STATUS_CODES } from 'node:http';
 import type { Dispatcher } from 'undici';
 import { systemCode } from '../../core/errors.js';
-import { clip, messageOf } from '../../core/json.js';
+import { truncate, messageOf } from '../../core/json.js';
 import { MASK } from '../../core/masks.js';
 import { ACTION_INPUTS, type HttpInput } from '../../workflows/language/definition/actions.js';
 import { ActionError } from '../action.js';
@@ -38,7 +38,7 @@ async function statusFailure(
   const body = await readFailureBody(response, limit);
   // Scrub before cutting, or half a secret would be left.
   const text = secrets.scrubText(typeof body === 'string' ? body : JSON.stringify(body));
-  const said = body === null ? '.' : `: ${clip(text.replace(/\s+/g, ' '), QUOTED_BODY_BYTES)}`;
+  const said = body === null ? '.' : `: ${truncate(text.replace(/\s+/g, ' '), QUOTED_BODY_BYTES)}`;
   const retryAfterMs = requestedWaitMs(status, headersOf(response));
   const message = `${asked} answered ${status} ${STATUS_CODES[status] ?? ''}`.trim() + said;
   return new ActionError(advice === undefined ? message : `${message.replace(/\.?$/, '.')} ${advice}`, {

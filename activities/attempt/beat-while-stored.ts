@@ -8,11 +8,11 @@ import { serverNow } from '../../project/temporal/server-clock.js';
 import { nextBeatMs, type Pace } from './pace.js';
 
 /** Longer than a store is given for one value. */
-const LONGEST_MS = 120_000;
+const MAX_MS = 120_000;
 
 /** Ends when Temporal refuses a heartbeat, which it does once it has the result. */
 export async function beatWhileStored({ client, info }: Context, pace: Pace): Promise<void> {
-  const until = Date.now() + LONGEST_MS;
+  const until = Date.now() + MAX_MS;
   try {
     // The last heartbeat of the action itself may be a whole interval old.
     for (let waitMs = nextBeatMs(info, pace, serverNow()) / 2; Date.now() < until;) {

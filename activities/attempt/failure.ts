@@ -1,9 +1,9 @@
 import { ApplicationFailure } from '@temporalio/activity';
-import { clip, jsonBytes, messageOf } from '../../core/json.js';
+import { truncate, jsonBytes, messageOf } from '../../core/json.js';
 import { formatBytes } from '../../core/limits.js';
 import { withPlainMasks } from '../../core/masks.js';
 import { whyNotJson } from '../../core/plain-json.js';
-import { ERROR_BODY_BYTES, shorten } from '../../core/shorten.js';
+import { ERROR_BODY_BYTES, truncateValue } from '../../core/truncate-value.js';
 import { ActionError, type ActionErrorOptions } from '../action.js';
 import type { Secrets } from '../guards/secrets.js';
 import { certificateAdvice } from '../http/certificates.js';
@@ -30,7 +30,7 @@ function jsonDetails(details: ActionErrorOptions): unknown {
  * @param secrets Undefined when the action failed before they were read.
  */
 export function toFailure(error: unknown, secrets: Secrets | undefined, hasReturned = false): ApplicationFailure {
-  const scrubText = (text: string): string => clip(withPlainMasks(secrets?.scrubText(text) ?? text), TEXT_BYTES);
+  const scrubText = (text: string): string => truncate(withPlainMasks(secrets?.scrubText(text) ?? text), TEXT_BYTES);
   const {
     type = 'FAILED',
     retryable = false,
@@ -46,7 +46,7 @@ export function toFailure(error: unknown, secrets: Secrets | undefined, hasRetur
     message: scrubText(messageOf(error) + cause + (advice === undefined ? '' : `. ${advice}`)) + notice,
     type: scrubText(type),
     nonRetryable: !retryable,
-    details: [isBodyCut ? { ...details, body: shorten(details.body, ERROR_BODY_BYTES) } : details],
+    details: [isBodyCut ? { ...details, body: truncateValue(details.body, ERROR_BODY_BYTES) } : details],
   });
   // A team's own stack helps them. Ours does not.
   const isUnexpected = error instanceof Error && !(error instanceof ActionError);

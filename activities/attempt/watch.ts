@@ -5,7 +5,7 @@ import { messageOf } from '../../core/json.js';
 import { serverNow } from '../../project/temporal/server-clock.js';
 import { nextBeatMs, type Pace } from './pace.js';
 
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** Temporal's own timeout carries no output, so an action with a log stops this much earlier, to report it. */
 const reportingMs = (timeoutMs: number): number => Math.min(500, timeoutMs / 5);
@@ -99,7 +99,7 @@ export class AttemptWatch {
     clearTimeout(this.#timeout);
     const leftMs = Math.max(0, ms - (performance.now() - this.#startedAt));
     // Node would fire a longer timer at once. Temporal's own timeout still applies.
-    if (leftMs > LONGEST_TIMER_MS) return;
+    if (leftMs > MAX_TIMER_MS) return;
     this.#timeout = setTimeout(() => {
       this.#stop('timedOut');
     }, leftMs);

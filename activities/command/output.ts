@@ -1,6 +1,6 @@
 import { jsonBytes } from '../../core/json.js';
 import { withPlainMasks } from '../../core/masks.js';
-import { fairShares, textEnd } from '../../core/shorten.js';
+import { fairShares, truncateStart } from '../../core/truncate-value.js';
 import type { ActionLog } from '../attempt/watch.js';
 import type { Secrets } from '../guards/secrets.js';
 import { STREAMS, type Stream } from './messages.js';
@@ -8,7 +8,7 @@ import { STREAMS, type Stream } from './messages.js';
 const HEARTBEAT_BYTES = 2000;
 /** A diagnosis quotes this much of a message, and the ends of both streams must be within it. */
 const MESSAGE_BYTES = 400;
-const LEAST_QUOTED_BYTES = 200;
+const MIN_QUOTED_BYTES = 200;
 /** Far more than is ever shown, so that a secret which this cut divides is not. */
 const SCRUBBED_BYTES = 256_000;
 
@@ -24,7 +24,9 @@ function labelledEnds({ stdout, stderr }: Readonly<Record<Stream, string>>, byte
   const written = STREAMS.filter((stream) => texts[stream].trim() !== '');
   const sizes = written.map((stream) => jsonBytes(texts[stream].trim()));
   const shares = fairShares(sizes, bytes - written.length * jsonBytes('\nstdout: '));
-  return written.map((stream, index) => `${stream}: ${textEnd(texts[stream].trim(), shares[index] ?? 0)}`).join('\n');
+  return written
+    .map((stream, index) => `${stream}: ${truncateStart(texts[stream].trim(), shares[index] ?? 0)}`)
+    .join('\n');
 }
 
 /** What a program has written so far. */
@@ -62,11 +64,11 @@ export class CommandOutput implements ActionLog {
   report(headline: string): ReturnType<ActionLog['report']> {
     const ends = this.#ends();
     const body = { ...ends, exitCode: this.exitCode };
-    const room = Math.max(LEAST_QUOTED_BYTES, MESSAGE_BYTES - jsonBytes(headline) - 2);
+    const room = Math.max(MIN_QUOTED_BYTES, MESSAGE_BYTES - jsonBytes(headline) - 2);
     const stderr = withPlainMasks(ends.stderr).trim();
     const isOnlyStderr = ends.stdout.trim() === '' && stderr !== '';
     const message = isOnlyStderr
-      ? `${headline.replace(/\.$/, '')}: ${textEnd(stderr, room)}`
+      ? `${headline.replace(/\.$/, '')}: ${truncateStart(stderr, room)}`
       : `${headline}\n${labelledEnds(ends, room)}`.trim();
     return { message, body };
   }

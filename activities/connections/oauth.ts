@@ -2,7 +2,7 @@
 import * as oauth from 'oauth4webapi';
 import { request as send, type Dispatcher } from 'undici';
 import { systemCode } from '../../core/errors.js';
-import { clip, isRecord, messageOf } from '../../core/json.js';
+import { truncate, isRecord, messageOf } from '../../core/json.js';
 import { asRecord, asText } from '../../core/loose.js';
 import type { OAuthSettings } from '../../project/settings/connections.js';
 import { VERSION } from '../../project/package.js';
@@ -88,7 +88,7 @@ function refusal(request: TokenRequest, { status, headers }: Response, body: unk
   const isHtml = mediaTypeOf(headers.get('content-type') ?? undefined).essence === 'text/html';
   let said = isHtml ? 'an HTML page' : 'no token in JSON';
   if (status >= 300 && status < 400) said = 'a redirect, which is not followed';
-  else if (code !== undefined) said = `"${clip(reason, QUOTED_BYTES)}"`;
+  else if (code !== undefined) said = `"${truncate(reason, QUOTED_BYTES)}"`;
   const retryAfterMs = status < 400 ? undefined : requestedWaitMs(status, Object.fromEntries(headers));
   const retryable = isRetryableStatus(status) || retryAfterMs !== undefined || code === 'temporarily_unavailable';
   const advice = retryable ? '' : ` ${adviceFor(request, status, code)}`;

@@ -1,7 +1,7 @@
 /** Which connection a call names, and which URL of it. Whatever data gives, that URL lies under `baseUrl`. */
 import { unescape } from 'node:querystring';
-import { liesUnder, outsideBaseUrl } from '../../core/base-url.js';
-import { clip, ownValue } from '../../core/json.js';
+import { isUnderBaseUrl, outsideBaseUrlMessage } from '../../core/base-url.js';
+import { truncate, ownValue } from '../../core/json.js';
 import { suggest } from '../../core/suggest.js';
 import type { ConnectionSettings } from '../../project/settings/connections.js';
 import type { Settings } from '../../project/settings/index.js';
@@ -19,7 +19,7 @@ export function connectionSettingsOf(name: string, { connections }: Settings): C
   const found = ownValue(connections, name);
   if (found) return found;
   throw new ActionError(
-    `steptrail.yaml has no entry "${clip(name, 100)}" under connections. ${suggest(name, Object.keys(connections))}`,
+    `steptrail.yaml has no entry "${truncate(name, 100)}" under connections. ${suggest(name, Object.keys(connections))}`,
   );
 }
 
@@ -48,9 +48,9 @@ export function urlUnder(name: string, baseUrl: string, stretches: readonly Stre
   const start = base.origin + (path?.startsWith('/') ? folder : base.pathname);
   const text = path === undefined ? joinUrl(stretches) : start + path;
   const url = URL.canParse(text, baseUrl) ? new URL(text, base) : undefined;
-  if (url && liesUnder(url, base) && url.username + url.password === '' && !CLIMBS.test(unescape(url.pathname)))
+  if (url && isUnderBaseUrl(url, base) && url.username + url.password === '' && !CLIMBS.test(unescape(url.pathname)))
     return url;
-  throw new ActionError(outsideBaseUrl(name, baseUrl));
+  throw new ActionError(outsideBaseUrlMessage(name, baseUrl));
 }
 
 /** The URL of an `http` call that names a connection. */

@@ -1,4 +1,4 @@
-import type { Blank, Slot, Span, ValuePath } from '../../core/action-call.js';
+import type { Blank, InputPlace, Span, ValuePath } from '../../core/action-call.js';
 import { isList, isRecord, mapValues } from '../../core/json.js';
 import { valueAt } from '../../workflows/language/definition/problems.js';
 import type { NumberSlot } from '../../workflows/language/expressions/template.js';
@@ -44,7 +44,7 @@ function climbsOutOfWrittenFolder(stretches: readonly Stretch[]): boolean {
 export class Origins {
   constructor(
     private readonly input: unknown,
-    private readonly slots: readonly Slot[],
+    private readonly slots: readonly InputPlace[],
     private readonly secrets: Secrets,
   ) {}
 

@@ -21,11 +21,11 @@ const ADVICE = new Map([
 ]);
 
 /** Libraries wrap the socket's error in their own. The bound is for causes that form a circle. */
-const MOST_CAUSES = 5;
+const MAX_CAUSES = 5;
 
 /** What to do, if the error is a refused certificate, which another attempt would meet again. */
 export function certificateAdvice(error: unknown): string | undefined {
-  for (let level = 0, cause = error; level < MOST_CAUSES && cause instanceof Error; level++, cause = cause.cause) {
+  for (let level = 0, cause = error; level < MAX_CAUSES && cause instanceof Error; level++, cause = cause.cause) {
     const advice = ADVICE.get(systemCode(cause) ?? '');
     if (advice !== undefined) return advice;
   }

@@ -13,7 +13,7 @@ type Response = Dispatcher.ResponseData;
 type Decompress = (bytes: Buffer, options: { maxOutputLength: number }) => Promise<Buffer>;
 
 /** As in `fetch` and curl. Each coding may cost as much as the limit allows. */
-const MOST_CODINGS = 5;
+const MAX_CODINGS = 5;
 
 export function headersOf({ headers }: Response): Record<string, string> {
   return mapValues(headers, (value) => [value].flat().join(', '));
@@ -36,8 +36,8 @@ export async function readBytes(response: Response, what: string, limit: number)
   let bytes = await collect(response.body, what, limit);
   if (bytes.length === 0) return bytes;
   const codings = (headersOf(response)['content-encoding'] ?? '').toLowerCase().split(',');
-  if (codings.length > MOST_CODINGS)
-    throw new ActionError(`${what} has more than ${MOST_CODINGS} content codings.`, { type: 'HTTP' });
+  if (codings.length > MAX_CODINGS)
+    throw new ActionError(`${what} has more than ${MAX_CODINGS} content codings.`, { type: 'HTTP' });
   for (const coding of codings.map((name) => name.trim()).reverse()) {
     try {
       bytes = (await decompressorOf(coding, bytes)?.(bytes, { maxOutputLength: limit })) ?? bytes;

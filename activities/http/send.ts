@@ -15,7 +15,7 @@ import { dispatcherFor } from './dispatcher.js';
 import { parseUrl, type HttpRequest } from './request.js';
 
 /** As in `fetch`. */
-const MOST_REDIRECTS = 20;
+const MAX_REDIRECTS = 20;
 const REDIRECTS = [301, 302, 303, 307, 308];
 const CREDENTIALS = ['authorization', 'proxy-authorization', 'cookie'];
 
@@ -102,8 +102,8 @@ export async function sendFollowingRedirects(
     const location = locationOf(response);
     if (location === undefined) return { response, leftFor, mayHaveActed: method !== first.method || undefined };
     await response.body.dump();
-    if (redirects === MOST_REDIRECTS)
-      throw new ActionError(`${first.url.origin} redirected more than ${MOST_REDIRECTS} times.`, { type: 'HTTP' });
+    if (redirects === MAX_REDIRECTS)
+      throw new ActionError(`${first.url.origin} redirected more than ${MAX_REDIRECTS} times.`, { type: 'HTTP' });
     request = redirected(request, response.statusCode, location, context);
   }
 }

@@ -1,9 +1,9 @@
-const LONGEST_RETRY_AFTER_MS = 86_400_000;
+const MAX_RETRY_AFTER_MS = 86_400_000;
 
 /** The codes for a connection that broke, perhaps after the server had the request. */
 export const CUT_OFF = ['UND_ERR_SOCKET', 'UND_ERR_HEADERS_TIMEOUT', 'ECONNRESET', 'EPIPE'];
 
-const bounded = (ms: number): number => Math.min(Math.max(0, Math.ceil(ms)), LONGEST_RETRY_AFTER_MS);
+const bounded = (ms: number): number => Math.min(Math.max(0, Math.ceil(ms)), MAX_RETRY_AFTER_MS);
 
 /** Whether the same request could be answered otherwise later. */
 export function isRetryableStatus(status: number): boolean {

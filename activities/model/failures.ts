@@ -1,5 +1,5 @@
 import { APICallError, TypeValidationError, type FinishReason } from 'ai';
-import { clip, messageOf } from '../../core/json.js';
+import { truncate, messageOf } from '../../core/json.js';
 import type { ModelSettings } from '../../project/settings/models.js';
 import { valueAt } from '../../workflows/language/definition/problems.js';
 import { ActionError } from '../action.js';
@@ -104,7 +104,7 @@ export function modelFailure(error: unknown, name: string, settings: ModelSettin
   const body = typeof given === 'string' ? given : JSON.stringify(valueAt(given, ['error']));
   const status = FAILED_RESPONSE_STATUS.get(valueAt(given, ['error', 'code'])) ?? statusCode;
   // Where the body is not in the provider's shape, the library gives only the status text.
-  const message = error.data === undefined && body !== '' ? clip(secrets.scrubText(body), 500) : error.message;
+  const message = error.data === undefined && body !== '' ? truncate(secrets.scrubText(body), 500) : error.message;
   const advice = adviceFor(status, body, name, settings);
   return new ActionError(
     [`The model "${name}" answered ${status}: ${sentence(message)}`, advice].filter(Boolean).join(' '),

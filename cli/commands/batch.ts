@@ -1,4 +1,4 @@
-import { inline } from '../../core/text.js';
+import { truncateLine } from '../../core/text.js';
 import { lines } from '../../mcp-adapter/replies/outline.js';
 import { workflowBatch } from '../../mcp-adapter/tools/workflow-batch.js';
 import { confirm } from '../confirm.js';
@@ -35,7 +35,7 @@ export async function batch(options: Options, action: string, ids: string[]): Pr
     printError(
       lines(
         preview.examples.map(
-          ({ executionId, reason: why }) => `  ${executionId}${why === null ? '' : `: ${inline(why, 500)}`}`,
+          ({ executionId, reason: why }) => `  ${executionId}${why === null ? '' : `: ${truncateLine(why, 500)}`}`,
         ),
         preview.matched > preview.examples.length && '  …',
         Object.entries(preview.hazards).map(

@@ -4,14 +4,14 @@ import type { Temporal } from '../../mcp-adapter/temporal/connect.js';
 import { allOf, equals, IS_OPEN, isMatchable, oneOf } from '../../mcp-adapter/temporal/query.js';
 import { printError, shellWord } from '../output.js';
 
-const MOST_REPLAYED = 20;
+const MAX_REPLAYED = 20;
 
 /** An open run of a TypeScript flow is replayed by the new code. One that sleeps would show no fault until it wakes. */
 export async function warnOfRunsThatDoNotReplay(temporal: Temporal, workflowNames: readonly string[]): Promise<void> {
   const names = workflowNames.filter(isMatchable);
   if (names.length === 0) return;
   const query = allOf(IS_OPEN, equals('TaskQueue', temporal.endpoint.taskQueue), oneOf('WorkflowType', names));
-  const { rows, isCut } = await temporal.visibility.listExecutions(query, MOST_REPLAYED);
+  const { rows, isCut } = await temporal.visibility.listExecutions(query, MAX_REPLAYED);
   await mapLimited(rows, async ({ executionId }) => {
     const { finding } = await explain(temporal, await temporal.executions.load({ executionId }), true);
     if (finding.code !== 'NONDETERMINISM' && finding.code !== 'WORKFLOW_CODE_FAILING') return;
@@ -19,5 +19,5 @@ export async function warnOfRunsThatDoNotReplay(temporal: Temporal, workflowName
       `The open run ${executionId} cannot go on with the new code (${finding.code}). It loses nothing, and goes on if you undo the edit. See \`steptrail diagnose ${shellWord(executionId)}\`.`,
     );
   });
-  if (isCut) printError(`Only ${MOST_REPLAYED} open runs were checked against the new code.`);
+  if (isCut) printError(`Only ${MAX_REPLAYED} open runs were checked against the new code.`);
 }

@@ -2,7 +2,7 @@
 import { createRequire } from 'node:module';
 import { stripVTControlCharacters } from 'node:util';
 import type { Builder } from 'junit-report-builder';
-import { escapeHalfPairs } from '../../core/text.js';
+import { escapeLoneSurrogates } from '../../core/text.js';
 import { formatProblems } from '../../project/yaml/index.js';
 import { harmless } from '../output.js';
 import type { CaseResult } from '../../test-runner/runner.js';
@@ -23,7 +23,7 @@ export interface TestProgress {
 
 /** Escapes what XML cannot hold. The library would drop such characters, and it splits only the first `]]>` of a CDATA section. */
 function xmlText(text: string): string {
-  return escapeHalfPairs(harmless(text))
+  return escapeLoneSurrogates(harmless(text))
     .replace(/[\ufffe\uffff]/g, (character) => `\\u${character.charCodeAt(0).toString(16)}`)
     .replaceAll(']]>', ']]\\u003e');
 }

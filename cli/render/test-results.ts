@@ -1,5 +1,5 @@
 import { formatDuration } from '../../core/duration.js';
-import { inline } from '../../core/text.js';
+import { truncateLine } from '../../core/text.js';
 import { showAll } from '../../mcp-adapter/replies/steps.js';
 import type { Execution } from '../../mcp-adapter/trail/execution.js';
 import type { Step } from '../../mcp-adapter/trail/step.js';
@@ -11,7 +11,7 @@ import type { CaseResult } from '../../test-runner/runner.js';
 import { heading, treeLines } from './tree.js';
 
 /** For one failed case. `--json` has them all. */
-const MOST = { problems: 20, trees: 5, steps: 60 };
+const MAX = { problems: 20, trees: 5, steps: 60 };
 
 const leftOut = (count: number, what: string): string[] => (count > 0 ? [paint('dim', `… ${count} ${what}`)] : []);
 
@@ -24,21 +24,21 @@ function tree({ scope, execution }: ScopedExecution): string[] {
   const steps = stepsOf(execution);
   return [
     heading(name, scope, status),
-    ...leftOut(steps.length - MOST.steps, 'earlier steps'),
-    ...treeLines(showAll(steps.slice(-MOST.steps)), run.last.time),
+    ...leftOut(steps.length - MAX.steps, 'earlier steps'),
+    ...treeLines(showAll(steps.slice(-MAX.steps)), run.last.time),
   ];
 }
 
 /** A line for a case that passed. One that failed adds its differences and its trees. */
 export function caseLines({ testCase, problems, executions, durationMs }: CaseResult): string[] {
   const [symbol, style] = problems.length === 0 ? (['✓', 'green'] as const) : (['✗', 'red'] as const);
-  const title = `  ${paint(style, `${symbol} ${inline(testCase.name, 400)}`)} ${paint('dim', formatDuration(durationMs))}`;
+  const title = `  ${paint(style, `${symbol} ${truncateLine(testCase.name, 400)}`)} ${paint('dim', formatDuration(durationMs))}`;
   if (problems.length === 0) return [title];
   const details = [
-    paint('red', formatProblems(testCase.file, problems.slice(0, MOST.problems))),
-    ...leftOut(problems.length - MOST.problems, 'more differences'),
-    ...executions.slice(0, MOST.trees).flatMap(tree),
-    ...leftOut(executions.length - MOST.trees, 'more child workflows'),
+    paint('red', formatProblems(testCase.file, problems.slice(0, MAX.problems))),
+    ...leftOut(problems.length - MAX.problems, 'more differences'),
+    ...executions.slice(0, MAX.trees).flatMap(tree),
+    ...leftOut(executions.length - MAX.trees, 'more child workflows'),
   ];
   return [title, ...details.flatMap((text) => text.split('\n')).map((line) => `    ${line}`), ''];
 }

@@ -1,12 +1,12 @@
 /** Draws steps for a terminal. */
 import { formatDuration } from '../../core/duration.js';
 import { ownValue } from '../../core/json.js';
-import { inline } from '../../core/text.js';
+import { truncateLine } from '../../core/text.js';
 import {
   childEndingText,
   errorMessageOf,
   logTailOf,
-  tellingSubsteps,
+  substepsToList,
   undoneText,
   type ShownStep,
   type ShownSubstep,
@@ -68,7 +68,7 @@ function bar({ from, to }: TimeSpan, extent: TimeSpan, style: Style): string {
 }
 
 function fit(text: string, columns: number): string {
-  const characters = Array.from(harmless(inline(text, 400)));
+  const characters = Array.from(harmless(truncateLine(text, 400)));
   return characters.length > columns
     ? `${characters.slice(0, columns - 1).join('')}…`
     : characters.join('') + ' '.repeat(columns - characters.length);
@@ -80,7 +80,7 @@ function titleOf({ stepName, nodeId, path, attempt }: ShownStep): string {
 }
 
 function substepLines(step: ShownStep, now: number): string[] {
-  const substeps = tellingSubsteps(step);
+  const substeps = substepsToList(step);
   const unlisted = substeps.length > 0 ? step.totalSubsteps - substeps.length : 0;
   const rows = substeps.map((substep, index) => {
     const [symbol, style] = LOOKS[substep.status];
@@ -108,12 +108,12 @@ export function stepLines(step: ShownStep, now: number, extent?: TimeSpan): stri
   const message = errorMessageOf(step);
   const childEnding = childEndingText(step);
   const notes = [
-    message !== undefined && paint('red', `        ${inline(message, 500)}`),
-    ...logTailOf(step, 3).map((line) => paint('dim', `        ${inline(line, 200)}`)),
+    message !== undefined && paint('red', `        ${truncateLine(message, 500)}`),
+    ...logTailOf(step, 3).map((line) => paint('dim', `        ${truncateLine(line, 200)}`)),
     step.nextAttemptAt !== null && paint('yellow', `        next attempt at ${step.nextAttemptAt}`),
     step.heldByRateLimit !== undefined &&
-      paint('yellow', `        held back by the rate limit ${inline(step.heldByRateLimit, 100)}`),
-    step.childExecutionId !== null && paint('dim', `        child ${inline(step.childExecutionId, 1000)}`),
+      paint('yellow', `        held back by the rate limit ${truncateLine(step.heldByRateLimit, 100)}`),
+    step.childExecutionId !== null && paint('dim', `        child ${truncateLine(step.childExecutionId, 1000)}`),
     childEnding !== undefined && paint('yellow', `        ${childEnding}`),
     typeof step.tokenUsage?.totalTokens === 'number' && paint('dim', `        ${step.tokenUsage.totalTokens} tokens`),
   ];
@@ -124,7 +124,7 @@ export function stepLines(step: ShownStep, now: number, extent?: TimeSpan): stri
 
 export function heading(name: string, executionId: string, status: string): string {
   const style = ownValue(STATUS_STYLES, status) ?? 'red';
-  return `${paint('bold', inline(name))}${executionId === '' ? '' : harmless(` [${inline(executionId, 1000)}]`)} — ${paint(style, status)}`;
+  return `${paint('bold', truncateLine(name))}${executionId === '' ? '' : harmless(` [${truncateLine(executionId, 1000)}]`)} — ${paint(style, status)}`;
 }
 
 export function treeLines(steps: readonly ShownStep[], now: number): string[] {

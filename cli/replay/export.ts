@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { historyToJSON } from '@temporalio/common/proto-utils';
 import { SteptrailError } from '../../core/errors.js';
 import { messageOf } from '../../core/json.js';
-import { inline } from '../../core/text.js';
+import { truncateLine } from '../../core/text.js';
 import { lines } from '../../mcp-adapter/replies/outline.js';
 import type { Temporal } from '../../mcp-adapter/temporal/connect.js';
 import { writeAtomically } from '../../platform/files.js';
@@ -65,9 +65,10 @@ export async function exportHistories(temporal: Temporal, listed: readonly Liste
 export function exportText({ files, notBegun, unread, firstUnread }: Export, place: string): string {
   const runs = files.reduce((sum, file) => sum + file.runs, 0);
   return lines(
-    files.map((each) => `${each.file} · ${inline(each.executionId)} · ${each.runs} run(s)`),
+    files.map((each) => `${each.file} · ${truncateLine(each.executionId)} · ${each.runs} run(s)`),
     notBegun > 0 && `${notBegun} run(s) that no worker has begun were left out.`,
-    firstUnread && `${unread} run(s) are missing, such as ${inline(firstUnread.executionId)}. ${firstUnread.reason}`,
+    firstUnread &&
+      `${unread} run(s) are missing, such as ${truncateLine(firstUnread.executionId)}. ${firstUnread.reason}`,
     `Wrote ${files.length} file(s) for ${runs} open run(s) ${place}. Nothing was replayed.`,
   );
 }

@@ -12,7 +12,7 @@ const PAGE = 1000;
 /** How far a list may lag behind a start. */
 const LIST_LAG_MS = 60_000;
 /** After this many reads in a row that Temporal did not answer, the rest would only wait for their deadlines too. */
-const MOST_OUTAGES = 20;
+const MAX_OUTAGES = 20;
 
 export type ListedRun = Pick<RunInfo, 'executionId' | 'name'>;
 
@@ -74,7 +74,7 @@ export async function visitOpenRuns(
       run = await readOpenRun(temporal, row.executionId);
       outages = 0;
     } catch (error) {
-      if (error instanceof OutageError && ++outages >= MOST_OUTAGES) throw error;
+      if (error instanceof OutageError && ++outages >= MAX_OUTAGES) throw error;
       visitor.unread(row, `It could not be read: ${messageOf(error)}`);
     }
     if (run) await visitor.open(run);

@@ -1,5 +1,5 @@
 /** The answer of `steptrail replay`. */
-import { inline } from '../../core/text.js';
+import { truncateLine } from '../../core/text.js';
 import { lines } from '../../mcp-adapter/replies/outline.js';
 import type { ReplayGroup } from './tally.js';
 
@@ -21,14 +21,14 @@ export interface ReplayReport extends Omit<Scope, 'includesPinned' | 'mayBeWrong
   readonly notices: readonly string[];
 }
 
-const MOST_QUEUES_NAMED = 5;
+const MAX_QUEUES_NAMED = 5;
 
 function total(groups: readonly ReplayGroup[], ...results: ('passed' | 'failed' | 'unchecked')[]): number {
   return groups.flatMap((group) => results.map((result) => group[result])).reduce((sum, count) => sum + count, 0);
 }
 
 export function placeOf({ namespace, taskQueue }: Pick<Scope, 'namespace' | 'taskQueue'>): string {
-  return `${taskQueue === null ? '' : `on the task queue "${inline(taskQueue)}" `}in the namespace "${namespace}"`;
+  return `${taskQueue === null ? '' : `on the task queue "${truncateLine(taskQueue)}" `}in the namespace "${namespace}"`;
 }
 
 function summaryOf(scope: Scope, counted: readonly ReplayGroup[], hasPinned: boolean): string {
@@ -47,7 +47,9 @@ export function reportOf(scope: Scope, groups: readonly ReplayGroup[]): ReplayRe
   const pinned = scope.includesPinned ? [] : groups.filter(({ pinnedTo }) => pinnedTo !== null);
   const counted = groups.filter((group) => !pinned.includes(group));
   const canTakeOver = total(counted, 'failed', 'unchecked') === 0 && !scope.mayBeWrongQueue;
-  const named = otherQueues.slice(0, MOST_QUEUES_NAMED).map((other) => `${other.runs} on "${inline(other.taskQueue)}"`);
+  const named = otherQueues
+    .slice(0, MAX_QUEUES_NAMED)
+    .map((other) => `${other.runs} on "${truncateLine(other.taskQueue)}"`);
   const notices = [
     pinned.length > 0 &&
       `${total(pinned, 'passed', 'failed', 'unchecked')} pinned run(s) stay with their version, so keep its workers. ${total(pinned, 'passed')} of them could be moved to this code. --include-pinned makes them count.`,
@@ -75,15 +77,15 @@ function groupText(group: ReplayGroup, showsQueue: boolean): string {
     unchecked > 0 && `${unchecked} unchecked`,
   ];
   const heading = [
-    `${inline(type)}${showsQueue ? ` on ${inline(taskQueue)}` : ''}`,
-    build === null ? 'no build' : `build ${inline(build, 60)}`,
-    pinnedTo !== null && `pinned to ${inline(pinnedTo)}`,
+    `${truncateLine(type)}${showsQueue ? ` on ${truncateLine(taskQueue)}` : ''}`,
+    build === null ? 'no build' : `build ${truncateLine(build, 60)}`,
+    pinnedTo !== null && `pinned to ${truncateLine(pinnedTo)}`,
     counts.filter(Boolean).join(', '),
   ];
   return lines(
     heading.filter(Boolean).join(' · '),
     [group.firstFailed, group.firstUnchecked].map(
-      (first) => first && `  ${inline(first.executionId)}: ${first.reason}`,
+      (first) => first && `  ${truncateLine(first.executionId)}: ${first.reason}`,
     ),
   );
 }

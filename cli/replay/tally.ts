@@ -1,5 +1,5 @@
 /** Counts the outcomes of replays, by type and build. */
-import { inline } from '../../core/text.js';
+import { truncateLine } from '../../core/text.js';
 import { hideCredentialsInText } from '../../mcp-adapter/trail/hide-credentials.js';
 
 export type Outcome =
@@ -28,7 +28,7 @@ export interface ReplayGroup extends RunKind, Record<Outcome['result'], number> 
 }
 
 function exampleOf(executionId: string, reason: string): Example {
-  return { executionId, reason: inline(hideCredentialsInText(reason), 1000) };
+  return { executionId, reason: truncateLine(hideCredentialsInText(reason), 1000) };
 }
 
 export class Tally {

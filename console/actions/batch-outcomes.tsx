@@ -12,7 +12,7 @@ import { PlanPart } from './plan-part.js';
 /** A browser gives a server six connections, and the page behind the dialog needs some. */
 const AT_ONCE = 4;
 const REST_MS = 1000;
-const MOST_LISTED = { errors: 20, runs: 3 };
+const MAX_LISTED = { errors: 20, runs: 3 };
 
 type Run = Pick<ToolReply<'workflow_status'>, 'execution_id' | 'status' | 'end_time' | 'error'>;
 type Runs = ReadonlyMap<string, Run>;
@@ -57,11 +57,11 @@ function Failures({ runs }: { readonly runs: readonly Run[] }): VNode {
   const commonestFirst = [...idsByError].sort(([, a], [, b]) => b.length - a.length);
   return (
     <PlanPart title="Their errors" total={idsByError.size}>
-      {commonestFirst.slice(0, MOST_LISTED.errors).map(([message, ids]) => (
+      {commonestFirst.slice(0, MAX_LISTED.errors).map(([message, ids]) => (
         <li key={message}>
           <strong>{counted(ids.length, 'run')}:</strong> {message}
           <div class="buttons">
-            {ids.slice(0, MOST_LISTED.runs).map((id) => (
+            {ids.slice(0, MAX_LISTED.runs).map((id) => (
               <Link key={id} to={runPage(id)}>
                 <code>{id}</code>
               </Link>

@@ -4,7 +4,7 @@ import type { Health } from './replies.js';
 import { useFeed, type Loaded } from './use-feed.js';
 
 /** A scan reads every open run, so it is repeated at most this often, and takes at most a fifth of the time. */
-const LEAST_REST_MS = 10_000;
+const MIN_REST_MS = 10_000;
 const REST_PER_SCAN = 4;
 /** A watcher's findings cost Temporal nothing. */
 const WATCHED_REST_MS = 3000;
@@ -25,7 +25,7 @@ export function useHealth(since: string): Loaded<Health> {
       }
       publish(await joinedScan(pages, last));
       scannedPeriod.current = since;
-      const afterScanMs = Math.max(LEAST_REST_MS, REST_PER_SCAN * (Date.now() - began));
+      const afterScanMs = Math.max(MIN_REST_MS, REST_PER_SCAN * (Date.now() - began));
       await rest(last.asOf === undefined ? afterScanMs : WATCHED_REST_MS);
     }
   });

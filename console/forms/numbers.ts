@@ -5,7 +5,7 @@ import { NumberParser } from '@internationalized/number';
 export type NumberReading = { readonly value: number; readonly shown: string } | { readonly problem: string };
 
 const BROWSER_LOCALE = new Intl.NumberFormat().resolvedOptions().locale;
-const MOST_DECIMALS = 20;
+const MAX_DECIMALS = 20;
 const NARROW_SPACE = '\u202f';
 
 /** One separator before three digits. To half the world `1.500` is a thousand times what it is to the other half. */
@@ -43,7 +43,7 @@ export function readNumber(text: string, isWhole: boolean, locale = BROWSER_LOCA
   const typed = normalized(text, group).replace(/^(-?)(?=[.,])/, '$10');
   const value = parser.parse(typed);
 
-  const decimals = Math.min(typed.split(decimal)[1]?.length ?? 0, MOST_DECIMALS);
+  const decimals = Math.min(typed.split(decimal)[1]?.length ?? 0, MAX_DECIMALS);
   const digits = { numberingSystem, minimumFractionDigits: decimals, maximumFractionDigits: decimals };
   const plain = new Intl.NumberFormat(locale, { ...digits, useGrouping: false });
   const grouped = new Intl.NumberFormat(locale, { ...digits, useGrouping: 'always' });

@@ -10,7 +10,7 @@ import { counted, inPageWords, sentenceCase, shortBuild } from '../ui/words.js';
 import { SteadyActions } from './steady-actions.js';
 import { TrendBars } from './trend.js';
 
-const MOST_EXAMPLES = 3;
+const MAX_EXAMPLES = 3;
 
 const titleOf = ({ code, workflowName }: HealthGroup): string => `${sentenceCase(code)} · ${workflowName}`;
 
@@ -53,7 +53,7 @@ function Builds({ builds: { counts, beganWith } }: Pick<HealthGroup, 'builds'>):
 function Examples({ executionIds }: Pick<HealthGroup, 'executionIds'>): VNode {
   return (
     <span class="inline-list">
-      {executionIds.slice(0, MOST_EXAMPLES).map((id) => (
+      {executionIds.slice(0, MAX_EXAMPLES).map((id) => (
         <Link key={id} to={runPage(id)}>
           <code>{id}</code>
         </Link>
@@ -101,7 +101,7 @@ export function FaultCard({ entry: { item: group, isGone }, tone, openedAt }: Pr
             'First seen': <RelativeTime iso={group.firstSeen} />,
             'Last seen': scheduleId === null && <RelativeTime iso={group.lastSeen} />,
             Build: builds.counts.length > 0 && <Builds builds={builds} />,
-            [count > MOST_EXAMPLES ? 'For example' : 'Runs']: executionIds.length > 0 && (
+            [count > MAX_EXAMPLES ? 'For example' : 'Runs']: executionIds.length > 0 && (
               <Examples executionIds={executionIds} />
             ),
           }}

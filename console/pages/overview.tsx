@@ -14,7 +14,7 @@ import { Faults } from './faults.js';
 
 /** Always all of them: a tile that came or went would move the buttons below. */
 const COUNTED = ['RUNNING', 'RETRYING_AFTER_ERROR', 'FAILED', 'TIMED_OUT', 'TERMINATED', 'CANCELED', 'COMPLETED'];
-const MOST_APPROVALS = 5;
+const MAX_APPROVALS = 5;
 
 function Counts({ counts, since }: { readonly counts?: Health['counts']; readonly since: string }): VNode {
   return (
@@ -37,7 +37,7 @@ function WaitingApprovals(): VNode {
         if (approvals.length === 0) return <NoApprovals {...list} />;
         return (
           <ul class="card items">
-            {approvals.slice(0, MOST_APPROVALS).map(({ run, wait }) => (
+            {approvals.slice(0, MAX_APPROVALS).map(({ run, wait }) => (
               <li key={`${run.executionId} ${wait.path}`}>
                 <Link to={runPage(run.executionId)} class="run-link">
                   <strong>{run.workflowName}</strong> <code>{run.executionId}</code>
@@ -50,7 +50,7 @@ function WaitingApprovals(): VNode {
                 )}
               </li>
             ))}
-            {approvals.length > MOST_APPROVALS && <li class="muted">and more</li>}
+            {approvals.length > MAX_APPROVALS && <li class="muted">and more</li>}
           </ul>
         );
       }}

@@ -16,7 +16,7 @@ import { RunsTable } from './runs-table.js';
 import { SteadyActions } from './steady-actions.js';
 
 const REFRESH_MS = 3000;
-const MOST_ASSETS = 2000;
+const MAX_ASSETS = 2000;
 const RECENT_JOBS = 10;
 
 type Pipeline = ToolReply<'get_pipeline_progress'>;
@@ -41,7 +41,7 @@ async function readAssets(call: Client['call'], projectId: string): Promise<Asse
       failed: counts.error ?? 0,
     };
     if (typeof page.next_asset_offset !== 'number') return { ...all, notices };
-    if (assets.length >= MOST_ASSETS)
+    if (assets.length >= MAX_ASSETS)
       return { ...all, notices: [...notices, `Only ${assets.length} assets are shown, those with errors first.`] };
   }
 }

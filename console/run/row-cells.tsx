@@ -11,7 +11,7 @@ import type { Row, WorkRow } from './rows.js';
 import type { Group } from './tree.js';
 
 /** Marks of queued time on one bar. An agent's step may have hundreds of substeps. */
-const MOST_MARKS = 6;
+const MAX_MARKS = 6;
 
 export const UNDO_STATUSES = { done: 'UNDONE', failed: 'UNDO_FAILED' } as const;
 
@@ -51,7 +51,7 @@ function WorkCells({ row, axis }: { readonly row: WorkRow; readonly axis: Span }
   const work = substep ?? step;
   const span = spanOf(work, axis.to);
   const idleMs = substep ? 0 : (step.gapBeforeMs ?? 0);
-  const queued = (substep ? [substep] : step.substeps).filter(({ queuedMs }) => queuedMs).slice(0, MOST_MARKS);
+  const queued = (substep ? [substep] : step.substeps).filter(({ queuedMs }) => queuedMs).slice(0, MAX_MARKS);
   const tokens = work.tokenUsage?.totalTokens;
   return (
     <>

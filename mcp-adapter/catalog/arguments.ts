@@ -4,13 +4,13 @@ import { parseDuration } from '../../core/duration.js';
 import { SteptrailError } from '../../core/errors.js';
 import { isRecord, ownValue } from '../../core/json.js';
 import { checkedLabels, type RunLabels } from '../../core/run-labels.js';
-import { inline } from '../../core/text.js';
+import { truncateLine } from '../../core/text.js';
 import { serverNow } from '../../project/temporal/server-clock.js';
 import type { JobLabels } from '../temporal/run-info.js';
 import { HAZARD_CODES } from '../trail/rework.js';
 
 /** Clients give up on a call after 60 s. */
-const LONGEST_WAIT_SECONDS = 55;
+const MAX_WAIT_SECONDS = 55;
 const DEFAULT_WAIT_SECONDS = 30;
 
 /** The arguments that hold a user's own data, which may be any JSON. */
@@ -20,7 +20,7 @@ export const JSON_ARGUMENTS = ['input', 'args', 'output', 'values'];
 const MAY_BE_EMPTY = ['input', 'output', 'comment', 'reason'];
 
 /** What else a client may mean by a value that has the wrong type. Undefined if nothing. */
-function otherReading(given: unknown): unknown {
+function coerceValue(given: unknown): unknown {
   if (Number.isSafeInteger(given)) return String(given);
   if (typeof given !== 'string') return undefined;
   try {
@@ -37,7 +37,7 @@ function otherReading(given: unknown): unknown {
  *
  * @param takesNull The arguments for which null is a value.
  */
-export function meantArguments(input: z.ZodObject, given: unknown, takesNull: readonly string[] = []): unknown {
+export function coerceArguments(input: z.ZodObject, given: unknown, takesNull: readonly string[] = []): unknown {
   if (!isRecord(given)) return given ?? {};
   const entries = Object.entries(given).flatMap(([key, value]): [string, unknown][] => {
     if (value === undefined || (value === null && !takesNull.includes(key))) return [];
@@ -45,7 +45,7 @@ export function meantArguments(input: z.ZodObject, given: unknown, takesNull: re
     const fits = (candidate: unknown): boolean => schema?.safeParse(candidate).success === true;
     if (value === '' && fits(undefined) && !MAY_BE_EMPTY.includes(key)) return [];
     if (fits(value)) return [[key, value]];
-    const other = otherReading(value);
+    const other = coerceValue(value);
     return [[key, other !== undefined && fits(other) ? other : value]];
   });
   return Object.fromEntries(entries);
@@ -74,11 +74,11 @@ export const seconds = z
   .number()
   .min(0)
   .optional()
-  .describe(`How long to wait. Default ${DEFAULT_WAIT_SECONDS}; more than ${LONGEST_WAIT_SECONDS} is cut to that.`);
+  .describe(`How long to wait. Default ${DEFAULT_WAIT_SECONDS}; more than ${MAX_WAIT_SECONDS} is cut to that.`);
 export const offset = z.int().min(0).optional();
 
 export function waitMs(given: number | undefined): number {
-  return Math.min(given ?? DEFAULT_WAIT_SECONDS, LONGEST_WAIT_SECONDS) * 1000;
+  return Math.min(given ?? DEFAULT_WAIT_SECONDS, MAX_WAIT_SECONDS) * 1000;
 }
 
 export const time = z
@@ -110,12 +110,12 @@ export function sinceMs(text: string): number {
 }
 
 /** A wait of `ms`, cut so that a call that `began` earlier, perhaps by starting Temporal, still answers in time. */
-export function leftOf(ms: number, began: number): number {
-  return Math.min(ms, began + LONGEST_WAIT_SECONDS * 1000 - Date.now());
+export function remainingWaitMs(ms: number, began: number): number {
+  return Math.min(ms, began + MAX_WAIT_SECONDS * 1000 - Date.now());
 }
 
 /** The value of an argument that has two spellings. */
-export function eitherOf<T>(args: Readonly<Record<string, T | undefined>>): T | undefined {
+export function aliasedValue<T>(args: Readonly<Record<string, T | undefined>>): T | undefined {
   const [first, second] = new Set(Object.values(args).filter((value) => value !== undefined));
   if (second !== undefined)
     throw new SteptrailError(
@@ -137,7 +137,10 @@ export function labelsToSet(given: z.output<typeof labels> = {}): RunLabels | un
 export function labelsToFind(given: z.output<typeof labels> = {}): RunLabels | undefined {
   const empty = Object.keys(given).find((key) => (given[key] ?? '') === '');
   if (empty !== undefined)
-    throw new SteptrailError('INVALID_INPUT', `The label "${inline(empty, 60)}" has no value to look for. Give one.`);
+    throw new SteptrailError(
+      'INVALID_INPUT',
+      `The label "${truncateLine(empty, 60)}" has no value to look for. Give one.`,
+    );
   return labelsToSet(given);
 }
 

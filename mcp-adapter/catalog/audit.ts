@@ -1,11 +1,11 @@
 import type { Logger } from 'pino';
-import { clip, isList, ownValue } from '../../core/json.js';
+import { truncate, isList, ownValue } from '../../core/json.js';
 import { asRecord, type Loose } from '../../core/loose.js';
 import type { Caller } from '../caller.js';
-import { JSON_ARGUMENTS, meantArguments } from './arguments.js';
+import { JSON_ARGUMENTS, coerceArguments } from './arguments.js';
 import type { Tool } from './tool.js';
 
-const MOST_LISTED = 1000;
+const MAX_LISTED = 1000;
 const TEXT_BYTES = 1000;
 
 /** Users' data and prose stay out of the log. Every other argument goes in, so that a new one cannot be forgotten. */
@@ -24,16 +24,16 @@ export function writeAuditLine(log: Logger, fields: Loose & Record<'who' | 'tool
 }
 
 function loggedScalar(value: unknown): unknown {
-  if (typeof value === 'string') return clip(value, TEXT_BYTES);
+  if (typeof value === 'string') return truncate(value, TEXT_BYTES);
   return typeof value === 'object' && value !== null ? '[not logged]' : value;
 }
 
 function loggedArguments({ tool, args }: AuditedCall): Loose {
-  const given = asRecord(meantArguments(tool.input, args, tool.takesNull));
+  const given = asRecord(coerceArguments(tool.input, args, tool.takesNull));
   const entries = Object.keys(tool.input.shape).flatMap((name): [string, unknown][] => {
     const value = ownValue(given, name);
     if (value === undefined || PRIVATE_ARGUMENTS.includes(name)) return [];
-    return [[name, isList(value) ? value.slice(0, MOST_LISTED).map(loggedScalar) : loggedScalar(value)]];
+    return [[name, isList(value) ? value.slice(0, MAX_LISTED).map(loggedScalar) : loggedScalar(value)]];
   });
   return Object.fromEntries(entries);
 }

@@ -1,12 +1,12 @@
 /** The one way in which a tool is called, whether by MCP or by a command. */
 import type { z } from 'zod';
 import { SteptrailError } from '../../core/errors.js';
-import { clip, isDeeperThan, isRecord, messageOf } from '../../core/json.js';
+import { truncate, isDeeperThan, isRecord, messageOf } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
 import { suggest } from '../../core/suggest.js';
-import { halfPairFault, illFormedText } from '../../core/text.js';
+import { loneSurrogateMessage, illFormedText } from '../../core/text.js';
 import type { Caller } from '../caller.js';
-import { JSON_ARGUMENTS, meantArguments } from './arguments.js';
+import { JSON_ARGUMENTS, coerceArguments } from './arguments.js';
 import { mostImportantFirst } from './field-order.js';
 import { findTool } from './index.js';
 import { isServed } from './tool-sets.js';
@@ -17,7 +17,7 @@ function describeIssue(tool: Pick<Tool, 'input'>, issue: z.core.$ZodIssue, args:
     const valid = Object.keys(tool.input.shape);
     return issue.keys
       .slice(0, 5)
-      .map((key) => `Unknown argument "${clip(key, 100)}". ${suggest(key, valid)}`)
+      .map((key) => `Unknown argument "${truncate(key, 100)}". ${suggest(key, valid)}`)
       .join(' ');
   }
   const [name] = issue.path;
@@ -34,7 +34,7 @@ function assertWellFormed(args: Readonly<Record<string, unknown>>): void {
     const text = MAY_BE_ILL_FORMED.includes(name) ? undefined : illFormedText(value);
     if (text === undefined) continue;
     const advice = name.endsWith('Json') ? 'Write it as a \\u escape.' : 'Send the whole character, or leave it out.';
-    throw new SteptrailError('INVALID_INPUT', `${name}: ${halfPairFault(text)} ${advice}`);
+    throw new SteptrailError('INVALID_INPUT', `${name}: ${loneSurrogateMessage(text)} ${advice}`);
   }
 }
 
@@ -42,7 +42,7 @@ function parse<Input extends z.ZodObject>(
   tool: Pick<Tool<Input>, 'input' | 'takesNull' | 'flowInput'>,
   given: unknown,
 ): z.output<Input> {
-  const args = tool.flowInput ? (given ?? {}) : meantArguments(tool.input, given, tool.takesNull);
+  const args = tool.flowInput ? (given ?? {}) : coerceArguments(tool.input, given, tool.takesNull);
   if (isDeeperThan(args, LIMITS.valueLevels))
     throw new SteptrailError(
       'TOO_LARGE',
@@ -72,12 +72,12 @@ export function asSteptrailError(error: unknown): SteptrailError {
     ? error
     : new SteptrailError(
         'INTERNAL',
-        `${clip(messageOf(error), 500).replace(/\.?$/, '.')} Try again, and report it if it lasts.`,
+        `${truncate(messageOf(error), 500).replace(/\.?$/, '.')} Try again, and report it if it lasts.`,
         { cause: error },
       );
 }
 
-const URGENT_PATIENCE_MS = 20_000;
+const URGENT_WAIT_MS = 20_000;
 
 /** A retry or a signal often follows the save of a fix at once. A start waits by itself, within its own time limit. */
 async function devCodeNotices({ adapter }: SurfaceContext, isUrgent = false): Promise<string[]> {
@@ -85,7 +85,7 @@ async function devCodeNotices({ adapter }: SurfaceContext, isUrgent = false): Pr
   const usesDev = !connection || (await adapter.temporal()).endpoint.isEmbedded;
   if (!usesDev) return [];
   const { awaitDevCode } = await import('../../project/dev/code.js');
-  return awaitDevCode(adapter.project, isUrgent ? AbortSignal.timeout(URGENT_PATIENCE_MS) : undefined);
+  return awaitDevCode(adapter.project, isUrgent ? AbortSignal.timeout(URGENT_WAIT_MS) : undefined);
 }
 
 export async function callTool<Input extends z.ZodObject, Output extends z.ZodObject>(
@@ -106,7 +106,7 @@ export async function callTool<Input extends z.ZodObject, Output extends z.ZodOb
     if (other && !mayCall(actor, other)) return `it needs the scope "${other.scope}"`;
     return isServed(name, context.toolSets) ? undefined : "this server's --tools leaves it out";
   };
-  const ofCode = tool.effect === 'alters' ? await devCodeNotices(context, tool.isUrgent) : [];
+  const codeNotices = tool.effect === 'alters' ? await devCodeNotices(context, tool.isUrgent) : [];
   const reply = await tool.run(parsed, {
     ...context,
     actor,
@@ -116,6 +116,6 @@ export async function callTool<Input extends z.ZodObject, Output extends z.ZodOb
   return mostImportantFirst({
     ...reply,
     summary: tool.summary(reply),
-    ...(notices && { notices: [...ofCode, ...notices] }),
+    ...(notices && { notices: [...codeNotices, ...notices] }),
   });
 }

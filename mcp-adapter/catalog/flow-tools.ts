@@ -10,7 +10,7 @@ import { runFlowTool } from '../tools/run-flow.js';
 import type { Tool } from './tool.js';
 
 /** A TypeScript flow may never finish loading, and a client that gets no list has no tools at all. */
-const LONGEST_LOAD_MS = 20_000;
+const MAX_LOAD_MS = 20_000;
 
 /** The key itself, or TypeScript's import of a value from a file that may hold it. */
 const MAY_OFFER_TOOL = /\btool\b|\b(import|export)\s+(?!type\b)[^;'"]*['"]\./;
@@ -48,7 +48,7 @@ export async function flowTools(project: Project): Promise<readonly Tool[]> {
   try {
     if (!mayOfferTools(project)) return [];
     const loading = load(project);
-    const isLoaded = await withTimeLimit(LONGEST_LOAD_MS, undefined, (late) => finishesBefore(loading, late));
+    const isLoaded = await withTimeLimit(MAX_LOAD_MS, undefined, (late) => finishesBefore(loading, late));
     return isLoaded ? await loading : [];
   } catch {
     return [];

@@ -9,7 +9,7 @@ import { asSteptrailError, callTool } from './call.js';
 import type { ToolSet } from './tool-sets.js';
 import type { ReplyOf, SurfaceContext, Tool } from './tool.js';
 
-const LONGEST_CALL_MS = 59_000;
+const MAX_CALL_MS = 59_000;
 
 /** What a server knows of all the calls of one caller. */
 export interface CallOptions {
@@ -39,13 +39,13 @@ export interface CallRequest {
 export type CallOutcome = { readonly reply: ReplyOf<Tool> } | { readonly error: SteptrailError };
 
 /** Each part of a call has its own limit, but on a slow server they can add up to more than a client's 60 s. */
-async function inTime<T>({ effect }: Tool, call: Promise<T>): Promise<T> {
-  if (await withTimeLimit(LONGEST_CALL_MS, undefined, (late) => finishesBefore(call, late))) return call;
+async function withCallTimeout<T>({ effect }: Tool, call: Promise<T>): Promise<T> {
+  if (await withTimeLimit(MAX_CALL_MS, undefined, (late) => finishesBefore(call, late))) return call;
   const remedy =
     effect === 'reads'
       ? 'What it has read is kept, so call again.'
       : 'It may still take effect, so check before you call again.';
-  throw new SteptrailError('UNAVAILABLE', `The call did not finish within ${LONGEST_CALL_MS / 1000} s. ${remedy}`);
+  throw new SteptrailError('UNAVAILABLE', `The call did not finish within ${MAX_CALL_MS / 1000} s. ${remedy}`);
 }
 
 async function respond(
@@ -63,7 +63,7 @@ async function respond(
       ...context,
       auditExecution: auditLog && auditExecution.bind(undefined, auditLog, call),
     };
-    reply = await inTime(tool, callTool(tool, args, audited));
+    reply = await withCallTimeout(tool, callTool(tool, args, audited));
     return { reply };
   } catch (thrown) {
     const error = asSteptrailError(thrown);

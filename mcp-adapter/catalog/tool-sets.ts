@@ -1,6 +1,6 @@
 /** The sets that `--tools` picks from. They choose what an MCP client is shown. Scopes say what a caller may do. */
 import { SteptrailError } from '../../core/errors.js';
-import { clip } from '../../core/json.js';
+import { truncate } from '../../core/json.js';
 import { suggest } from '../../core/suggest.js';
 import { isFlowToolName } from '../../workflows/language/definition/triggers/tool.js';
 import type { CatalogTool } from './index.js';
@@ -66,7 +66,7 @@ export function parseToolSets(text: string | undefined): ToolSet[] | undefined {
     if (set) return set;
     throw new SteptrailError(
       'INVALID_INPUT',
-      `--tools has no set "${clip(word, 100)}". ${suggest(word.trim(), SET_NAMES)}`,
+      `--tools has no set "${truncate(word, 100)}". ${suggest(word.trim(), SET_NAMES)}`,
     );
   });
 }

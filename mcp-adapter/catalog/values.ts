@@ -1,11 +1,11 @@
 /** The arguments that hold a user's data, such as `input`, each with a twin that takes it as JSON text. */
 import { z } from 'zod';
 import { SteptrailError } from '../../core/errors.js';
-import { JsonText, spelledValue } from '../../core/json-text.js';
-import { clip, isDeeperThan, messageOf, pathOfUnsafeInteger } from '../../core/json.js';
+import { JsonText, parseIfJsonText } from '../../core/json-text.js';
+import { truncate, isDeeperThan, messageOf, pathOfUnsafeInteger } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
 
-export function jsonTwinOf(name: string): z.ZodOptional<z.ZodString> {
+export function jsonTextArgument(name: string): z.ZodOptional<z.ZodString> {
   return z.string().optional().describe(`In place of ${name}: JSON text, so that long numbers keep their digits.`);
 }
 
@@ -15,7 +15,7 @@ export function assertExact(name: string, value: unknown, advice: string): void 
   if (!at) return;
   throw new SteptrailError(
     'INVALID_INPUT',
-    `${clip([name, ...at].join('.'), 200)} is a whole number beyond 2^53, so it may have lost digits on its way here. ${advice}`,
+    `${truncate([name, ...at].join('.'), 200)} is a whole number beyond 2^53, so it may have lost digits on its way here. ${advice}`,
   );
 }
 
@@ -23,24 +23,24 @@ function readJsonText(name: string, text: string): JsonText {
   try {
     return new JsonText(text);
   } catch (error) {
-    throw new SteptrailError('INVALID_INPUT', `${name} is not JSON: ${clip(messageOf(error), 200)}. Correct it.`);
+    throw new SteptrailError('INVALID_INPUT', `${name} is not JSON: ${truncate(messageOf(error), 200)}. Correct it.`);
   }
 }
 
 /** The value of an argument, or a `JsonText` of its twin. */
 export function exactValue(name: string, value: unknown, text: string | undefined): unknown {
-  const twin = `${name}Json`;
+  const textName = `${name}Json`;
   if (text === undefined) {
-    assertExact(name, value, `Give the whole of ${name} as JSON text in ${twin}.`);
+    assertExact(name, value, `Give the whole of ${name} as JSON text in ${textName}.`);
     return value;
   }
   if ((value ?? null) !== null)
-    throw new SteptrailError('INVALID_INPUT', `Both ${name} and ${twin} are given. Give one.`);
-  const json = readJsonText(twin, text);
+    throw new SteptrailError('INVALID_INPUT', `Both ${name} and ${textName} are given. Give one.`);
+  const json = readJsonText(textName, text);
   if (!isDeeperThan(json.value, LIMITS.valueLevels)) return json;
   throw new SteptrailError(
     'TOO_LARGE',
-    `${twin} nests deeper than the limit of ${LIMITS.valueLevels} levels. Flatten it.`,
+    `${textName} nests deeper than the limit of ${LIMITS.valueLevels} levels. Flatten it.`,
   );
 }
 
@@ -51,6 +51,6 @@ export function valueNotices(name: string, sent: unknown): string[] {
       `${name}Json is stored with all its digits. A worker in JavaScript or TypeScript that is not Steptrail's rounds a long number as it reads it: for one of those, put the number in quotes.`,
     ];
   }
-  if (!spelledValue(sent)) return [];
+  if (!parseIfJsonText(sent)) return [];
   return [`${name} is text that holds JSON, and is sent as text. To send the value that it spells, use ${name}Json.`];
 }

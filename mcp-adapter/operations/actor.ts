@@ -1,5 +1,5 @@
 import { SteptrailError } from '../../core/errors.js';
-import { inline } from '../../core/text.js';
+import { truncateLine } from '../../core/text.js';
 import type { Caller } from '../caller.js';
 
 /** Who an operation acts for. */
@@ -12,6 +12,6 @@ export function assertQueueAllowed(actor: Actor, taskQueue: string | undefined):
   if (taskQueue === undefined || actor.mayUseQueue(taskQueue)) return;
   throw new SteptrailError(
     'FORBIDDEN',
-    `Callers over HTTP may not start workflows on the task queue "${inline(taskQueue)}". Add it to taskQueues.allow in steptrail.yaml.`,
+    `Callers over HTTP may not start workflows on the task queue "${truncateLine(taskQueue)}". Add it to taskQueues.allow in steptrail.yaml.`,
   );
 }

@@ -30,11 +30,11 @@ export async function withChildCredentials(
   });
 }
 
-function mayQuoteOne(failure: Failure | undefined): boolean {
+function messageMayQuoteCredential(failure: Failure | undefined): boolean {
   return failure !== undefined && messagesOf(failure).some(mayQuoteCredential);
 }
 
-function mayQuoteOneInDetails({ run, failure, previousFailure, trail }: Execution): boolean {
+function detailsMayQuoteCredential({ run, failure, previousFailure, trail }: Execution): boolean {
   const failures = run.isInterpreted ? [] : [failure, previousFailure, ...trail.steps.map((step) => step.failure)];
   return failures.some((each) => each && quotedDetails(each).some(({ json }) => mayQuoteCredential(json)));
 }
@@ -42,22 +42,22 @@ function mayQuoteOneInDetails({ run, failure, previousFailure, trail }: Executio
 /** For a status or a diagnosis. Of the values, they show only errors, questions and heartbeats, so most need no more reads. */
 export async function withQuotedCredentials(executions: Executions, execution: Execution): Promise<Execution> {
   const { failure, previousFailure, trail, waits, openWork } = execution;
-  const mayShowOne =
-    [failure, previousFailure].some(mayQuoteOne) ||
-    mayQuoteOneInDetails(execution) ||
-    trail.steps.some((step) => [step, ...step.substeps].some((work) => mayQuoteOne(work.failure))) ||
+  const mayShowCredential =
+    [failure, previousFailure].some(messageMayQuoteCredential) ||
+    detailsMayQuoteCredential(execution) ||
+    trail.steps.some((step) => [step, ...step.substeps].some((work) => messageMayQuoteCredential(work.failure))) ||
     waits.some(
       ({ wait }) =>
         wait.for === 'approval' && (wait.fields ?? mayQuoteCredential(wait.message + (wait.notifyError ?? ''))),
     ) ||
     openWork.some(({ substep }) => substep?.pending?.heartbeatDetails?.some(({ json }) => mayQuoteCredential(json)));
-  return mayShowOne ? withAllCredentials(executions, execution) : execution;
+  return mayShowCredential ? withAllCredentials(executions, execution) : execution;
 }
 
 /** Why a closed run failed. Its last event is enough, unless a message may quote a credential. */
 export async function failureToShow(executions: Executions, run: DescribedRun): Promise<Failure | undefined> {
   const failure = await executions.closingFailure(run);
-  if (!mayQuoteOne(failure)) return failure;
+  if (!messageMayQuoteCredential(failure)) return failure;
   const { credentials } = await withAllCredentials(executions, await executions.loadDescribed(run));
   return withCredentials(failure, credentials.loaded());
 }

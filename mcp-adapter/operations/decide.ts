@@ -2,12 +2,12 @@
 import { randomUUID } from 'node:crypto';
 import { withDefaultValues, type ApprovalRequest, type Decision } from '../../core/approval.js';
 import { hasCode, SteptrailError, unlessNotFound } from '../../core/errors.js';
-import { clip } from '../../core/json.js';
+import { truncate } from '../../core/json.js';
 import { enclosingPaths } from '../../core/label.js';
 import { mapLimited } from '../../core/map-limited.js';
 import { APPROVE_UPDATE } from '../../core/names.js';
 import { questionIdOf } from '../../core/question-id.js';
-import { inline } from '../../core/text.js';
+import { truncateLine } from '../../core/text.js';
 import { iso } from '../../core/time.js';
 import type { Temporal } from '../temporal/connect.js';
 import { allOf, equals } from '../temporal/query.js';
@@ -22,7 +22,7 @@ type Clients = Pick<Temporal, 'executions' | 'messages' | 'visibility'>;
 type ApprovalWait = Extract<InputWait, { for: 'approval' }>;
 
 /** Of the runs that a reset or a restart has replaced, how many are searched for an earlier question. */
-const MOST_REPLACED_RUNS = 50;
+const MAX_REPLACED_RUNS = 50;
 
 const approvalsOf = ({ waits }: Execution): ApprovalWait[] =>
   waits.flatMap(({ wait }) => (wait.for === 'approval' ? wait : []));
@@ -46,14 +46,14 @@ function whoDecided(execution: Execution, path: string): string | undefined {
   const latest = decisionsAt(execution, path).at(-1);
   if (!latest || latest.at < askedAt) return undefined;
   const { approved, by, at, comment, values } = latest;
-  const given = values ? `, with ${inline(JSON.stringify(shownValues(values, credentials)), 300)}` : '';
-  const said = comment ? ` Their comment: "${inline(comment, 300)}"` : '';
-  return `${inline(by, 100)} ${approved ? 'approved' : 'rejected'} it at ${iso(at)}${given}.${said}`;
+  const given = values ? `, with ${truncateLine(JSON.stringify(shownValues(values, credentials)), 300)}` : '';
+  const said = comment ? ` Their comment: "${truncateLine(comment, 300)}"` : '';
+  return `${truncateLine(by, 100)} ${approved ? 'approved' : 'rejected'} it at ${iso(at)}${given}.${said}`;
 }
 
-function notWaiting(execution: Execution, path: string): SteptrailError {
+function notWaitingError(execution: Execution, path: string): SteptrailError {
   const decided = whoDecided(execution, path);
-  const told = `"${clip(path, 200)}" is not waiting for approval.`;
+  const told = `"${truncate(path, 200)}" is not waiting for approval.`;
   if (execution.close) {
     const closed = `${theExecution(execution.id)} has closed as ${execution.status}.`;
     return new SteptrailError(
@@ -69,25 +69,25 @@ function notWaiting(execution: Execution, path: string): SteptrailError {
   return new SteptrailError('INVALID_INPUT', `${told} ${decided ?? others}`);
 }
 
-function otherQuestion({ credentials }: Execution, asked: ApprovalWait, why: string): SteptrailError {
+function questionChangedError({ credentials }: Execution, asked: ApprovalWait, why: string): SteptrailError {
   return new SteptrailError(
     'INVALID_INPUT',
-    `Nothing was decided, since "${clip(asked.path, 200)}" ${why}. It now asks: "${inline(credentials.hideIn(asked.message), 4000)}" Show the person that, with any approvers and fields from workflow_status, and then give questionId ${questionIdOf(asked)}.`,
+    `Nothing was decided, since "${truncate(asked.path, 200)}" ${why}. It now asks: "${truncateLine(credentials.hideIn(asked.message), 4000)}" Show the person that, with any approvers and fields from workflow_status, and then give questionId ${questionIdOf(asked)}.`,
   );
 }
 
 /** The wait that a decision is for. Throws if there is none, or if it asks another question. */
 function waitToDecide(execution: Execution, { path, questionId }: ApprovalRequest): ApprovalWait {
   const asked = approvalsOf(execution).find((wait) => wait.path === path);
-  if (!asked) throw notWaiting(execution, path);
+  if (!asked) throw notWaitingError(execution, path);
   if (questionId !== undefined && questionId !== questionIdOf(asked))
-    throw otherQuestion(execution, asked, 'asks another question');
+    throw questionChangedError(execution, asked, 'asks another question');
   return asked;
 }
 
 /** A run that a reset or a restart has replaced is in no chain, and only a list finds it. */
 async function replacedRuns({ executions, visibility }: Clients, { id, runs }: Execution): Promise<RunHistory[]> {
-  const page = await visibility.listRuns(allOf(equals('WorkflowId', id)), MOST_REPLACED_RUNS).next();
+  const page = await visibility.listRuns(allOf(equals('WorkflowId', id)), MAX_REPLACED_RUNS).next();
   const others = page.done
     ? []
     : page.value.filter((row) => row.executionId === id && !runs.some(({ runId }) => runId === row.runId));
@@ -95,7 +95,11 @@ async function replacedRuns({ executions, visibility }: Clients, { id, runs }: E
   return found.flatMap((each) => each?.run ?? []);
 }
 
-async function hasAskedOtherwise(clients: Clients, execution: Execution, asked: ApprovalWait): Promise<boolean> {
+async function hasAskedDifferentQuestion(
+  clients: Clients,
+  execution: Execution,
+  asked: ApprovalWait,
+): Promise<boolean> {
   const present = questionIdOf(asked);
   const runs = [...execution.runs, ...(await replacedRuns(clients, execution))];
   return runs.some(({ operations }) =>
@@ -123,8 +127,8 @@ export async function decideApproval(
   );
   const execution = await (isAsked ? withQuotedCredentials(executions, latest) : readChain(executions, executionId));
   const asked = waitToDecide(execution, request);
-  if (request.questionId === undefined && (await hasAskedOtherwise(clients, execution, asked)))
-    throw otherQuestion(execution, asked, 'has asked something else before');
+  if (request.questionId === undefined && (await hasAskedDifferentQuestion(clients, execution, asked)))
+    throw questionChangedError(execution, asked, 'has asked something else before');
 
   const given =
     request.approved && request.values ? withRealDefaults(asked, request.values, execution.credentials) : undefined;

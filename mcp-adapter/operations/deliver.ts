@@ -1,6 +1,6 @@
 /** Starts or signals a flow for a webhook's delivery, once, however often and to whichever replica it is sent. */
 import { hasCode, SteptrailError, unlessNotFound } from '../../core/errors.js';
-import { inline } from '../../core/text.js';
+import { truncateLine } from '../../core/text.js';
 import { awaitDevCode } from '../../project/dev/code.js';
 import type { Project } from '../../project/project.js';
 import type { Temporal } from '../temporal/connect.js';
@@ -10,7 +10,7 @@ import { isInternal, theExecution } from '../temporal/subjects.js';
 import { startOnce } from './start.js';
 
 /** How many runs may close under one callback before its sender is asked to try again. */
-const MOST_RUNS = 20;
+const MAX_RUNS = 20;
 
 export interface DeliveryKey {
   /** The same for each delivery of one event. */
@@ -64,7 +64,7 @@ async function ownRun(
   if (run?.name === flowName && run.taskQueue === endpoint.taskQueue) return run;
   // A missing namespace is NOT_FOUND too, and is no fault of the sender's.
   await gateway.assertNamespace(2000);
-  throw new SteptrailError('NOT_RUNNING', `${flowName} has no execution "${inline(executionId)}".`);
+  throw new SteptrailError('NOT_RUNNING', `${flowName} has no execution "${truncateLine(executionId)}".`);
 }
 
 /**
@@ -102,7 +102,7 @@ async function sendSignal(
 
   const receiptKey = await receiptKeyOf(clients, key);
   let missedRunId: string | undefined;
-  for (let tries = 0; tries < MOST_RUNS; tries++) {
+  for (let tries = 0; tries < MAX_RUNS; tries++) {
     const { receipt, isNew } = await callbacks.claimReceipt(receiptKey, missedRunId, {
       runId: latest.runId,
       digest: key.digest,

@@ -9,7 +9,7 @@ import { childWorkflowsOf, type Step } from '../trail/step.js';
 
 const ALL_RUNS: Reach = { fromStep: 1, isUnlimited: true };
 /** A plan takes any further child to hold finished work. */
-export const MOST_CHILDREN = 500;
+export const MAX_CHILDREN = 500;
 
 /** Nearest first. */
 export async function ancestorsOf(executions: Executions, child: Execution): Promise<Ancestor[]> {
@@ -34,7 +34,7 @@ async function loadChild(executions: Executions, operation: Operation): Promise<
 /** The children that these steps started, and all below them. */
 export async function descendantsOf(executions: Executions, steps: readonly Step[]): Promise<Children> {
   const children = new Map<Operation, Execution>();
-  let room = MOST_CHILDREN;
+  let room = MAX_CHILDREN;
   for (let level = steps; level.length > 0 && room > 0;) {
     const operations = level.flatMap(childWorkflowsOf).slice(0, room);
     room -= operations.length;
@@ -56,7 +56,7 @@ export function openChildrenOf({ openWork }: Execution): Operation[] {
 export async function openFamilyOf(executions: Executions, execution: Execution): Promise<Execution[]> {
   const family = [execution];
   for (let level = [execution]; level.length > 0;) {
-    const operations = level.flatMap(openChildrenOf).slice(0, MOST_CHILDREN + 1 - family.length);
+    const operations = level.flatMap(openChildrenOf).slice(0, MAX_CHILDREN + 1 - family.length);
     const children = await mapLimited(operations, (operation) => executions.loadChild(operation));
     level = children.flatMap((child) => (child && !child.close ? child : []));
     family.push(...level);

@@ -1,6 +1,6 @@
 /** Signals, queries and updates to an execution. */
 import { SteptrailError } from '../../core/errors.js';
-import { forFlow } from '../../core/json-text.js';
+import { valueForFlow } from '../../core/json-text.js';
 import { canonicalJson } from '../../core/json.js';
 import { isReservedName } from '../../core/names.js';
 import { sha256 } from '../../platform/hash.js';
@@ -82,7 +82,7 @@ export async function sendMessage(clients: Clients, message: Message): Promise<S
   const isToFlow = kind === 'signal' && memoOf(described)?.interpreted;
   const stillWaitsFor = isToFlow ? otherWaits(await executions.loadDescribed(described), name) : [];
   const isFlow = described.taskQueue === endpoint.taskQueue || memoOf(described)?.interpreted === true;
-  const input = isFlow ? forFlow(given) : given;
+  const input = isFlow ? valueForFlow(given) : given;
   const answer = await messages.send(described, kind, name, input, key);
   return { input, answer, reused: key?.reused ?? false, stillWaitsFor };
 }

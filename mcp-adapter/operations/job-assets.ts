@@ -13,7 +13,7 @@ import { currentJobs, listJobs, loadJob, type Job, type JobClients, type Jobs } 
 import type { StoredRun } from './stored-state.js';
 
 /** The most of an asset's output that a reply shows. */
-export const MOST_OUTPUT_BYTES = 2000;
+export const MAX_OUTPUT_BYTES = 2000;
 /** After this long a call begins no more reads, so that it answers before its client gives up. The next goes on. */
 const READING_MS = 25_000;
 const ASSET_BYTES = 300;
@@ -22,7 +22,7 @@ const ASSET_BYTES = 300;
 const closedAssets = new LRUCache<string, readonly Asset[]>({
   maxSize: 64_000_000,
   sizeCalculation: (assets) =>
-    assets.reduce((sum, { output }) => sum + ASSET_BYTES + Math.min(MOST_OUTPUT_BYTES, bytesOf(output)), ASSET_BYTES),
+    assets.reduce((sum, { output }) => sum + ASSET_BYTES + Math.min(MAX_OUTPUT_BYTES, bytesOf(output)), ASSET_BYTES),
 });
 
 interface Found {
@@ -33,7 +33,7 @@ interface Found {
 
 const withShortOutput = (asset: Asset): Asset => ({
   ...asset,
-  output: asset.output?.map((value) => value.head(MOST_OUTPUT_BYTES)),
+  output: asset.output?.map((value) => value.head(MAX_OUTPUT_BYTES)),
 });
 
 function childrenWithAssets(execution: Execution, stored: StoredRun | undefined): Operation[] {

@@ -10,17 +10,17 @@ import { memoOf, type JobLabels, type RunInfo } from '../temporal/run-info.js';
 import type { Execution } from '../trail/execution.js';
 import { pipelineOf, type PipelineNode } from '../trail/pipeline.js';
 import { withAllCredentials } from './credentials.js';
-import { throughOutages } from './outages.js';
+import { retryDuringOutages } from './outages.js';
 import { storedState, type StoredRun } from './stored-state.js';
 import { waitFor } from './wait.js';
 
 /** How long a finished job stays in `jobs`. */
 export const LINGER_MS = 30_000;
-export const MOST_LISTED = 50_000;
-export const MOST_SHOWN = 100;
+export const MAX_LISTED = 50_000;
+export const MAX_SHOWN = 100;
 /** Each costs a Describe on every call. More are read than shown, since any may be waiting for an approval. */
-const MOST_ACTIVE_READ = 1000;
-const MOST_WATCHED = 50;
+const MAX_ACTIVE_READ = 1000;
+const MAX_WATCHED = 50;
 
 export type JobClients = Pick<Temporal, 'endpoint' | 'gateway' | 'executions' | 'histories' | 'visibility' | 'decoder'>;
 
@@ -59,11 +59,11 @@ export function listJobs(
   const query = allOf(equals(PROJECT_ATTRIBUTE, projectId), equals(STYLE_ATTRIBUTE, styleId), condition);
   const hasLabel = ({ jobLabels }: RunInfo): boolean =>
     projectId === undefined ? jobLabels.styleId === styleId : jobLabels.projectId === projectId;
-  return visibility.listExecutions(query, MOST_LISTED, (row) => hasLabel(row) && isJobOf(endpoint.taskQueue, row));
+  return visibility.listExecutions(query, MAX_LISTED, (row) => hasLabel(row) && isJobOf(endpoint.taskQueue, row));
 }
 
 export function listJobsOfAllProjects({ visibility, endpoint }: JobClients): Promise<ListedJobs> {
-  return visibility.listExecutions(`${PROJECT_ATTRIBUTE} IS NOT NULL`, MOST_LISTED, (row) =>
+  return visibility.listExecutions(`${PROJECT_ATTRIBUTE} IS NOT NULL`, MAX_LISTED, (row) =>
     isJobOf(endpoint.taskQueue, row),
   );
 }
@@ -107,9 +107,9 @@ export async function loadJob(clients: JobClients, row: RunInfo): Promise<Job | 
 async function loadShown(clients: JobClients, { rows, isCut }: ListedJobs): Promise<Jobs> {
   const ended = rows.filter((row) => !mayBeActive(row));
   const chosen = [
-    ...rows.filter(mayBeActive).slice(0, MOST_ACTIVE_READ),
-    ...ended.filter(({ closedAs }) => closedAs !== 'COMPLETED').slice(0, MOST_SHOWN),
-    ...ended.filter(({ closedAs }) => closedAs === 'COMPLETED').slice(0, MOST_SHOWN),
+    ...rows.filter(mayBeActive).slice(0, MAX_ACTIVE_READ),
+    ...ended.filter(({ closedAs }) => closedAs !== 'COMPLETED').slice(0, MAX_SHOWN),
+    ...ended.filter(({ closedAs }) => closedAs === 'COMPLETED').slice(0, MAX_SHOWN),
   ];
   const loaded = await mapLimited(chosen, (row) => loadJob(clients, row));
   const jobs = loaded.filter((job) => job !== undefined).sort((a, b) => b.execution.startedAt - a.execution.startedAt);
@@ -134,17 +134,17 @@ export function waitForJobs(
     /** By execution id: the listed run that is known to be over, although the list may still show it open. */
     const ended = new Map<string, string>();
     for (;;) {
-      const { rows, isCut } = await throughOutages(deadline, () => listCurrentJobs(clients, labels));
+      const { rows, isCut } = await retryDuringOutages(deadline, () => listCurrentJobs(clients, labels));
       for (const row of rows) seen.set(row.executionId, row);
       const active = rows.filter((row) => mayBeActive(row) && ended.get(row.executionId) !== row.runId);
       if (active.length === 0 || deadline.aborted) {
-        const shown = await throughOutages(deadline, () => loadShown(clients, { rows: [...seen.values()], isCut }));
+        const shown = await retryDuringOutages(deadline, () => loadShown(clients, { rows: [...seen.values()], isCut }));
         const read = new Set(shown.jobs.map(({ execution }) => execution.id));
         const hasUnreadActive = shown.leftOut > 0 && active.some(({ executionId }) => !read.has(executionId));
         return { ...shown, done: !hasUnreadActive && shown.jobs.every(({ execution }) => execution.close) };
       }
       await Promise.all(
-        active.slice(0, MOST_WATCHED).map(async ({ executionId, runId }) => {
+        active.slice(0, MAX_WATCHED).map(async ({ executionId, runId }) => {
           const waited = await waitFor(clients, { executionId }, { ms, signal: deadline }).catch(unlessNotFound);
           if (!waited || waited.execution.close) ended.set(executionId, runId);
         }),

@@ -9,7 +9,7 @@ import { memoOf, type RunInfo, type RunWithMemo } from '../temporal/run-info.js'
 import type { KnownCredentials } from '../trail/known-credentials.js';
 import { withAllCredentials } from './credentials.js';
 import { fromToken, toToken } from './health/token.js';
-import { isNamed, queryOf, rowsOf, type Filter, type Row } from './list.js';
+import { matchesNamesExactly, queryOf, rowsOf, type Filter, type Row } from './list.js';
 import { ReusedIds } from './reused-ids.js';
 import { TextSearch } from './text-search.js';
 
@@ -63,7 +63,7 @@ function progressIn(cursor: string | undefined): Progress {
   );
 }
 
-function past({ runId, startedAt, closedAt }: RunInfo, progress: Progress, isWhole: boolean): Progress {
+function progressAfter({ runId, startedAt, closedAt }: RunInfo, progress: Progress, isWhole: boolean): Progress {
   const time = closedAt ?? startedAt;
   return {
     isAtOpen: closedAt === undefined,
@@ -83,7 +83,7 @@ async function* runsAfter({ visibility }: Clients, filter: Filter, progress: Pro
     : [allOf(IS_CLOSED, upToTime('CloseTime'))];
   for (const part of parts) {
     for await (const page of visibility.listRunsWithMemos(allOf(queryOf(filter), part), PAGE)) {
-      const left = page.filter((run) => isNamed(run, filter) && !runIds.includes(run.runId));
+      const left = page.filter((run) => matchesNamesExactly(run, filter) && !runIds.includes(run.runId));
       // An empty batch still lets the caller look at the time.
       do yield left.splice(0, BATCH);
       while (left.length > 0);
@@ -147,7 +147,7 @@ export async function searchRows(
       const row = rows[matching.indexOf(run)];
       // The page ends before the match that does not fit, so a last page is never an empty one.
       if (row && found.length === limit) return { found, progress, isFinished: false };
-      progress = past(run, progress, isWhole || row !== undefined);
+      progress = progressAfter(run, progress, isWhole || row !== undefined);
       if (row) found.push({ row, progress });
     }
     if (Date.now() > until) return { found, progress, isFinished: false };

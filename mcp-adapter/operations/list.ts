@@ -51,7 +51,7 @@ export interface FoundRows {
 const FILTER_BATCH = 32;
 
 /** What one call examines. Filters that Temporal cannot answer cost a read of each open run. */
-const MOST = { examined: 5000, ms: 40_000 };
+const MAX = { examined: 5000, ms: 40_000 };
 
 const OPEN_FILTERS: readonly unknown[] = [
   'RUNNING',
@@ -77,7 +77,7 @@ export function queryOf(filter: Filter): string {
 }
 
 /** Temporal may match more than was asked for. On SQLite, it compares labels in any letter case. */
-export function isNamed(
+export function matchesNamesExactly(
   { executionId, name, jobLabels, labels }: RunInfo,
   { nameOrId = name, idPrefix = '', projectId = jobLabels.projectId, labels: wanted = {} }: Filter,
 ): boolean {
@@ -157,7 +157,7 @@ export async function listRows(
   offset: number,
   limit: number,
 ): Promise<FoundRows> {
-  const until = Date.now() + MOST.ms;
+  const until = Date.now() + MAX.ms;
   const ids = new ReusedIds(clients);
   const rows: Row[] = [];
   let examined = 0;
@@ -175,7 +175,7 @@ export async function listRows(
 
   const pageSize = Math.min(1000, Math.max(50, offset + limit + 1));
   for await (const page of clients.visibility.listRuns(queryOf(filter), pageSize)) {
-    const left = page.filter((listed) => isNamed(listed, filter));
+    const left = page.filter((listed) => matchesNamesExactly(listed, filter));
     while (left.length > 0) {
       const batch: RunInfo[] = [];
       for (const listed of left.splice(0, checksRows ? FILTER_BATCH : wanted - rows.length)) {
@@ -186,7 +186,7 @@ export async function listRows(
       if (rows.length >= wanted) return found(false);
       if (Date.now() > until) return found(true);
     }
-    if (examined - skipped >= MOST.examined || Date.now() > until) return found(true);
+    if (examined - skipped >= MAX.examined || Date.now() > until) return found(true);
   }
   return found(false);
 }

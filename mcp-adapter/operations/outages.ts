@@ -5,18 +5,18 @@ import { finishesBefore, withTimeLimit } from '../async.js';
 /** Spread out, so that the waits that failed together do not all come back together. */
 const PAUSE_MS = { least: 200, spread: 800 };
 /** A call to a stalled Temporal fails only after 7 s, which would take the longest wait past its client's 60 s. */
-const OVERTIME_MS = 4000;
+const GRACE_MS = 4000;
 
 async function endsInTime(reading: Promise<unknown>, deadline: AbortSignal): Promise<boolean> {
   if (await finishesBefore(reading, deadline)) return true;
-  return withTimeLimit(OVERTIME_MS, undefined, (overtime) => finishesBefore(reading, overtime));
+  return withTimeLimit(GRACE_MS, undefined, (grace) => finishesBefore(reading, grace));
 }
 
 /**
  * Repeats a read while Temporal is down, stalled or too busy. If `deadline` comes first, the last error is thrown,
  * since what was read before the outage may no longer be true.
  */
-export async function throughOutages<T>(deadline: AbortSignal, read: () => Promise<T>): Promise<T> {
+export async function retryDuringOutages<T>(deadline: AbortSignal, read: () => Promise<T>): Promise<T> {
   let outage: OutageError | undefined;
   for (;;) {
     try {

@@ -48,7 +48,7 @@ export async function supersededChildren(executions: Executions, { trail }: Exec
 }
 
 /** The hazards of any new run of an execution, whatever it repeats. */
-export async function hazardsFromOutside(executions: Executions, execution: Execution): Promise<Hazard[]> {
+export async function hazardsFromOtherExecutions(executions: Executions, execution: Execution): Promise<Hazard[]> {
   const [ancestors, superseded] = await Promise.all([
     ancestorsOf(executions, execution),
     supersededHazards(executions, execution),
@@ -65,7 +65,7 @@ export async function reworkOfNewRun(
 ): Promise<Rework> {
   const [children, outside] = await Promise.all([
     descendantsOf(executions, [...redo.repeated, ...redo.retried]),
-    hazardsFromOutside(executions, execution),
+    hazardsFromOtherExecutions(executions, execution),
   ]);
   const rework = reworkOf(execution, redo, children, namedFrom);
   return { ...rework, hazards: [...rework.hazards, ...outside] };

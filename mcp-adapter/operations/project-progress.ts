@@ -5,7 +5,7 @@ import { answer, type Remedy } from '../trail/diagnosis/remedies.js';
 import { Diagnoser, type DiagnosisClients } from './diagnosis/diagnoser.js';
 import { currentJobs, listJobs, loadJob, type Job, type JobClients, type Jobs } from './jobs.js';
 
-const MOST_PARENTS = 5;
+const MAX_PARENTS = 5;
 
 function latestOfEach<T>(items: readonly T[], of: (item: T) => Pick<RunInfo, 'name' | 'startedAt'>): T[] {
   return [
@@ -25,7 +25,7 @@ async function nextRemedy(
   const active = jobs.map(({ execution }) => execution).filter(({ close }) => !close);
   const parents = active
     .filter(({ openWork }) => openWork.some(({ substep }) => substep?.operation?.type === 'child_workflow'))
-    .slice(0, MOST_PARENTS);
+    .slice(0, MAX_PARENTS);
   const descendants = await Promise.all(
     parents.map(async (parent) => (await new Diagnoser(clients).find(parent)).execution),
   );

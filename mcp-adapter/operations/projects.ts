@@ -8,9 +8,9 @@ import { Diagnoser, type DiagnosisClients } from './diagnosis/diagnoser.js';
 import { assetsOfProjects } from './job-assets.js';
 import { listJobsOfAllProjects, type JobClients } from './jobs.js';
 
-export const MOST_PROJECTS = 50;
+export const MAX_PROJECTS = 50;
 /** Each costs a read of the job's history. */
-const MOST_DIAGNOSED_JOBS = 20;
+const MAX_DIAGNOSED_JOBS = 20;
 
 export interface ProjectSummary {
   readonly projectId: string;
@@ -30,7 +30,7 @@ export async function listProjects(clients: JobClients): Promise<{ projects: Pro
   });
   const latestFirst = rows.toSorted((a, b) => b.startedAt - a.startedAt);
   const all = [...groupBy(latestFirst, ({ jobLabels }) => jobLabels.projectId ?? '')];
-  const shown = all.slice(0, MOST_PROJECTS);
+  const shown = all.slice(0, MAX_PROJECTS);
   const assets = isCut
     ? []
     : await assetsOfProjects(
@@ -85,7 +85,7 @@ export async function remediesOfAssets(
   assets: readonly Asset[],
 ): Promise<ReadonlyMap<Asset, Remedy>> {
   const failed = assets.filter(({ status }) => status === 'error');
-  const jobIds = [...new Set(failed.map(({ jobId }) => jobId))].slice(0, MOST_DIAGNOSED_JOBS);
+  const jobIds = [...new Set(failed.map(({ jobId }) => jobId))].slice(0, MAX_DIAGNOSED_JOBS);
   const ofJobs = new Map(await mapLimited(jobIds, async (id) => [id, await remediesInJob(clients, id)] as const));
   return new Map(
     failed.map((asset) => [asset, ofJobs.get(asset.jobId)?.(asset) ?? lookAt(asset.step?.executionId ?? asset.jobId)]),

@@ -8,7 +8,7 @@ import type { Execution } from '../trail/execution.js';
 import { repeatsEffects, type ResetPlan } from '../trail/reset-plan.js';
 import type { Step } from '../trail/step.js';
 import { reworkText, stepTitle } from '../trail/words.js';
-import { assertNoApprovalAbove } from './approval-above.js';
+import { assertNoAncestorApproval } from './ancestor-approval.js';
 import { reworkOfNewRun, type Plan } from './plan.js';
 
 export function refusedReset(
@@ -33,7 +33,7 @@ export async function planOfReset(
   namedFrom: number | undefined,
   signature: Signature,
 ): Promise<Plan<string>> {
-  if (repeatsEffects(reset)) await assertNoApprovalAbove(clients, execution);
+  if (repeatsEffects(reset)) await assertNoAncestorApproval(clients, execution);
   const rework = await reworkOfNewRun(clients.executions, execution, reset, namedFrom);
   const base = { executionId: execution.id, runId: reset.run.runId ?? '' };
   // A plan is applied only once its hazards are accepted. Without this mark, `onFull: latest` would skip the new run.

@@ -6,7 +6,7 @@ import { enclosingPaths } from '../../core/label.js';
 import type { Executions } from '../temporal/executions.js';
 import { writesOf } from '../trail/effects.js';
 import type { Execution } from '../trail/execution.js';
-import type { Survey } from '../trail/resume-survey.js';
+import type { ResumeAnalysis } from '../trail/resume-analysis.js';
 import { hazardOf, plannedSteps, type PlannedStep, type Rework } from '../trail/rework.js';
 import type { Step } from '../trail/step.js';
 import { plannedList } from '../trail/words.js';
@@ -28,7 +28,7 @@ function writesIn({ id, trail }: Execution): Write[] {
 /** @param again The last attempts of the children that run again. */
 export async function reworkOfEarlierAttempts(
   executions: Executions,
-  { execution, achieved }: Survey,
+  { execution, completedWork }: ResumeAnalysis,
   again: readonly Step[],
 ): Promise<Rework> {
   const writesBelow = async (steps: readonly Step[]): Promise<Write[]> =>
@@ -42,7 +42,7 @@ export async function reworkOfEarlierAttempts(
       writes.flatMap((write) => (known.has(placeOf(write)) ? [] : [[placeOf(write), write] as const])),
     ).values(),
   ];
-  const live = new Set(achieved.attempts);
+  const live = new Set(completedWork.attempts);
   const standing = earlier.filter((step) => live.has(step) && lastByPath.get(step.path)?.status !== 'COMPLETED');
   return {
     repeated: unknownOf(await writesBelow(earlier)).map(({ executionId, ordinal, stepName, path }) => ({

@@ -1,6 +1,6 @@
 /** The plan of a YAML run's retry. It changes nothing, and is made for a diagnosis's offer and a dry run too. */
 import { SteptrailError } from '../../core/errors.js';
-import { inline } from '../../core/text.js';
+import { truncateLine } from '../../core/text.js';
 import { inEnvironment, withEnvFlag } from '../../project/settings/environments.js';
 import { checkInput } from '../../project/flows/input.js';
 import { loadFlows } from '../../project/flows/index.js';
@@ -11,7 +11,7 @@ import type { JobLabels } from '../temporal/run-info.js';
 import { theExecution } from '../temporal/subjects.js';
 import type { Execution } from '../trail/execution.js';
 import type { Rework } from '../trail/rework.js';
-import { assertNoApprovalAbove } from './approval-above.js';
+import { assertNoAncestorApproval } from './ancestor-approval.js';
 import { ALL_RUNS, planResume, storedOf, type ResumeClients } from './resume.js';
 import type { StoredRun } from './stored-state.js';
 
@@ -55,7 +55,7 @@ export async function resumePlanOf(
   if (latestFrom && taskQueue !== clients.endpoint.taskQueue)
     throw new SteptrailError(
       'INVALID_INPUT',
-      `${theExecution(id)} runs on the task queue "${inline(taskQueue)}", and this project's files are for "${clients.endpoint.taskQueue}". Retry it from its own project, or without useLatestDefinition.`,
+      `${theExecution(id)} runs on the task queue "${truncateLine(taskQueue)}", and this project's files are for "${clients.endpoint.taskQueue}". Retry it from its own project, or without useLatestDefinition.`,
     );
   const latest = latestFrom && (await loadFlows(latestFrom));
   const stored = await storedOf(clients.decoder, execution);
@@ -72,7 +72,7 @@ export async function resumePlanOf(
   const input = latest ? checkInput(latest.get(name), stored.input) : stored.input;
   const request = { plan, fromStep, repeat, keep, usesLatest: latest !== undefined };
   const { rework, repeatsNamedWork, resumed } = await planResume(clients, execution, stored, request);
-  if (repeatsNamedWork) await assertNoApprovalAbove(clients, execution);
+  if (repeatsNamedWork) await assertNoAncestorApproval(clients, execution);
 
   async function launch(): Promise<Launch> {
     const { memo, keysCoverInput = false, ...start } = await resumed();

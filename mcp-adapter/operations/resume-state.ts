@@ -26,7 +26,7 @@ import type { PayloadDecoder } from '../temporal/decode.js';
 import { isRecoverCall } from '../trail/effects.js';
 import { detailsOf, recordedErrorOf } from '../trail/failure.js';
 import { recordedApproval } from '../trail/resume-approvals.js';
-import type { Survey } from '../trail/resume-survey.js';
+import type { ResumeAnalysis } from '../trail/resume-analysis.js';
 import { latestByPath, type Step, type Substep } from '../trail/step.js';
 import type { PayloadValue } from '../trail/value.js';
 import { storedState } from './stored-state.js';
@@ -67,7 +67,7 @@ async function digestOfSent(decoder: PayloadDecoder, step: Step): Promise<string
   return sentDigest([call, ...sent]);
 }
 
-function standingOf({ writes, isKept, approvals }: Survey, step: Step): Standing {
+function standingOf({ writes, isKept, approvals }: ResumeAnalysis, step: Step): Standing {
   if (step.status !== 'COMPLETED') return writes.has(step) ? STANDING.inDoubt : STANDING.tried;
   if (!writes.has(step)) return STANDING.read;
   // No caller can let an approval stand for what it did not approve.
@@ -77,11 +77,11 @@ function standingOf({ writes, isKept, approvals }: Survey, step: Step): Standing
 /** The paths of the children whose definitions or vars are no longer those that they ran with. */
 export async function changedChildren(
   decoder: PayloadDecoder,
-  { execution, achieved, plan }: Survey,
+  { execution, completedWork, plan }: ResumeAnalysis,
 ): Promise<Set<string>> {
   const changed = new Set<string>();
   for (const run of execution.runs) {
-    const steps = achieved.standing.filter(({ type, runId }) => type === 'workflow' && runId === run.runId);
+    const steps = completedWork.standing.filter(({ type, runId }) => type === 'workflow' && runId === run.runId);
     const before = steps.length > 0 ? await storedState(decoder, { run, name: execution.name }) : undefined;
     for (const step of steps) {
       const name = mainCallOf(step)?.operation?.name ?? '';
@@ -93,11 +93,11 @@ export async function changedChildren(
 
 async function sentByPath(
   decoder: PayloadDecoder,
-  survey: Survey,
+  analysis: ResumeAnalysis,
   changed: ReadonlySet<string>,
 ): Promise<Map<string, Sent>> {
-  const { attempts, standing, settled } = survey.achieved;
-  const excused = new Set(survey.achieved.excused);
+  const { attempts, standing, settled } = analysis.completedWork;
+  const handledFailures = new Set(analysis.completedWork.handledFailures);
   // Earlier releases did not record the error that a container's `recover` saw, and its steps may have read that.
   const hasNoCause = (path: string): boolean =>
     enclosingPaths(path).some(
@@ -106,11 +106,11 @@ async function sentByPath(
   // An attempt that ended in its backoff has sent nothing, and the write of the one before it may stand.
   const lastCallers = latestByPath(attempts.filter((step) => step.status !== 'COMPLETED' && mainCallOf(step)));
   const senderOf = (step: Step): Step =>
-    step.status !== 'COMPLETED' && survey.writes.has(step) ? (lastCallers.get(step.path) ?? step) : step;
+    step.status !== 'COMPLETED' && analysis.writes.has(step) ? (lastCallers.get(step.path) ?? step) : step;
   const begun = standing.filter(({ status }) => status !== 'SKIPPED');
   const entries = await mapLimited(begun, async (step): Promise<[string, Sent]> => {
-    const letter = standingOf(survey, step);
-    const isKeptFailure = excused.has(step) && survey.isKept(step.path);
+    const letter = standingOf(analysis, step);
+    const isKeptFailure = handledFailures.has(step) && analysis.isKept(step.path);
     if (letter === STANDING.kept || isKeptFailure || hasNoCause(step.path)) return [step.path, letter];
     return [step.path, `${letter}${changed.has(step.path) ? CHANGED : await digestOfSent(decoder, senderOf(step))}`];
   });
@@ -142,7 +142,7 @@ function attemptOf({ nodeId: id, path, stepName: name, type, asset, attempt, ord
 /** What a step's `undo` needs, if that is still due. Its call may have succeeded only in an earlier attempt. */
 async function forUndo(
   decoder: PayloadDecoder,
-  { definition, callsOf }: Survey,
+  { definition, callsOf }: ResumeAnalysis,
   step: Step | undefined,
 ): Promise<Partial<FinishedStep>> {
   if (!step || !nodeAt(definition, step.path)?.undo) return {};
@@ -156,11 +156,14 @@ async function forUndo(
   };
 }
 
-async function finishedByPath(decoder: PayloadDecoder, survey: Survey): Promise<Record<string, FinishedStep>> {
+async function finishedByPath(
+  decoder: PayloadDecoder,
+  analysis: ResumeAnalysis,
+): Promise<Record<string, FinishedStep>> {
   type Entries = [path: string, step: FinishedStep][];
-  const { plan, definition, achieved, approvals } = survey;
+  const { plan, definition, completedWork, approvals } = analysis;
   const isNeeded = neededOutputs(definition, () => false);
-  const finished = await mapLimited(achieved.finished, async (step): Promise<Entries> => {
+  const finished = await mapLimited(completedWork.finished, async (step): Promise<Entries> => {
     const { path, nodeId, status } = step;
     const node = nodeAt(definition, path);
     if (status === 'SKIPPED')
@@ -170,35 +173,40 @@ async function finishedByPath(decoder: PayloadDecoder, survey: Survey): Promise<
     if (!keepsOutput && !approvals.has(path) && !isRecovered(step)) return [];
     const result = { status: 'COMPLETED', output: keepsOutput ? await read(decoder, step.output) : undefined } as const;
     const more = { isRecovered: isRecovered(step) || undefined, approval: approvals.get(path) };
-    return [[path, { result, ...more, ...(await forUndo(decoder, survey, step)) }]];
+    return [[path, { result, ...more, ...(await forUndo(decoder, analysis, step)) }]];
   });
   // Later steps can read the error of a step inside a settled container, unless a forEach lies between.
-  const excused = await mapLimited(achieved.excused, async (step): Promise<Entries> => {
+  const handledFailures = await mapLimited(completedWork.handledFailures, async (step): Promise<Entries> => {
     const { path, nodeId, failure } = step;
-    const holder = enclosingPaths(path).findLast((enclosing) => achieved.settled.has(enclosing)) ?? path;
+    const holder = enclosingPaths(path).findLast((enclosing) => completedWork.settled.has(enclosing)) ?? path;
     if (!failure || !visibleInside(nodeAt(definition, holder) ?? {}).some(({ id }) => id === nodeId)) return [];
     const [{ type, message }, { status = null, body = null }] = [recordedErrorOf(failure), detailsOf(failure)];
     const result = resultOf({ status: 'FAILED', error: { type, message, step: path, status, body } });
-    return [[path, { result, ...(await forUndo(decoder, survey, step)) }]];
+    return [[path, { result, ...(await forUndo(decoder, analysis, step)) }]];
   });
-  const failedByPath = new Map(achieved.excused.map((step) => [step.path, step]));
-  const settled = await mapLimited([...achieved.settled], async ([path, { outcome, cause }]): Promise<Entries> => [
+  const failedByPath = new Map(completedWork.handledFailures.map((step) => [step.path, step]));
+  const settled = await mapLimited([...completedWork.settled], async ([path, { outcome, cause }]): Promise<Entries> => [
     [
       path,
-      { result: resultOf(outcome), settled: true, cause, ...(await forUndo(decoder, survey, failedByPath.get(path))) },
+      {
+        result: resultOf(outcome),
+        settled: true,
+        cause,
+        ...(await forUndo(decoder, analysis, failedByPath.get(path))),
+      },
     ],
   ]);
-  return Object.fromEntries([...finished, ...excused, ...settled].flat());
+  return Object.fromEntries([...finished, ...handledFailures, ...settled].flat());
 }
 
 /** What the new run needs in order to tell each `forEach`'s items apart. */
 function listsOf(
-  { execution, achieved, mayDiffer }: Survey,
+  { execution, completedWork, mayDiffer }: ResumeAnalysis,
   sent: ReadonlyMap<string, Sent>,
 ): Pick<Resume, 'lists' | 'totals'> {
   const holders = (...letters: string[]): Set<string> =>
     new Set([...sent].flatMap(([path, entry]) => (letters.includes(entry.charAt(0)) ? enclosingPaths(path) : [])));
-  const tried = new Set(achieved.standing.flatMap(({ path }) => enclosingPaths(path)));
+  const tried = new Set(completedWork.standing.flatMap(({ path }) => enclosingPaths(path)));
   const [written, kept] = [holders(STANDING.written, STANDING.inDoubt), holders(STANDING.kept)];
   const progressAt = (path: string): string => {
     if (written.has(path)) return ITEM_PROGRESS.hasFinishedWork;
@@ -210,12 +218,12 @@ function listsOf(
   // Where no list can differ, the new run's arguments are spared their digests. Without any, items go by position.
   const lists = begun.flatMap(({ path, total, digests }) => {
     const progress = Array.from({ length: total }, (_, slot) => progressAt(`${path}[${slot}]`)).join('');
-    return digests !== undefined && (mayDiffer || achieved.repeats.length > 0)
+    return digests !== undefined && (mayDiffer || completedWork.repeats.length > 0)
       ? [[path, { digests, progress }] as const]
       : [];
   });
   // In a container that went on after a failure, nothing would run a new item.
-  const closed = begun.filter(({ path }) => enclosingPaths(path).some((holder) => achieved.settled.has(holder)));
+  const closed = begun.filter(({ path }) => enclosingPaths(path).some((holder) => completedWork.settled.has(holder)));
   return {
     lists: Object.fromEntries(lists),
     totals: Object.fromEntries(closed.map(({ path, total }) => [path, total])),
@@ -225,26 +233,26 @@ function listsOf(
 /** @param changed The paths of finished children that the new run must look into. */
 export async function resumeOf(
   decoder: PayloadDecoder,
-  survey: Survey,
+  analysis: ResumeAnalysis,
   children: Resume['children'],
   changed: ReadonlySet<string>,
 ): Promise<Pick<ResumedExecution, 'resume' | 'signals'>> {
-  const { achieved, usedUp, mayDiffer, hasChanges } = survey;
-  const sent = await sentByPath(decoder, survey, changed);
-  const signals = await mapLimited(survey.signals, async ({ name, payload }) => ({
+  const { completedWork, usedUp, mayDiffer, hasChanges } = analysis;
+  const sent = await sentByPath(decoder, analysis, changed);
+  const signals = await mapLimited(analysis.signals, async ({ name, payload }) => ({
     name,
     payload: await read(decoder, payload && [payload]),
   }));
   const resume: Resume = {
     sent: packed(sent),
-    finished: await finishedByPath(decoder, survey),
-    renewed: achieved.renewed,
-    ...listsOf(survey, sent),
+    finished: await finishedByPath(decoder, analysis),
+    renewed: completedWork.renewed,
+    ...listsOf(analysis, sent),
     children,
     hasChanges,
-    voided: achieved.voided,
+    voided: completedWork.voided,
     usedUp: Object.fromEntries(usedUp),
-    repeatsInChildren: survey.repeatsInChildren,
+    repeatsInChildren: analysis.repeatsInChildren,
     givensMayDiffer: mayDiffer,
   };
   return { resume, signals };

@@ -13,12 +13,12 @@ import type { Execution } from '../trail/execution.js';
 import { reworkOf } from '../trail/hazards.js';
 import {
   pathsBelow,
-  survey,
+  analyzeResume,
   withRepeatsNotReached,
-  type Request,
+  type ResumeRequest,
   type Stored,
-  type Survey,
-} from '../trail/resume-survey.js';
+  type ResumeAnalysis,
+} from '../trail/resume-analysis.js';
 import { reportsTo } from '../trail/resume.js';
 import { plannedSteps, type Rework } from '../trail/rework.js';
 import { childWorkflowsOf, hasFailed, isToolChild, latestByPath, type Step } from '../trail/step.js';
@@ -30,7 +30,7 @@ import { storedState, type StoredRun } from './stored-state.js';
 
 export const ALL_RUNS: Reach = { fromStep: 1, isUnlimited: true };
 /** Each costs a read of its history and room in the new run's arguments. A further one that has changed is stale as a whole. */
-const MOST_FINISHED_CHILDREN = 1000;
+const MAX_FINISHED_CHILDREN = 1000;
 
 export type ResumeClients = Pick<Temporal, 'endpoint' | 'executions' | 'decoder'>;
 
@@ -58,8 +58,8 @@ export async function storedOf(decoder: PayloadDecoder, execution: Execution): P
 /** Undefined for a child that cannot go on: it never began, is not YAML, or is now another flow or detached. */
 async function planChild(
   clients: ResumeClients,
-  parent: Survey,
-  request: Request,
+  parent: ResumeAnalysis,
+  request: ResumeRequest,
   step: Step,
 ): Promise<PlannedResume | undefined> {
   const [operation] = childWorkflowsOf(step);
@@ -130,24 +130,24 @@ export async function planResume(
   clients: ResumeClients,
   execution: Execution,
   stored: Stored,
-  asked: Request,
+  asked: ResumeRequest,
 ): Promise<PlannedResume> {
   const request = withRepeatsNotReached(execution, stored, asked);
-  const own = survey(execution, stored, request);
-  const { achieved, unfinished, approvals } = own;
+  const own = analyzeResume(execution, stored, request);
+  const { completedWork, unfinished, approvals } = own;
   const isChild = ({ type }: Step): boolean => type === 'workflow';
-  const named = achieved.standing.filter((step) => pathsBelow(request.repeat, step).length > 0);
-  const goingOn = new Set([...unfinished.filter(isChild), ...named]);
-  const planned = await mapLimited([...goingOn], async (step) => ({
+  const named = completedWork.standing.filter((step) => pathsBelow(request.repeat, step).length > 0);
+  const toResume = new Set([...unfinished.filter(isChild), ...named]);
+  const planned = await mapLimited([...toResume], async (step) => ({
     step,
     child: await planChild(clients, own, request, step),
   }));
   // An agent starts again from its prompt, so none of its tools' children can go on.
   const hasToolChildren = (step: Step): boolean => !isChild(step) && childWorkflowsOf(step).some(isToolChild);
-  const afresh = [
+  const restarted = [
     ...planned.flatMap(({ step, child }) => (child ? [] : step)),
     ...unfinished.filter(hasToolChildren),
-    ...achieved.repeats.flatMap(({ step, next }) =>
+    ...completedWork.repeats.flatMap(({ step, next }) =>
       next === Infinity && (isChild(step) || hasToolChildren(step)) ? step : [],
     ),
   ];
@@ -156,12 +156,12 @@ export async function planResume(
   for (const { step, child } of planned) if (step.status !== 'COMPLETED' && !child?.holdsWrites) writes.delete(step);
 
   // A child that had ended is gone on with too, if it turns out that something has changed for it.
-  const others = achieved.standing.filter((step) => isChild(step) && !goingOn.has(step));
+  const others = completedWork.standing.filter((step) => isChild(step) && !toResume.has(step));
   // One that failed after its `write` or its `recover` may have acted is stale as a whole.
-  const mayGoOn = others.filter((step) => !hasFailed(step) || !own.isPastItsCall(step));
-  const mayChange = mayGoOn
+  const mayResume = others.filter((step) => !hasFailed(step) || !own.isPastItsCall(step));
+  const mayChange = mayResume
     .filter((step) => own.mayDiffer || own.followsRepeats(step))
-    .slice(0, MOST_FINISHED_CHILDREN);
+    .slice(0, MAX_FINISHED_CHILDREN);
   const planEnded = (steps: readonly Step[]): Promise<typeof planned> =>
     mapLimited(steps, async (step) => ({
       step,
@@ -171,7 +171,7 @@ export async function planResume(
       }),
     }));
   // Only one that failed, or that asks for approval again, can repeat a write. The rest need not be read for a plan.
-  const mayRepeat = new Set([...mayGoOn.filter(({ path }) => approvals.has(path)), ...mayChange.filter(hasFailed)]);
+  const mayRepeat = new Set([...mayResume.filter(({ path }) => approvals.has(path)), ...mayChange.filter(hasFailed)]);
   const ended = await planEnded([...mayRepeat]);
 
   async function resumed(): Promise<ResumedExecution> {
@@ -205,8 +205,8 @@ export async function planResume(
       own,
       ...below,
       ...ended.flatMap(({ child }) => (child ? { ...child.rework, retried: [], keptCount: 0 } : [])),
-      await reworkBelow(clients, execution, afresh),
-      await reworkOfEarlierAttempts(clients.executions, own, [...goingOn, ...afresh]),
+      await reworkBelow(clients, execution, restarted),
+      await reworkOfEarlierAttempts(clients.executions, own, [...toResume, ...restarted]),
     ]),
     holdsWrites: writes.size > 0,
     repeatsNamedWork: own.repeatsNamedWork,

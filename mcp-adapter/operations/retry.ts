@@ -15,20 +15,20 @@ import { keeperIdOf } from '../trail/slot-request.js';
 import type { Step } from '../trail/step.js';
 import { reworkText } from '../trail/words.js';
 import { assertQueueAllowed, type Actor } from './actor.js';
-import { justStarted, NOT_LISTED_NOTICE, readAfterChange, type Aftermath } from './aftermath.js';
+import { justStarted, NOT_LISTED_NOTICE, readAfterChange, type StateAfterChange } from './after-change.js';
 import { withQuotedCredentials } from './credentials.js';
 import { childStatesOf } from './diagnosis/children.js';
 import {
   assertAccepted,
   DRY_RUN_NOTICE,
-  hazardsFromOutside,
+  hazardsFromOtherExecutions,
   supersededChildren,
   type ChangeRequest,
   type Plan,
 } from './plan.js';
 import { planOfReset, refusedReset } from './reset.js';
 import { assertRunWasSeen } from './seen-run.js';
-import { assertMayAct } from './who-may.js';
+import { assertMayAct } from './approve-scope.js';
 
 function stepToRetryFrom(execution: Execution, { fromStep, repeat = [] }: RetryRequest): Step | undefined {
   const subject = theExecution(execution.id);
@@ -120,7 +120,7 @@ export async function planRetry(
   // It loads the definition language, which is slow.
   const { resumePlanOf } = await import('./resume-plan.js');
   const { launch, ...rework } = await resumePlanOf(clients, closed, { ...request, jobLabels, reason });
-  const outside = await hazardsFromOutside(executions, closed);
+  const outside = await hazardsFromOtherExecutions(executions, closed);
   const ofChildren = await supersededChildren(executions, closed);
   const ownKeeperId = outside.some(({ code }) => code === 'superseded') ? keeperIdOf(closed) : undefined;
   const keeperIds = [...ofChildren.keys()].concat(ownKeeperId ?? []);
@@ -155,16 +155,16 @@ export async function planRetryFor(
   await assertMayAct(clients, actor, closed, { ...plan, decidesOutcome: Boolean(request.keep?.length) });
 
   // Temporal's answer may be lost. The execution was closed and is locked, so a later run is the one that was asked for.
-  const newRunDespite = async (error: unknown): Promise<string> => {
+  const recoverNewRunId = async (error: unknown): Promise<string> => {
     if (!hasCode(error, 'UNAVAILABLE')) throw error;
     const { runId } = await executions.describe({ executionId }).catch(() => described);
     if (runId === described.runId) throw error;
     return runId;
   };
   // The new run may be over in milliseconds, so that a second caller would find the execution closed once more.
-  const unlessRetried = async (): Promise<string> => {
+  const applyUnlessRetried = async (): Promise<string> => {
     const { runId, closedAs = 'open' } = await executions.describe({ executionId });
-    if (runId === described.runId) return plan.apply().catch(newRunDespite);
+    if (runId === described.runId) return plan.apply().catch(recoverNewRunId);
     throw new SteptrailError(
       'ALREADY_STARTED',
       `${theExecution(executionId)} has just been retried by another caller, as the run ${runId}, which is ${closedAs}. This call changed nothing.`,
@@ -172,7 +172,7 @@ export async function planRetryFor(
   };
   const apply = async (): Promise<string> => {
     await plan.prepare?.();
-    return locks.hold(executionId, unlessRetried);
+    return locks.hold(executionId, applyUnlessRetried);
   };
   return { ...plan, apply };
 }
@@ -183,7 +183,7 @@ export async function retryExecution(
   executionId: string,
   request: RetryRequest,
   isDryRun: boolean,
-): Promise<Plan & Aftermath> {
+): Promise<Plan & StateAfterChange> {
   const { executions, visibility } = clients;
   const described = await executions.describe({ executionId });
   const plan = await planRetryFor(clients, actor, described, request);

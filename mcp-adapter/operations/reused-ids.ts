@@ -9,7 +9,7 @@ import { allOf, equals, notClosedAs, timeBound } from '../temporal/query.js';
 import { memoOf, type DescribedRun, type RunInfo } from '../temporal/run-info.js';
 import type { Started } from '../trail/events.js';
 
-const MOST_LATER_RUNS = 5000;
+const MAX_LATER_RUNS = 5000;
 
 export interface LastRun {
   readonly info: DescribedRun;
@@ -71,7 +71,7 @@ export class ReusedIds {
     );
     const later: RunInfo[] = [];
     for await (const page of this.clients.visibility.listRuns(query, 1000)) {
-      if (later.push(...page) >= MOST_LATER_RUNS) break;
+      if (later.push(...page) >= MAX_LATER_RUNS) break;
     }
     return later.sort((a, b) => a.startedAt - b.startedAt);
   }

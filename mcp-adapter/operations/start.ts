@@ -1,11 +1,11 @@
 import { randomBytes, randomUUID } from 'node:crypto';
-import type { DebounceTerms } from '../../core/debounce.js';
+import type { DebounceSettings } from '../../core/debounce.js';
 import { hasCode, SteptrailError, unlessNotFound } from '../../core/errors.js';
 import { isTooLong } from '../../core/ids.js';
-import { forFlow } from '../../core/json-text.js';
+import { valueForFlow } from '../../core/json-text.js';
 import { canonicalJson } from '../../core/json.js';
 import type { RunLabels } from '../../core/run-labels.js';
-import { inline } from '../../core/text.js';
+import { truncateLine } from '../../core/text.js';
 import { awaitDevCode } from '../../project/dev/code.js';
 import { inEnvironment } from '../../project/settings/environments.js';
 import { checkInput, meantInput } from '../../project/flows/input.js';
@@ -23,7 +23,7 @@ import type { Launch } from '../temporal/launcher.js';
 import { isJob, memoOf, type DescribedRun, type JobLabels } from '../temporal/run-info.js';
 import { theExecution } from '../temporal/subjects.js';
 import type { Execution } from '../trail/execution.js';
-import { justStarted, NOT_LISTED_NOTICE, readAfterChange, type Aftermath } from './aftermath.js';
+import { justStarted, NOT_LISTED_NOTICE, readAfterChange, type StateAfterChange } from './after-change.js';
 import { idOnQueue } from './queue-ids.js';
 import { unlimitedRunsNotices } from './unlimited-runs.js';
 import { waitFor, type WaitOptions } from './wait.js';
@@ -46,22 +46,22 @@ export interface StartRequest extends JobLabels {
 type Clients = Pick<Temporal, 'endpoint' | 'executions' | 'histories' | 'launcher' | 'visibility'>;
 
 /** Its `execution` is for a status: the steps may not have been read. */
-export interface StartedExecution extends Aftermath {
+export interface StartedExecution extends StateAfterChange {
   /** Whether an earlier call had started it. */
   readonly reused: boolean;
   /** The arguments as they were sent. */
   readonly args: readonly unknown[];
 }
 
-interface What extends Pick<Launch, 'taskQueue' | 'args' | 'state' | 'memo' | 'labels'> {
+interface StartDetails extends Pick<Launch, 'taskQueue' | 'args' | 'state' | 'memo' | 'labels'> {
   /** Set when the run is known never to wait for an approval. */
   readonly isUnattended?: boolean;
-  readonly debounce?: DebounceTerms;
+  readonly debounce?: DebounceSettings;
   /** The flow's version, if it has `concurrency`. */
   readonly limitedVersion?: string;
 }
 
-interface Started extends Pick<What, 'args' | 'isUnattended' | 'limitedVersion'> {
+interface Started extends Pick<StartDetails, 'args' | 'isUnattended' | 'limitedVersion'> {
   readonly executionId: string;
   readonly runId: string;
   readonly reused: boolean;
@@ -74,18 +74,18 @@ interface NewRun {
 }
 
 /** How long a wait on a new run listens for its end alone. It sees no approval meanwhile. */
-const END_ALONE_MS = { unattended: 5000, other: 250 };
+const COMPLETION_POLL_MS = { unattended: 5000, other: 250 };
 
-async function whatToStart(
+async function startDetailsOf(
   endpoint: Endpoint,
   project: Project,
   { name, input, args, taskQueue, projectId, trigger, labels: given = {} }: StartRequest,
-): Promise<What> {
+): Promise<StartDetails> {
   const ours = endpoint.taskQueue;
   const flows = taskQueue === undefined || taskQueue === ours ? await loadFlows(project) : undefined;
   // A run that is started this way has no mark in its memo, so an interpreter that gets it loads the flow by name and trusts no argument.
   if (!flows || (taskQueue !== undefined && !flows.has(name))) {
-    const sent = taskQueue === ours ? forFlow(input) : input;
+    const sent = taskQueue === ours ? valueForFlow(input) : input;
     return { taskQueue: taskQueue ?? ours, args: args ?? (sent === undefined ? [] : [sent]), memo: {}, labels: given };
   }
 
@@ -117,17 +117,21 @@ async function whatToStart(
 const idOfKey = (name: string, key: string): string => `${name}-${sha256(key, 24)}`;
 const randomId = (name: string): string => `${name}-${randomBytes(6).toString('hex')}`;
 
-function startedOtherwise(executionId: string, request: StartRequest): SteptrailError {
+function conflictingStartError(executionId: string, request: StartRequest): SteptrailError {
   const key = request.executionId === undefined ? 'idempotencyKey' : 'executionId';
   const message = `${theExecution(executionId)} was started with another workflow, input or scope. Send the same again, or use a new ${key}.`;
   return new SteptrailError('ALREADY_STARTED', message);
 }
 
 /** A key is a task queue's, and environments may take turns on one, as in `dev`. Staging's result must not pass for production's. */
-function assertSameEnvironment(existing: DescribedRun | undefined, what: What, { trigger }: StartRequest): void {
+function assertSameEnvironment(
+  existing: DescribedRun | undefined,
+  details: StartDetails,
+  { trigger }: StartRequest,
+): void {
   // A delivery or a fault that comes again is the same event, wherever it arrives.
-  if (existing?.taskQueue !== what.taskQueue || trigger !== undefined) return;
-  const [then, now] = [memoOf(existing)?.environment, (what.state?.plan ?? what.memo).environment];
+  if (existing?.taskQueue !== details.taskQueue || trigger !== undefined) return;
+  const [then, now] = [memoOf(existing)?.environment, (details.state?.plan ?? details.memo).environment];
   if (then === undefined || now === undefined || then === now) return;
   throw new SteptrailError(
     'ALREADY_STARTED',
@@ -155,14 +159,14 @@ export async function startOnce(
   request: StartRequest,
 ): Promise<Started> {
   const { name, idempotencyKey, projectId, styleId } = request;
-  const what = await whatToStart(endpoint, project, request);
-  const { taskQueue, args, isUnattended, debounce, limitedVersion } = what;
+  const details = await startDetailsOf(endpoint, project, request);
+  const { taskQueue, args, isUnattended, debounce, limitedVersion } = details;
   // With no labels, the hash is the one that earlier releases stored.
   const asked = [name, taskQueue, args, projectId, styleId, ...(request.labels ? [request.labels] : [])];
   const inputHash = request.inputHash ?? sha256(canonicalJson(asked), 32);
   const sentFrom = taskQueue === endpoint.taskQueue ? undefined : endpoint.taskQueue;
-  const memo = { ...what.memo, inputHash, sentFrom };
-  const launch = { ...what, type: name, memo, jobLabels: { projectId, styleId }, reusesId: false };
+  const memo = { ...details.memo, inputHash, sentFrom };
+  const launch = { ...details, type: name, memo, jobLabels: { projectId, styleId }, reusesId: false };
 
   const findStored = (executionId: string): Promise<DescribedRun | undefined> =>
     executions.describe({ executionId }).catch((error: unknown) => {
@@ -197,7 +201,7 @@ export async function startOnce(
   }
 
   /** Whether the request names an execution that was not debounced, as one from before the flow had `debounce`. */
-  async function namesPlainExecution(terms: DebounceTerms, repeatKey: string): Promise<boolean> {
+  async function namesPlainExecution(terms: DebounceSettings, repeatKey: string): Promise<boolean> {
     const plainId = idOfKey(name, repeatKey);
     const ids = request.executionId === undefined ? [plainId, idOnQueue(plainId, taskQueue)] : [request.executionId];
     const stored = await Promise.all(ids.map(findStored));
@@ -209,8 +213,8 @@ export async function startOnce(
   if (debounce && !(repeatKey !== undefined && (await namesPlainExecution(debounce, repeatKey)))) {
     const own = { ...launch, executionId: request.executionId ?? randomId(name) };
     const { executionId, runId, isRepeat, ...first } = await launcher.debounce(own, debounce, repeatKey);
-    if (first.inputHash !== inputHash) throw startedOtherwise(executionId, request);
-    if (isRepeat) assertSameEnvironment(await findStored(executionId), what, request);
+    if (first.inputHash !== inputHash) throw conflictingStartError(executionId, request);
+    if (isRepeat) assertSameEnvironment(await findStored(executionId), details, request);
     return { executionId, runId, reused: isRepeat, args, limitedVersion };
   }
 
@@ -219,13 +223,13 @@ export async function startOnce(
     : startOrFind(request.executionId ?? randomId(name)));
   const { executionId, runId } = found;
   if ('isNew' in found) return { executionId, runId, reused: false, args, isUnattended, limitedVersion };
-  assertSameEnvironment(found, what, request);
+  assertSameEnvironment(found, details, request);
   if (await isSameStart(executions, found, launch)) return { executionId, runId, reused: true, args };
-  if (found.taskQueue === taskQueue) throw startedOtherwise(executionId, request);
+  if (found.taskQueue === taskQueue) throw conflictingStartError(executionId, request);
   const key = request.executionId === undefined ? 'idempotencyKey' : 'executionId';
   throw new SteptrailError(
     'ALREADY_STARTED',
-    `${theExecution(executionId)} exists on the task queue "${inline(found.taskQueue)}", and an id can be used only once in a namespace. Use a new ${key}.`,
+    `${theExecution(executionId)} exists on the task queue "${truncateLine(found.taskQueue)}", and an id can be used only once in a namespace. Use a new ${key}.`,
   );
 }
 
@@ -236,8 +240,8 @@ async function waitForStarted(
   wait: () => WaitOptions,
 ): Promise<Execution> {
   const { ms, signal } = wait();
-  const patience = reused ? 0 : Math.min(ms, END_ALONE_MS[isUnattended ? 'unattended' : 'other']);
-  const completed = await withTimeLimit(patience, signal, async (over) =>
+  const pollMs = reused ? 0 : Math.min(ms, COMPLETION_POLL_MS[isUnattended ? 'unattended' : 'other']);
+  const completed = await withTimeLimit(pollMs, signal, async (over) =>
     // The full wait rides out what makes this read fail.
     over.aborted ? undefined : clients.executions.outcomeOnCompletion(executionId, runId, over).catch(() => undefined),
   );
@@ -251,12 +255,12 @@ export async function startExecution(
   request: StartRequest,
   wait: () => WaitOptions,
 ): Promise<StartedExecution> {
-  const ofCode = clients.endpoint.isEmbedded ? await awaitDevCode(project) : [];
+  const codeNotices = clients.endpoint.isEmbedded ? await awaitDevCode(project) : [];
   const started = await startOnce(clients, project, request);
   const { executionId, runId, reused, args, limitedVersion } = started;
   const isListed = !isJob(request) || (await clients.visibility.awaitListing(runId));
   const { name, taskQueue = clients.endpoint.taskQueue } = request;
-  const ofLimit = limitedVersion === undefined ? [] : await unlimitedRunsNotices(clients, name, limitedVersion);
+  const limitNotices = limitedVersion === undefined ? [] : await unlimitedRunsNotices(clients, name, limitedVersion);
   const { execution, notices } = await readAfterChange(
     () => waitForStarted(clients, started, wait),
     justStarted({ executionId, runId, name, taskQueue }),
@@ -265,6 +269,6 @@ export async function startExecution(
     execution,
     reused,
     args,
-    notices: [...ofCode, ...ofLimit, ...notices, ...(isListed ? [] : [NOT_LISTED_NOTICE])],
+    notices: [...codeNotices, ...limitNotices, ...notices, ...(isListed ? [] : [NOT_LISTED_NOTICE])],
   };
 }

@@ -2,7 +2,7 @@
 import type { Start } from '../../core/debounce.js';
 import { LRUCache } from 'lru-cache';
 import { SteptrailError } from '../../core/errors.js';
-import { clip, isList, isRecord, ownValue } from '../../core/json.js';
+import { truncate, isList, isRecord, ownValue } from '../../core/json.js';
 import { suggest } from '../../core/suggest.js';
 import type { Temporal } from '../temporal/connect.js';
 import type { PayloadDecoder } from '../temporal/decode.js';
@@ -29,18 +29,18 @@ const jsonOfEndedWork = new LRUCache<string, string>({
 });
 
 /** A shorter text is cheap to make again. */
-const LEAST_KEPT_LENGTH = 8000;
+const MIN_KEPT_LENGTH = 8000;
 
-async function whole(decoder: PayloadDecoder, values: readonly PayloadValue[] | undefined): Promise<unknown> {
+async function fetchValues(decoder: PayloadDecoder, values: readonly PayloadValue[] | undefined): Promise<unknown> {
   return readValues(await Promise.all((values ?? []).map((value) => decoder.fetch(value))));
 }
 
-async function wholeError(decoder: PayloadDecoder, failure: Failure): Promise<unknown> {
+async function fetchError(decoder: PayloadDecoder, failure: Failure): Promise<unknown> {
   const error = errorOf(failure);
   const { worker, credentials } = failure[0] ?? {};
   const outermost = givenDetails(failure);
   const show = async (details: readonly PayloadValue[] | undefined): Promise<unknown> =>
-    details && hideCredentials(await whole(decoder, details), credentials);
+    details && hideCredentials(await fetchValues(decoder, details), credentials);
   const causes = failure.map(async (link, index) => {
     const details = givenDetails([link]);
     return { ...error.causes[index], details: await show(details === outermost ? undefined : details) };
@@ -54,16 +54,18 @@ async function wholeError(decoder: PayloadDecoder, failure: Failure): Promise<un
   };
 }
 
-async function ofRun(decoder: PayloadDecoder, { run, close, failure, credentials }: Execution): Promise<unknown> {
+async function valueOfRun(decoder: PayloadDecoder, { run, close, failure, credentials }: Execution): Promise<unknown> {
   const later = lastStartOf(run).value;
   // A debounced TypeScript run may have a second argument too, which is Steptrail's own.
   const own = run.start?.input.slice(0, run.isInterpreted || run.memo?.debounced ? 1 : undefined);
-  const input = later ? ((await whole(decoder, [later])) as Partial<Start>).args?.[0] : await whole(decoder, own);
+  const input = later
+    ? ((await fetchValues(decoder, [later])) as Partial<Start>).args?.[0]
+    : await fetchValues(decoder, own);
   return {
     // A child's input is that of a step of its parent, and is shown as it is there.
     input: run.start?.parentId === undefined ? input : hideCredentials(input, credentials),
-    result: await whole(decoder, close?.result),
-    error: failure ? await wholeError(decoder, failure) : null,
+    result: await fetchValues(decoder, close?.result),
+    error: failure ? await fetchError(decoder, failure) : null,
   };
 }
 
@@ -95,12 +97,12 @@ async function workAt(
   return work;
 }
 
-async function ofWork(decoder: PayloadDecoder, { input, output, failure, credentials }: Work): Promise<object> {
+async function valueOfWork(decoder: PayloadDecoder, { input, output, failure, credentials }: Work): Promise<object> {
   return {
-    processData: hideCredentials(await whole(decoder, input), credentials),
+    processData: hideCredentials(await fetchValues(decoder, input), credentials),
     stepOutput: failure
-      ? { error: await wholeError(decoder, failure) }
-      : hideCredentials(await whole(decoder, output), credentials),
+      ? { error: await fetchError(decoder, failure) }
+      : hideCredentials(await fetchValues(decoder, output), credentials),
   };
 }
 
@@ -131,7 +133,10 @@ function pointInto(root: unknown, pointer: string): unknown {
       const item = isList(holder) && /^\d+$/.test(key) ? holder[Number(key)] : undefined;
       const value = isRecord(holder) ? ownValue(holder, key) : item;
       if (value !== undefined) return value;
-      throw new SteptrailError('NOT_FOUND', `The pointer finds no "${clip(key, 100)}". ${whatIsThere(holder, key)}`);
+      throw new SteptrailError(
+        'NOT_FOUND',
+        `The pointer finds no "${truncate(key, 100)}". ${whatIsThere(holder, key)}`,
+      );
     }, root);
 }
 
@@ -156,9 +161,9 @@ export async function readValue(
   const key = JSON.stringify([work?.runId ?? execution.run.runId, work?.eventId, ordinal, substep, pointer, endedAt]);
   const read = async (): Promise<unknown> =>
     work
-      ? { ...(await ofWork(decoder, work)), ...(await itemField(clients, execution, address)) }
-      : ofRun(decoder, execution);
+      ? { ...(await valueOfWork(decoder, work)), ...(await itemField(clients, execution, address)) }
+      : valueOfRun(decoder, execution);
   const json = jsonOfEndedWork.get(key) ?? JSON.stringify(pointInto(await read(), pointer));
-  if (endedAt !== undefined && json.length > LEAST_KEPT_LENGTH) jsonOfEndedWork.set(key, json);
+  if (endedAt !== undefined && json.length > MIN_KEPT_LENGTH) jsonOfEndedWork.set(key, json);
   return { execution, json };
 }

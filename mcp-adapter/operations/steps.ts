@@ -23,7 +23,7 @@ import { findSteps } from './step-search.js';
 import { UsageCounter } from './usage.js';
 
 /** How many children one call reads to show their steps. */
-export const MOST_CHILDREN_SHOWN = 50;
+export const MAX_CHILDREN_SHOWN = 50;
 
 function asSubsteps(steps: readonly Step[]): (Substep & { readonly ofChild: true })[] {
   return steps.map(({ stepName, status, startedAt, completedAt, input, output, failure, usage, runId, eventId }) => ({
@@ -50,7 +50,7 @@ export async function withChildSteps(
   counter = new UsageCounter(executions),
 ): Promise<{ steps: Step[]; unread: number }> {
   const all = steps.flatMap((step) => childWorkflowsOf(step).map((operation) => ({ step, operation })));
-  const read = all.slice(0, MOST_CHILDREN_SHOWN);
+  const read = all.slice(0, MAX_CHILDREN_SHOWN);
   const endings = new Map<Operation | undefined, ChildEnding | undefined>();
   const children = new Map(
     await mapLimited(read, async ({ step, operation }) => {

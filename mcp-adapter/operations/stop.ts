@@ -6,13 +6,13 @@ import type { DescribedRun } from '../temporal/run-info.js';
 import type { Execution } from '../trail/execution.js';
 import { sketchOf } from '../trail/sketch.js';
 import type { Actor } from './actor.js';
-import { readAfterChange, type Aftermath } from './aftermath.js';
+import { readAfterChange, type StateAfterChange } from './after-change.js';
 import { withQuotedCredentials } from './credentials.js';
 import { assertOpen } from './interact.js';
 import { assertRunWasSeen } from './seen-run.js';
 import type { StopPlan } from './stop-plan.js';
 import { waitFor } from './wait.js';
-import { assertMayAct, stopOf } from './who-may.js';
+import { assertMayAct, effectsOfStop } from './approve-scope.js';
 
 type Clients = Pick<Temporal, 'decoder' | 'endpoint' | 'executions' | 'messages'>;
 
@@ -32,7 +32,7 @@ async function loadToStop(clients: Clients, actor: Actor, described: DescribedRu
   await assertRunWasSeen(executions, described, runId);
   assertOpen(described);
   const execution = await withQuotedCredentials(executions, await executions.loadDescribed(described));
-  await assertMayAct(clients, actor, execution, stopOf(execution));
+  await assertMayAct(clients, actor, execution, effectsOfStop(execution));
   return execution;
 }
 
@@ -71,7 +71,7 @@ export async function stopExecution(
   executionId: string,
   request: StopRequest,
   signal: AbortSignal,
-): Promise<Aftermath> {
+): Promise<StateAfterChange> {
   const described = await clients.executions.describe({ executionId });
   await stopRun(clients, actor, described, request);
   const settled = async (): Promise<Execution> =>

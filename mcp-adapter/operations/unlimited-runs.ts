@@ -4,7 +4,7 @@ import type { Temporal } from '../temporal/connect.js';
 import { allOf, equals, IS_OPEN } from '../temporal/query.js';
 import { memoOf } from '../temporal/run-info.js';
 
-const MOST_RUNS = 1000;
+const MAX_RUNS = 1000;
 
 /** The versions of flows that this process has started, since only the first start of each looks. */
 const started = new LRUCache<string, true>({ max: 1000 });
@@ -20,7 +20,7 @@ export async function unlimitedRunsNotices(
   started.set(subject, true);
   const query = allOf(IS_OPEN, equals('WorkflowType', name), equals('TaskQueue', endpoint.taskQueue));
   // The run has started, so a list that fails must not fail the call.
-  const open = await visibility.firstRuns(query, MOST_RUNS).catch(() => {
+  const open = await visibility.firstRuns(query, MAX_RUNS).catch(() => {
     started.delete(subject);
     return [];
   });
@@ -29,7 +29,7 @@ export async function unlimitedRunsNotices(
     return run.takesSlot === false && memo?.version !== version && !memo?.debounce;
   });
   if (length === 0) return [];
-  const count = open.length < MOST_RUNS ? length : `At least ${length}`;
+  const count = open.length < MAX_RUNS ? length : `At least ${length}`;
   return [
     `${count} open run(s) of ${name} began with no concurrency limit. They hold no slot, so until they end, more runs than the limit may be at work. workflow_execution_list shows them.`,
   ];

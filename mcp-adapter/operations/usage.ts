@@ -1,7 +1,7 @@
 /** Token totals that include child workflows. A run's own history and memo count only what it used itself. */
 import { LRUCache } from 'lru-cache';
 import { unlessNotFound } from '../../core/errors.js';
-import { keptPartOf } from '../../core/ids.js';
+import { shortenedIdPrefix } from '../../core/ids.js';
 import { mapLimited } from '../../core/map-limited.js';
 import { addUsage, UNREPORTED_USAGE, type TokenUsage } from '../../core/usage.js';
 import { serverNow } from '../../project/temporal/server-clock.js';
@@ -16,7 +16,7 @@ import { childWorkflowsOf, type Step } from '../trail/step.js';
 import type { Row } from './list.js';
 
 /** How many children one call reads, and for how long. The next call goes on from there. */
-const MOST = { children: 500, ms: 10_000 };
+const MAX = { children: 500, ms: 10_000 };
 const LIST_PAGE = 1000;
 /** A child that began this recently may not be in Temporal's lists yet. */
 const LIST_LAG_MS = 10_000;
@@ -39,14 +39,14 @@ const UNREAD: ChildTotal = { usage: null, isWhole: false, isFinal: false, runIds
 /** By the id of a closed child's last run. */
 const finalTotals = new LRUCache<string, ChildTotal>({ max: 50_000 });
 
-export const UNCOUNTED_NOTICE = `Token totals are unknown where child workflows were not read: they are past retention, or more than the ${MOST.children} that one call reads. Another call goes on from there.`;
+export const UNCOUNTED_NOTICE = `Token totals are unknown where child workflows were not read: they are past retention, or more than the ${MAX.children} that one call reads. Another call goes on from there.`;
 
 /** Counts for one call. A total that would lack a child is `UNREPORTED_USAGE`. */
 export class UsageCounter {
   /** Whether it has given a total as unknown. */
   hasGaps = false;
   readonly #children = new Map<string, Promise<ChildTotal>>();
-  readonly #deadline = Date.now() + MOST.ms;
+  readonly #deadline = Date.now() + MAX.ms;
 
   constructor(private readonly executions: Executions) {}
 
@@ -101,7 +101,7 @@ export class UsageCounter {
     if (childRunId === undefined) return undefined;
     const known = (operation.end && finalTotals.get(childRunId)) ?? this.#children.get(childRunId);
     if (known) return known;
-    if (this.#children.size >= MOST.children || Date.now() > this.#deadline) return UNREAD;
+    if (this.#children.size >= MAX.children || Date.now() > this.#deadline) return UNREAD;
     const reading = this.#read(operation);
     this.#children.set(childRunId, reading);
     const total = await reading;
@@ -139,7 +139,7 @@ export async function withChildUsage(
     const { executionId, closedAt } = row.info;
     // A closed run that is not YAML has no total of its own to add to.
     if (closedAt !== undefined && !interpretedIds.includes(executionId)) return row;
-    const isListedParent = childIds?.some((id) => id.startsWith(keptPartOf(`${executionId}/`))) ?? true;
+    const isListedParent = childIds?.some((id) => id.startsWith(shortenedIdPrefix(`${executionId}/`))) ?? true;
     const isRecent = closedAt === undefined || serverNow() - closedAt < LIST_LAG_MS;
     if (!isListedParent && !isRecent) return row;
     const execution = await executions.load(row.info).catch(unlessNotFound);

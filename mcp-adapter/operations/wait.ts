@@ -7,11 +7,11 @@ import { Execution } from '../trail/execution.js';
 import type { Operation, RunHistory } from '../trail/run-history.js';
 import { childWorkflowsOf } from '../trail/step.js';
 import { withQuotedCredentials } from './credentials.js';
-import { throughOutages } from './outages.js';
+import { retryDuringOutages } from './outages.js';
 
 /** A child's approval writes nothing in its parent's history, so open children are looked at this often. */
 const CHILD_CHECK_MS = 2000;
-const MOST_CHILDREN = 20;
+const MAX_CHILDREN = 20;
 
 export interface Waited {
   readonly execution: Execution;
@@ -33,7 +33,7 @@ const openChildren = ({ openWork }: Execution): Operation[] =>
 export async function findAwaitingApproval(
   executions: Executions,
   execution: Execution,
-  budget = { children: MOST_CHILDREN },
+  budget = { children: MAX_CHILDREN },
 ): Promise<Execution | undefined> {
   if (execution.waits.some(({ wait }) => wait.for === 'approval')) return execution;
   const children = openChildren(execution).slice(0, Math.max(0, budget.children));
@@ -78,7 +78,7 @@ export function waitForEvents(
   { ms, signal }: WaitOptions,
 ): Promise<void> {
   return withTimeLimit(ms, signal, (deadline) =>
-    throughOutages(deadline, async () => {
+    retryDuringOutages(deadline, async () => {
       const execution = await executions.load(ref);
       if (revisionOf(execution) !== revision) return;
       const { runId, last } = execution.run;
@@ -99,8 +99,8 @@ async function followToEnd(
     const isEnough = untilApproval ? mayNeedApproval(execution.run.operations.length) : () => false;
     if (untilApproval && (await findAwaitingApproval(executions, execution))) break;
     const { id, run, source } = execution;
-    const patience = untilApproval && openChildren(execution).length > 0 ? CHILD_CHECK_MS : Infinity;
-    const followed = await withTimeLimit(patience, deadline, (turn) =>
+    const pollMs = untilApproval && openChildren(execution).length > 0 ? CHILD_CHECK_MS : Infinity;
+    const followed = await withTimeLimit(pollMs, deadline, (turn) =>
       histories.follow(id, run.runId ?? '', turn, isEnough),
     );
     // Only a plain completion is sure to be the end: a reset terminates one run and starts another.
@@ -121,7 +121,7 @@ export function waitFor(
 ): Promise<Waited> {
   let before: string | undefined;
   return withTimeLimit(ms, signal, (deadline) =>
-    throughOutages(deadline, async () => {
+    retryDuringOutages(deadline, async () => {
       const loaded = await clients.executions.load(ref);
       before ??= fingerprint(loaded);
       const followed = await followToEnd(clients, ref, loaded, deadline, untilApproval);

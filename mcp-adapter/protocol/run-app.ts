@@ -15,11 +15,11 @@ const SHOWN_FOR: readonly string[] = [
   'workflow_execution_get_steps',
 ] satisfies CatalogTool['name'][];
 
-const READS_WITH = [...SHOWN_FOR, 'workflow_status', 'workflow_execution_get_step'];
+const TOOLS_THE_APP_CALLS = [...SHOWN_FOR, 'workflow_status', 'workflow_execution_get_step'];
 
 /** Names the App in the tools that it is for, unless `--tools` has left out one that it reads with. */
 export function withRunApp<Listed extends { readonly name: string }>(tools: readonly Listed[]): Listed[] {
-  const canRead = READS_WITH.every((name) => tools.some((tool) => tool.name === name));
+  const canRead = TOOLS_THE_APP_CALLS.every((name) => tools.some((tool) => tool.name === name));
   return tools.map((tool) =>
     canRead && SHOWN_FOR.includes(tool.name) ? { ...tool, _meta: { ui: { resourceUri: RUN_APP.uri } } } : tool,
   );

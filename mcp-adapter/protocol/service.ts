@@ -1,5 +1,5 @@
 /** What MCP's requests mean, for one caller and any revision. legacy-server.ts and modern-server.ts join it to an SDK. */
-import { clip, textBytes } from '../../core/json.js';
+import { truncate, textBytes } from '../../core/json.js';
 import { memoized } from '../../core/memoized.js';
 import { portableSchema } from '../../core/portable-schema.js';
 import { suggest } from '../../core/suggest.js';
@@ -63,7 +63,7 @@ const portableListingOf = memoized((tool: Tool): ListedTool => {
 });
 
 function textBlock(text: string): CallResult['content'] {
-  return [{ type: 'text', text: textBytes(text) <= TEXT_BYTES ? text : clip(text, TEXT_BYTES) }];
+  return [{ type: 'text', text: textBytes(text) <= TEXT_BYTES ? text : truncate(text, TEXT_BYTES) }];
 }
 
 function resultOf(tool: Tool, outcome: CallOutcome): CallResult {
@@ -148,7 +148,7 @@ export class McpService {
         `This server's --tools leaves out ${name}, which is in the set ${setsOf(name).join(' and in ')}.`,
       );
     const names = (await this.#servedTools()).map((each) => each.name);
-    throw protocolError(INVALID_PARAMS, `There is no tool "${clip(name, 100)}". ${suggest(name, names)}`);
+    throw protocolError(INVALID_PARAMS, `There is no tool "${truncate(name, 100)}". ${suggest(name, names)}`);
   }
 
   /** A request may first have to load the flows, and a transport that stops must wait for that too. */

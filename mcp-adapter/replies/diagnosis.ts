@@ -1,6 +1,6 @@
 import type { z } from 'zod';
-import { clip, jsonBytes } from '../../core/json.js';
-import { inline } from '../../core/text.js';
+import { truncate, jsonBytes } from '../../core/json.js';
+import { truncateLine } from '../../core/text.js';
 import type { Explanation } from '../operations/diagnosis/explain.js';
 import type { Finding } from '../trail/diagnosis/diagnosis.js';
 import type { Step } from '../trail/step.js';
@@ -11,16 +11,16 @@ import type * as schemas from './schemas.js';
 
 export type Diagnosis = DeepReadonly<z.output<typeof schemas.diagnosis>>;
 
-const MOST_BYTES = 2000;
+const MAX_BYTES = 2000;
 const SUMMARY_BYTES = { most: 700, least: 100 };
 const WARNING_BYTES = 350;
 
 function showStep({ ordinal, stepName, nodeId, path, status, attempt, eventId }: Step): Diagnosis['step'] {
   return {
     ordinal,
-    stepName: clip(stepName, 80),
-    nodeId: clip(nodeId, 80),
-    path: clip(path, 160),
+    stepName: truncate(stepName, 80),
+    nodeId: truncate(nodeId, 80),
+    path: truncate(path, 160),
     status,
     attempt,
     eventId,
@@ -34,38 +34,38 @@ function showStep({ ordinal, stepName, nodeId, path, status, attempt, eventId }:
  */
 export function showDiagnosis(
   executionId: string,
-  { code, summary, step, evidence = [], remedies = [], retryCaveat, mayStand = [] }: Finding,
+  { code, summary, step, evidence = [], remedies = [], retryCaveat, remainingEffects = [] }: Finding,
   permissions?: Permissions,
   warnings: Explanation['warnings'] = [],
 ): Diagnosis {
   const { nextActions, withheld } = permissions ? offersOf(remedies, permissions) : { nextActions: [], withheld: [] };
   const diagnosis = {
     code,
-    summary: clip(summary, SUMMARY_BYTES.most),
+    summary: truncate(summary, SUMMARY_BYTES.most),
     executionId,
     step: step ? showStep(step) : null,
-    evidence: [retryCaveat, ...withheld, ...mayStand, ...evidence]
+    evidence: [retryCaveat, ...withheld, ...remainingEffects, ...evidence]
       .filter((line) => typeof line === 'string')
-      .map((line) => clip(line, 300)),
+      .map((line) => truncate(line, 300)),
     nextActions,
     warnings: warnings.map(({ executionId: id, finding }) => ({
       code: finding.code,
-      summary: clip(finding.summary, WARNING_BYTES),
+      summary: truncate(finding.summary, WARNING_BYTES),
       executionId: id,
       nextActions: permissions ? offersOf(finding.remedies ?? [], permissions).nextActions : [],
     })),
   };
-  const excess = (): number => jsonBytes(diagnosis) - MOST_BYTES;
-  const shorten = (list: unknown[], keep: number): void => {
+  const excess = (): number => jsonBytes(diagnosis) - MAX_BYTES;
+  const dropExcess = (list: unknown[], keep: number): void => {
     while (excess() > 0 && list.length > keep) list.pop();
   };
-  shorten(diagnosis.evidence, 2);
-  shorten(diagnosis.nextActions, 1);
-  for (const warning of diagnosis.warnings.toReversed()) shorten(warning.nextActions, 0);
-  shorten(diagnosis.evidence, 0);
-  shorten(diagnosis.warnings, 0);
-  shorten(diagnosis.nextActions, 0);
-  if (excess() > 0) diagnosis.summary = clip(summary, Math.max(SUMMARY_BYTES.least, SUMMARY_BYTES.most - excess()));
+  dropExcess(diagnosis.evidence, 2);
+  dropExcess(diagnosis.nextActions, 1);
+  for (const warning of diagnosis.warnings.toReversed()) dropExcess(warning.nextActions, 0);
+  dropExcess(diagnosis.evidence, 0);
+  dropExcess(diagnosis.warnings, 0);
+  dropExcess(diagnosis.nextActions, 0);
+  if (excess() > 0) diagnosis.summary = truncate(summary, Math.max(SUMMARY_BYTES.least, SUMMARY_BYTES.most - excess()));
   return diagnosis;
 }
 
@@ -74,13 +74,13 @@ export function diagnosisHeadline(
   { code, summary, executionId }: Diagnosis | Diagnosis['warnings'][number],
   asked: string,
 ): string {
-  return `${code}${executionId === asked ? '' : ` in ${executionId}`}: ${inline(summary, 1000)}`;
+  return `${code}${executionId === asked ? '' : ` in ${executionId}`}: ${truncateLine(summary, 1000)}`;
 }
 
 export function diagnosisText(diagnosis: Diagnosis, asked: string): string {
   return lines(
     diagnosisHeadline(diagnosis, asked),
-    diagnosis.evidence.map((line) => `- ${inline(line, 400)}`),
+    diagnosis.evidence.map((line) => `- ${truncateLine(line, 400)}`),
     diagnosis.nextActions.map((action) => `Next: ${callText(action)}`),
     diagnosis.warnings.flatMap((warning) => [
       `Warning ${diagnosisHeadline(warning, asked)}`,

@@ -1,6 +1,6 @@
 /** What a flow does and what starts it, for drawing it. */
 import { z } from 'zod';
-import { clip } from '../../core/json.js';
+import { truncate } from '../../core/json.js';
 import { joinPath, ON_FAILURE } from '../../core/label.js';
 import type { ProjectFlow } from '../../project/flows/index.js';
 import type { Definition, StepDefinition } from '../../workflows/language/definition/schema.js';
@@ -25,9 +25,9 @@ export const trigger = z.object({ kind: z.string(), detail: z.string() });
 
 type FlowNode = z.output<typeof flowNode>;
 
-function briefly(value: unknown): string | undefined {
+function truncateExpression(value: unknown): string | undefined {
   if (value === undefined) return undefined;
-  return clip(typeof value === 'string' ? value : JSON.stringify(value), EXPRESSION_BYTES);
+  return truncate(typeof value === 'string' ? value : JSON.stringify(value), EXPRESSION_BYTES);
 }
 
 const sleepText = ({ sleep }: StepDefinition): string | undefined =>
@@ -40,8 +40,10 @@ function nodesOf(steps: readonly StepDefinition[], parent: string): FlowNode[] {
       path,
       name: step.name ?? step.id,
       type: typeOfStep(step),
-      detail: briefly(step.forEach ?? step.loop?.until ?? step.workflow ?? sleepText(step) ?? step.wait?.signal),
-      condition: briefly(step.if),
+      detail: truncateExpression(
+        step.forEach ?? step.loop?.until ?? step.workflow ?? sleepText(step) ?? step.wait?.signal,
+      ),
+      condition: truncateExpression(step.if),
       features: FEATURES.filter((key) => (key === 'retry' ? hasRetries(step) : step[key])),
     };
     return [node, ...nodesOf(innerSteps(step), path)];

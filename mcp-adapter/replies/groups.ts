@@ -1,17 +1,17 @@
 /** A group of faults or warnings, as health shows it. */
 import { z } from 'zod';
-import { clip, jsonBytes, textBytes } from '../../core/json.js';
-import { inline } from '../../core/text.js';
+import { truncate, jsonBytes, textBytes } from '../../core/json.js';
+import { truncateLine } from '../../core/text.js';
 import { iso } from '../../core/time.js';
 import { serverNow } from '../../project/temporal/server-clock.js';
 import { breakdownOf } from '../operations/health/breakdown.js';
 import type { Group, Tally } from '../operations/health/groups.js';
 import { toToken } from '../operations/health/token.js';
-import { MOST_BUILDS, MOST_EXAMPLES, MOST_VALUES } from '../trail/group-limits.js';
+import { MAX_BUILDS, MAX_EXAMPLES, MAX_VALUES } from '../trail/group-limits.js';
 import { groupBy } from '../trail/stats/samples.js';
 import type { DeepReadonly } from './deep-readonly.js';
 import { offersOf, type NextAction, type Permissions } from './next-actions.js';
-import { fitting, lines } from './outline.js';
+import { truncateRows, lines } from './outline.js';
 import * as schemas from './schemas.js';
 import { trendOf, type Trend } from './trend.js';
 
@@ -30,7 +30,7 @@ export const group = z.object({
     .object({ from: z.string(), bucketMs: z.number(), counts: z.array(z.number()) })
     .optional()
     .describe('How many executions ran into it in each stretch of time, up to now.'),
-  executionIds: z.array(z.string()).describe(`Up to ${MOST_EXAMPLES} root executions.`),
+  executionIds: z.array(z.string()).describe(`Up to ${MAX_EXAMPLES} root executions.`),
   groupId: schemas.maybeText.describe('For workflow_batch and workflow_execution_list. Null for a schedule.'),
   variants: z.array(z.object({ error: z.string(), count: z.number(), groupId: z.string() })),
   builds: z.object({ counts, beganWith: schemas.maybeText }),
@@ -43,8 +43,8 @@ export type ShownGroup<Code = Group['code']> = Omit<DeepReadonly<z.output<typeof
   readonly code: Code;
 };
 
-const commonest = (tallies: readonly Tally[], most: number): Tally[] =>
-  tallies.slice(0, most).map(({ value, count }) => ({ value: value && clip(value, 120), count }));
+const topCounts = (tallies: readonly Tally[], most: number): Tally[] =>
+  tallies.slice(0, most).map(({ value, count }) => ({ value: value && truncate(value, 120), count }));
 
 function trendOfGroup({ members }: Group): Trend | undefined {
   if (members.length === 0) return undefined;
@@ -64,7 +64,7 @@ export function showGroup(found: Group, permissions: Permissions, by?: string): 
     cause,
     workflowName,
     taskQueue,
-    summary: clip(found.summary, 800),
+    summary: truncate(found.summary, 800),
     count,
     firstSeen: iso(found.firstSeen),
     lastSeen: iso(found.lastSeen),
@@ -76,8 +76,8 @@ export function showGroup(found: Group, permissions: Permissions, by?: string): 
       count: variant.count,
       groupId: toToken(variant.key),
     })),
-    builds: { counts: commonest(found.builds, MOST_BUILDS), beganWith: found.beganWith ?? null },
-    breakdown: by === undefined ? undefined : commonest(breakdownOf(found, by), MOST_VALUES),
+    builds: { counts: topCounts(found.builds, MAX_BUILDS), beganWith: found.beganWith ?? null },
+    breakdown: by === undefined ? undefined : topCounts(breakdownOf(found, by), MAX_VALUES),
     scheduleId: found.scheduleId ?? null,
     nextActions: offersOf(found.remedies, permissions).nextActions,
   };
@@ -97,14 +97,14 @@ export interface GroupWording {
 }
 
 function countsText(tallies: readonly Tally[], total: number, none: string): string {
-  const named = tallies.map(({ value, count }) => `${value === null ? none : inline(value, 120)} ${count}`);
+  const named = tallies.map(({ value, count }) => `${value === null ? none : truncateLine(value, 120)} ${count}`);
   const rest = total - tallies.reduce((sum, { count }) => sum + count, 0);
   return [...named, ...(rest > 0 ? [`others ${rest}`] : [])].join(', ');
 }
 
 function headline(shown: ShownGroup, { namesQueue, prefix = '' }: GroupWording): string {
-  const queue = namesQueue && shown.taskQueue !== undefined ? ` on ${inline(shown.taskQueue, 100)}` : '';
-  return `${prefix}${shown.code} × ${shown.count} · ${inline(shown.workflowName, 100)}${queue} · first seen ${shown.firstSeen}`;
+  const queue = namesQueue && shown.taskQueue !== undefined ? ` on ${truncateLine(shown.taskQueue, 100)}` : '';
+  return `${prefix}${shown.code} × ${shown.count} · ${truncateLine(shown.workflowName, 100)}${queue} · first seen ${shown.firstSeen}`;
 }
 
 function variantLines({ variants, count: total }: ShownGroup): string[] {
@@ -112,28 +112,28 @@ function variantLines({ variants, count: total }: ShownGroup): string[] {
   if (variants.length < 2) return [];
   const rest = total - variants.reduce((sum, { count }) => sum + count, 0);
   return [
-    ...variants.map(({ error, count, groupId }) => `  ${count} × ${inline(error, 500)}\n    groupId: ${groupId}`),
+    ...variants.map(({ error, count, groupId }) => `  ${count} × ${truncateLine(error, 500)}\n    groupId: ${groupId}`),
     ...(rest > 0 ? [`  ${rest} × other errors`] : []),
   ];
 }
 
 /** With an id, so that a reader of the text alone can ask for a diagnosis. */
-function briefText(shown: ShownGroup, wording: GroupWording): string {
+function shortText(shown: ShownGroup, wording: GroupWording): string {
   const [id] = shown.executionIds;
-  return `${headline(shown, wording)} · ${inline(shown.summary, 120)}${id === undefined ? '' : ` · ${inline(id, 255)}`}`;
+  return `${headline(shown, wording)} · ${truncateLine(shown.summary, 120)}${id === undefined ? '' : ` · ${truncateLine(id, 255)}`}`;
 }
 
 function fullText(shown: ShownGroup, wording: GroupWording): string {
   const { summary, count, lastSeen, cause, builds, breakdown, executionIds, groupId, nextActions } = shown;
   const [next] = nextActions.flatMap((action) => wording.nextText(action) ?? []);
-  const began = builds.beganWith === null ? '' : `. It began with ${inline(builds.beganWith, 120)}.`;
+  const began = builds.beganWith === null ? '' : `. It began with ${truncateLine(builds.beganWith, 120)}.`;
   return lines(
     `${headline(shown, wording)} · last seen ${lastSeen} · cause ${cause}`,
-    `  ${inline(summary, 800)}`,
+    `  ${truncateLine(summary, 800)}`,
     variantLines(shown),
     builds.counts.length > 0 && `  Builds: ${countsText(builds.counts, count, '(unknown)')}${began}`,
     breakdown !== undefined && breakdown.length > 0 && `  Breakdown: ${countsText(breakdown, count, '(none)')}`,
-    executionIds.length > 0 && `  ${inline(executionIds.slice(0, 3).join(', '), 1200)}`,
+    executionIds.length > 0 && `  ${truncateLine(executionIds.slice(0, 3).join(', '), 1200)}`,
     groupId !== null && !next?.includes(groupId) && `  groupId: ${groupId}`,
     next !== undefined && `  ${next}`,
   );
@@ -141,14 +141,14 @@ function fullText(shown: ShownGroup, wording: GroupWording): string {
 
 /** Every group gets a line before any gets its details. */
 export function groupRows(groups: readonly ShownGroup[], bytes: number, wording: GroupWording): string[] {
-  const briefRows = groups.map((shown) => briefText(shown, wording));
-  let spare = bytes - textBytes(`${briefRows.join('\n')}\n`);
+  const shortRows = groups.map((shown) => shortText(shown, wording));
+  let spare = bytes - textBytes(`${shortRows.join('\n')}\n`);
   const rows = groups.map((shown, index) => {
-    const [brief = '', full] = [briefRows[index], fullText(shown, wording)];
+    const [brief = '', full] = [shortRows[index], fullText(shown, wording)];
     const more = textBytes(full) - textBytes(brief);
     if (more > spare) return brief;
     spare -= more;
     return full;
   });
-  return fitting(rows, bytes, () => 'Narrow by workflowIdentifier.');
+  return truncateRows(rows, bytes, () => 'Narrow by workflowIdentifier.');
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { textBytes } from '../../core/json.js';
-import { inline } from '../../core/text.js';
+import { truncateLine } from '../../core/text.js';
 import { uncheckedSchema } from '../operations/health/unchecked.js';
 import { WARNING_CODES } from '../trail/diagnosis/diagnosis.js';
 import type { DeepReadonly } from './deep-readonly.js';
@@ -62,7 +62,7 @@ export function healthText(
     ignored > 0 && `${ignored} ignored, as steptrail.yaml says.`,
     unchecked.map(
       ({ summary, workflowNames }) =>
-        `Unchecked${workflowNames.length > 0 ? ` (${inline(workflowNames.join(', '))})` : ''}: ${summary}`,
+        `Unchecked${workflowNames.length > 0 ? ` (${truncateLine(workflowNames.join(', '))})` : ''}: ${summary}`,
     ),
     `Open, or closed since ${since}: ${countsText}.`,
     notices,

@@ -1,9 +1,9 @@
 /** What the three job tools share. */
 import { z } from 'zod';
-import { clip } from '../../core/json.js';
-import { inline } from '../../core/text.js';
+import { truncate } from '../../core/json.js';
+import { truncateLine } from '../../core/text.js';
 import { iso } from '../../core/time.js';
-import { LINGER_MS, MOST_LISTED, MOST_SHOWN, type Job, type Jobs } from '../operations/jobs.js';
+import { LINGER_MS, MAX_LISTED, MAX_SHOWN, type Job, type Jobs } from '../operations/jobs.js';
 import { failureSentence, JOB_STATUSES, type JobStatus } from '../trail/assets.js';
 import type { Execution } from '../trail/execution.js';
 import { stepAtFault } from '../trail/failed-steps.js';
@@ -11,7 +11,7 @@ import { errorOf } from '../trail/failure.js';
 import { totalProgress } from '../trail/pipeline.js';
 import { isOpen } from '../trail/step.js';
 import type { DeepReadonly } from './deep-readonly.js';
-import { countByStatus, fitting } from './outline.js';
+import { countByStatus, truncateRows } from './outline.js';
 import * as schemas from './schemas.js';
 
 export const jobStatus = z.enum(JOB_STATUSES);
@@ -38,7 +38,7 @@ function closedState(execution: Execution): [JobStatus, string] {
   return [
     'error',
     status === 'TERMINATED'
-      ? `The job was terminated: ${inline(message)}`
+      ? `The job was terminated: ${truncateLine(message)}`
       : failureSentence(stepAtFault(execution)?.stepName ?? name, message),
   ];
 }
@@ -61,14 +61,14 @@ function openState({
     return [
       'running',
       waiting.wait.for === 'approval'
-        ? `Waiting for approval: ${inline(credentials.hideIn(waiting.wait.message))}`
+        ? `Waiting for approval: ${truncateLine(credentials.hideIn(waiting.wait.message))}`
         : `Waiting for the signal ${waiting.wait.signal}.`,
     ];
   if (retry)
     return [isPending ? 'pending' : 'running', `Trying ${retry.step.stepName} again, attempt ${retry.attempt}.`];
   // Between two steps a job is queued for a moment, which is no news.
   if (isPending && trail.steps.every(isOpen)) return ['pending', 'Queued.'];
-  return ['running', openWork[0] ? `Working on ${clip(openWork[0].step.stepName, 200)}.` : 'Working.'];
+  return ['running', openWork[0] ? `Working on ${truncate(openWork[0].step.stepName, 200)}.` : 'Working.'];
 }
 
 function showJob({ execution, nodes }: Job): ShownJob {
@@ -88,12 +88,12 @@ function showJob({ execution, nodes }: Job): ShownJob {
 export function showJobs({ jobs, leftOut, isCut }: Jobs): { jobs: ShownJob[]; notices: string[] } {
   const order: JobStatus[] = ['error', 'running', 'pending', 'complete'];
   const shown = jobs.map(showJob).sort((a, b) => order.indexOf(a.status) - order.indexOf(b.status));
-  const more = leftOut + Math.max(0, shown.length - MOST_SHOWN);
+  const more = leftOut + Math.max(0, shown.length - MAX_SHOWN);
   return {
-    jobs: shown.slice(0, MOST_SHOWN),
+    jobs: shown.slice(0, MAX_SHOWN),
     notices: [
       more > 0 && `${more} more jobs are left out. workflow_execution_list pages through all.`,
-      isCut && `Only the latest ${MOST_LISTED} jobs were read.`,
+      isCut && `Only the latest ${MAX_LISTED} jobs were read.`,
     ].filter((notice) => notice !== false),
   };
 }
@@ -107,7 +107,7 @@ export function jobsSummary(jobs: readonly ShownJob[]): string {
 export function jobsText(jobs: readonly ShownJob[], bytes: number): string[] {
   const rows = jobs.map(
     ({ job_id: id, type, status, message, progress: { done, total } }) =>
-      `${type} [${id}] — ${status} · ${done}/${total} · ${inline(message, 400)}`,
+      `${type} [${id}] — ${status} · ${done}/${total} · ${truncateLine(message, 400)}`,
   );
-  return fitting(rows, bytes, () => 'workflow_execution_list pages through all.');
+  return truncateRows(rows, bytes, () => 'workflow_execution_list pages through all.');
 }

@@ -2,14 +2,7 @@
  * Each call of a long scan finds its own part of a group. This puts the parts together, by cause.
  * The console uses it too, so it imports nothing that needs Node, and names only the fields that it joins.
  */
-import {
-  largestFirst,
-  LEFT_OUT,
-  MOST_BUILDS,
-  MOST_EXAMPLES,
-  MOST_VALUES,
-  MOST_VARIANTS,
-} from '../trail/group-limits.js';
+import { largestFirst, LEFT_OUT, MAX_BUILDS, MAX_EXAMPLES, MAX_VALUES, MAX_VARIANTS } from '../trail/group-limits.js';
 import { groupBy } from '../trail/stats/samples.js';
 import { joinedVariants, totalOf, type Variant } from './joined-variants.js';
 import { sumOfTrends, type Trend } from './trend.js';
@@ -41,13 +34,13 @@ interface Page {
   readonly notices: readonly string[];
 }
 
-function commonest<Counted extends { readonly count: number }>(all: readonly Counted[], most: number): Counted[] {
+function topCounts<Counted extends { readonly count: number }>(all: readonly Counted[], most: number): Counted[] {
   return all.toSorted((a, b) => b.count - a.count).slice(0, most);
 }
 
 function joinedCounts(tallies: readonly Tally[], most: number): Tally[] {
   const byValue = [...groupBy(tallies, ({ value }) => value)];
-  return commonest(
+  return topCounts(
     byValue.map(([value, parts]) => ({ value, count: totalOf(parts) })),
     most,
   );
@@ -61,7 +54,7 @@ async function joined(parts: readonly Part[]): Promise<Part> {
   const variants = parts.flatMap((part) => part.variants);
   const builds = joinedCounts(
     parts.flatMap((part) => part.builds.counts),
-    MOST_BUILDS,
+    MAX_BUILDS,
   );
   // The part that named a build did not know of the other parts' builds.
   const known = new Set([null, ...earliest.builds.counts.map(({ value }) => value)]);
@@ -72,8 +65,8 @@ async function joined(parts: readonly Part[]): Promise<Part> {
     count: totalOf(parts),
     lastSeen: parts.reduce((a, b) => (b.lastSeen > a.lastSeen ? b : a)).lastSeen,
     trend: earliest.trend && sumOfTrends(parts.flatMap((part) => part.trend ?? [])),
-    executionIds: [...new Set(parts.flatMap((part) => part.executionIds))].slice(0, MOST_EXAMPLES),
-    variants: groupId === null ? [] : commonest(await joinedVariants(variants, groupId), MOST_VARIANTS),
+    executionIds: [...new Set(parts.flatMap((part) => part.executionIds))].slice(0, MAX_EXAMPLES),
+    variants: groupId === null ? [] : topCounts(await joinedVariants(variants, groupId), MAX_VARIANTS),
     builds: {
       counts: builds,
       beganWith: builds.every(({ value }) => known.has(value)) ? earliest.builds.beganWith : null,
@@ -82,7 +75,7 @@ async function joined(parts: readonly Part[]): Promise<Part> {
       earliest.breakdown &&
       joinedCounts(
         parts.flatMap((part) => part.breakdown ?? []),
-        MOST_VALUES,
+        MAX_VALUES,
       ),
   };
 }

@@ -4,16 +4,16 @@ import { fieldList, type Fields } from '../../core/approval.js';
 import { formatDuration } from '../../core/duration.js';
 import { mapValues } from '../../core/json.js';
 import { asRecord } from '../../core/loose.js';
-import { inline } from '../../core/text.js';
+import { truncateLine } from '../../core/text.js';
 import { iso } from '../../core/time.js';
 import type { Row } from '../operations/list.js';
 import { memoOf } from '../temporal/run-info.js';
 import { hideCredentials } from '../trail/hide-credentials.js';
 import type { DeepReadonly } from './deep-readonly.js';
-import { brief, lines } from './outline.js';
+import { truncateJson, lines } from './outline.js';
 import * as schemas from './schemas.js';
 import { showErrorInRow, shownErrorLine } from './steps.js';
-import { MOST_WAITS, wait, waitsOf } from './waits.js';
+import { MAX_WAITS, wait, waitsOf } from './waits.js';
 
 export const row = z.object({
   executionId: z.string(),
@@ -33,7 +33,7 @@ export const row = z.object({
   hasLaterRun: z.boolean().describe('Its id alone names a later run, so give other tools its runId too.'),
   error: schemas.error,
   tokenUsage: schemas.tokenUsage,
-  waitingFor: z.array(wait).describe(`The first ${MOST_WAITS} approvals and signals that it waits for.`),
+  waitingFor: z.array(wait).describe(`The first ${MAX_WAITS} approvals and signals that it waits for.`),
   waitingCount: z.number(),
 });
 
@@ -70,17 +70,17 @@ export function rowText(shown: ShownRow): string {
   const { parentId, buildId, labels, searchAttributes, hasLaterRun, error, waitingFor } = shown;
   const details = [
     hasLaterRun && `run ${runId} (its id has a later run)`,
-    parentId !== null && `parent ${inline(parentId, 200)}`,
-    buildId !== null && `build ${inline(buildId, 45)}`,
-    Object.keys(labels).length > 0 && `labels ${brief(labels, 300)}`,
-    Object.keys(searchAttributes).length > 0 && brief(searchAttributes, 200),
+    parentId !== null && `parent ${truncateLine(parentId, 200)}`,
+    buildId !== null && `build ${truncateLine(buildId, 45)}`,
+    Object.keys(labels).length > 0 && `labels ${truncateJson(labels, 300)}`,
+    Object.keys(searchAttributes).length > 0 && truncateJson(searchAttributes, 200),
   ].filter(Boolean);
   return lines(
-    `${inline(workflowName)} [${inline(executionId, 1000)}] — ${status}${pending ? ' (pending)' : ''} · ${startTime}${ms === null ? '' : ` · ${formatDuration(ms)}`}`,
-    error && `  error: ${inline(shownErrorLine(error), 200)}`,
+    `${truncateLine(workflowName)} [${truncateLine(executionId, 1000)}] — ${status}${pending ? ' (pending)' : ''} · ${startTime}${ms === null ? '' : ` · ${formatDuration(ms)}`}`,
+    error && `  error: ${truncateLine(shownErrorLine(error), 200)}`,
     waitingFor.map(({ path, message, questionId, fields }) =>
       lines(
-        `  waiting at ${path}: ${inline(message, 200)}${questionId === null ? '' : ` (questionId ${questionId})`}`,
+        `  waiting at ${path}: ${truncateLine(message, 200)}${questionId === null ? '' : ` (questionId ${questionId})`}`,
         fields && `    fields: ${fieldList({ fields: fields as Fields }, 600)}`,
       ),
     ),

@@ -1,6 +1,6 @@
 /** Words remedies as calls of tools. */
 import type { z } from 'zod';
-import { inline } from '../../core/text.js';
+import { truncateLine } from '../../core/text.js';
 import type { Remedy, Repair } from '../trail/diagnosis/remedies.js';
 import type { DeepReadonly } from './deep-readonly.js';
 import type * as schemas from './schemas.js';
@@ -73,7 +73,7 @@ function whyWithheld(remedy: Remedy, { whyNotCallable, mayUseQueue }: Permission
   const barred = remedy.usesQueues?.find((taskQueue) => !mayUseQueue(taskQueue));
   return barred === undefined
     ? undefined
-    : `${tool} is not offered: the task queue "${inline(barred, 100)}" is not in taskQueues.allow.`;
+    : `${tool} is not offered: the task queue "${truncateLine(barred, 100)}" is not in taskQueues.allow.`;
 }
 
 /** The calls that the caller can make, and a line on each kind that they cannot. */

@@ -1,8 +1,8 @@
 /** Pieces of a reply's summary, and of the text that stands beside the structured reply. */
 import type { z } from 'zod';
-import { clip, isRecord, textBytes } from '../../core/json.js';
+import { truncate, isRecord, textBytes } from '../../core/json.js';
 import { formatBytes } from '../../core/limits.js';
-import { inline } from '../../core/text.js';
+import { truncateLine } from '../../core/text.js';
 import type { DeepReadonly } from './deep-readonly.js';
 import type * as schemas from './schemas.js';
 
@@ -25,14 +25,14 @@ export function countByStatus(rows: readonly { readonly status: string }[]): str
   return [...counts].map(([status, count]) => `${count} ${status}`).join(', ');
 }
 
-export function brief(value: unknown, bytes: number): string {
+export function truncateJson(value: unknown, bytes: number): string {
   if (isRecord(value) && value.$truncated === true)
-    return `${inline(String(value.preview), bytes)} (${formatBytes(Number(value.bytes))} in all)`.trim();
-  return clip(JSON.stringify(value ?? null), bytes);
+    return `${truncateLine(String(value.preview), bytes)} (${formatBytes(Number(value.bytes))} in all)`.trim();
+  return truncate(JSON.stringify(value ?? null), bytes);
 }
 
 /** As many rows as fit, and then a line that says how many did not and where they are. */
-export function fitting(rows: readonly string[], bytes: number, rest: (shown: number) => string): string[] {
+export function truncateRows(rows: readonly string[], bytes: number, rest: (shown: number) => string): string[] {
   let used = 0;
   const over = rows.findIndex((row) => (used += textBytes(row) + 1) > bytes);
   return over === -1 ? [...rows] : [...rows.slice(0, over), `… ${rows.length - over} more. ${rest(over)}`];

@@ -1,6 +1,6 @@
 /** A project, as the list of all projects shows it. */
 import { z } from 'zod';
-import { inline } from '../../core/text.js';
+import { truncateLine } from '../../core/text.js';
 import { iso } from '../../core/time.js';
 import type { ProjectSummary } from '../operations/projects.js';
 import * as schemas from './schemas.js';
@@ -30,5 +30,5 @@ export function showProject({ projectId, jobs, activeJobs, lastStartedAt, assets
 export function projectText({ project_id: id, jobs, active_jobs: active, ...rest }: ShownProject): string {
   const assets =
     rest.assets === null ? 'assets not read' : `${rest.failed_assets ?? 0} of ${rest.assets} assets failed`;
-  return `  ${inline(id)}: ${jobs} job(s), ${active} active · ${assets} · last started ${rest.last_started_at}`;
+  return `  ${truncateLine(id)}: ${jobs} job(s), ${active} active · ${assets} · last started ${rest.last_started_at}`;
 }

@@ -1,13 +1,13 @@
 import { z } from 'zod';
-import { inline } from '../../core/text.js';
+import { truncateLine } from '../../core/text.js';
 import { syncMarkOf } from '../operations/schedules/ownership.js';
 import type { Schedule } from '../temporal/schedules.js';
 import type { DeepReadonly } from './deep-readonly.js';
 import { lines } from './outline.js';
 import * as schemas from './schemas.js';
-import { shrinkValues } from './values.js';
+import { truncatePayloads } from './values.js';
 
-const MOST_RUNS = 5;
+const MAX_RUNS = 5;
 
 export const schedule = z.object({
   scheduleId: z.string(),
@@ -45,7 +45,7 @@ export function showSchedule(found: Schedule): ShownSchedule {
   return {
     scheduleId,
     workflowIdentifier: found.name,
-    input: shrinkValues(found.input, 500),
+    input: truncatePayloads(found.input, 500),
     cron,
     dayAndWeekday: found.dayAndWeekday,
     every: everyMs === null ? null : intervalText(everyMs),
@@ -55,8 +55,8 @@ export function showSchedule(found: Schedule): ShownSchedule {
     paused,
     note,
     skipped: found.skipped,
-    nextRuns: found.nextRuns.slice(0, MOST_RUNS),
-    recentRuns: found.recentRuns.slice(0, MOST_RUNS),
+    nextRuns: found.nextRuns.slice(0, MAX_RUNS),
+    recentRuns: found.recentRuns.slice(0, MAX_RUNS),
   };
 }
 
@@ -75,14 +75,14 @@ export function scheduleText({
   nextRuns,
   recentRuns,
 }: ShownSchedule): string {
-  const timing = every === null ? `${inline(cron ?? 'on a calendar')} (${timezone})` : `every ${every}`;
+  const timing = every === null ? `${truncateLine(cron ?? 'on a calendar')} (${timezone})` : `every ${every}`;
   return lines(
-    `${inline(scheduleId)}: ${inline(workflowIdentifier)} ${timing} · overlap ${overlap} · ${paused ? 'paused' : `next ${nextRuns[0] ?? 'never'}`}`,
+    `${truncateLine(scheduleId)}: ${truncateLine(workflowIdentifier)} ${timing} · overlap ${overlap} · ${paused ? 'paused' : `next ${nextRuns[0] ?? 'never'}`}`,
     dayAndWeekday !== undefined &&
       `  ${dayAndWeekday === 'both' ? 'both the day and' : 'either the day or'} the weekday must match`,
     declared && "  from on.schedule in its flow's file",
-    paused && note !== null && `  note: ${inline(note)}`,
+    paused && note !== null && `  note: ${truncateLine(note)}`,
     skipped > 0 && `  skipped ${skipped} time(s) behind an open run`,
-    recentRuns[0] && `  latest run: ${inline(recentRuns[0].executionId, 1000)}`,
+    recentRuns[0] && `  latest run: ${truncateLine(recentRuns[0].executionId, 1000)}`,
   );
 }

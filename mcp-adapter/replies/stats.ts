@@ -1,11 +1,11 @@
 /** The reply of workflow_stats, and its wording. */
 import { z } from 'zod';
 import { formatDuration } from '../../core/duration.js';
-import { inline } from '../../core/text.js';
+import { truncateLine } from '../../core/text.js';
 import { ESTIMATES } from '../operations/stats/index.js';
 import { METRICS } from '../trail/stats/changes.js';
 import type { DeepReadonly } from './deep-readonly.js';
-import { fitting, lines, sentences, usageText } from './outline.js';
+import { truncateRows, lines, sentences, usageText } from './outline.js';
 import * as schemas from './schemas.js';
 
 const { maybeNumber, maybeText } = schemas;
@@ -96,9 +96,9 @@ function changeText({
 }: ShownChange): string {
   const level = metric === 'failureRate' ? percent : formatDuration;
   return [
-    `${inline(name, 100)}${stepName === null ? '' : `, step ${inline(stepName, 100)}`}: `,
+    `${truncateLine(name, 100)}${stepName === null ? '' : `, step ${truncateLine(stepName, 100)}`}: `,
     `${METRIC_NAMES[metric]} ${level(before)} → ${level(now)} since ${since}`,
-    build === null ? '' : `, with the build ${inline(build, 120)}`,
+    build === null ? '' : `, with the build ${truncateLine(build, 120)}`,
     worseSince ? ` (it had been worse since ${worseSince})` : '',
   ].join('');
 }
@@ -112,7 +112,7 @@ function workflowText(
   const sampled = estimated.filter((figure) => figure !== 'tokenUsage' || tokenUsage !== null);
   const rates = buckets.map(({ failureRate }) => (failureRate === null ? '-' : percent(failureRate)));
   return lines(
-    `${inline(name, 100)}: ${counted.join(', ')}${p50Ms === null ? '' : ` · p50 ${duration(p50Ms)} · p95 ${duration(p95Ms)}`}`,
+    `${truncateLine(name, 100)}: ${counted.join(', ')}${p50Ms === null ? '' : ` · p50 ${duration(p50Ms)} · p95 ${duration(p95Ms)}`}`,
     tokens && `  ${tokens}`,
     sampled.length > 0 && `  From a sample: ${sampled.join(', ')}.`,
     withBuckets
@@ -126,7 +126,7 @@ function workflowText(
 
 function stepText({ name, calls, failures, open, p50Ms, p95Ms, queuedP95Ms }: StatsReply['steps'][number]): string {
   return [
-    `  ${inline(name, 100)}: ${calls} call(s)`,
+    `  ${truncateLine(name, 100)}: ${calls} call(s)`,
     failures > 0 && `${failures} failed`,
     open > 0 && `${open} open`,
     p50Ms !== null && `p50 ${duration(p50Ms)} · p95 ${duration(p95Ms)}`,
@@ -159,7 +159,7 @@ export function statsText({
   notices,
 }: StatsReply): string {
   const section = (title: string, rows: readonly string[], bytes: number, field: string): string[] =>
-    rows.length === 0 ? [] : [title, ...fitting(rows, bytes, () => `They are in ${field}.`)];
+    rows.length === 0 ? [] : [title, ...truncateRows(rows, bytes, () => `They are in ${field}.`)];
   const indented = (each: ShownChange): string => `  ${changeText(each)}`;
   const read = `${sampled.histories} of ${sampled.runs} histories`;
   return lines(
@@ -168,7 +168,7 @@ export function statsText({
     section('Worse:', changes.map(indented), 2000, 'changes'),
     section('Better:', improvements.map(indented), 1500, 'improvements'),
     notices,
-    fitting(
+    truncateRows(
       workflows.map((each) => workflowText(each, workflows.length === 1)),
       3200,
       () => 'They are in workflows.',

@@ -1,7 +1,7 @@
 /** An execution's status, as several tools give it. */
 import { z } from 'zod';
 import { formatDuration } from '../../core/duration.js';
-import { inline } from '../../core/text.js';
+import { truncateLine } from '../../core/text.js';
 import { iso } from '../../core/time.js';
 import { runConsoleUrl, webUrl } from '../../core/web-url.js';
 import type { Endpoint } from '../../project/temporal/target.js';
@@ -11,10 +11,10 @@ import { failedUndos } from '../trail/diagnosis/undo-rules.js';
 import type { Execution } from '../trail/execution.js';
 import { bytesOf } from '../trail/value.js';
 import type { DeepReadonly } from './deep-readonly.js';
-import { brief, lines, sentences } from './outline.js';
+import { truncateJson, lines, sentences } from './outline.js';
 import * as schemas from './schemas.js';
 import { showError, shownErrorLine, type ShownError } from './steps.js';
-import { shrinkValues } from './values.js';
+import { truncatePayloads } from './values.js';
 
 const RESULT_BYTES = 16_000;
 
@@ -48,7 +48,7 @@ export function outcomeOf(execution: Execution): { result: unknown; error: Shown
   const isCut = bytesOf(close?.result) > RESULT_BYTES || close?.result?.some(({ isOffloaded }) => isOffloaded);
   const hasFailedUndo = execution.source.hasFailedUndo === true || failedUndos(execution).length > 0;
   return {
-    result: shrinkValues(close?.result, RESULT_BYTES),
+    result: truncatePayloads(close?.result, RESULT_BYTES),
     error: failure ? showError(failure) : null,
     notices: [
       ...(isCut ? ['The result is cut. workflow_execution_get_step with no ordinal gives all of it.'] : []),
@@ -68,7 +68,7 @@ export function webUrlOf({ uiUrl, namespace }: Links, { id, run }: Execution): s
 export function statusOf(endpoint: Links, execution: Execution, more: readonly string[] = []): StatusReply {
   const { close, run, startedAt } = execution;
   const outcome = outcomeOf(execution);
-  const ofItsStart = [retryNotice(execution), debounceNotice(run)].filter((notice) => notice !== undefined);
+  const startNotices = [retryNotice(execution), debounceNotice(run)].filter((notice) => notice !== undefined);
   return {
     workflow_name: execution.name,
     execution_id: execution.id,
@@ -79,7 +79,7 @@ export function statusOf(endpoint: Links, execution: Execution, more: readonly s
     status: execution.status,
     pending: execution.isPending,
     ...outcome,
-    notices: [...outcome.notices, ...ofItsStart, ...more],
+    notices: [...outcome.notices, ...startNotices, ...more],
     start_time: iso(startedAt),
     end_time: iso(close?.time),
     total_duration_ms: close ? Math.max(0, close.time - startedAt) : null,
@@ -101,8 +101,8 @@ export function statusText(reply: StatusReply): string {
   const { workflow_name: name, execution_id: id, status, error, total_duration_ms: ms } = reply;
   return lines(
     `${name} [${id}] — ${status}.`,
-    error && `Error: ${inline(shownErrorLine(error), 2000)} workflow_diagnose tells more.`,
-    status === 'COMPLETED' && `Result: ${brief(reply.result, 6000)}`,
+    error && `Error: ${truncateLine(shownErrorLine(error), 2000)} workflow_diagnose tells more.`,
+    status === 'COMPLETED' && `Result: ${truncateJson(reply.result, 6000)}`,
     reply.pending && PENDING_TEXT,
     `Started ${reply.start_time}${ms === null ? `. ${WAIT_TEXT}` : `, took ${formatDuration(ms)}.`}`,
     reply.next_run_id !== null && `The next run is ${reply.next_run_id}.`,

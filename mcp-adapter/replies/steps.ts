@@ -1,8 +1,8 @@
 /** Steps as replies show them, within a budget of bytes. */
-import { clip, isRecord, jsonBytes } from '../../core/json.js';
+import { truncate, isRecord, jsonBytes } from '../../core/json.js';
 import type { SubstepKind } from '../../core/label.js';
 import { asRecord, asRecords, asText } from '../../core/loose.js';
-import { inline } from '../../core/text.js';
+import { truncateLine } from '../../core/text.js';
 import { iso } from '../../core/time.js';
 import type { TokenUsage } from '../../core/usage.js';
 import { errorLine, fullMessage, type Cause } from '../trail/error-line.js';
@@ -22,7 +22,7 @@ import { bytesOf } from '../trail/value.js';
 import { showStepValues } from './values.js';
 
 const TARGET_BYTES = 40_000;
-const MOST_BYTES = 4_000_000;
+const MAX_BYTES = 4_000_000;
 /** Errors are cut last, and never to less than this. */
 const ERROR_FLOOR = 300;
 const HEARTBEAT_BYTES = 4000;
@@ -33,16 +33,18 @@ export type ShownError = Omit<ErrorInfo, 'stack'>;
 export function showError(failure: Failure, limit = 2000): ShownError {
   const { message, type, causes } = errorOf(failure);
   return {
-    message: clip(message, limit),
-    type: clip(type, 200),
-    causes: causes.slice(-5).map((cause) => ({ message: clip(cause.message, limit / 4), type: clip(cause.type, 200) })),
+    message: truncate(message, limit),
+    type: truncate(type, 200),
+    causes: causes
+      .slice(-5)
+      .map((cause) => ({ message: truncate(cause.message, limit / 4), type: truncate(cause.type, 200) })),
   };
 }
 
 /** A row has no room for causes, so its message has what they add. */
 export function showErrorInRow(failure: Failure): ShownError {
   const { causes, ...root } = errorOf(failure);
-  return { message: clip(fullMessage(root, causes), 300), type: clip(root.type, 200), causes: [] };
+  return { message: truncate(fullMessage(root, causes), 300), type: truncate(root.type, 200), causes: [] };
 }
 
 /** In one line. The root cause is cut shorter among the causes than in `message`. */
@@ -155,7 +157,7 @@ function showStep(step: Step, page: SubstepPage, limit: number): ShownStep {
     ...(ending && {
       childEnding: {
         status: ending.status,
-        message: ending.failure ? clip(errorText(ending.failure), ERROR_FLOOR) : null,
+        message: ending.failure ? truncate(errorText(ending.failure), ERROR_FLOOR) : null,
       },
     }),
     ...(pending && { openAttempt: showAttempt(pending, limit, step) }),
@@ -197,7 +199,7 @@ export function showSteps(steps: readonly Step[], page: SubstepPage): ShownStep[
   for (const step of steps) {
     const next = showStep(step, page, limit);
     bytes += jsonBytes(next) + 1;
-    if (bytes > MOST_BYTES && shown.length > 0) break;
+    if (bytes > MAX_BYTES && shown.length > 0) break;
     shown.push(next);
   }
   return shown;
@@ -228,12 +230,12 @@ export function undoneText({ undone }: Pick<ShownStep, 'undone'>): string | unde
 export function childEndingText({ childEnding }: Pick<ShownStep, 'childEnding'>): string | undefined {
   return (
     childEnding &&
-    `its child ended as ${childEnding.status}${childEnding.message === null ? '' : `: ${inline(childEnding.message, 300)}`}`
+    `its child ended as ${childEnding.status}${childEnding.message === null ? '' : `: ${truncateLine(childEnding.message, 300)}`}`
   );
 }
 
 /** A lone substep that is the step's own call says nothing more than the step. */
-export function tellingSubsteps({ substeps, totalSubsteps }: ShownStep): readonly ShownSubstep[] {
+export function substepsToList({ substeps, totalSubsteps }: ShownStep): readonly ShownSubstep[] {
   return totalSubsteps === 1 && substeps[0]?.kind === 'tool' ? [] : substeps;
 }
 

@@ -4,10 +4,10 @@ import type { StopPlan } from '../operations/stop-plan.js';
 import { stepList } from '../trail/words.js';
 import type { DeepReadonly } from './deep-readonly.js';
 import { sentences } from './outline.js';
-import { MOST_LISTED, plannedSteps } from './rework.js';
+import { MAX_LISTED, plannedSteps } from './rework.js';
 
 export const stopPlan = z.object({
-  interrupted: plannedSteps.describe(`The first ${MOST_LISTED} open steps, those of children too.`),
+  interrupted: plannedSteps.describe(`The first ${MAX_LISTED} open steps, those of children too.`),
   interruptedCount: z.number(),
   undone: plannedSteps.describe('The finished steps whose undo runs.'),
   undoneCount: z.number(),
@@ -20,11 +20,11 @@ type ShownStopPlan = DeepReadonly<z.output<typeof stopPlan>>;
 
 export function showStopPlan({ interrupted, undone, standing, isCancelRequested }: StopPlan): ShownStopPlan {
   return {
-    interrupted: interrupted.slice(0, MOST_LISTED),
+    interrupted: interrupted.slice(0, MAX_LISTED),
     interruptedCount: interrupted.length,
-    undone: undone.slice(0, MOST_LISTED),
+    undone: undone.slice(0, MAX_LISTED),
     undoneCount: undone.length,
-    standing: standing.slice(0, MOST_LISTED),
+    standing: standing.slice(0, MAX_LISTED),
     standingCount: standing.length,
     isCancelRequested,
   };

@@ -2,7 +2,7 @@
 import { iso } from '../../core/time.js';
 
 const MINUTE_MS = 60_000;
-const MOST_BUCKETS = 24;
+const MAX_BUCKETS = 24;
 /** Each is a multiple of the one before, so two trends can be added exactly. Beyond the last, widths double. */
 const BUCKET_MINUTES = [1, 5, 15, 30, 60, 120, 360, 720, 1440];
 
@@ -27,11 +27,11 @@ function inBuckets(points: readonly Point[], now: number, leastBucketMs: number)
   const earliest = points.reduce((first, { at, count }) => (count > 0 ? Math.min(first, at) : first), now);
   let bucketMs = leastBucketMs;
   const indexOf = (at: number): number =>
-    MOST_BUCKETS - 1 - (Math.floor(now / bucketMs) - Math.floor(Math.min(at, now) / bucketMs));
+    MAX_BUCKETS - 1 - (Math.floor(now / bucketMs) - Math.floor(Math.min(at, now) / bucketMs));
   while (indexOf(earliest) < 0) bucketMs = widerThan(bucketMs);
-  const counts = Array<number>(MOST_BUCKETS).fill(0);
+  const counts = Array<number>(MAX_BUCKETS).fill(0);
   for (const { at, count } of points) if (count > 0) counts[indexOf(at)] = (counts[indexOf(at)] ?? 0) + count;
-  return { from: iso((Math.floor(now / bucketMs) - MOST_BUCKETS + 1) * bucketMs), bucketMs, counts };
+  return { from: iso((Math.floor(now / bucketMs) - MAX_BUCKETS + 1) * bucketMs), bucketMs, counts };
 }
 
 export function trendOf(times: readonly number[], now: number): Trend {

@@ -1,13 +1,13 @@
-import { clip } from '../../core/json.js';
+import { truncate } from '../../core/json.js';
 import { hideCredentials } from '../trail/hide-credentials.js';
 import type { KnownCredentials } from '../trail/known-credentials.js';
-import { bytesOf, readValues, truncated, type PayloadValue } from '../trail/value.js';
+import { bytesOf, readValues, truncatedStub, type PayloadValue } from '../trail/value.js';
 
 /** What a cut value costs beside its preview. */
 const STUB_BYTES = 48;
 
 /** Like `readValues`, but a value of more than `limit` bytes becomes `{$truncated, bytes, preview}`. */
-export function shrinkValues(values: readonly PayloadValue[] | undefined, limit: number): unknown {
+export function truncatePayloads(values: readonly PayloadValue[] | undefined, limit: number): unknown {
   const bytes = bytesOf(values);
   if (!values || bytes <= Math.max(limit, STUB_BYTES)) return readValues(values);
   // Each of these reads as a short `{$encoded, bytes}`.
@@ -20,7 +20,7 @@ export function shrinkValues(values: readonly PayloadValue[] | undefined, limit:
           .slice(0, 20)
           .map((value) => value.preview(room))
           .join(',');
-  return truncated(bytes, previews === '' ? '' : clip(values.length > 1 ? `[${previews}]` : previews, room));
+  return truncatedStub(bytes, previews === '' ? '' : truncate(values.length > 1 ? `[${previews}]` : previews, room));
 }
 
 /** What a step was given or gave, as it is shown: shrunk, and with its credentials hidden. */
@@ -29,5 +29,5 @@ export function showStepValues(
   limit: number,
   credentials: KnownCredentials | undefined,
 ): unknown {
-  return hideCredentials(shrinkValues(values, limit), credentials);
+  return hideCredentials(truncatePayloads(values, limit), credentials);
 }

@@ -1,7 +1,7 @@
 /** The approvals and signals that an execution waits for, and the decisions that were made. */
 import { z } from 'zod';
 import { fieldsToFill } from '../../core/approval.js';
-import { clip, jsonBytes } from '../../core/json.js';
+import { truncate, jsonBytes } from '../../core/json.js';
 import { questionIdOf } from '../../core/question-id.js';
 import { iso } from '../../core/time.js';
 import { decisionsAt } from '../trail/decisions.js';
@@ -11,7 +11,7 @@ import type { DeepReadonly } from './deep-readonly.js';
 import type { Permissions } from './next-actions.js';
 import * as schemas from './schemas.js';
 
-export const MOST_WAITS = 10;
+export const MAX_WAITS = 10;
 
 export const wait = z.object({
   executionId: z.string(),
@@ -56,7 +56,7 @@ function showWait(
     };
   }
   const whole = step.credentials?.hideIn(each.message) ?? each.message;
-  const message = clip(whole, messageBytes);
+  const message = truncate(whole, messageBytes);
   return {
     ...place,
     deadline,
@@ -79,7 +79,7 @@ export function waitsOf(
   approver?: string,
   messageBytes = STATUS_MESSAGE_BYTES,
 ): ShownWait[] {
-  return waits.slice(0, MOST_WAITS).map((each) => showWait(id, each, messageBytes, approver));
+  return waits.slice(0, MAX_WAITS).map((each) => showWait(id, each, messageBytes, approver));
 }
 
 const PAGE_BYTES = 1_000_000;
@@ -107,11 +107,11 @@ export const decision = z.object({
   values: z.record(z.string(), z.unknown()).nullable(),
 });
 
-const MOST_DECISIONS = 10;
+const MAX_DECISIONS = 10;
 
 export function showDecisions(execution: Execution, path: string): DeepReadonly<z.output<typeof decision>>[] {
   return decisionsAt(execution, path)
-    .slice(-MOST_DECISIONS)
+    .slice(-MAX_DECISIONS)
     .map(({ questionId, approved, by, at, comment, values }) => ({
       questionId,
       approved,

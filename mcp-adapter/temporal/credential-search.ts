@@ -10,7 +10,7 @@ import { mapLimited } from '../../core/map-limited.js';
 import { finishesBefore, withTimeLimit } from '../async.js';
 import { previousRunId, type Execution } from '../trail/execution.js';
 import {
-  childrenThatMayReturnOne,
+  childrenThatMayReturnCredentials,
   credentialsInPayloads,
   credentialsInRun,
   payloadsOf,
@@ -114,7 +114,7 @@ export class CredentialSearch {
     // A cron's run shows the failure of the one before, though that is no part of its chain.
     const runId = first.start?.previousFailure ? first.start.previousRunId : previousRunId(first);
     const offloaded = runs.flatMap(offloadedIn);
-    const children = runs.flatMap(childrenThatMayReturnOne);
+    const children = runs.flatMap(childrenThatMayReturnCredentials);
     if (runId === undefined && offloaded.length + children.length === 0) return;
     const { mayCopy, yamlFlows } = await this.#copyingOf(run, search);
     if (!mayCopy)
@@ -174,7 +174,7 @@ export class CredentialSearch {
     const searched = {
       credentials: [...new Set([...credentialsInRun(run), ...credentials])],
       previousRunId: previousRunId(run),
-      children: childrenThatMayReturnOne(run),
+      children: childrenThatMayReturnCredentials(run),
     };
     if (isWhole && !this.histories.isIncomplete(executionId, runId)) this.#closedRuns.set(runId, searched);
     return searched;

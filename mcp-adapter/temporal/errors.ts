@@ -1,9 +1,9 @@
 import { status as GrpcStatus } from '@grpc/grpc-js';
 import { JobsNotSetUpError, OutageError, SteptrailError } from '../../core/errors.js';
-import { clip, isRecord, messageOf } from '../../core/json.js';
+import { truncate, isRecord, messageOf } from '../../core/json.js';
 import {
   LABELS_ATTRIBUTE,
-  lackingLabelsMessage,
+  missingLabelsAttributeMessage,
   PROJECT_ATTRIBUTE,
   registerCommand,
   STYLE_ATTRIBUTE,
@@ -104,7 +104,7 @@ export function unknownOutcome(
   if (!status || !UNANSWERED.includes(status.code)) return undefined;
   const why =
     fullDiskOf(endpoint) ??
-    `Temporal at ${endpoint.connection.address} cannot be reached, or did not answer in time (${clip(status.details, 200)})`;
+    `Temporal at ${endpoint.connection.address} cannot be reached, or did not answer in time (${truncate(status.details, 200)})`;
   return new SteptrailError(
     'UNAVAILABLE',
     `${why}. ${subject} may or may not have been ${change}: once Temporal answers, check that before you call again.`,
@@ -126,7 +126,7 @@ export function translate(error: unknown, endpoint: Endpoint, subject: string): 
   const status = statusOf(error);
   if (!status) return error;
   const { namespace } = endpoint;
-  const details = clip(status.details.replace(/\.\s*$/, ''), 500);
+  const details = truncate(status.details.replace(/\.\s*$/, ''), 500);
   const make = (code: SteptrailError['code'], message: string): SteptrailError =>
     new SteptrailError(code, message, { cause: error });
   switch (status.code) {
@@ -156,7 +156,7 @@ export function translate(error: unknown, endpoint: Endpoint, subject: string): 
         );
       }
       if (details.includes(LABELS_ATTRIBUTE) && UNKNOWN_ATTRIBUTE.test(details))
-        return make('UNAVAILABLE', lackingLabelsMessage(namespace));
+        return make('UNAVAILABLE', missingLabelsAttributeMessage(namespace));
       return make(
         /exceeds (size )?limit/i.test(details) ? 'TOO_LARGE' : 'INVALID_INPUT',
         `Temporal refused the call: ${details}. Correct it, and try again.`,

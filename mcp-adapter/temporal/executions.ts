@@ -4,7 +4,7 @@ import { asInteger, asRecord } from '../../core/loose.js';
 import type { Started } from '../trail/events.js';
 import { closingFailure, Execution, previousRunId } from '../trail/execution.js';
 import type { Failure } from '../trail/failure.js';
-import { RunFolder } from '../trail/run-folder.js';
+import { RunHistoryBuilder } from '../trail/run-history-builder.js';
 import type { Operation, RunHistory } from '../trail/run-history.js';
 import { pollForClose } from './close-poll.js';
 import { CredentialSearch } from './credential-search.js';
@@ -130,7 +130,7 @@ export class Executions {
     if (!last?.workflowExecutionCompletedEventAttributes) return undefined;
     const ends = [asRecord(history?.events?.[0]), last];
     const { parsed: events } = await this.decoder.decode((read) => ends.map((raw) => parseEvent(raw, read)));
-    const folder = new RunFolder(runId);
+    const folder = new RunHistoryBuilder(runId);
     for (const event of events) folder.add(event);
     const run = folder.history;
     return run.close?.nextRunId === undefined ? new Execution({ executionId, run }) : undefined;

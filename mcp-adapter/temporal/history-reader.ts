@@ -4,7 +4,7 @@ import { MODEL_ACTIVITY } from '../../core/names.js';
 import { finishesBefore, withTimeLimit } from '../async.js';
 import type { RunEvent } from '../trail/events.js';
 import { labelCarrierOf } from '../trail/local-marker.js';
-import { RunFolder } from '../trail/run-folder.js';
+import { RunHistoryBuilder } from '../trail/run-history-builder.js';
 import type { RunHistory } from '../trail/run-history.js';
 import type { PayloadValue } from '../trail/value.js';
 import { pollForClose } from './close-poll.js';
@@ -37,7 +37,7 @@ function isStored({
 
 /** One run's history, read as far as anyone has needed it. All who want more share one request. */
 export class HistoryReader {
-  readonly #folder: RunFolder;
+  readonly #folder: RunHistoryBuilder;
   bytes = 0;
   users = 0;
   isIncomplete = false;
@@ -59,7 +59,7 @@ export class HistoryReader {
     private readonly workflowId: string,
     private readonly runId: string,
   ) {
-    this.#folder = new RunFolder(runId);
+    this.#folder = new RunHistoryBuilder(runId);
   }
 
   get run(): RunHistory {

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { DebounceTerms, Start } from '../../core/debounce.js';
+import type { DebounceSettings, Start } from '../../core/debounce.js';
 import { SteptrailError } from '../../core/errors.js';
 import { assertIdFits, assertQueueFits } from '../../core/ids.js';
 import { jsonBytes, ownValue } from '../../core/json.js';
@@ -108,7 +108,7 @@ export class Launcher {
    *
    * @param repeatKey What a repeat of this request would come with.
    */
-  async debounce(launch: Launch, terms: DebounceTerms, repeatKey?: string): Promise<Joined> {
+  async debounce(launch: Launch, terms: DebounceSettings, repeatKey?: string): Promise<Joined> {
     const { executionId, type, taskQueue } = launch;
     const contents = this.#contentsOf(launch);
     await this.gateway.readClock();
@@ -123,7 +123,7 @@ export class Launcher {
   /** Whether a start with this key has been debounced before. */
   wasDebounced(
     { type, taskQueue }: Omit<Launch, 'executionId'>,
-    terms: DebounceTerms,
+    terms: DebounceSettings,
     repeatKey: string,
   ): Promise<boolean> {
     const key = new DebounceKey(this.clients.offloading, taskQueue, type, terms);

@@ -3,7 +3,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { WorkflowHandle } from '@temporalio/client';
 import { InternalWorkflowSignalOptionsSymbol } from '@temporalio/client/internal';
 import { hasCode, OutageError, SteptrailError } from '../../core/errors.js';
-import { clip, isRecord, messageOf } from '../../core/json.js';
+import { truncate, isRecord, messageOf } from '../../core/json.js';
 import { asRecord, asRecords, asText } from '../../core/loose.js';
 import { isReservedName } from '../../core/names.js';
 import { SLOT_STANDING, type Claimant, type SlotStanding } from '../../core/slots.js';
@@ -227,7 +227,7 @@ export class Messages {
       if (PAYLOAD_UNAVAILABLE.test(messageOf(error)) && !(error instanceof SteptrailError) && !isRefusal(error))
         throw new SteptrailError(
           'INVALID_INPUT',
-          `The worker answered the ${kind} with a result or a failure that cannot be decoded here: ${clip(messageOf(error), 200)}.${kind === 'update' ? ' The update may have been applied.' : ''} ${CODEC_ADVICE}`,
+          `The worker answered the ${kind} with a result or a failure that cannot be decoded here: ${truncate(messageOf(error), 200)}.${kind === 'update' ? ' The update may have been applied.' : ''} ${CODEC_ADVICE}`,
           { cause: error },
         );
       if (!isRecord(error) || !isRefusal(error)) throw error;
@@ -235,7 +235,7 @@ export class Messages {
       const message = messageOf(error.cause);
       const why = ENCODED_FAILURE.test(message)
         ? `its worker encrypts its failures. ${CODEC_ADVICE}`
-        : clip(message, 1000);
+        : truncate(message, 1000);
       throw new SteptrailError(code, `The workflow refused the update: ${why}`, {
         cause: error,
       });

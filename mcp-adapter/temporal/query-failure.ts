@@ -6,7 +6,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { InterceptingCall, type Interceptor, type Metadata } from '@grpc/grpc-js';
 import proto from '@temporalio/proto';
 import { SteptrailError } from '../../core/errors.js';
-import { clip, messageOf } from '../../core/json.js';
+import { truncate, messageOf } from '../../core/json.js';
 import { errorText, isEncrypted } from '../trail/failure.js';
 import type { PayloadDecoder } from './decode.js';
 import { parseFailure } from './parse/failure.js';
@@ -54,7 +54,7 @@ async function whyItFailed(decoder: PayloadDecoder, raw: unknown): Promise<strin
     return "The query failed, and its error is not known: the worker encodes its failures, and its SDK sent only the placeholder, as TypeScript's and Python's do for a query's handler. No key would help. Check the query's name and input, or have the handler return its error.";
   return isEncrypted(failure)
     ? `The query failed in the worker, which encrypts its failures. ${CODEC_ADVICE}`
-    : `The query failed in the worker: ${clip(errorText(failure), 1000)}`;
+    : `The query failed in the worker: ${truncate(errorText(failure), 1000)}`;
 }
 
 /** Makes a query. If its failure is encoded, the error has that decoded, or says why it cannot. */

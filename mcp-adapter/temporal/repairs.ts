@@ -2,7 +2,7 @@ import type { WorkflowService } from '@temporalio/client';
 import proto from '@temporalio/proto';
 import { hasCode, SteptrailError } from '../../core/errors.js';
 import { ID_BYTES } from '../../core/ids.js';
-import { clip } from '../../core/json.js';
+import { truncate } from '../../core/json.js';
 import type { Label } from '../../core/label.js';
 import { valueLimit } from '../../core/limits.js';
 import { RETRY_NOW_SIGNAL } from '../../core/names.js';
@@ -25,7 +25,7 @@ export interface Signature {
 
 /** The calls that pause and unpause hold a reason to the length of an id. */
 function withShortReason({ identity, reason }: Signature): Signature {
-  return { identity, reason: clip(reason, ID_BYTES) };
+  return { identity, reason: truncate(reason, ID_BYTES) };
 }
 
 /** The server's calls that change an open run in place. */

@@ -2,7 +2,7 @@ import { ScheduleClient, type Client, type ScheduleOverlapPolicy } from '@tempor
 import type proto from '@temporalio/proto';
 import { hasCode, SteptrailError, unlessNotFound } from '../../core/errors.js';
 import { assertIdFits, assertQueueFits, assertScheduleIdFits } from '../../core/ids.js';
-import { clip } from '../../core/json.js';
+import { truncate } from '../../core/json.js';
 import { asInteger, asText } from '../../core/loose.js';
 import { mapLimited } from '../../core/map-limited.js';
 import { MEMO_KEY, type RunMemo } from '../../core/names.js';
@@ -216,7 +216,7 @@ export class Schedules {
       if (!(error instanceof TypeError)) throw error;
       throw new SteptrailError(
         'INVALID_INPUT',
-        `Temporal refused the timing: ${clip(error.message, 300)}. A cron is like "0 9 * * MON-FRI", and a timezone like Europe/Paris.`,
+        `Temporal refused the timing: ${truncate(error.message, 300)}. A cron is like "0 9 * * MON-FRI", and a timezone like Europe/Paris.`,
       );
     });
   }

@@ -1,16 +1,16 @@
 /** How a message names what a call was about. */
-import { clip } from '../../core/json.js';
+import { truncate } from '../../core/json.js';
 import { DEBOUNCE_WORKFLOW } from '../../core/debounce.js';
 import { SteptrailError } from '../../core/errors.js';
 import { FIRING_WORKFLOW, LOCK_WORKFLOW, RECEIPT_WORKFLOW } from '../../core/names.js';
 import { KEEPER_WORKFLOW } from '../../core/slots.js';
 
 export function theExecution(executionId: string): string {
-  return `The execution "${clip(executionId, 200)}"`;
+  return `The execution "${truncate(executionId, 200)}"`;
 }
 
 export function theSchedule(scheduleId: string): string {
-  return `The schedule "${clip(scheduleId, 200)}"`;
+  return `The schedule "${truncate(scheduleId, 200)}"`;
 }
 
 /** The types of Steptrail's own workflows. Each one's id is its type, a slash and a hash. */
@@ -29,5 +29,5 @@ export function assertNotInternal(executionId: string): void {
 /** A child's id, and that of a schedule's run, begins with the id that the caller chose. No tool could read such a run. */
 export function assertMayBeChosen(id: string): void {
   if (isInternal(`${id}/`))
-    throw new SteptrailError('FORBIDDEN', `The id "${clip(id, 200)}" is Steptrail's own. Choose another.`);
+    throw new SteptrailError('FORBIDDEN', `The id "${truncate(id, 200)}" is Steptrail's own. Choose another.`);
 }

@@ -22,7 +22,7 @@ export const awaitJobs = defineTool({
     const began = Date.now();
     const labels = argument.jobLabelsOf(projectId, styleId);
     const temporal = await adapter.temporal();
-    const ms = argument.leftOf(argument.waitMs(seconds), began);
+    const ms = argument.remainingWaitMs(argument.waitMs(seconds), began);
     const { done, ...jobs } = await waiting(ms, () => waitForJobs(temporal, labels, ms, signal));
     return { done, ...showJobs(jobs) };
   },

@@ -1,19 +1,19 @@
 import { z } from 'zod';
-import { inline } from '../../core/text.js';
+import { truncateLine } from '../../core/text.js';
 import { runConsoleUrl } from '../../core/web-url.js';
 import * as argument from '../catalog/arguments.js';
 import { defineTool } from '../catalog/tool.js';
 import { projectProgress } from '../operations/project-progress.js';
-import { listProjects, MOST_PROJECTS } from '../operations/projects.js';
+import { listProjects, MAX_PROJECTS } from '../operations/projects.js';
 import { job, jobsSummary, jobsText, progress, showJobs } from '../replies/jobs.js';
 import { callText, offersOf } from '../replies/next-actions.js';
-import { fitting, lines, sentences } from '../replies/outline.js';
+import { truncateRows, lines, sentences } from '../replies/outline.js';
 import { project, projectText, showProject } from '../replies/projects.js';
 import * as schemas from '../replies/schemas.js';
 import { webUrlOf } from '../replies/status.js';
 import { NODE_STATES } from '../trail/pipeline.js';
 
-const MOST_STEPS = 200;
+const MAX_STEPS = 200;
 
 function whyNoAction(steps: readonly { readonly state: string }[]): string {
   if (steps.length === 0) return 'The project has no job yet.';
@@ -56,7 +56,7 @@ export const getPipelineProgress = defineTool({
     const temporal = await adapter.temporal();
     if (projectId === undefined) {
       const { projects, isCut } = await listProjects(temporal);
-      const notices = isCut ? [`Only the projects with the latest jobs are listed, ${MOST_PROJECTS} at most.`] : [];
+      const notices = isCut ? [`Only the projects with the latest jobs are listed, ${MAX_PROJECTS} at most.`] : [];
       return { steps: [], jobs: [], next_action: null, projects: projects.map(showProject), notices };
     }
     const { latest, next, ...jobs } = await projectProgress(temporal, projectId);
@@ -71,15 +71,15 @@ export const getPipelineProgress = defineTool({
     const shown = showJobs(jobs);
     const { nextActions, withheld } = offersOf(next ? [next] : [], permissions);
     const cut =
-      steps.length > MOST_STEPS
+      steps.length > MAX_STEPS
         ? [
-            `${steps.length - MOST_STEPS} more steps are left out. workflow_execution_get_steps with a limit pages through a job.`,
+            `${steps.length - MAX_STEPS} more steps are left out. workflow_execution_get_steps with a limit pages through a job.`,
           ]
         : [];
     const partial = latest.filter(({ execution }) => execution.hasUnreadRuns).map(({ execution }) => execution.name);
-    const unread = `The first runs of ${inline(partial.join(', '))} are past retention, or more than one call reads. Counts lack their work, and a step that is unknown, or not listed, may have run there.`;
+    const unread = `The first runs of ${truncateLine(partial.join(', '))} are past retention, or more than one call reads. Counts lack their work, and a step that is unknown, or not listed, may have run there.`;
     return {
-      steps: steps.slice(0, MOST_STEPS),
+      steps: steps.slice(0, MAX_STEPS),
       jobs: shown.jobs,
       next_action: nextActions[0] ?? null,
       notices: [...shown.notices, ...withheld, ...cut, ...(partial.length > 0 ? [unread] : [])],
@@ -94,12 +94,12 @@ export const getPipelineProgress = defineTool({
   text: ({ summary, steps, jobs, projects = [], notices }) =>
     lines(
       summary,
-      fitting(projects.map(projectText), 8000, () => 'They are in projects.'),
+      truncateRows(projects.map(projectText), 8000, () => 'They are in projects.'),
       jobsText(jobs, 3000),
-      fitting(
+      truncateRows(
         steps.map(
           ({ workflow, name, state, progress: { done, total } }) =>
-            `  ${workflow} / ${inline(name, 100)}: ${state}${total === 1 ? '' : ` ${done}/${total}`}`,
+            `  ${workflow} / ${truncateLine(name, 100)}: ${state}${total === 1 ? '' : ` ${done}/${total}`}`,
         ),
         5000,
         () => 'They are in steps.',

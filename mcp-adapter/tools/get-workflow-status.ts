@@ -1,26 +1,26 @@
 import { z } from 'zod';
-import { inline } from '../../core/text.js';
+import { truncateLine } from '../../core/text.js';
 import * as argument from '../catalog/arguments.js';
 import { defineTool } from '../catalog/tool.js';
-import { jobsAndAssets, MOST_OUTPUT_BYTES } from '../operations/job-assets.js';
+import { jobsAndAssets, MAX_OUTPUT_BYTES } from '../operations/job-assets.js';
 import { currentJobs, listCurrentJobs } from '../operations/jobs.js';
 import { remediesOfAssets } from '../operations/projects.js';
 import { job, jobStatus, jobsSummary, jobsText, showJobs } from '../replies/jobs.js';
 import { offersOf } from '../replies/next-actions.js';
-import { brief, fitting, lines, sentences } from '../replies/outline.js';
+import { truncateJson, truncateRows, lines, sentences } from '../replies/outline.js';
 import * as schemas from '../replies/schemas.js';
 import { showStepValues } from '../replies/values.js';
 import { JOB_STATUSES, type Asset } from '../trail/assets.js';
 
 const PAGE = 200;
-const OUTPUT_BYTES = { all: 20_000, least: 120, most: MOST_OUTPUT_BYTES };
+const OUTPUT_BYTES = { all: 20_000, least: 120, most: MAX_OUTPUT_BYTES };
 
 const errorsFirst = <T extends Pick<Asset, 'status'>>(assets: readonly T[]): T[] =>
   assets.toSorted((a, b) => Number(b.status === 'error') - Number(a.status === 'error'));
 
 function assetDetail(message: string | null, output: unknown): string {
-  if (message !== null) return ` — ${inline(message, 400)}`;
-  return output === null ? '' : ` ${brief(output, 100)}`;
+  if (message !== null) return ` — ${truncateLine(message, 400)}`;
+  return output === null ? '' : ` ${truncateJson(output, 100)}`;
 }
 
 export const getWorkflowStatus = defineTool({
@@ -120,7 +120,7 @@ export const getWorkflowStatus = defineTool({
     return lines(
       summary,
       jobsText(jobs, 3500),
-      fitting(rows, 5500, () => 'They are in segment_assets.'),
+      truncateRows(rows, 5500, () => 'They are in segment_assets.'),
       typeof next === 'number' && `Next page: asset_offset ${next}.`,
       notices,
     );

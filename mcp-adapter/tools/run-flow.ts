@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { clip, type JsonObject } from '../../core/json.js';
-import { inline } from '../../core/text.js';
+import { truncate, type JsonObject } from '../../core/json.js';
+import { truncateLine } from '../../core/text.js';
 import { flowToolName } from '../../workflows/language/definition/triggers/tool.js';
 import { defineTool, type Tool, type ToolContext } from '../catalog/tool.js';
 import { assertExact } from '../catalog/values.js';
@@ -42,7 +42,7 @@ function notFinished({ end_time: endTime, execution_id: id, waiting_for_approval
   if (endTime !== null) return false;
   return sentences(
     approval
-      ? `NOT FINISHED: the run waits for a person to approve "${inline(approval.message, 1000)}". What needs that approval has not been done, and may be rejected. Tell the user so, and do not decide for them.`
+      ? `NOT FINISHED: the run waits for a person to approve "${truncateLine(approval.message, 1000)}". What needs that approval has not been done, and may be rejected. Tell the user so, and do not decide for them.`
       : 'NOT FINISHED: the run is still going, and may yet fail.',
     'Do not report the work as done, and do not call this tool again, which would start a second run.',
     `To get the outcome, call workflow_run_wait with executionId "${id}".`,
@@ -54,7 +54,7 @@ export function runFlowTool(name: string, description: string | undefined, flowI
   return defineTool({
     name: flowToolName(name),
     title: `Run ${name}`,
-    description: `${clip(description?.trim() ?? `Runs the workflow ${name}.`, DESCRIPTION_BYTES)}\n\n${HOW_IT_ANSWERS}`,
+    description: `${truncate(description?.trim() ?? `Runs the workflow ${name}.`, DESCRIPTION_BYTES)}\n\n${HOW_IT_ANSWERS}`,
     scope: 'run',
     effect: 'adds',
     auditReply: (reply) => ({ workflowIdentifier: name, executionId: reply.execution_id }),

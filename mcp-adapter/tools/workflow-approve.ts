@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { inline } from '../../core/text.js';
+import { truncateLine } from '../../core/text.js';
 import * as argument from '../catalog/arguments.js';
 import { defineTool, flag } from '../catalog/tool.js';
 import { assertExact } from '../catalog/values.js';
@@ -56,6 +56,6 @@ export const workflowApprove = defineTool({
   },
 
   summary: ({ approved, by, values }) =>
-    `${approved ? 'Approved' : 'Rejected'} by ${by}${values ? `, with ${inline(JSON.stringify(values), 1000)}` : ''}. workflow_run_wait follows the run from here.`,
+    `${approved ? 'Approved' : 'Rejected'} by ${by}${values ? `, with ${truncateLine(JSON.stringify(values), 1000)}` : ''}. workflow_run_wait follows the run from here.`,
   text: ({ summary }) => summary,
 });

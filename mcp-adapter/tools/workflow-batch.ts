@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { SteptrailError } from '../../core/errors.js';
-import { clip } from '../../core/json.js';
-import { inline } from '../../core/text.js';
+import { truncate } from '../../core/json.js';
+import { truncateLine } from '../../core/text.js';
 import * as argument from '../catalog/arguments.js';
 import { defineTool, flag } from '../catalog/tool.js';
 import { runBatch, type BatchOutcome, type BatchRequest } from '../operations/batch/index.js';
@@ -9,9 +9,9 @@ import { codesOf } from '../operations/plan.js';
 import { lines } from '../replies/outline.js';
 import * as schemas from '../replies/schemas.js';
 
-const MOST_IDS = 1000;
+const MAX_IDS = 1000;
 const EXAMPLES_OF_EACH = 5;
-const MOST_STEP_NAMES = 20;
+const MAX_STEP_NAMES = 20;
 const OUTCOMES = ['failed', 'skipped', 'done', 'matched'] as const;
 
 function targetOfCall(
@@ -35,10 +35,10 @@ const stepCounts = z.array(z.object({ stepName: z.string(), executions: z.number
 function countSteps(outcomes: readonly BatchOutcome[], part: 'repeated' | 'retried'): z.output<typeof stepCounts> {
   const counts = new Map<string, number>();
   for (const outcome of outcomes)
-    for (const name of new Set(outcome[part]?.map(({ stepName }) => clip(stepName, 100))))
+    for (const name of new Set(outcome[part]?.map(({ stepName }) => truncate(stepName, 100))))
       counts.set(name, (counts.get(name) ?? 0) + 1);
   const all = [...counts].map(([stepName, executions]) => ({ stepName, executions }));
-  return all.sort((a, b) => b.executions - a.executions).slice(0, MOST_STEP_NAMES);
+  return all.sort((a, b) => b.executions - a.executions).slice(0, MAX_STEP_NAMES);
 }
 
 const member = z.object({
@@ -76,7 +76,7 @@ export const workflowBatch = defineTool({
   input: z.strictObject({
     action: z.enum(['retry', 'retry_now', 'reset', 'cancel', 'terminate']),
     groupId: argument.groupId.optional().describe('From workflow_health.'),
-    executionIds: z.array(argument.name).min(1).max(MOST_IDS).optional().describe('In place of groupId.'),
+    executionIds: z.array(argument.name).min(1).max(MAX_IDS).optional().describe('In place of groupId.'),
     atMost: z.int().min(0).optional().describe('Acts, unless more than this many match.'),
     useLatestDefinition: z.boolean().optional().describe('For retry of YAML runs: use the files as they are now.'),
     asOffered: z
@@ -94,7 +94,7 @@ export const workflowBatch = defineTool({
     failed: z.number(),
     remaining: z.number(),
     hazards: z.record(z.string(), z.number()).describe('By code, how many executions have that hazard.'),
-    repeatedSteps: stepCounts.describe(`In a preview: the ${MOST_STEP_NAMES} commonest finished steps that run again.`),
+    repeatedSteps: stepCounts.describe(`In a preview: the ${MAX_STEP_NAMES} commonest finished steps that run again.`),
     retriedSteps: stepCounts.describe('The same for the failed steps that are tried again.'),
     executions: z.array(member).optional().describe('With listAll.'),
     remainingIds: z.array(z.string()).describe('Of executionIds, those that this call did not reach.'),
@@ -155,7 +155,7 @@ export const workflowBatch = defineTool({
       examples: examples.map((example) => ({
         executionId: example.executionId,
         outcome: example.outcome,
-        reason: example.reason === undefined ? null : clip(example.reason, 500),
+        reason: example.reason === undefined ? null : truncate(example.reason, 500),
       })),
       notices,
     };
@@ -175,7 +175,7 @@ export const workflowBatch = defineTool({
       notices,
       examples.map(
         ({ executionId, outcome, reason }) =>
-          `  ${outcome} ${inline(executionId, 200)}${reason === null ? '' : `: ${inline(reason, 300)}`}`,
+          `  ${outcome} ${truncateLine(executionId, 200)}${reason === null ? '' : `: ${truncateLine(reason, 300)}`}`,
       ),
     ),
 });

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { SteptrailError } from '../../core/errors.js';
 import * as argument from '../catalog/arguments.js';
 import { defineTool } from '../catalog/tool.js';
-import { assertExact, exactValue, jsonTwinOf, valueNotices } from '../catalog/values.js';
+import { assertExact, exactValue, jsonTextArgument, valueNotices } from '../catalog/values.js';
 import { assertQueueAllowed } from '../operations/actor.js';
 import type { WaitOptions } from '../operations/wait.js';
 import { lines, sentences } from '../replies/outline.js';
@@ -25,7 +25,7 @@ export const workflowExecute = defineTool({
   input: z.strictObject({
     workflowIdentifier: argument.name.describe("A name from workflow_list or, with taskQueue, any workflow's type."),
     input: z.unknown().optional().describe("The workflow's input, usually an object."),
-    inputJson: jsonTwinOf('input'),
+    inputJson: jsonTextArgument('input'),
     executionId: argument.name.optional().describe('The id to give it. Repeating it works as an idempotencyKey does.'),
     idempotencyKey: argument.name.optional(),
     waitForResult: z
@@ -50,7 +50,7 @@ export const workflowExecute = defineTool({
   async run({ workflowIdentifier: name, waitForResult = false, timeoutSeconds, deploymentName, ...args }, context) {
     const { adapter, actor, signal, waiting } = context;
     const began = Date.now();
-    const taskQueue = argument.eitherOf({ taskQueue: args.taskQueue, deploymentName });
+    const taskQueue = argument.aliasedValue({ taskQueue: args.taskQueue, deploymentName });
     const input = exactValue('input', args.input, args.inputJson);
     assertExact(
       'args',
@@ -65,7 +65,7 @@ export const workflowExecute = defineTool({
     const ms = waitForResult ? argument.waitMs(timeoutSeconds) : 0;
     // The start is inside the wait, so that a caller with too many open is refused before anything starts.
     return waiting(ms, async () => {
-      const wait = (): WaitOptions => ({ ms: argument.leftOf(ms, began), signal, untilApproval: true });
+      const wait = (): WaitOptions => ({ ms: argument.remainingWaitMs(ms, began), signal, untilApproval: true });
       const started = await startExecution(
         temporal,
         adapter.project,

@@ -1,14 +1,14 @@
 import { z } from 'zod';
 import { formatDuration } from '../../core/duration.js';
-import { clip } from '../../core/json.js';
-import { inline } from '../../core/text.js';
+import { truncate } from '../../core/json.js';
+import { truncateLine } from '../../core/text.js';
 import { runConsoleUrl } from '../../core/web-url.js';
 import * as argument from '../catalog/arguments.js';
 import { defineTool } from '../catalog/tool.js';
-import { MOST_CHILDREN_SHOWN, readSteps } from '../operations/steps.js';
+import { MAX_CHILDREN_SHOWN, readSteps } from '../operations/steps.js';
 import { UNCOUNTED_NOTICE, UsageCounter } from '../operations/usage.js';
 import { revisionOf, waitForEvents } from '../operations/wait.js';
-import { brief, countByStatus, fitting, lines, sentences, usageText } from '../replies/outline.js';
+import { truncateJson, countByStatus, truncateRows, lines, sentences, usageText } from '../replies/outline.js';
 import * as schemas from '../replies/schemas.js';
 import { webUrlOf } from '../replies/status.js';
 import { withDetails } from '../replies/step-details.js';
@@ -17,7 +17,7 @@ import {
   errorMessageOf,
   logTailOf,
   showSteps,
-  tellingSubsteps,
+  substepsToList,
   undoneText,
   type ShownStep,
   type ShownSubstep,
@@ -81,7 +81,7 @@ const step = z.object({
   ),
 });
 
-const MOST_FAILURES = 5;
+const MAX_FAILURES = 5;
 const NO_STEP = 'No step matches or has begun. workflow_diagnose tells why.';
 
 const failure = step
@@ -89,24 +89,24 @@ const failure = step
   .extend({ message: schemas.maybeText });
 
 function showFailure({ ordinal, path, attempt, status, undone, failure: cause }: Step): z.output<typeof failure> {
-  const message = cause ? clip(errorText(cause), 300) : null;
+  const message = cause ? truncate(errorText(cause), 300) : null;
   return { ordinal, path, attempt, status, undone: undone ?? null, message };
 }
 
 function headline(shown: ShownStep): string {
   const { ordinal, stepName, path, attempt, status, durationMs, nextAttemptAt, childExecutionId, openAttempt } = shown;
   return [
-    `${ordinal}. ${inline(stepName, 100)}${path === stepName ? '' : ` (${inline(path, 150)})`}`,
+    `${ordinal}. ${truncateLine(stepName, 100)}${path === stepName ? '' : ` (${truncateLine(path, 150)})`}`,
     attempt > 1 && `attempt ${attempt}`,
     shown.retry > 0 && `retry ${shown.retry}`,
     status,
     undoneText(shown),
     durationMs !== null && formatDuration(durationMs),
     nextAttemptAt !== null && `next attempt ${nextAttemptAt}`,
-    shown.heldByRateLimit !== undefined && `held back by the rate limit ${inline(shown.heldByRateLimit, 100)}`,
+    shown.heldByRateLimit !== undefined && `held back by the rate limit ${truncateLine(shown.heldByRateLimit, 100)}`,
     openAttempt &&
-      (openAttempt.worker === null ? 'not taken by a worker' : `taken by ${inline(openAttempt.worker, 100)}`),
-    childExecutionId !== null && `child ${inline(childExecutionId, 200)}`,
+      (openAttempt.worker === null ? 'not taken by a worker' : `taken by ${truncateLine(openAttempt.worker, 100)}`),
+    childExecutionId !== null && `child ${truncateLine(childExecutionId, 200)}`,
     childEndingText(shown),
   ]
     .filter(Boolean)
@@ -115,21 +115,21 @@ function headline(shown: ShownStep): string {
 
 function outcome(shown: ShownStep | ShownSubstep, bytes: number): string {
   const message = errorMessageOf(shown);
-  if (message !== undefined) return ` — ${inline(message, 300)}`;
-  return shown.stepOutput === null || bytes === 0 ? '' : ` → ${brief(shown.stepOutput, bytes)}`;
+  if (message !== undefined) return ` — ${truncateLine(message, 300)}`;
+  return shown.stepOutput === null || bytes === 0 ? '' : ` → ${truncateJson(shown.stepOutput, bytes)}`;
 }
 
 function outline(shown: ShownStep, valueBytes: number): string {
-  const rows = tellingSubsteps(shown).map(
+  const rows = substepsToList(shown).map(
     (substep) =>
-      `   ${substep.ordinal}) ${substep.kind} ${inline(substep.name, 80)} · ${substep.status}${outcome(substep, 0)}`,
+      `   ${substep.ordinal}) ${substep.kind} ${truncateLine(substep.name, 80)} · ${substep.status}${outcome(substep, 0)}`,
   );
   const from = shown.substeps[0]?.ordinal ?? 1;
   const unlisted = shown.totalSubsteps - (shown.substeps.at(-1)?.ordinal ?? shown.totalSubsteps);
   return lines(
     headline(shown) + outcome(shown, valueBytes),
-    logTailOf(shown, 5).map((line) => `   | ${inline(line, 200)}`),
-    fitting(rows, 3000, (count) => `Use substepOffset ${from - 1 + count}.`),
+    logTailOf(shown, 5).map((line) => `   | ${truncateLine(line, 200)}`),
+    truncateRows(rows, 3000, (count) => `Use substepOffset ${from - 1 + count}.`),
     unlisted > 0 && `   ${shown.totalSubsteps} substeps in all. Use substepOffset for the rest.`,
   );
 }
@@ -167,7 +167,7 @@ export const workflowExecutionGetSteps = defineTool({
     pending: schemas.pending,
     failures: z
       .array(failure)
-      .describe(`The last ${MOST_FAILURES} attempts that failed, or whose undo did, on any page. The latest is first.`),
+      .describe(`The last ${MAX_FAILURES} attempts that failed, or whose undo did, on any page. The latest is first.`),
     steps: z.array(step),
     totalSteps: z.number().describe('Of those that match the filters.'),
     nextOffset: schemas.maybeNumber,
@@ -185,7 +185,7 @@ export const workflowExecutionGetSteps = defineTool({
     const temporal = await adapter.temporal();
     const { executions, visibility, endpoint } = temporal;
     if (sinceRevision !== undefined) {
-      const ms = argument.leftOf(argument.waitMs(waitSeconds), began);
+      const ms = argument.remainingWaitMs(argument.waitMs(waitSeconds), began);
       await waiting(ms, () => waitForEvents(temporal, ref, sinceRevision, { ms, signal }));
     }
     const counter = new UsageCounter(executions);
@@ -204,7 +204,7 @@ export const workflowExecutionGetSteps = defineTool({
       workflowName: execution.name,
       status: execution.status,
       pending: execution.isPending,
-      failures: page.failed.slice(-MOST_FAILURES).reverse().map(showFailure),
+      failures: page.failed.slice(-MAX_FAILURES).reverse().map(showFailure),
       steps: detailed ? withDetails(steps, page.steps) : steps,
       totalSteps,
       nextOffset: end < totalSteps ? end : null,
@@ -216,13 +216,13 @@ export const workflowExecutionGetSteps = defineTool({
         page.lacksEarlierRuns &&
           `Runs before ${execution.runs[0]?.runId ?? ''} are left out: they are past retention, or more than one call reads. Give that runId to read further back.`,
         steps.length < page.steps.length && 'The reply stops at 4 MB. Go on from nextOffset, with a limit.',
-        page.failed.length > MOST_FAILURES &&
-          `failures has the last ${MOST_FAILURES} of ${page.failed.length}. Filter by status, with a limit, for the others.`,
+        page.failed.length > MAX_FAILURES &&
+          `failures has the last ${MAX_FAILURES} of ${page.failed.length}. Filter by status, with a limit, for the others.`,
         execution.hasUnreadRuns &&
           !page.lacksEarlierRuns &&
           `failures does not cover the first ${page.unreadSteps} step(s). Filter by status, with a limit, to search them too.`,
         page.unreadChildren > 0 &&
-          `Only the first ${MOST_CHILDREN_SHOWN} children show their steps. Give a smaller limit, or ask for a child by its childExecutionId.`,
+          `Only the first ${MAX_CHILDREN_SHOWN} children show their steps. Give a smaller limit, or ask for a child by its childExecutionId.`,
         page.unreadableSteps > 0 &&
           `${page.unreadableSteps} other step(s) have a value that was not searched: it is binary or encrypted, or did not come from the payload store in time.`,
         debounceNotice(execution.run),
@@ -253,14 +253,14 @@ export const workflowExecutionGetSteps = defineTool({
       notable.length > 0 &&
         [
           'Failed or open:',
-          ...fitting(
+          ...truncateRows(
             notable.map((shown) => headline(shown) + outcome(shown, 0)),
             2200,
             () => 'Filter by status.',
           ),
           'In order:',
         ].join('\n'),
-      fitting(
+      truncateRows(
         steps.map((shown) => outline(shown, valueBytes)),
         6000,
         (count) => `Use limit with offset ${first + count}.`,

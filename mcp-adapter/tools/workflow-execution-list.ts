@@ -10,14 +10,14 @@ import { cursorOf, searchRows, type SearchRequest } from '../operations/list-sea
 import { listRows, type Filter, type Row } from '../operations/list.js';
 import { UNCOUNTED_NOTICE, withChildUsage } from '../operations/usage.js';
 import { row, rowText, showRow } from '../replies/list-row.js';
-import { countByStatus, fitting, lines, sentences } from '../replies/outline.js';
+import { countByStatus, truncateRows, lines, sentences } from '../replies/outline.js';
 import * as schemas from '../replies/schemas.js';
-import { approverOf, MOST_WAITS } from '../replies/waits.js';
+import { approverOf, MAX_WAITS } from '../replies/waits.js';
 import type { Temporal } from '../temporal/connect.js';
 import { STATUSES } from '../trail/execution.js';
 
 /** Holds the largest form of each of one execution's waits. */
-const MOST_FIELD_BYTES = MOST_WAITS * LIMITS.approvalBytes;
+const MAX_FIELD_BYTES = MAX_WAITS * LIMITS.approvalBytes;
 
 const scan = z.object({
   searched: z.number().describe('Runs, over all calls so far.'),
@@ -37,8 +37,8 @@ interface Page {
 function withinFieldBytes(rows: readonly Row[]): readonly Row[] {
   let bytes = 0;
   for (const [index, { waits }] of rows.entries()) {
-    bytes += jsonBytes(waits.slice(0, MOST_WAITS).map(({ wait: each }) => each.for === 'approval' && each.fields));
-    if (index > 0 && bytes > MOST_FIELD_BYTES) return rows.slice(0, index);
+    bytes += jsonBytes(waits.slice(0, MAX_WAITS).map(({ wait: each }) => each.for === 'approval' && each.fields));
+    if (index > 0 && bytes > MAX_FIELD_BYTES) return rows.slice(0, index);
   }
   return rows;
 }
@@ -175,7 +175,7 @@ export const workflowExecutionList = defineTool({
       notices,
       (executions.length === 0 || scanned !== null) && summary,
       cursor !== null && `Next page: cursor ${cursor}`,
-      fitting(executions.map(rowText), 8500, (shown) => `Use limit ${shown}.`),
+      truncateRows(executions.map(rowText), 8500, (shown) => `Use limit ${shown}.`),
       nextOffset !== null && `Next page: offset ${nextOffset}.`,
     ),
 });

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { SteptrailError } from '../../core/errors.js';
 import * as argument from '../catalog/arguments.js';
 import { defineTool, flag } from '../catalog/tool.js';
-import { exactValue, jsonTwinOf, valueNotices } from '../catalog/values.js';
+import { exactValue, jsonTextArgument, valueNotices } from '../catalog/values.js';
 import { repairExecution } from '../operations/repair/index.js';
 import { REPAIR_ACTIONS, type RepairAction } from '../operations/repair/plan.js';
 import { planReply, planSummary, planText, showPlan } from '../replies/rework.js';
@@ -55,7 +55,7 @@ export const workflowExecutionRepair = defineTool({
     action: z.enum(REPAIR_ACTIONS),
     step: z.int().min(1).optional().describe('An ordinal. Default the step that the diagnosis names.'),
     output: z.unknown().optional().describe("For complete_step: the action's result."),
-    outputJson: jsonTwinOf('output'),
+    outputJson: jsonTextArgument('output'),
     version: argument.name
       .optional()
       .describe('For move: deployment.build, or the build alone. Default the current version.'),

@@ -13,8 +13,8 @@ import { healthReply, healthSummary, healthText, type HealthReply } from '../rep
 import { callText, offersOf } from '../replies/next-actions.js';
 import { largestFirst, LEFT_OUT } from '../trail/group-limits.js';
 
-const MOST_GROUPS = { count: 25, bytes: 60_000 };
-const MOST_WARNINGS = { count: 10, bytes: 15_000 };
+const MAX_GROUPS = { count: 25, bytes: 60_000 };
+const MAX_WARNINGS = { count: 10, bytes: 15_000 };
 
 function leftOut(what: string, found: readonly Group[], shown: readonly ShownGroup[]): string | undefined {
   const count = found.length - shown.length;
@@ -64,13 +64,13 @@ export const workflowHealth = defineTool({
     const { groups, warnings, counts, examined, remaining, faults, ...health } =
       watched ?? (await assessHealth(temporal, adapter.project, request));
     const isWhole = cursor === undefined && remaining === 0;
-    const show = async (found: readonly Group[], most: typeof MOST_GROUPS): Promise<ShownGroup[]> => {
+    const show = async (found: readonly Group[], most: typeof MAX_GROUPS): Promise<ShownGroup[]> => {
       const first = byPriority(found).slice(0, most.count);
       const chosen = watched ? first : await withOrigins(temporal, first, isWhole);
       const shown = chosen.map((group) => showGroup(group, permissions, health.by));
       return withinBytes(shown, most.bytes).sort(largestFirst);
     };
-    const [shownGroups, shownWarnings] = await Promise.all([show(groups, MOST_GROUPS), show(warnings, MOST_WARNINGS)]);
+    const [shownGroups, shownWarnings] = await Promise.all([show(groups, MAX_GROUPS), show(warnings, MAX_WARNINGS)]);
     const all = [...groups, ...warnings];
     return {
       namespace: temporal.endpoint.namespace,

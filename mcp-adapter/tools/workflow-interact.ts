@@ -1,12 +1,12 @@
 import { z } from 'zod';
-import { inline } from '../../core/text.js';
+import { truncateLine } from '../../core/text.js';
 import * as argument from '../catalog/arguments.js';
 import { defineTool } from '../catalog/tool.js';
-import { exactValue, jsonTwinOf, valueNotices } from '../catalog/values.js';
+import { exactValue, jsonTextArgument, valueNotices } from '../catalog/values.js';
 import { sendMessage } from '../operations/interact.js';
-import { brief, lines } from '../replies/outline.js';
+import { truncateJson, lines } from '../replies/outline.js';
 import * as schemas from '../replies/schemas.js';
-import { shrinkValues } from '../replies/values.js';
+import { truncatePayloads } from '../replies/values.js';
 import type { InputWait } from '../trail/execution.js';
 import { PayloadValue } from '../trail/value.js';
 
@@ -14,7 +14,9 @@ const RESULT_BYTES = 40_000;
 
 function waitsText(waits: readonly InputWait[]): string {
   const named = waits.map((wait) =>
-    wait.for === 'signal' ? `the signal "${inline(wait.signal, 100)}"` : `approval at ${inline(wait.path, 100)}`,
+    wait.for === 'signal'
+      ? `the signal "${truncateLine(wait.signal, 100)}"`
+      : `approval at ${truncateLine(wait.path, 100)}`,
   );
   return named.length === 0
     ? ''
@@ -35,7 +37,7 @@ export const workflowInteract = defineTool({
     executionId: argument.executionId,
     name: argument.name.describe('Of the signal, query or update.'),
     input: z.unknown().optional().describe('Its one argument.'),
-    inputJson: jsonTwinOf('input'),
+    inputJson: jsonTextArgument('input'),
     idempotencyKey: argument.name
       .optional()
       .describe('A signal or an update with this key reaches the execution once, however often the call is made.'),
@@ -63,12 +65,15 @@ export const workflowInteract = defineTool({
       ? ' An earlier call had this key, so the execution has it only once.'
       : waitsText(stillWaitsFor);
     if (action === 'signal') return { ...reply, message: `The signal "${name}" was sent.${more}` };
-    return { ...reply, [`${action}_name`]: name, result: shrinkValues([PayloadValue.of(answer)], RESULT_BYTES) };
+    return { ...reply, [`${action}_name`]: name, result: truncatePayloads([PayloadValue.of(answer)], RESULT_BYTES) };
   },
 
   summary: ({ action, message, query_name: query, update_name: update }) =>
     message ?? `The ${action} "${query ?? update ?? ''}" answered.`,
 
   text: ({ action, execution_id: id, message, query_name: query, update_name: update, result, notices }) =>
-    lines(`[${id}] ${message ?? `The ${action} "${query ?? update ?? ''}" answered: ${brief(result, 8000)}`}`, notices),
+    lines(
+      `[${id}] ${message ?? `The ${action} "${query ?? update ?? ''}" answered: ${truncateJson(result, 8000)}`}`,
+      notices,
+    ),
 });

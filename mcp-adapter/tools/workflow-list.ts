@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { clip, jsonBytes, textBytes } from '../../core/json.js';
-import { inline } from '../../core/text.js';
+import { truncate, jsonBytes, textBytes } from '../../core/json.js';
+import { truncateLine } from '../../core/text.js';
 import * as argument from '../catalog/arguments.js';
 import { defineTool } from '../catalog/tool.js';
 import { flowDetails, flowNode, trigger } from '../replies/flow-outline.js';
-import { brief, fitting, lines, sentences, TEXT_BYTES } from '../replies/outline.js';
+import { truncateJson, truncateRows, lines, sentences, TEXT_BYTES } from '../replies/outline.js';
 import * as schemas from '../replies/schemas.js';
 
 const SCHEMA_BYTES = 40_000;
@@ -19,13 +19,13 @@ function actionLines(
 ): string[] {
   if (actions.length > 3)
     return [
-      `Actions (give \`name\` for an input schema): ${inline(actions.map(({ name }) => name).join(', '), bytes)}`,
+      `Actions (give \`name\` for an input schema): ${truncateLine(actions.map(({ name }) => name).join(', '), bytes)}`,
     ];
   const rows = actions.map(
     ({ name, description, inputSchema }) =>
-      `Action ${name}: ${inline(description ?? 'No description.')}\n  with: ${brief(inputSchema, 3000)}`,
+      `Action ${name}: ${truncateLine(description ?? 'No description.')}\n  with: ${truncateJson(inputSchema, 3000)}`,
   );
-  return fitting(rows, bytes, () => 'Give the whole `name` of an action.');
+  return truncateRows(rows, bytes, () => 'Give the whole `name` of an action.');
 }
 
 export const workflowList = defineTool({
@@ -79,7 +79,7 @@ export const workflowList = defineTool({
       const fits = (bytes += jsonBytes(inputSchema(flow))) <= SCHEMA_BYTES || flow.name === name;
       return {
         name: flow.name,
-        description: description === undefined ? null : clip(description, 1000),
+        description: description === undefined ? null : truncate(description, 1000),
         version: flows.version(flow.name),
         file: flow.file,
         inputSchema: fits ? inputSchema(flow) : null,
@@ -107,18 +107,18 @@ export const workflowList = defineTool({
 
   text({ workflows, actions, invalid, notices }) {
     const faults = invalid.flatMap(({ file, problems }) =>
-      problems.map(({ line, column, message }) => `INVALID ${file}:${line}:${column}: ${inline(message, 500)}`),
+      problems.map(({ line, column, message }) => `INVALID ${file}:${line}:${column}: ${truncateLine(message, 500)}`),
     );
     const rows = workflows.map(
       ({ name, description, inputSchema }) =>
-        `${name}: ${inline(description ?? 'No description.')}\n  input: ${brief(inputSchema, workflows.length === 1 ? 5000 : 800)}`,
+        `${name}: ${truncateLine(description ?? 'No description.')}\n  input: ${truncateJson(inputSchema, workflows.length === 1 ? 5000 : 800)}`,
     );
-    const ofWorkflows = lines(
-      fitting(faults, 3000, () => 'Give `name` to see those of one file.'),
+    const workflowsText = lines(
+      truncateRows(faults, 3000, () => 'Give `name` to see those of one file.'),
       workflows.length === 0 ? NO_MATCH : `${workflows.length} workflow(s):`,
-      fitting(rows, 5500, () => 'Give `name` to narrow the list.'),
+      truncateRows(rows, 5500, () => 'Give `name` to narrow the list.'),
     );
-    const room = TEXT_BYTES - textBytes(lines(ofWorkflows, notices)) - 200;
-    return lines(ofWorkflows, actionLines(actions, room), notices);
+    const room = TEXT_BYTES - textBytes(lines(workflowsText, notices)) - 200;
+    return lines(workflowsText, actionLines(actions, room), notices);
   },
 });

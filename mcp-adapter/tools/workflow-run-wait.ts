@@ -3,12 +3,12 @@ import { withTimeLimit } from '../async.js';
 import * as argument from '../catalog/arguments.js';
 import { defineTool } from '../catalog/tool.js';
 import { withoutChangesToLaterRun } from '../operations/diagnosis/earlier-run.js';
-import { explainIfAmiss, type Explanation } from '../operations/diagnosis/explain.js';
+import { explainIfNotSuccessful, type Explanation } from '../operations/diagnosis/explain.js';
 import { withWarnings } from '../operations/diagnosis/warn.js';
-import { throughOutages } from '../operations/outages.js';
+import { retryDuringOutages } from '../operations/outages.js';
 import { waitFor } from '../operations/wait.js';
 import { diagnosisText, showDiagnosis } from '../replies/diagnosis.js';
-import { brief, lines } from '../replies/outline.js';
+import { truncateJson, lines } from '../replies/outline.js';
 import * as schemas from '../replies/schemas.js';
 import { outcomeOf } from '../replies/status.js';
 
@@ -41,22 +41,22 @@ export const workflowRunWait = defineTool({
 
   async run({ waitSeconds, timeoutSeconds, ...ref }, context) {
     const began = Date.now();
-    const asked = argument.waitMs(argument.eitherOf({ waitSeconds, timeoutSeconds }));
+    const asked = argument.waitMs(argument.aliasedValue({ waitSeconds, timeoutSeconds }));
     const temporal = await context.adapter.temporal();
-    const ms = argument.leftOf(asked, began);
+    const ms = argument.remainingWaitMs(asked, began);
     const endsAt = Date.now() + ms;
     const { execution, changed } = await context.waiting(ms, () =>
       waitFor(temporal, ref, { ms, signal: context.signal, untilApproval: true }),
     );
     const { id: executionId, status, isPending: pending } = execution;
     const explanation = async (): Promise<Explanation | undefined> => {
-      const found = await explainIfAmiss(temporal, execution);
+      const found = await explainIfNotSuccessful(temporal, execution);
       return (
         found && withoutChangesToLaterRun(temporal.executions, ref, await withWarnings(temporal, execution, found))
       );
     };
     const explained = await withTimeLimit(endsAt - Date.now(), context.signal, (deadline) =>
-      throughOutages(deadline, explanation),
+      retryDuringOutages(deadline, explanation),
     );
     const diagnosis = explained
       ? showDiagnosis(explained.executionId, explained.finding, context.permissions, explained.warnings)
@@ -79,7 +79,7 @@ export const workflowRunWait = defineTool({
     lines(
       `[${executionId}] — ${summary}`,
       diagnosis && diagnosisText(diagnosis, executionId),
-      status === 'COMPLETED' && `Result: ${brief(result, 8000)}`,
+      status === 'COMPLETED' && `Result: ${truncateJson(result, 8000)}`,
       notices,
     ),
 });

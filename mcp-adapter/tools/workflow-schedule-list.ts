@@ -1,14 +1,14 @@
 import { z } from 'zod';
 import { mapLimited } from '../../core/map-limited.js';
-import { inline } from '../../core/text.js';
+import { truncateLine } from '../../core/text.js';
 import * as argument from '../catalog/arguments.js';
 import { defineTool } from '../catalog/tool.js';
 import { faultOfSchedule } from '../operations/health/schedules.js';
-import { fitting, lines } from '../replies/outline.js';
+import { truncateRows, lines } from '../replies/outline.js';
 import { schedule, scheduleText, showSchedule } from '../replies/schedules.js';
 import * as schemas from '../replies/schemas.js';
 
-const MOST_SCHEDULES = 100;
+const MAX_SCHEDULES = 100;
 
 const fault = z
   .object({ code: z.string(), summary: z.string() })
@@ -29,13 +29,13 @@ export const workflowScheduleList = defineTool({
 
   async run({ workflowIdentifier }, { adapter }) {
     const temporal = await adapter.temporal();
-    const { schedules, isCut } = await temporal.schedules.list(workflowIdentifier, MOST_SCHEDULES);
+    const { schedules, isCut } = await temporal.schedules.list(workflowIdentifier, MAX_SCHEDULES);
     return {
       schedules: await mapLimited(schedules, async (each) => {
         const found = await faultOfSchedule(temporal, each);
         return { ...showSchedule(each), fault: found && { code: found.code, summary: found.summary } };
       }),
-      notices: isCut ? [`Only ${MOST_SCHEDULES} schedules are shown. Narrow by workflowIdentifier.`] : [],
+      notices: isCut ? [`Only ${MAX_SCHEDULES} schedules are shown. Narrow by workflowIdentifier.`] : [],
     };
   },
 
@@ -47,9 +47,9 @@ export const workflowScheduleList = defineTool({
   text: ({ summary, schedules, notices }) =>
     lines(
       schedules.length === 0 && summary,
-      fitting(
+      truncateRows(
         schedules.map((each) =>
-          lines(scheduleText(each), each.fault && `  ${each.fault.code}: ${inline(each.fault.summary, 400)}`),
+          lines(scheduleText(each), each.fault && `  ${each.fault.code}: ${truncateLine(each.fault.summary, 400)}`),
         ),
         9000,
         () => 'Narrow by workflowIdentifier.',

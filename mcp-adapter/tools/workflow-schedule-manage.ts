@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { SteptrailError } from '../../core/errors.js';
-import { inline } from '../../core/text.js';
+import { truncateLine } from '../../core/text.js';
 import { fromLocalTime } from '../../core/time-zones.js';
 import {
   dayAndWeekdaySchema,
@@ -10,9 +10,9 @@ import {
 } from '../../workflows/language/definition/triggers/timing.js';
 import * as argument from '../catalog/arguments.js';
 import { defineTool } from '../catalog/tool.js';
-import { exactValue, jsonTwinOf } from '../catalog/values.js';
+import { exactValue, jsonTextArgument } from '../catalog/values.js';
 import { assertQueueAllowed } from '../operations/actor.js';
-import { backfillSchedule, MOST_BACKFILLED, type Backfilled } from '../operations/schedules/backfill.js';
+import { backfillSchedule, MAX_BACKFILLED, type Backfilled } from '../operations/schedules/backfill.js';
 import {
   deleteSchedule,
   describeSchedule,
@@ -29,7 +29,7 @@ import type { ScheduleSettings } from '../temporal/schedules.js';
 const settings = z.object({
   workflowIdentifier: argument.name.optional().describe('For set: a name from workflow_list.'),
   input: z.unknown().optional().describe('For set: the input of each run.'),
-  inputJson: jsonTwinOf('input'),
+  inputJson: jsonTextArgument('input'),
   cron: z
     .string()
     .max(200)
@@ -82,7 +82,7 @@ export const workflowScheduleManage = defineTool({
   title: 'Set or control a schedule',
   description:
     "Runs one of the project's workflows at set times, on a Temporal Schedule. set creates the schedule, or replaces all of its settings; pause, resume and delete control it; trigger fires it now, under its overlap policy. " +
-    `backfill runs each of its past times between from and to, up to ${MOST_BACKFILLED}, one at a time and in order, even those that ran before. ` +
+    `backfill runs each of its past times between from and to, up to ${MAX_BACKFILLED}, one at a time and in order, even those that ran before. ` +
     "One that a flow's file declares under on.schedule is changed or removed in that file. " +
     'Each run uses the definition as it is when it fires. Deleting a schedule leaves its runs as they are. For a single run, use workflow_execute.',
   scope: 'run',
@@ -120,7 +120,7 @@ export const workflowScheduleManage = defineTool({
     lines(
       backfill !== undefined &&
         `Backfilling ${backfill.runs} run(s) in order, from ${backfill.first} to ${backfill.last}.`,
-      deleted ? `The schedule ${inline(shown.scheduleId)} is deleted.` : scheduleText(shown),
+      deleted ? `The schedule ${truncateLine(shown.scheduleId)} is deleted.` : scheduleText(shown),
     ),
 
   text: ({ summary, notices }) => lines(summary, notices),

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { parseDuration } from '../../core/duration.js';
 import { SteptrailError } from '../../core/errors.js';
-import { clip } from '../../core/json.js';
+import { truncate } from '../../core/json.js';
 import { iso } from '../../core/time.js';
 import { serverNow } from '../../project/temporal/server-clock.js';
 import * as argument from '../catalog/arguments.js';
@@ -13,7 +13,7 @@ import { statsReply, statsSummary, statsText, type StatsReply } from '../replies
 import type { Change } from '../trail/stats/changes.js';
 
 const DAY_MS = 86_400_000;
-const MOST = { workflows: 20, steps: 50, changes: 20 };
+const MAX = { workflows: 20, steps: 50, changes: 20 };
 
 const NO_RUNS = {
   ...{ RUNNING: 0, COMPLETED: 0, FAILED: 0, TIMED_OUT: 0 },
@@ -68,7 +68,7 @@ function largestFirst(a: ShownChange, b: ShownChange): number {
 }
 
 function namesOf(workflows: readonly WorkflowStats[]): string {
-  return clip(workflows.map(({ name }) => clip(name, 60)).join(', '), 400);
+  return truncate(workflows.map(({ name }) => truncate(name, 60)).join(', '), 400);
 }
 
 export const workflowStats = defineTool({
@@ -104,10 +104,10 @@ export const workflowStats = defineTool({
     return {
       since: iso(period.from),
       until: iso(period.to - 1),
-      changes: changes.sort(largestFirst).slice(0, MOST.changes),
-      improvements: improvements.sort(largestFirst).slice(0, MOST.changes),
-      workflows: workflows.slice(0, MOST.workflows).map(showWorkflow),
-      steps: steps.slice(0, MOST.steps).map(({ p50Ms = null, p95Ms = null, queuedP95Ms = null, ...counts }) => ({
+      changes: changes.sort(largestFirst).slice(0, MAX.changes),
+      improvements: improvements.sort(largestFirst).slice(0, MAX.changes),
+      workflows: workflows.slice(0, MAX.workflows).map(showWorkflow),
+      steps: steps.slice(0, MAX.steps).map(({ p50Ms = null, p95Ms = null, queuedP95Ms = null, ...counts }) => ({
         ...counts,
         ...{ p50Ms, p95Ms, queuedP95Ms },
       })),
@@ -117,15 +117,15 @@ export const workflowStats = defineTool({
       },
       notices: [
         leftOut > 0 && `${leftOut} runs are of more workflows than one call can count, and are left out. ${narrow}`,
-        workflows.length > MOST.workflows &&
-          `${workflows.length - MOST.workflows} workflows are not in workflows, though changes covers them: ${namesOf(workflows.slice(MOST.workflows))}. ${narrow}`,
+        workflows.length > MAX.workflows &&
+          `${workflows.length - MAX.workflows} workflows are not in workflows, though changes covers them: ${namesOf(workflows.slice(MAX.workflows))}. ${narrow}`,
         unsampled.length > 0 &&
           `No history of ${unsampled.length} workflow(s) was read, so changes does not cover their steps: ${namesOf(unsampled)}. ${narrow}`,
         unreadHistories > 0 &&
           `${unreadHistories} of the sampled histories could not be read in time, or are past retention, so figures from the sample may be low.`,
-        steps.length > MOST.steps && `Only the ${MOST.steps} slowest of ${steps.length} steps are shown.`,
-        Math.max(changes.length, improvements.length) > MOST.changes &&
-          `Only the ${MOST.changes} largest changes each way are shown.`,
+        steps.length > MAX.steps && `Only the ${MAX.steps} slowest of ${steps.length} steps are shown.`,
+        Math.max(changes.length, improvements.length) > MAX.changes &&
+          `Only the ${MAX.changes} largest changes each way are shown.`,
       ].filter((notice) => notice !== false),
     };
   },

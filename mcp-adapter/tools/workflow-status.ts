@@ -3,13 +3,13 @@ import { mapLimited } from '../../core/map-limited.js';
 import * as argument from '../catalog/arguments.js';
 import { defineTool } from '../catalog/tool.js';
 import { withAllCredentials, withQuotedCredentials } from '../operations/credentials.js';
-import { MOST_CHILDREN, openChildrenOf, openFamilyOf } from '../operations/family.js';
+import { MAX_CHILDREN, openChildrenOf, openFamilyOf } from '../operations/family.js';
 import * as schemas from '../replies/schemas.js';
 import { statusOf, statusReply, statusSummary, statusText } from '../replies/status.js';
-import { approverOf, decision, MOST_WAITS, showDecisions, wait, waitsOf, wholeWaitsOf } from '../replies/waits.js';
+import { approverOf, decision, MAX_WAITS, showDecisions, wait, waitsOf, wholeWaitsOf } from '../replies/waits.js';
 import { previousRunId } from '../trail/execution.js';
 
-const MORE_CHILDREN_NOTICE = `Only ${MOST_CHILDREN} open children were read, so more approvals may wait in the others.`;
+const MORE_CHILDREN_NOTICE = `Only ${MAX_CHILDREN} open children were read, so more approvals may wait in the others.`;
 
 export const workflowStatus = defineTool({
   name: 'workflow_status',
@@ -29,7 +29,7 @@ export const workflowStatus = defineTool({
   output: statusReply.extend({
     first_run_id: schemas.maybeText,
     previous_run_id: schemas.maybeText.describe('The run that this one retried, was reset from or continued.'),
-    waiting_for: z.array(wait).describe(`The first ${MOST_WAITS} or, with waitsFrom, as many as fit in 1 MB.`),
+    waiting_for: z.array(wait).describe(`The first ${MAX_WAITS} or, with waitsFrom, as many as fit in 1 MB.`),
     waiting_count: z.number().describe("With waitsFrom, its children's count too."),
     open_children: z.number(),
     decisions: z.array(decision).optional().describe('With decidedAt: for each question, who decided what.'),
@@ -48,7 +48,7 @@ export const workflowStatus = defineTool({
     const approver = approverOf(caller, permissions);
     const { start, runId } = execution.run;
     return {
-      ...statusOf(endpoint, execution, family.length > MOST_CHILDREN ? [MORE_CHILDREN_NOTICE] : []),
+      ...statusOf(endpoint, execution, family.length > MAX_CHILDREN ? [MORE_CHILDREN_NOTICE] : []),
       // Temporal gives every tick of a cron schedule the first tick's id, though each is a chain of its own.
       first_run_id: start?.isCron ? null : (start?.firstRunId ?? runId),
       previous_run_id: execution.run.reset?.baseRunId ?? previousRunId(execution.run) ?? null,

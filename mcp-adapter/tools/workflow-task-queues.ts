@@ -1,19 +1,25 @@
 import { z } from 'zod';
 import { formatDuration } from '../../core/duration.js';
-import { inline } from '../../core/text.js';
+import { truncateLine } from '../../core/text.js';
 import { iso } from '../../core/time.js';
 import { earliestServerNow } from '../../project/temporal/server-clock.js';
 import * as argument from '../catalog/arguments.js';
 import { defineTool } from '../catalog/tool.js';
 import { queuesInUse, type QueueInUse } from '../operations/queues-in-use.js';
 import type { DeepReadonly } from '../replies/deep-readonly.js';
-import { fitting, lines } from '../replies/outline.js';
+import { truncateRows, lines } from '../replies/outline.js';
 import * as schemas from '../replies/schemas.js';
-import { isBeating, type Slots, type TaskQueue, type TaskType, type WorkerBeat } from '../trail/task-queue.js';
+import {
+  hasRecentHeartbeat,
+  type Slots,
+  type TaskQueue,
+  type TaskType,
+  type WorkerHeartbeat,
+} from '../trail/task-queue.js';
 
-const MOST_SHOWN = 50;
+const MAX_SHOWN = 50;
 
-const side = z.object({
+const taskTypeStats = z.object({
   backlog: schemas.maybeNumber.describe('About how many tasks wait. Null if the server does not say.'),
   backlogAgeMs: schemas.maybeNumber.describe('How long the oldest has.'),
   pollers: z
@@ -39,11 +45,11 @@ const queueInUse = z.object({
   workflowTypes: z.array(z.string()).describe('Those that have runs on it.'),
 });
 
-type ShownSide = DeepReadonly<z.output<typeof side>>;
+type ShownTaskType = DeepReadonly<z.output<typeof taskTypeStats>>;
 type ShownWorker = DeepReadonly<z.output<typeof worker>>;
 
-function showSide(queue: TaskQueue, type: TaskType): ShownSide {
-  const latestFirst = queue[`${type}Pollers`].toSorted((a, b) => b.lastSeenAt - a.lastSeenAt).slice(0, MOST_SHOWN);
+function showTaskType(queue: TaskQueue, type: TaskType): ShownTaskType {
+  const latestFirst = queue[`${type}Pollers`].toSorted((a, b) => b.lastSeenAt - a.lastSeenAt).slice(0, MAX_SHOWN);
   return {
     backlog: queue.backlog?.[type]?.count ?? null,
     backlogAgeMs: queue.backlog?.[type]?.ageMs ?? null,
@@ -55,11 +61,11 @@ function showSide(queue: TaskQueue, type: TaskType): ShownSide {
   };
 }
 
-function showWorker(beat: WorkerBeat): ShownWorker {
+function showWorker(beat: WorkerHeartbeat): ShownWorker {
   const { identity, version = null, sdk, at, hasShutDown } = beat;
   const showSlots = (given: Slots | undefined): ShownWorker['workflowSlots'] =>
     given ? { used: given.used, available: given.available ?? null } : null;
-  const unlessStopped = isBeating(beat, earliestServerNow()) ? 'running' : 'silent';
+  const unlessStopped = hasRecentHeartbeat(beat, earliestServerNow()) ? 'running' : 'silent';
   return {
     identity,
     version,
@@ -72,17 +78,17 @@ function showWorker(beat: WorkerBeat): ShownWorker {
 }
 
 const nameOf = ({ identity, version }: { identity: string; version: string | null }): string =>
-  `${inline(identity, 100)}${version === null ? '' : ` (${inline(version, 100)})`}`;
+  `${truncateLine(identity, 100)}${version === null ? '' : ` (${truncateLine(version, 100)})`}`;
 
-function sideSummary(title: string, { backlog, backlogAgeMs, pollers }: ShownSide): string {
+function taskTypeSummary(title: string, { backlog, backlogAgeMs, pollers }: ShownTaskType): string {
   const oldest = backlog && backlogAgeMs !== null ? `, the oldest ${formatDuration(backlogAgeMs)}` : '';
   return `${title}: ${pollers.length} poller(s), backlog ${backlog ?? 'unknown'}${oldest}.`;
 }
 
-function sideText(title: string, shown: ShownSide): string {
+function taskTypeText(title: string, shown: ShownTaskType): string {
   return lines(
-    sideSummary(title, shown),
-    fitting(
+    taskTypeSummary(title, shown),
+    truncateRows(
       shown.pollers.map((poller) => `  ${nameOf(poller)} · last poll ${poller.lastPollAt}`),
       2500,
       () => 'They are in pollers.',
@@ -99,8 +105,9 @@ function workerText(shown: ShownWorker): string {
 }
 
 function inUseText({ taskQueue, workers, workflowTypes }: QueueInUse): string {
-  const served = workers.length === 0 ? 'no worker' : `${workers.length} worker(s): ${inline(workers.join(', '), 150)}`;
-  return `  ${inline(taskQueue, 100)} · ${served} · ${inline(workflowTypes.join(', '), 250) || 'no workflow'}`;
+  const served =
+    workers.length === 0 ? 'no worker' : `${workers.length} worker(s): ${truncateLine(workers.join(', '), 150)}`;
+  return `  ${truncateLine(taskQueue, 100)} · ${served} · ${truncateLine(workflowTypes.join(', '), 250) || 'no workflow'}`;
 }
 
 export const workflowTaskQueues = defineTool({
@@ -117,8 +124,8 @@ export const workflowTaskQueues = defineTool({
     taskQueue: z.string(),
     currentVersion: schemas.maybeText,
     rampingVersion: schemas.maybeText,
-    workflowTasks: side,
-    activityTasks: side,
+    workflowTasks: taskTypeStats,
+    activityTasks: taskTypeStats,
     workers: z.array(worker),
     inUse: z.array(queueInUse).describe("The namespace's queues that have runs or workers."),
     notices: schemas.notices,
@@ -131,46 +138,46 @@ export const workflowTaskQueues = defineTool({
     const inUse = await queuesInUse(temporal);
     const queue = await taskQueues.describe(taskQueue);
     const { workers = [], workflowPollers, activityPollers } = queue;
-    const isCut = [workers, workflowPollers, activityPollers].some(({ length }) => length > MOST_SHOWN);
+    const isCut = [workers, workflowPollers, activityPollers].some(({ length }) => length > MAX_SHOWN);
     const isInUseCut =
       !inUse.isWhole ||
-      inUse.queues.some((each) => Math.max(each.workers.length, each.workflowTypes.length) > MOST_SHOWN);
+      inUse.queues.some((each) => Math.max(each.workers.length, each.workflowTypes.length) > MAX_SHOWN);
     return {
       taskQueue,
       currentVersion: queue.currentVersion ?? null,
       rampingVersion: queue.rampingVersion ?? null,
-      workflowTasks: showSide(queue, 'workflow'),
-      activityTasks: showSide(queue, 'activity'),
+      workflowTasks: showTaskType(queue, 'workflow'),
+      activityTasks: showTaskType(queue, 'activity'),
       workers: workers
         .toSorted((a, b) => b.at - a.at)
-        .slice(0, MOST_SHOWN)
+        .slice(0, MAX_SHOWN)
         .map(showWorker),
       inUse: inUse.queues.map((each) => ({
         ...each,
-        workers: each.workers.slice(0, MOST_SHOWN),
-        workflowTypes: each.workflowTypes.slice(0, MOST_SHOWN),
+        workers: each.workers.slice(0, MAX_SHOWN),
+        workflowTypes: each.workflowTypes.slice(0, MAX_SHOWN),
       })),
       notices: [
         workers.length === 0 &&
           "No worker's heartbeat is known. Older SDKs and servers have none, and a worker's first comes a minute after its start.",
         isInUseCut && 'The namespace may have more queues, workers or workflow types than inUse shows.',
-        isCut && `Only the ${MOST_SHOWN} most recently seen of each list are shown.`,
+        isCut && `Only the ${MAX_SHOWN} most recently seen of each list are shown.`,
       ].filter((notice) => notice !== false),
     };
   },
 
   summary: ({ workflowTasks, activityTasks }) =>
-    `${sideSummary('Workflow tasks', workflowTasks)} ${sideSummary('Activity tasks', activityTasks)}`,
+    `${taskTypeSummary('Workflow tasks', workflowTasks)} ${taskTypeSummary('Activity tasks', activityTasks)}`,
 
   text: ({ taskQueue, currentVersion, rampingVersion, workflowTasks, activityTasks, workers, inUse, notices }) =>
     lines(
-      `Task queue "${inline(taskQueue)}".`,
-      currentVersion !== null && `Current version: ${inline(currentVersion)}.`,
-      rampingVersion !== null && `Ramping version: ${inline(rampingVersion)}.`,
-      sideText('Workflow tasks', workflowTasks),
-      sideText('Activity tasks', activityTasks),
-      workers.length > 0 && ['Workers:', ...fitting(workers.map(workerText), 4000, () => 'They are in workers.')],
+      `Task queue "${truncateLine(taskQueue)}".`,
+      currentVersion !== null && `Current version: ${truncateLine(currentVersion)}.`,
+      rampingVersion !== null && `Ramping version: ${truncateLine(rampingVersion)}.`,
+      taskTypeText('Workflow tasks', workflowTasks),
+      taskTypeText('Activity tasks', activityTasks),
+      workers.length > 0 && ['Workers:', ...truncateRows(workers.map(workerText), 4000, () => 'They are in workers.')],
       notices,
-      inUse.length > 0 && ['Queues in use:', ...fitting(inUse.map(inUseText), 3000, () => 'They are in inUse.')],
+      inUse.length > 0 && ['Queues in use:', ...truncateRows(inUse.map(inUseText), 3000, () => 'They are in inUse.')],
     ),
 });

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { inline } from '../../core/text.js';
+import { truncateLine } from '../../core/text.js';
 import { checkInThread } from '../../project/validation/definition-check.js';
 import { defineTool } from '../catalog/tool.js';
-import { fitting, lines } from '../replies/outline.js';
+import { truncateRows, lines } from '../replies/outline.js';
 import * as schemas from '../replies/schemas.js';
 
 export const workflowValidate = defineTool({
@@ -43,10 +43,10 @@ export const workflowValidate = defineTool({
     valid
       ? lines(
           'The definition is valid.',
-          fitting(
+          truncateRows(
             warnings.map(
               ({ file, line, column, message }) =>
-                `Warning: ${file ?? 'definition'}:${line}:${column}: ${inline(message, 700)}`,
+                `Warning: ${file ?? 'definition'}:${line}:${column}: ${truncateLine(message, 700)}`,
             ),
             9000,
             () => 'There are more warnings.',
@@ -54,8 +54,8 @@ export const workflowValidate = defineTool({
         )
       : lines(
           `The definition has ${problems.length} problem(s):`,
-          fitting(
-            problems.map(({ line, column, message }) => `${line}:${column}: ${inline(message, 700)}`),
+          truncateRows(
+            problems.map(({ line, column, message }) => `${line}:${column}: ${truncateLine(message, 700)}`),
             9000,
             () => 'Fix these first.',
           ),

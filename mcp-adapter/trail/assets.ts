@@ -1,5 +1,5 @@
 /** The state of each segment's assets, as one run's trail shows it. */
-import { clip } from '../../core/json.js';
+import { truncate } from '../../core/json.js';
 import { enclosingPaths } from '../../core/label.js';
 import type { Execution } from './execution.js';
 import { errorOf } from './failure.js';
@@ -34,7 +34,7 @@ export interface Asset {
 
 /** An error as a sentence for a user: what failed, and the root cause. */
 export function failureSentence(what: string, message: string): string {
-  return `${what} failed: ${clip(message.replace(/\s+/g, ' ').trim(), 300).replace(/(?<![.!?…])$/, '.')}`;
+  return `${what} failed: ${truncate(message.replace(/\s+/g, ' ').trim(), 300).replace(/(?<![.!?…])$/, '.')}`;
 }
 
 function stateOf(step: Step): Pick<Asset, 'status' | 'message' | 'output'> {

@@ -1,13 +1,13 @@
 /** What a history says of a flow's `debounce`. */
-import { dueAt, isOvertaken, LATER_START } from '../../core/debounce.js';
+import { dueAt, isOutOfOrder, LATER_START } from '../../core/debounce.js';
 import { asInteger, asRecord, asText } from '../../core/loose.js';
-import { inline } from '../../core/text.js';
+import { truncateLine } from '../../core/text.js';
 import { iso } from '../../core/time.js';
 import type { Operation, RunHistory } from './run-history.js';
 import type { PayloadValue } from './value.js';
 
 /** Why a run that waits is neither reset nor restarted. */
-export const FORGETS_STARTS = 'it waits out its debounce, and a new run would have its first input and not its last';
+export const DEBOUNCE_REFUSAL = 'it waits out its debounce, and a new run would have its first input and not its last';
 
 const laterStarts = ({ debounceMessages }: RunHistory): Operation[] =>
   debounceMessages.filter(({ name }) => name === LATER_START);
@@ -18,7 +18,7 @@ export function lastStartOf(run: RunHistory): { at: number; value?: PayloadValue
   for (const { input, openedAt } of laterStarts(run)) {
     // A start that is in the payload store is not read for this.
     const start = asRecord(input[0]?.read());
-    if (!isOvertaken(start, last.at))
+    if (!isOutOfOrder(start, last.at))
       last = { at: Math.max(asInteger(start.at) || openedAt, last.at), value: input[0] };
   }
   return last;
@@ -31,14 +31,14 @@ export function debounceWaitText(run: RunHistory): string | undefined {
   const later = laterStarts(run);
   const lastAt = lastStartOf(run).at;
   const atLatest = wait.maxMs === undefined ? '' : `, to ${iso(wait.at + wait.maxMs)} at the latest`;
-  return `The run waits until ${iso(dueAt(wait, lastAt))} for further starts with the debounce key "${inline(wait.key, 200)}". It has had ${later.length + 1}, and will run with the input of the last. Each new one puts that time off${atLatest}.`;
+  return `The run waits until ${iso(dueAt(wait, lastAt))} for further starts with the debounce key "${truncateLine(wait.key, 200)}". It has had ${later.length + 1}, and will run with the input of the last. Each new one puts that time off${atLatest}.`;
 }
 
 /** What became of a debounced run's starts, once it no longer waits. */
 export function debounceOutcomeText({ memo, close }: RunHistory): string | undefined {
   const into = memo?.debounce && asText(asRecord(close?.result?.[0]?.read()).debouncedInto);
   if (into !== undefined)
-    return `This run did no work. Its start was debounced into the execution "${inline(into, 200)}", which does it.`;
+    return `This run did no work. Its start was debounced into the execution "${truncateLine(into, 200)}", which does it.`;
   if (!memo?.debounced || memo.debounced.starts === 1) return undefined;
   return `${memo.debounced.starts} starts were debounced into this execution. It has the input of the last, which came at ${iso(memo.debounced.lastAt)}.`;
 }

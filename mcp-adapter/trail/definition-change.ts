@@ -3,7 +3,7 @@ import { nodesAlong } from '../../workflows/language/definition/paths.js';
 import type { Definition, StepBody } from '../../workflows/language/definition/schema.js';
 import { formOf } from '../../workflows/language/definition/walk.js';
 import type { Execution } from './execution.js';
-import type { Achieved } from './resume.js';
+import type { CompletedWork } from './resume.js';
 
 function difference(before: StepBody, after: StepBody): string | undefined {
   if (formOf(before) !== formOf(after)) return `was a \`${formOf(before)}\` and is now a \`${formOf(after)}\``;
@@ -14,7 +14,7 @@ function difference(before: StepBody, after: StepBody): string | undefined {
 }
 
 /** Why a finished step's result cannot stand under a new definition, or undefined when it can. */
-function whyResultCannotStand(before: Definition, after: Definition, path: string): string | undefined {
+function whyResultIsInvalid(before: Definition, after: Definition, path: string): string | undefined {
   const [was, is] = [nodesAlong(before, path), nodesAlong(after, path)];
   if (!was) return undefined;
   if (!is) return `the finished step ${path} is no longer there`;
@@ -26,17 +26,17 @@ function whyResultCannotStand(before: Definition, after: Definition, path: strin
 }
 
 /** The new run would never come to such a step, and so could not tell that it is stale. */
-export function assertFinishedStepsStand(
+export function assertFinishedStepsStillValid(
   execution: Execution,
   before: Definition,
   after: Definition,
-  achieved: Achieved,
+  completedWork: CompletedWork,
 ): void {
-  const completed = achieved.finished.filter(({ status }) => status === 'COMPLETED').map(({ path }) => path);
+  const completed = completedWork.finished.filter(({ status }) => status === 'COMPLETED').map(({ path }) => path);
   // Items differ only in their index, so one speaks for all.
-  const paths = new Set([...completed, ...achieved.settled.keys()].map((path) => path.replace(/\[\d+\]/g, '[0]')));
+  const paths = new Set([...completed, ...completedWork.settled.keys()].map((path) => path.replace(/\[\d+\]/g, '[0]')));
   for (const path of paths) {
-    const reason = whyResultCannotStand(before, after, path);
+    const reason = whyResultIsInvalid(before, after, path);
     if (reason === undefined) continue;
     throw new SteptrailError(
       'INVALID_DEFINITION',

@@ -1,5 +1,5 @@
 /** What a step's calls did, or may have done, to the world. */
-import { saysNotWritten } from '../../core/errors.js';
+import { isNotWrittenMessage } from '../../core/errors.js';
 import { isBuiltInRead } from '../../core/reads.js';
 import { detailsOf, recordedErrorOf } from './failure.js';
 import type { Operation } from './run-history.js';
@@ -35,7 +35,7 @@ export function isOutcomeUnknown({ operation, status, failure, pending }: Subste
   // An activity can time out before any worker has taken it.
   if (status === 'TIMED_OUT') return operation.beganAt !== undefined || operation.type !== 'activity';
   if (status !== 'FAILED') return status === 'RUNNING';
-  const isOutputLost = failure && saysNotWritten(recordedErrorOf(failure).message);
+  const isOutputLost = failure && isNotWrittenMessage(recordedErrorOf(failure).message);
   // A child that failed may have finished steps.
   return operation.childRunId !== undefined || detailsOf(failure).mayHaveActed === true || isOutputLost === true;
 }

@@ -1,5 +1,5 @@
 /** Puts a chain of causes into one line, for any SDK. */
-import { clip, jsonBytes } from '../../core/json.js';
+import { truncate, jsonBytes } from '../../core/json.js';
 
 export interface Cause {
   readonly message: string;
@@ -50,7 +50,7 @@ function distinctCauses(chain: readonly Cause[]): Cause[] {
     kept.splice(0, repeatsInner ? 1 : 0, cause);
   }
   const outer = kept.slice(0, -1).slice(0, OUTER.count);
-  return [...outer.map(({ type, message }) => ({ type, message: clip(message, OUTER.bytes) })), ...kept.slice(-1)];
+  return [...outer.map(({ type, message }) => ({ type, message: truncate(message, OUTER.bytes) })), ...kept.slice(-1)];
 }
 
 const addsTo = (text: string, type: string): boolean => !PLAIN_TYPES.has(type) && !text.includes(type);
@@ -72,8 +72,8 @@ export function fullMessage(root: Cause, causes: readonly Cause[]): string {
 /** The same with the types that say something, as in `KeyError: 'currency'`. The caller cuts it to `bytes`. */
 export function errorLine(root: Cause, causes: readonly Cause[], bytes = LINE_BYTES): string {
   const parts = distinctCauses(causes.length > 0 ? causes : [root]).map(
-    ({ type, message }) => `${addsTo(message, type) ? `${clip(type, 100)}: ` : ''}${message || root.message}`,
+    ({ type, message }) => `${addsTo(message, type) ? `${truncate(type, 100)}: ` : ''}${message || root.message}`,
   );
   const line = joined(parts, bytes);
-  return addsTo(line, clip(root.type, 100)) ? `${line} (${clip(root.type, 100)})` : line;
+  return addsTo(line, truncate(root.type, 100)) ? `${line} (${truncate(root.type, 100)})` : line;
 }

@@ -3,7 +3,7 @@ import { detailsOf, recordedErrorOf } from './failure.js';
 import { hasFailed, lastAttempts, type Step } from './step.js';
 
 /** The steps that failed and that no later attempt made good. */
-export function standingFailures({ trail }: Execution): Step[] {
+export function unresolvedFailures({ trail }: Execution): Step[] {
   return lastAttempts(trail.steps).filter(hasFailed);
 }
 

@@ -24,10 +24,10 @@ function inValue(value: unknown): string[] {
 }
 
 /** Most payloads hold none, and need not be parsed. */
-const mayHoldOne = (json: string): boolean => mayHoldCredentialName(json) || BEARER_OR_URL_USER.test(json);
+const mayHoldCredential = (json: string): boolean => mayHoldCredentialName(json) || BEARER_OR_URL_USER.test(json);
 
 export function credentialsInPayloads(payloads: readonly (PayloadValue | undefined)[]): string[] {
-  return payloads.flatMap((payload) => (payload && mayHoldOne(payload.json) ? inValue(payload.read()) : []));
+  return payloads.flatMap((payload) => (payload && mayHoldCredential(payload.json) ? inValue(payload.read()) : []));
 }
 
 const detailsIn = (failure: Failure): PayloadValue[] => failure.flatMap(({ details = [] }) => details);
@@ -95,13 +95,13 @@ export interface EndedChild {
 }
 
 /** The children whose result or error has a word that could be a credential. */
-export const childrenThatMayReturnOne = memoized(({ operations }: RunHistory): readonly EndedChild[] =>
+export const childrenThatMayReturnCredentials = memoized(({ operations }: RunHistory): readonly EndedChild[] =>
   operations.flatMap(({ name, childId, childRunId, end }) => {
     if (childId === undefined || childRunId === undefined || !end) return [];
     const { output = [], failure = [] } = end;
-    const mayReturnOne =
+    const mayReturnCredential =
       [...output, ...detailsIn(failure)].some(({ isOffloaded, json }) => isOffloaded || mayQuoteCredential(json)) ||
       messagesOf(failure).some(mayQuoteCredential);
-    return mayReturnOne ? [{ name, executionId: childId, runId: childRunId }] : [];
+    return mayReturnCredential ? [{ name, executionId: childId, runId: childRunId }] : [];
   }),
 );

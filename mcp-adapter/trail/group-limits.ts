@@ -1,9 +1,9 @@
 /** How much of a group a reply shows, and in which order. A browser can load this file. */
 
-export const MOST_EXAMPLES = 10;
-export const MOST_VARIANTS = 5;
-export const MOST_BUILDS = 5;
-export const MOST_VALUES = 20;
+export const MAX_EXAMPLES = 10;
+export const MAX_VARIANTS = 5;
+export const MAX_BUILDS = 5;
+export const MAX_VALUES = 20;
 
 /** Ends the notices that are of one call, and that a reader of the whole scan still needs. */
 export const LEFT_OUT = 'are left out. Narrow by workflowIdentifier.';

@@ -1,8 +1,8 @@
 /** The hazards of running work again by a reset or a restart, down through the children that start afresh. */
-import { clip } from '../../core/json.js';
+import { truncate } from '../../core/json.js';
 import { isCall, isOutcomeUnknown, isWrite, isWriteCall, mayHaveActed } from './effects.js';
 import type { Execution } from './execution.js';
-import { standingFailures, stepAtFault } from './failed-steps.js';
+import { unresolvedFailures, stepAtFault } from './failed-steps.js';
 import { isMessage, redoOf, type Redo, type ResetPlan } from './reset-plan.js';
 import { hazardOf, plannedSteps, type Hazard, type PlannedStep, type Rework } from './rework.js';
 import type { Operation } from './run-history.js';
@@ -50,7 +50,7 @@ function failedCleanup(execution: Execution, firstRepeated: Step | undefined): S
   if (!firstRepeated) return [];
   const { trail, run } = execution;
   const triedAgain = new Set(trail.steps.flatMap(({ operation }) => operation?.retries ?? []));
-  const failures = standingFailures(execution).filter(
+  const failures = unresolvedFailures(execution).filter(
     ({ operation, ordinal }) => ordinal >= firstRepeated.ordinal && !(operation && triedAgain.has(operation)),
   );
   const since = failures.reduce(
@@ -64,12 +64,12 @@ function failedCleanup(execution: Execution, firstRepeated: Step | undefined): S
 }
 
 /** The steps of one execution, sorted by what a new run does with them. */
-type Sorted = Record<
+type ClassifiedSteps = Record<
   'repeated' | 'retried' | 'dropped' | 'unnamed' | 'inDoubt' | 'otherKeys' | 'failedCleanup' | 'messages',
   PlannedStep[]
 >;
 
-function sortFamily(execution: Execution, redo: Redo, children: Children, namedFrom: number): Sorted[] {
+function classifySteps(execution: Execution, redo: Redo, children: Children, namedFrom: number): ClassifiedSteps[] {
   const { id } = execution;
   const stands = ({ undone }: Step): boolean => undone !== 'done';
   // To name a child that failed is not to name the steps that it had finished, which the caller may not have seen.
@@ -83,7 +83,7 @@ function sortFamily(execution: Execution, redo: Redo, children: Children, namedF
   const writes = redo.repeated.filter((step) => isWrite(step) && stands(step));
   const firstWork = redo.repeated.find((step) => isWrite(step) || childWorkflowsOf(step).length > 0);
   const inDoubt = redo.retried.filter((step) => step.substeps.some(isInDoubt));
-  const own: Sorted = {
+  const own: ClassifiedSteps = {
     repeated: plannedSteps(id, redo.repeated),
     retried: plannedSteps(id, redo.retried),
     dropped: plannedSteps(id, redo.dropped),
@@ -100,15 +100,17 @@ function sortFamily(execution: Execution, redo: Redo, children: Children, namedF
     messages: plannedSteps(id, redo.dropped.filter(isMessage)),
   };
   const below = started.flatMap(({ step, child }) =>
-    child ? sortFamily(child, redoOf(child.trail.steps), children, isNamed(step) || !stands(step) ? 0 : Infinity) : [],
+    child
+      ? classifySteps(child, redoOf(child.trail.steps), children, isNamed(step) || !stands(step) ? 0 : Infinity)
+      : [],
   );
   return [own, ...below];
 }
 
 /** @param namedFrom The step that the caller gave. It asked for that one, and all after it, to run again. */
 export function reworkOf(execution: Execution, redo: Redo, children: Children, namedFrom = Infinity): Rework {
-  const family = sortFamily(execution, redo, children, namedFrom);
-  const all = (kind: keyof Sorted): PlannedStep[] => family.flatMap((sorted) => sorted[kind]);
+  const family = classifySteps(execution, redo, children, namedFrom);
+  const all = (kind: keyof ClassifiedSteps): PlannedStep[] => family.flatMap((sorted) => sorted[kind]);
   const list = (steps: readonly PlannedStep[]): string => plannedList(steps, execution.id);
   const forgotten = new Set([...redo.repeated, ...redo.dropped]);
   const kept = execution.trail.steps.filter((step) => step.status === 'COMPLETED' && !forgotten.has(step));
@@ -158,7 +160,7 @@ export interface Ancestor {
 }
 
 /** What a parent has done without its child. Undefined if it did nothing but end. */
-function howItWentOn({ parent, step }: Ancestor, childEndedAt: number | undefined): string | undefined {
+function whatParentDidNext({ parent, step }: Ancestor, childEndedAt: number | undefined): string | undefined {
   if (!parent || !step) return 'no longer has a record of it';
   if (!parent.close) return 'is going on without it';
   const isLaterWork = ({ operation, startedAt }: Step | Substep): boolean =>
@@ -179,9 +181,9 @@ export function parentWentOn(ancestors: readonly Ancestor[]): Hazard[] {
     const isAwaited = !child.close && !parent?.close;
     const isAbandoned = operation?.childOptions?.parentClosePolicy === 'ABANDON';
     if (operation && !operation.end && (isAwaited || isAbandoned)) return [];
-    const how = howItWentOn(ancestor, operation?.end?.at);
+    const how = whatParentDidNext(ancestor, operation?.end?.at);
     if (how === undefined) continue;
-    const message = `"${clip(parentId, 120)}", above this child, ${how}, and will not hear of a new run. The work may be done both ways.`;
+    const message = `"${truncate(parentId, 120)}", above this child, ${how}, and will not hear of a new run. The work may be done both ways.`;
     return [{ code: 'parent_went_on', message }];
   }
   return [];

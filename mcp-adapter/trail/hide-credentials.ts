@@ -49,7 +49,7 @@ function isCredentialFlag(word: unknown): boolean {
 }
 
 /** Deeper values come only from other programs' histories, and walking them would overflow the stack. */
-const MOST_LEVELS = 500;
+const MAX_LEVELS = 500;
 
 /** @param showText Gives what is shown of a key, or of a text that is under no credential's name. */
 function hideByName(root: unknown, hide: Hide, showText: (text: string) => string): unknown {
@@ -81,7 +81,7 @@ function hideByName(root: unknown, hide: Hide, showText: (text: string) => strin
     }
     return Object.fromEntries(shown);
   }
-  return walk(root, MOST_LEVELS);
+  return walk(root, MAX_LEVELS);
 }
 
 export function hideCredentialsInText(text: string, known?: KnownCredentials): string {

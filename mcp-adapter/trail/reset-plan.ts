@@ -2,8 +2,8 @@
  * What a reset would do to an execution, and whether it can work. A reset copies history up to a workflow task, and runs
  * the code on from there. It undoes nothing: the effects of the steps that it forgets stay in the world.
  */
-import { clip } from '../../core/json.js';
-import { FORGETS_STARTS } from './debounce.js';
+import { truncate } from '../../core/json.js';
+import { DEBOUNCE_REFUSAL } from './debounce.js';
 import type { Execution } from './execution.js';
 import { hasEffect, keptApproval } from './kept-approval.js';
 import type { Operation, RunHistory } from './run-history.js';
@@ -86,7 +86,11 @@ function stepOf({ trail }: Execution, operation: Operation): Step | undefined {
 }
 
 /** Whether a child goes on, and so could still report to a reset parent. */
-function livesOn({ childRunId = '', childOptions }: Operation, run: RunHistory, openChildren: OpenChildren): boolean {
+function isChildStillRunning(
+  { childRunId = '', childOptions }: Operation,
+  run: RunHistory,
+  openChildren: OpenChildren,
+): boolean {
   const isBeingEnded = run.close !== undefined && childOptions?.parentClosePolicy !== 'ABANDON';
   return openChildren.has(childRunId) && !isBeingEnded;
 }
@@ -98,7 +102,12 @@ function strandedAt(run: RunHistory, point: number, openChildren: OpenChildren):
     if (eventId > point || (end && end.eventId < point)) return false;
     if (type === 'nexus') return beganAt !== undefined;
     // The server hands on a child's end that the old run recorded, and no other.
-    return type === 'child_workflow' && childRunId !== undefined && !end && !livesOn(operation, run, openChildren);
+    return (
+      type === 'child_workflow' &&
+      childRunId !== undefined &&
+      !end &&
+      !isChildStillRunning(operation, run, openChildren)
+    );
   });
 }
 
@@ -117,15 +126,15 @@ function whyChildCannotRestart(child: Operation, run: RunHistory, openChildren: 
   if (childRunId === undefined) return undefined;
   const isBeingTerminated = run.close !== undefined && childOptions?.parentClosePolicy === 'TERMINATE';
   if (!end && openChildren.has(childRunId) && !isBeingTerminated)
-    return `its child "${clip(childId, 200)}" is still running, and would be started a second time. Wait for that child, or stop it first`;
-  const isIdSpent =
+    return `its child "${truncate(childId, 200)}" is still running, and would be started a second time. Wait for that child, or stop it first`;
+  const isIdReuseForbidden =
     childOptions?.idReuse === 'never' || (childOptions?.idReuse === 'afterFailure' && end?.status === 'COMPLETED');
-  return isIdSpent
-    ? `its code would start the child "${clip(childId, 200)}" again, under a policy that forbids reusing that id`
+  return isIdReuseForbidden
+    ? `its code would start the child "${truncate(childId, 200)}" again, under a policy that forbids reusing that id`
     : undefined;
 }
 
-function unlessAskedAgain(approval: Step | undefined): PlannedReset | undefined {
+function refusalForApproval(approval: Step | undefined): PlannedReset | undefined {
   return (
     approval && {
       kind: 'impossible',
@@ -136,7 +145,7 @@ function unlessAskedAgain(approval: Step | undefined): PlannedReset | undefined 
 }
 
 /** A YAML run keeps promises that a reset knows nothing of: an undone step is done again, and so is an approval of repeated work. */
-function breaksInterpreter(execution: Execution, plan: ResetPlan): PlannedReset | undefined {
+function refusalForYamlRun(execution: Execution, plan: ResetPlan): PlannedReset | undefined {
   const { run, point, repeated } = plan;
   const redone = workRedone(plan);
   const isUndo = ({ label, note }: Operation): boolean =>
@@ -161,7 +170,7 @@ function breaksInterpreter(execution: Execution, plan: ResetPlan): PlannedReset 
       const isKept = runId === run.runId ? eventId < point : !repeated.includes(step);
       return wait?.for === 'approval' && status === 'COMPLETED' && isKept;
     });
-  return unlessAskedAgain(execution.trail.steps.find(keepsDecision));
+  return refusalForApproval(execution.trail.steps.find(keepsDecision));
 }
 
 function pointBefore(run: RunHistory, step: Step | undefined): number | undefined {
@@ -179,7 +188,7 @@ export function planReset(
   { openChildren, cleanup = [], reapplySignals }: ResetOptions,
 ): PlannedReset {
   const run = execution.runs.find(({ runId }) => runId === step?.runId) ?? execution.run;
-  if (run.memo?.debounce) return { kind: 'impossible', why: FORGETS_STARTS };
+  if (run.memo?.debounce) return { kind: 'impossible', why: DEBOUNCE_REFUSAL };
   const point = pointBefore(run, step);
   if (point === undefined)
     return {
@@ -233,18 +242,18 @@ export function planReset(
     isMessage(each) || (each.runId === run.runId && cleanup.includes(each) && each.eventId > point);
   const plan: ResetPlan = { run, point, reapplySignals, ...redoOf(forgotten, isDropped) };
   const refused = execution.run.isInterpreted
-    ? breaksInterpreter(execution, plan)
-    : unlessAskedAgain(keptApproval(execution, plan.repeated));
+    ? refusalForYamlRun(execution, plan)
+    : refusalForApproval(keptApproval(execution, plan.repeated));
   return refused ?? { kind: 'plan', plan };
 }
 
 /** The nearest reset that works, going back from `step`. */
-export function workingReset(
+export function nearestPossibleReset(
   execution: Execution,
   step: Step | undefined,
   options: ResetOptions,
 ): { step: Step | undefined; planned: PlannedReset } {
   const planned = planReset(execution, step, options);
   const earlier = planned.kind === 'impossible' ? planned.earlier : undefined;
-  return earlier && earlier !== step ? workingReset(execution, earlier, options) : { step, planned };
+  return earlier && earlier !== step ? nearestPossibleReset(execution, earlier, options) : { step, planned };
 }

@@ -29,7 +29,7 @@ export interface Settled {
   readonly cause?: StepError;
 }
 
-export interface Achieved {
+export interface CompletedWork {
   /** Every attempt that was neither undone nor is to be done again. */
   readonly attempts: readonly Step[];
   /** The last of them at each path. */
@@ -39,12 +39,12 @@ export interface Achieved {
   /** The nodes that went on despite a failure, by path. */
   readonly settled: ReadonlyMap<string, Settled>;
   /** The failed steps that are not tried again, since they or a container around them are settled. */
-  readonly excused: readonly Step[];
+  readonly handledFailures: readonly Step[];
   /** The steps that would stand, but that the caller has run again. */
   readonly redone: readonly Step[];
   readonly repeats: readonly Repeat[];
   /** The steps that run again although their undo did not finish. */
-  readonly notTakenBack: readonly Step[];
+  readonly incompletelyUndone: readonly Step[];
   /** By path: the ordinal up to which its work no longer counts, where the trail does not say so. */
   readonly voided: Record<string, number>;
   /** By path: the generation of its idempotency keys. */
@@ -165,14 +165,14 @@ export interface Choices {
 }
 
 /** @param state What the last run was started with. */
-export function achievedBy(
+export function completedWorkOf(
   execution: Execution,
   { fromStep, repeat, isKept }: Choices,
   state: InterpreterState | undefined,
-): Achieved {
+): CompletedWork {
   const { trail } = execution;
-  const untold = new Map(Object.entries(state?.resume?.voided ?? state?.resume?.renewed ?? {}));
-  const voided = new Map(untold);
+  const voidedOutsideTrail = new Map(Object.entries(state?.resume?.voided ?? state?.resume?.renewed ?? {}));
+  const voided = new Map(voidedOutsideTrail);
   const renewed = new Map<string, number>();
   const known = [...Object.entries(state?.resume?.renewed ?? {}), ...Object.entries(state?.renewed ?? {})];
   for (const [path, generation] of known) raise(renewed, path, generation);
@@ -187,14 +187,14 @@ export function achievedBy(
   for (const note of trail.notes) {
     if (note.note !== 'undone') continue;
     // Earlier releases left it to the next retry to renew the keys of what they undid.
-    if (note.generation === undefined && note.after > (untold.get(note.path) ?? -1)) {
-      untold.set(note.path, trail.totalSteps);
+    if (note.generation === undefined && note.after > (voidedOutsideTrail.get(note.path) ?? -1)) {
+      voidedOutsideTrail.set(note.path, trail.totalSteps);
       renewed.set(note.path, unused);
     }
     raise(voided, note.path, note.after);
   }
   const drop = (path: string): void => {
-    for (const byPath of [untold, voided]) byPath.set(path, trail.totalSteps);
+    for (const byPath of [voidedOutsideTrail, voided]) byPath.set(path, trail.totalSteps);
     renewed.set(path, unused);
   };
   drop(ON_FAILURE);
@@ -220,18 +220,20 @@ export function achievedBy(
   for (const path of repeat) if (own.has(path)) drop(path);
   for (const step of again) if (!isWithin(repeated, step)) drop(step.path);
 
-  const settled = settledNodes(trail, latest, voided, untold);
+  const settled = settledNodes(trail, latest, voided, voidedOutsideTrail);
   const standing = latest.filter((step) => !isVoid(voided, step) && !isCleanup(step));
   return {
     attempts: all.filter((step) => !isVoid(voided, step) && !isCleanup(step)),
     standing,
     finished: standing.filter(isFinished),
     settled,
-    excused: standing.filter((step) => hasFailed(step) && enclosingPaths(step.path).some((path) => settled.has(path))),
+    handledFailures: standing.filter(
+      (step) => hasFailed(step) && enclosingPaths(step.path).some((path) => settled.has(path)),
+    ),
     redone,
     repeats: repeatsAmong(all, voided),
-    notTakenBack: redone.filter((step) => isWithin(undoBegan, step)),
-    voided: Object.fromEntries(untold),
+    incompletelyUndone: redone.filter((step) => isWithin(undoBegan, step)),
+    voided: Object.fromEntries(voidedOutsideTrail),
     renewed: Object.fromEntries(renewed),
   };
 }

@@ -1,7 +1,14 @@
 /** Where a retry of a closed workflow goes back to, when that takes a reset. The diagnosis and the retry both ask here. */
 import type { Execution } from './execution.js';
-import { standingFailures, stepAtFault } from './failed-steps.js';
-import { isMessage, lastEventOf, planReset, workingReset, type ResetOptions, type ResetPlan } from './reset-plan.js';
+import { unresolvedFailures, stepAtFault } from './failed-steps.js';
+import {
+  isMessage,
+  lastEventOf,
+  planReset,
+  nearestPossibleReset,
+  type ResetOptions,
+  type ResetPlan,
+} from './reset-plan.js';
 import type { Step } from './step.js';
 import { stepList } from './words.js';
 
@@ -12,13 +19,13 @@ export type RetryPoint =
   | { readonly kind: 'impossible'; readonly why: string };
 
 /** The last attempt of the step that failed, or else the one that the run's end interrupted. */
-function brokenStep(execution: Execution): Step | undefined {
+function failedOrInterruptedStep(execution: Execution): Step | undefined {
   const { run, trail } = execution;
   const isOfThisRun = ({ runId }: Step): boolean => runId === run.runId;
   const wasInterrupted = ({ status }: Step): boolean =>
     status === 'UNFINISHED' || (status === 'CANCELED' && run.close?.status === 'CANCELED');
   const interrupted = trail.steps.find((step) => isOfThisRun(step) && wasInterrupted(step));
-  const failed = standingFailures(execution).findLast(isOfThisRun);
+  const failed = unresolvedFailures(execution).findLast(isOfThisRun);
   // A run that fails by itself leaves steps unfinished only as a result.
   return stepAtFault(execution) ?? (run.close?.status === 'FAILED' ? (failed ?? interrupted) : (interrupted ?? failed));
 }
@@ -33,10 +40,10 @@ function firstAttemptOf({ trail }: Execution, step: Step): Step {
 /** The first thing that may have turned the run from its course, of those that going back to its broken step forgets. */
 function turningPoint(execution: Execution, reapplySignals = false): { eventId: number; what: string } | undefined {
   const { run, trail } = execution;
-  const broken = brokenStep(execution);
+  const broken = failedOrInterruptedStep(execution);
   const since = broken ? firstAttemptOf(execution, broken).eventId : Infinity;
   const messages = trail.steps.filter((step) => isMessage(step) && !(reapplySignals && step.type === 'signal'));
-  const turns = [...standingFailures(execution), ...messages]
+  const turns = [...unresolvedFailures(execution), ...messages]
     .filter((step) => step.runId === run.runId)
     .map((step) =>
       isMessage(step) ? { eventId: step.eventId, what: step.type } : { eventId: lastEventOf(step), what: 'failure' },
@@ -58,7 +65,7 @@ export function cleanupOf(execution: Execution, reapplySignals?: boolean): Step[
 }
 
 export function retryPointOf(execution: Execution, given: Omit<ResetOptions, 'cleanup'>): RetryPoint {
-  const broken = brokenStep(execution);
+  const broken = failedOrInterruptedStep(execution);
   const cleanup = cleanupOf(execution, given.reapplySignals);
   const options = { ...given, cleanup };
   const usual = planReset(execution, broken && firstAttemptOf(execution, broken), options);
@@ -68,7 +75,7 @@ export function retryPointOf(execution: Execution, given: Omit<ResetOptions, 'cl
   // What the cleanup undid cannot be known, so only the run's first step is sure to come before all of it.
   const first = execution.trail.steps.find((step) => step.runId === execution.run.runId && !isMessage(step));
   const from = usual.kind === 'impossible' && cleanup.length === 0 ? usual.earlier : first;
-  const { step, planned } = workingReset(execution, from, options);
+  const { step, planned } = nearestPossibleReset(execution, from, options);
   if (planned.kind === 'impossible') return planned;
   const why =
     usual.kind === 'impossible' && cleanup.length === 0

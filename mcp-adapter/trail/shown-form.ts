@@ -1,7 +1,7 @@
 /** An approval's fields, whose computed defaults may hold credentials. */
 import type { ApprovalForm, Values } from '../../core/approval.js';
 import { SteptrailError } from '../../core/errors.js';
-import { canonicalJson, clip, mapValues, ownValue, type Json } from '../../core/json.js';
+import { canonicalJson, truncate, mapValues, ownValue, type Json } from '../../core/json.js';
 import { hideCredentials, hideCredentialsInText } from './hide-credentials.js';
 import { HIDDEN, type KnownCredentials } from './known-credentials.js';
 
@@ -29,7 +29,7 @@ export function withRealDefaults({ fields }: ApprovalForm, given: Values, known:
     if (canonicalJson(value) === canonicalJson(shown)) return real;
     throw new SteptrailError(
       'INVALID_INPUT',
-      `Nothing was decided, since the value of "${clip(name, 100)}" holds ${HIDDEN}, which only stands for a credential. Leave the field out to take its default, or give the whole value.`,
+      `Nothing was decided, since the value of "${truncate(name, 100)}" holds ${HIDDEN}, which only stands for a credential. Leave the field out to take its default, or give the whole value.`,
     );
   });
 }

@@ -1,7 +1,7 @@
 /** An execution as far as it can be told without its history. */
 import { Execution } from './execution.js';
 import type { Pending } from './pending.js';
-import { RunFolder } from './run-folder.js';
+import { RunHistoryBuilder } from './run-history-builder.js';
 
 export interface SketchedRun {
   readonly executionId: string;
@@ -18,8 +18,8 @@ export interface SketchedRun {
  * healthy run is told from a suspect one at no further cost. Its ordinals and event ids mean nothing.
  */
 export function sketchOf({ executionId, runId, name, taskQueue, startedAt, rootId, pending }: SketchedRun): Execution {
-  const folder = new RunFolder(runId);
-  folder.add({
+  const builder = new RunHistoryBuilder(runId);
+  builder.add({
     id: 1,
     time: startedAt,
     kind: 'started',
@@ -31,7 +31,7 @@ export function sketchOf({ executionId, runId, name, taskQueue, startedAt, rootI
     isCronTick: false,
   });
   for (const [index, [activityId, { name: activity, dueAt = startedAt }]] of [...(pending?.activities ?? [])].entries())
-    folder.add({
+    builder.add({
       id: index + 2,
       time: dueAt,
       kind: 'opened',
@@ -41,5 +41,5 @@ export function sketchOf({ executionId, runId, name, taskQueue, startedAt, rootI
       input: [],
       activityId,
     });
-  return new Execution({ executionId, run: folder.history, rootId, pending, isSketch: true });
+  return new Execution({ executionId, run: builder.history, rootId, pending, isSketch: true });
 }

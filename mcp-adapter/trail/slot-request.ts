@@ -1,10 +1,10 @@
-import { clip } from '../../core/json.js';
+import { truncate } from '../../core/json.js';
 import { asInteger, asRecord, asText } from '../../core/loose.js';
 import {
   ASK_FOR_SLOT,
   beganLater,
   SLOT_ANSWER,
-  type Began,
+  type LineageStartTimes,
   type Claim,
   type KeeperMemory,
   type SlotTicket,
@@ -50,7 +50,7 @@ function lastTicketOf({ memo, slotMessages }: RunHistory): Partial<SlotTicket> |
 }
 
 /** Where the execution stands in the order of `onFull: latest`. Undefined if it has not asked for a slot so. */
-export function beganOf({ run }: Execution): Began | undefined {
+export function beganOf({ run }: Execution): LineageStartTimes | undefined {
   return lastTicketOf(run)?.began;
 }
 
@@ -86,6 +86,6 @@ export function supersededBy(execution: Execution, keeperRuns: readonly RunHisto
       undefined,
     );
   if (!newer) return [];
-  const message = `The execution "${clip(newer.workflowId ?? '', 120)}" began later with the same concurrency key. This older one would run after it, and may overwrite its work.`;
+  const message = `The execution "${truncate(newer.workflowId ?? '', 120)}" began later with the same concurrency key. This older one would run after it, and may overwrite its work.`;
   return [{ code: 'superseded', message }];
 }

@@ -34,14 +34,14 @@ const STYLES: readonly StackStyle[] = [
 ];
 
 /** A stack can be as long as a payload. Its ends are what tell. */
-const MOST_LENGTH = 16_000;
+const MAX_LENGTH = 16_000;
 
 /** As in `charge (billing/activities.py:12)`. Undefined if every frame is a library's, or the style is unknown. */
 export function ownFrameOf(stack: string): string | undefined {
   for (const { frame, library, isInnermostLast } of STYLES) {
     const frames = isInnermostLast
-      ? [...stack.slice(-MOST_LENGTH).matchAll(frame)].reverse()
-      : [...stack.slice(0, MOST_LENGTH).matchAll(frame)];
+      ? [...stack.slice(-MAX_LENGTH).matchAll(frame)].reverse()
+      : [...stack.slice(0, MAX_LENGTH).matchAll(frame)];
     const { name, file, line = '' } = frames.find(([text]) => !library.test(text))?.groups ?? {};
     if (file === undefined) continue;
     const place = `${file.split(/[/\\]/).slice(-2).join('/')}:${line}`;

@@ -2,8 +2,8 @@
 
 /** An idle worker renews its long poll each minute. */
 export const POLL_SILENCE_MS = 70_000;
-export const DEFAULT_BEAT_MS = 60_000;
-export const BEAT_SLACK_MS = 5000;
+export const DEFAULT_HEARTBEAT_MS = 60_000;
+export const HEARTBEAT_SLACK_MS = 5000;
 
 export interface Poller {
   readonly identity: string;
@@ -22,7 +22,7 @@ export interface Slots {
 }
 
 /** A worker's last heartbeat. Older SDKs and servers have none, and a worker's first comes a minute after its start. */
-export interface WorkerBeat {
+export interface WorkerHeartbeat {
   readonly identity: string;
   readonly version?: string;
   readonly sdk: string;
@@ -47,7 +47,7 @@ export interface TaskQueue {
   readonly currentVersion?: string;
   /** The version that gets a share of them. */
   readonly rampingVersion?: string;
-  readonly workers?: readonly WorkerBeat[];
+  readonly workers?: readonly WorkerHeartbeat[];
 }
 
 export type TaskType = 'workflow' | 'activity';
@@ -57,12 +57,12 @@ export function lastSeen(pollers: readonly Poller[]): number {
 }
 
 /** How long a worker may be silent before it counts as gone: two of its heartbeats. */
-export function silenceLimitMs({ intervalMs = DEFAULT_BEAT_MS }: WorkerBeat): number {
-  return 2 * intervalMs + BEAT_SLACK_MS;
+export function silenceLimitMs({ intervalMs = DEFAULT_HEARTBEAT_MS }: WorkerHeartbeat): number {
+  return 2 * intervalMs + HEARTBEAT_SLACK_MS;
 }
 
 /** A dead worker's last heartbeat still says that it runs, so only its age tells. */
-export function isBeating(worker: WorkerBeat, now: number): boolean {
+export function hasRecentHeartbeat(worker: WorkerHeartbeat, now: number): boolean {
   return !worker.hasShutDown && now - worker.at <= silenceLimitMs(worker);
 }
 
@@ -73,7 +73,8 @@ export function isFull(slots: Slots | undefined): boolean {
 /** A dead worker stays among the pollers for five minutes. Its heartbeats can give it away sooner. */
 function isKnownGone({ identity, lastSeenAt }: Poller, { workers = [] }: TaskQueue, now: number): boolean {
   const beats = workers.filter((worker) => worker.identity === identity);
-  const isOver = (beat: WorkerBeat): boolean => !isBeating(beat, now) && now - lastSeenAt > silenceLimitMs(beat);
+  const isOver = (beat: WorkerHeartbeat): boolean =>
+    !hasRecentHeartbeat(beat, now) && now - lastSeenAt > silenceLimitMs(beat);
   return beats.length > 0 && beats.every(isOver);
 }
 
@@ -85,7 +86,7 @@ export function liveWorkersOf(queue: TaskQueue, now: number): string[] {
   const polling = [...workflowPollers, ...activityPollers].filter(
     (poller) => now - poller.lastSeenAt <= POLL_SILENCE_MS && !isKnownGone(poller, queue, now) && !hasStopped(poller),
   );
-  const beating = workers.filter((beat) => isBeating(beat, now));
+  const beating = workers.filter((beat) => hasRecentHeartbeat(beat, now));
   return [...new Set([...polling, ...beating].map(({ identity }) => identity))].sort();
 }
 
@@ -102,12 +103,12 @@ export function servingPart(queue: TaskQueue, pinnedVersion: string | undefined,
   const canServe = (poller: Poller): boolean => versions.includes(poller.version) && !isKnownGone(poller, queue, now);
   // A worker names its version even when it does not ask for tasks by it.
   const isVersioned = versions.some((version) => version !== undefined);
-  const hasVersion = ({ version }: WorkerBeat): boolean => !isVersioned || versions.includes(version);
+  const hasVersion = ({ version }: WorkerHeartbeat): boolean => !isVersioned || versions.includes(version);
   return {
     ...queue,
     workflowPollers: queue.workflowPollers.filter(canServe),
     activityPollers: queue.activityPollers.filter(canServe),
-    workers: queue.workers?.filter((worker) => hasVersion(worker) && isBeating(worker, now)),
+    workers: queue.workers?.filter((worker) => hasVersion(worker) && hasRecentHeartbeat(worker, now)),
   };
 }
 

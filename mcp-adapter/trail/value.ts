@@ -1,4 +1,4 @@
-import { clip, jsonBytes, parseJson } from '../../core/json.js';
+import { truncate, jsonBytes, parseJson } from '../../core/json.js';
 
 export interface RawPayload {
   readonly metadata?: Readonly<Record<string, Uint8Array>> | null;
@@ -30,7 +30,7 @@ export function isPlain(payload: RawPayload): boolean {
   return PLAIN_ENCODINGS.includes(encodingOf(payload));
 }
 
-export function truncated(bytes: number, preview: string): unknown {
+export function truncatedStub(bytes: number, preview: string): unknown {
   return { $truncated: true, bytes, preview };
 }
 
@@ -67,10 +67,11 @@ export class PayloadValue {
   read(): unknown {
     const { content } = this;
     if (content.kind === 'decoded') return content.value ?? null;
-    if (content.kind === 'offloaded') return truncated(content.bytes, '');
+    if (content.kind === 'offloaded') return truncatedStub(content.bytes, '');
     const encoding = encodingOf(content.payload);
     if (encoding === 'binary/null') return null;
-    if (content.wholeBytes !== undefined && !this.isOpaque) return truncated(this.bytes, text(content.payload.data));
+    if (content.wholeBytes !== undefined && !this.isOpaque)
+      return truncatedStub(this.bytes, text(content.payload.data));
     if (encoding === 'json/plain' || encoding === 'json/protobuf') {
       try {
         return parseJson(text(content.payload.data));
@@ -78,7 +79,7 @@ export class PayloadValue {
         // It is reported as encoded, like any other that cannot be read.
       }
     }
-    return { $encoded: clip(encoding, 100), bytes: this.bytes };
+    return { $encoded: truncate(encoding, 100), bytes: this.bytes };
   }
 
   /** Empty for one that is offloaded, or is not JSON. */
@@ -94,7 +95,7 @@ export class PayloadValue {
     if (content.kind === 'offloaded') return '';
     // One character more than fits, so that the cut is marked and splits none.
     const isJson = content.kind === 'payload' && !this.isOpaque;
-    return clip(
+    return truncate(
       isJson ? text(content.payload.data, bytes + 4) : JSON.stringify(this.read()).slice(0, bytes + 4),
       bytes,
     );

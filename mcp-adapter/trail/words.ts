@@ -1,18 +1,18 @@
 /** How findings and refusals name things. */
 import { formatDuration } from '../../core/duration.js';
-import { clip } from '../../core/json.js';
+import { truncate } from '../../core/json.js';
 import { iso } from '../../core/time.js';
 import { errorText, type Failure } from './failure.js';
 import type { PlannedStep, Rework } from './rework.js';
 import type { Step } from './step.js';
 
 export function quote(failure: Failure | undefined, bytes = 400): string {
-  return failure ? `"${clip(errorText(failure, bytes).replace(/\s+/g, ' ').trim(), bytes)}"` : 'no recorded error';
+  return failure ? `"${truncate(errorText(failure, bytes).replace(/\s+/g, ' ').trim(), bytes)}"` : 'no recorded error';
 }
 
 export function stepTitle(step: Step): string {
-  const place = step.path === step.stepName || step.operation ? '' : ` (${clip(step.path, 80)})`;
-  return `step ${step.ordinal} "${clip(step.stepName, 80)}"${place}`;
+  const place = step.path === step.stepName || step.operation ? '' : ` (${truncate(step.path, 80)})`;
+  return `step ${step.ordinal} "${truncate(step.stepName, 80)}"${place}`;
 }
 
 export function capitalized(text: string): string {
@@ -24,15 +24,15 @@ export function timeAndAge(time: number, now: number): string {
   return `${iso(time)} (${time > now ? `in ${formatDuration(time - now)}` : `${formatDuration(now - time)} ago`})`;
 }
 
-const MOST_NAMED = 3;
+const MAX_NAMED = 3;
 
 function listOf<T>(items: readonly T[], title: (item: T) => string): string {
-  const more = items.length > MOST_NAMED ? ` and ${items.length - MOST_NAMED} more` : '';
-  return `${items.slice(0, MOST_NAMED).map(title).join(', ')}${more}`;
+  const more = items.length > MAX_NAMED ? ` and ${items.length - MAX_NAMED} more` : '';
+  return `${items.slice(0, MAX_NAMED).map(title).join(', ')}${more}`;
 }
 
 const shortTitle = ({ ordinal, stepName }: Pick<Step, 'ordinal' | 'stepName'>): string =>
-  `step ${ordinal} "${clip(stepName, 40)}"`;
+  `step ${ordinal} "${truncate(stepName, 40)}"`;
 
 /** As in `step 1 "book", step 2 "pay" and 4 more`. */
 export function stepList(steps: readonly Pick<Step, 'ordinal' | 'stepName'>[]): string {
@@ -42,7 +42,7 @@ export function stepList(steps: readonly Pick<Step, 'ordinal' | 'stepName'>[]): 
 /** The same, where a step that is not of the execution `ownId` has its child's id. */
 export function plannedList(steps: readonly PlannedStep[], ownId: string): string {
   return listOf(steps, (step) =>
-    step.executionId === ownId ? shortTitle(step) : `${shortTitle(step)} of "${clip(step.executionId, 80)}"`,
+    step.executionId === ownId ? shortTitle(step) : `${shortTitle(step)} of "${truncate(step.executionId, 80)}"`,
   );
 }
 
@@ -58,7 +58,7 @@ export function reworkText({ repeated, retried, dropped }: Rework, ownId: string
 }
 
 /** A line of evidence, when the step that a finding names is one of several. */
-export function inAll(count: number, what: string): string | false {
+export function stepCountEvidence(count: number, what: string): string | false {
   return count > 1 && `${count} steps ${what} in all.`;
 }
 

@@ -1,7 +1,7 @@
 /** Whether the worker of `dev` runs the code that is on disk. */
 import { setTimeout as delay } from 'node:timers/promises';
 import { hasCode, SteptrailError } from '../../core/errors.js';
-import { clip } from '../../core/json.js';
+import { truncate } from '../../core/json.js';
 import { readDevState, runningDev } from './state.js';
 import { sha256 } from '../../platform/hash.js';
 import { codeHashes } from '../code/imports.js';
@@ -30,7 +30,7 @@ export async function awaitDevCode(project: Project, signal?: AbortSignal): Prom
     const code = readDevState(project)?.code;
     const stamp = code && workerStamp(project);
     if (!code || stamp === undefined) return [];
-    if (code.stamp === stamp) return code.problem === undefined ? [] : [clip(code.problem, 1000)];
+    if (code.stamp === stamp) return code.problem === undefined ? [] : [truncate(code.problem, 1000)];
     if (!runningDev(project)) return [];
     await delay(50);
   }

@@ -4,14 +4,14 @@ import { SteptrailError } from '../../core/errors.js';
 import type { Project } from '../project.js';
 
 /** A write that failed may have left this much free. */
-const LEAST_FREE_BYTES = 1_000_000;
+const MIN_FREE_BYTES = 1_000_000;
 
 /** What to tell the user if the disk that holds `folder` is full. Undefined if it has room, or the folder is gone. */
 export function fullDiskMessage(folder: string): string | undefined {
   try {
     const { blocks, bavail, bsize, files, ffree } = statfsSync(folder);
     // Some file systems report no totals.
-    const isFull = (blocks > 0 && bavail * bsize < LEAST_FREE_BYTES) || (files > 0 && ffree === 0);
+    const isFull = (blocks > 0 && bavail * bsize < MIN_FREE_BYTES) || (files > 0 && ffree === 0);
     return isFull ? `The disk that holds ${folder} is full. Free some space on it` : undefined;
   } catch {
     return undefined;

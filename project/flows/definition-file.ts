@@ -2,7 +2,7 @@ import type { ValuePath } from '../../core/action-call.js';
 import { canonicalJson } from '../../core/json.js';
 import { ON_FAILURE } from '../../core/label.js';
 import type { ProjectNames } from '../../workflows/language/definition/check-step.js';
-import { checkDefinition, MOST_PROBLEMS } from '../../workflows/language/definition/check.js';
+import { checkDefinition, MAX_PROBLEMS } from '../../workflows/language/definition/check.js';
 import type { Problem } from '../../workflows/language/definition/problems.js';
 import type {
   Definition,
@@ -57,13 +57,13 @@ export function readDefinition(
   yaml: ParsedYaml,
   known: ProjectNames,
 ): ValidDefinition | { readonly problems: readonly FileProblem[] } {
-  if (yaml.problems) return { problems: yaml.problems.slice(0, MOST_PROBLEMS) };
+  if (yaml.problems) return { problems: yaml.problems.slice(0, MAX_PROBLEMS) };
   if (yaml.value === null) return { problems: [atStart('The file is empty. A definition needs `name` and `steps`.')] };
   const { definition: written, problems } = checkDefinition(yaml.value, known);
   if (!written || problems.length > 0) {
     return {
       problems: problems
-        .slice(0, MOST_PROBLEMS)
+        .slice(0, MAX_PROBLEMS)
         .map(yaml.locate)
         .sort((a, b) => a.line - b.line || a.column - b.column),
     };
@@ -77,7 +77,7 @@ export function readDefinition(
     ...(on?.schedule ?? []).map((_, index) => ['on', 'schedule', index, 'input']),
     ...nodes.flatMap(([node, at]) => storedKeys(node).map((key) => [...at, key])),
   ];
-  const warnings = readByExpressions.flatMap((at) => respelledLiterals(yaml, at)).slice(0, MOST_PROBLEMS);
+  const warnings = readByExpressions.flatMap((at) => respelledLiterals(yaml, at)).slice(0, MAX_PROBLEMS);
 
   const hash = sha256(canonicalJson(definition));
   const addLines = (node: Pick<StepBody, 'lines'>, at: ValuePath, fields: readonly Field[]): void => {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { SteptrailError } from '../../core/errors.js';
-import { forFlow, spelledValue } from '../../core/json-text.js';
+import { valueForFlow, parseIfJsonText } from '../../core/json-text.js';
 import type { JsonObject } from '../../core/json.js';
 import { describeIssues } from '../../workflows/define-workflow.js';
 import { inputSchemaOf, withDefaults } from '../../workflows/language/definition/walk.js';
@@ -23,8 +23,8 @@ export function inputSchema(flow: ProjectFlow): JsonObject {
 
 /** What a caller means by a flow's input. Where the flow takes a map, text that spells one is that map. */
 export function meantInput(flow: ProjectFlow, given: unknown): unknown {
-  const spelled = inputSchema(flow).type === 'object' ? spelledValue(given) : undefined;
-  return spelled ?? forFlow(given) ?? undefined;
+  const spelled = inputSchema(flow).type === 'object' ? parseIfJsonText(given) : undefined;
+  return spelled ?? valueForFlow(given) ?? undefined;
 }
 
 /** Why an input misses the flow's schema, if it does. */

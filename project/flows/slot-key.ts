@@ -1,4 +1,4 @@
-import type { DebounceTerms } from '../../core/debounce.js';
+import type { DebounceSettings } from '../../core/debounce.js';
 import { SteptrailError } from '../../core/errors.js';
 import { codeDebounceTerms } from '../../workflows/debounce/code-flow.js';
 import { debounceTerms } from '../../workflows/debounce/terms.js';
@@ -10,7 +10,7 @@ import type { Settings } from '../settings/index.js';
 
 export interface StartLimits {
   readonly hasConcurrency: boolean;
-  readonly debounce?: DebounceTerms;
+  readonly debounce?: DebounceSettings;
 }
 
 function limitsOf(flow: ProjectFlow, input: unknown, { vars }: Settings): StartLimits {

@@ -6,7 +6,7 @@ import { valueOrFile, type Project } from '../project.js';
 import { resolveCodecServer, type Endpoint } from '../temporal/target.js';
 import { folderStore, s3Store, type BlobStore } from './blob-stores.js';
 import { encryptionCodec } from './encryption.js';
-import { InlineBudget, LEAST_BUDGETED_BYTES } from './inline-budget.js';
+import { InlineBudget, MIN_BUDGETED_BYTES } from './inline-budget.js';
 import { fetchOffloaded, offloadedHash, storageDriver } from './offload.js';
 import { askedOnce } from './origin.js';
 import { remoteCodec } from './remote-codec.js';
@@ -87,7 +87,7 @@ export class Payloads {
     const budget = new InlineBudget(new Set(codeFlows));
     const externalStorage = new ExternalStorage({
       drivers: [driver],
-      payloadSizeThreshold: Math.min(offloadAbove, LEAST_BUDGETED_BYTES),
+      payloadSizeThreshold: Math.min(offloadAbove, MIN_BUDGETED_BYTES),
       driverSelector({ target }, payload) {
         const bytes = payload.data?.length ?? 0;
         return bytes < offloadAbove && budget.admits(target, bytes) ? null : driver;

@@ -2,7 +2,7 @@ import type { StorageDriverTargetInfo } from '@temporalio/common';
 import { LRUCache } from 'lru-cache';
 
 /** Smaller payloads stay in history: 1,500 of them, as many as can be pending, fit beside a run that is due to continue as new. */
-export const LEAST_BUDGETED_BYTES = 16_384;
+export const MIN_BUDGETED_BYTES = 16_384;
 /** Each worker counts for itself, so this leaves room for several. */
 const BYTES_PER_RUN = 4_000_000;
 
@@ -18,8 +18,7 @@ export class InlineBudget {
 
   /** Whether a payload may stay in the history of its target. If so, it is counted. */
   admits(target: StorageDriverTargetInfo | undefined, bytes: number): boolean {
-    if (bytes < LEAST_BUDGETED_BYTES || target?.runId === undefined || this.codeFlows.has(target.type ?? ''))
-      return true;
+    if (bytes < MIN_BUDGETED_BYTES || target?.runId === undefined || this.codeFlows.has(target.type ?? '')) return true;
     const spent = (this.#spentByRun.get(target.runId) ?? 0) + bytes;
     if (spent > BYTES_PER_RUN) return false;
     this.#spentByRun.set(target.runId, spent);

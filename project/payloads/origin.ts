@@ -6,18 +6,20 @@
 /** Field 2047 of the payload's protobuf, as bytes. Temporal has no such field, so earlier releases pass over it. */
 const TAG = Buffer.from([0xfa, 0x7f]);
 /** The most that protobuf's length of one byte allows. */
-const LONGEST_ORIGIN = 127;
+const MAX_ORIGIN_LENGTH = 127;
 const TEXT_AT = TAG.length + 1;
 
 /** How much of a stored value must be read to know its origin. */
-export const ORIGIN_BYTES = TEXT_AT + LONGEST_ORIGIN;
+export const ORIGIN_BYTES = TEXT_AT + MAX_ORIGIN_LENGTH;
 
 const ASK_AGAIN_MS = 60_000;
 
 export function withOrigin(payload: Uint8Array, namespaceId: string | undefined, now = new Date()): Uint8Array {
   if (!namespaceId) return payload;
   const origin = Buffer.from(`${now.toISOString().slice(0, 10)} ${namespaceId}`);
-  return origin.length > LONGEST_ORIGIN ? payload : Buffer.concat([TAG, Buffer.from([origin.length]), origin, payload]);
+  return origin.length > MAX_ORIGIN_LENGTH
+    ? payload
+    : Buffer.concat([TAG, Buffer.from([origin.length]), origin, payload]);
 }
 
 /** `namespaceId` is undefined for an unmarked value, as earlier releases stored them. */

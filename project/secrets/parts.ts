@@ -9,14 +9,14 @@ const PUBLIC_FIELD =
 /** These hold words such as `postgres` or `production`. Some APIs take a token as the user's name, and that stays secret. */
 const NAME_FIELD = /^(user|user_?name|db_?name|database|schema|env|environment|stage)$/i;
 
-const LEAST_TOKEN_LENGTH = 20;
+const MIN_TOKEN_LENGTH = 20;
 /** A shorter line of a key, such as its last, could match by chance. */
-const LEAST_KEY_LINE_LENGTH = 16;
-const MOST_LEVELS = 10;
+const MIN_KEY_LINE_LENGTH = 16;
+const MAX_LEVELS = 10;
 
 /** Long, and mixes letters and digits, as the end of a chat webhook's URL does. */
 function looksLikeToken(text: string): boolean {
-  return text.length >= LEAST_TOKEN_LENGTH && /\d/.test(text) && /[a-z]/i.test(text);
+  return text.length >= MIN_TOKEN_LENGTH && /\d/.test(text) && /[a-z]/i.test(text);
 }
 
 /** @param field The name of the field that holds the value, or its list. */
@@ -35,7 +35,7 @@ function secretLeavesOf(value: unknown, field: string, levels: number): string[]
 function jsonParts(text: string): string[] {
   if (!/^[[{]/.test(text)) return [];
   try {
-    return secretLeavesOf(parseJson(text), '', MOST_LEVELS);
+    return secretLeavesOf(parseJson(text), '', MAX_LEVELS);
   } catch {
     return [];
   }
@@ -49,7 +49,7 @@ function base64Parts(text: string): string[] {
 
 function pemParts(text: string): string[] {
   const lines = text.includes('-----BEGIN ') ? text.split(/\s+|\\n/) : [];
-  return lines.filter((line) => line.length >= LEAST_KEY_LINE_LENGTH && !line.includes('-'));
+  return lines.filter((line) => line.length >= MIN_KEY_LINE_LENGTH && !line.includes('-'));
 }
 
 function urlParts(text: string): string[] {
@@ -83,7 +83,7 @@ const KINDS_OF_PART = [jsonParts, base64Parts, pemParts, urlParts, namedParts, c
 export function partsOf(secret: string): string[] {
   const parts = new Set([secret.trim()]);
   let latest = [...parts];
-  for (let level = 0; level < MOST_LEVELS; level++) {
+  for (let level = 0; level < MAX_LEVELS; level++) {
     const found = latest.flatMap((text) => KINDS_OF_PART.flatMap((find) => find(text)));
     latest = [...new Set(found.map((part) => part.trim()))].filter((part) => !parts.has(part));
     for (const part of latest) parts.add(part);

@@ -67,13 +67,13 @@ function rewritten(view: TextView, pattern: RegExp, rewrite: (match: string) => 
 }
 
 /** Enough for JSON inside JSON inside a URL. */
-const MOST_LAYERS = 3;
+const MAX_LAYERS = 3;
 
 /** The text itself, and then the text with one more layer of escapes undone each time. */
 export function unescapedViews(text: string): TextView[] {
   let view: TextView = { text, originalAt: (position) => position };
   const views = [view];
-  while (views.length <= MOST_LAYERS) {
+  while (views.length <= MAX_LAYERS) {
     const inner = rewritten(view, ESCAPE, characterOf);
     if (inner.text.length === view.text.length) break;
     views.push((view = inner));

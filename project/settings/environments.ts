@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import type { ValuePath } from '../../core/action-call.js';
 import { SteptrailError } from '../../core/errors.js';
-import { clip, isRecord, ownValue } from '../../core/json.js';
+import { truncate, isRecord, ownValue } from '../../core/json.js';
 import { suggest } from '../../core/suggest.js';
 
 /** It becomes part of a file's name, in `.env.NAME`. */
@@ -23,7 +23,7 @@ export const environmentsSettings = z
 export function unknownEnvironment(name: string, known: readonly string[]): SteptrailError {
   return new SteptrailError(
     'INVALID_INPUT',
-    `--env or STEPTRAIL_ENV names "${clip(name, 100)}", which is not under \`environments\` in steptrail.yaml. ${suggest(name, known)}`,
+    `--env or STEPTRAIL_ENV names "${truncate(name, 100)}", which is not under \`environments\` in steptrail.yaml. ${suggest(name, known)}`,
   );
 }
 

@@ -7,14 +7,14 @@ import {
   type WorkflowExecutionDescription,
   type WorkflowOptions,
 } from '@temporalio/client';
-import { DEBOUNCE_WORKFLOW, LATER_START, type DebounceTerms, type Start } from '../../core/debounce.js';
+import { DEBOUNCE_WORKFLOW, LATER_START, type DebounceSettings, type Start } from '../../core/debounce.js';
 import { SteptrailError } from '../../core/errors.js';
 import { asRunMemo, MEMO_KEY, RECEIPT_WORKFLOW, type RunMemo } from '../../core/names.js';
 import { sha256 } from '../../platform/hash.js';
 import { signalOnce } from './signal-once.js';
 
 /** Short of the 10,000 signals and 50 MiB that Temporal allows a run. One that has a worker stops waiting long before. */
-const MOST_UNREAD = { events: 9500, bytes: 35_000_000 };
+const MAX_UNREAD = { events: 9500, bytes: 35_000_000 };
 
 /** The execution that waits, or is about to. `runId` is given where the waiting run is not its first. */
 interface Target {
@@ -57,7 +57,7 @@ export class DebounceKey {
     private readonly client: Client,
     private readonly taskQueue: string,
     private readonly flow: string,
-    private readonly terms: DebounceTerms,
+    private readonly terms: DebounceSettings,
   ) {
     // An id is never encrypted, and a key may hold a customer's name.
     this.#recordId = `${DEBOUNCE_WORKFLOW}/${sha256(JSON.stringify([taskQueue, flow, terms.key]), 32)}`;
@@ -113,7 +113,7 @@ export class DebounceKey {
     if (!run) return undefined;
     if (memoOf(run)?.debounce?.openedBy === start.id) return run.runId;
     if (run.raw.workflowExtendedInfo?.cancelRequested && !isRepeat) return undefined;
-    if (!run.closeTime && (run.historyLength > MOST_UNREAD.events || (run.historySize ?? 0) > MOST_UNREAD.bytes))
+    if (!run.closeTime && (run.historyLength > MAX_UNREAD.events || (run.historySize ?? 0) > MAX_UNREAD.bytes))
       throw new SteptrailError(
         'UNAVAILABLE',
         `The execution "${target.executionId}" holds as many starts as it can, and no worker has read them. Nothing was started. Start a worker, and try again.`,

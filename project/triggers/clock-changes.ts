@@ -19,7 +19,7 @@ const RECENT = Date.UTC(2025, 0);
 /** Temporal's calendars begin with this year. */
 const EARLIEST = Date.UTC(2000, 0);
 /** How far a change may be moved. */
-const MOST_HOURS = 8 * 24;
+const MAX_HOURS = 8 * 24;
 
 export const numbers = (least: number, most: number): number[] =>
   Array.from({ length: most - least + 1 }, (_, index) => least + index);
@@ -117,7 +117,7 @@ function moveBackwardChange(calendars: Calendars, real: ClockChange): MovedChang
   const { from, to } = real;
   const shift = from - to;
   const isFree = (start: number, length: number): boolean => timesAround(calendars, start, length).length === 0;
-  const later = numbers(0, MOST_HOURS).map((hours) => hourStart(to) + hours * HOUR_MS);
+  const later = numbers(0, MAX_HOURS).map((hours) => hourStart(to) + hours * HOUR_MS);
   // After the real change, the two passes of the copy's repeated hour are two different hours of the real clock.
   const fits = (start: number): boolean => (start <= from ? isFree(start, shift) : isFree(start - shift, 2 * shift));
   // With the hour before, the runs of the repeated hour keep their local time, but come in its second pass.

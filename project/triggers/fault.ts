@@ -1,6 +1,6 @@
 /** What a flow's `on.fault` makes of an alert. No I/O. */
 import { SteptrailError } from '../../core/errors.js';
-import { clip, ownValue } from '../../core/json.js';
+import { truncate, ownValue } from '../../core/json.js';
 import { faultInputOf } from '../../workflows/language/definition/triggers/fault.js';
 import type { Variables } from '../../workflows/language/expressions/evaluate.js';
 import { evaluateCondition, renderCall, TemplateError } from '../../workflows/language/expressions/template.js';
@@ -24,7 +24,7 @@ export function startOnFault(
     if (!(error instanceof TemplateError)) throw error;
     throw new SteptrailError(
       'INVALID_INPUT',
-      `In on.fault, \`${clip(error.expression, 300)}\` failed on this fault: ${clip(error.message, 500)}`,
+      `In on.fault, \`${truncate(error.expression, 300)}\` failed on this fault: ${truncate(error.message, 500)}`,
     );
   }
 }

@@ -10,9 +10,9 @@ import type { Project } from '../project.js';
 import type { Warning } from './warnings.js';
 import type { FileProblem } from '../yaml/index.js';
 
-const LONGEST_CHECK_MS = 15_000;
+const MAX_CHECK_MS = 15_000;
 /** The thread first loads the project's own flows, which is not counted against the definition. */
-const LONGEST_LOAD_MS = 40_000;
+const MAX_LOAD_MS = 40_000;
 
 export interface DefinitionCheck {
   readonly problems: readonly FileProblem[];
@@ -63,11 +63,11 @@ async function ask(request: CheckRequest, ms: number, tooSlow: SteptrailError): 
 
 /** The problems that a text would have as one of the project's flows, but for its calls of the project's actions. */
 export function checkInThread({ dir }: Project, text: string): Promise<DefinitionCheck> {
-  const slowLoad = `The project's flows did not load within ${LONGEST_LOAD_MS / 1000} s. Move slow work out of the top of their files.`;
-  const slowCheck = `The definition could not be checked within ${LONGEST_CHECK_MS / 1000} s. Split it into child workflows, or simplify its schemas.`;
+  const slowLoad = `The project's flows did not load within ${MAX_LOAD_MS / 1000} s. Move slow work out of the top of their files.`;
+  const slowCheck = `The definition could not be checked within ${MAX_CHECK_MS / 1000} s. Split it into child workflows, or simplify its schemas.`;
   const check = lastCheck.then(async () => {
-    await ask({ dir }, LONGEST_LOAD_MS, new SteptrailError('UNAVAILABLE', slowLoad));
-    return ask({ dir, text }, LONGEST_CHECK_MS, new SteptrailError('TOO_LARGE', slowCheck));
+    await ask({ dir }, MAX_LOAD_MS, new SteptrailError('UNAVAILABLE', slowLoad));
+    return ask({ dir, text }, MAX_CHECK_MS, new SteptrailError('TOO_LARGE', slowCheck));
   });
   lastCheck = check.catch(() => undefined);
   return check;

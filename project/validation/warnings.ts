@@ -15,7 +15,7 @@ export interface Warning extends FileProblem {
   readonly file?: string;
 }
 
-const MOST_WARNINGS = 50;
+const MAX_WARNINGS = 50;
 
 function settingsWarnings({ dir }: Project): Warning[] {
   return listFiles(dir, /^steptrail\.ya?ml$/i).flatMap((file) => {
@@ -32,7 +32,7 @@ function settingsWarnings({ dir }: Project): Warning[] {
 export function definitionWarnings(project: Project, text: string, file?: string): Warning[] {
   const read = readDefinition(parseYaml(text), {});
   const own = read.problems ? [] : read.warnings.map((warning) => ({ file, ...warning }));
-  return [...own, ...settingsWarnings(project)].slice(0, MOST_WARNINGS);
+  return [...own, ...settingsWarnings(project)].slice(0, MAX_WARNINGS);
 }
 
 export async function projectWarnings(project: Project): Promise<Warning[]> {

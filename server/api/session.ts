@@ -6,7 +6,7 @@ import { iso } from '../../core/time.js';
 import { mayCall } from '../../mcp-adapter/catalog/call.js';
 import { CATALOG } from '../../mcp-adapter/catalog/index.js';
 import { serverNow } from '../../project/temporal/server-clock.js';
-import { cookieToken, MOST_TOKEN_BYTES, ownOrigin, tokenCookie } from '../auth/cookie.js';
+import { cookieToken, MAX_TOKEN_BYTES, ownOrigin, tokenCookie } from '../auth/cookie.js';
 import { readJsonBody } from '../guards/body.js';
 import { HttpRefusal } from '../refusal.js';
 import { jsonReply, type CallerEnv, type RequestEnv, type Services } from '../route.js';
@@ -29,10 +29,10 @@ export function sessionHandlers({ adapter, authenticator, namespace, settings }:
       const { incoming } = c.env;
       const token = asText(asRecord(await readJsonBody(incoming, settings.maxBodyBytes)).token)?.trim() ?? '';
       if (!/^\S+$/.test(token)) throw new HttpRefusal(400, 'That is not a token. Paste one token, with no other text.');
-      if (token.length > MOST_TOKEN_BYTES)
+      if (token.length > MAX_TOKEN_BYTES)
         throw new HttpRefusal(
           413,
-          `A cookie holds a token of at most ${MOST_TOKEN_BYTES} characters. Use a shorter one, or have a proxy send it.`,
+          `A cookie holds a token of at most ${MAX_TOKEN_BYTES} characters. Use a shorter one, or have a proxy send it.`,
         );
       await authenticator.authenticate(`Bearer ${token}`, c.var.baseUrl);
       return jsonReply(200, {}, { 'set-cookie': tokenCookie(incoming, token) });

@@ -4,7 +4,7 @@ import { parse, serialize } from 'hono/utils/cookie';
 import type { HttpSettings } from '../settings.js';
 
 /** Browsers drop a cookie of over 4,096 bytes without a word. */
-export const MOST_TOKEN_BYTES = 4000;
+export const MAX_TOKEN_BYTES = 4000;
 
 /**
  * A browser keeps neither two ports' cookies apart nor two schemes', so the name does. Two servers on one machine have

@@ -1,5 +1,5 @@
 import type { Context, MiddlewareHandler } from 'hono';
-import { clip } from '../../core/json.js';
+import { truncate } from '../../core/json.js';
 import { SHOWN_NAME_HEADER } from '../../core/session.js';
 import { suggest } from '../../core/suggest.js';
 import { CATALOG, findTool } from '../../mcp-adapter/catalog/index.js';
@@ -22,7 +22,7 @@ const requireShownName: MiddlewareHandler<CallerEnv> = (c, next) => {
   const shown = c.env.incoming.headers[SHOWN_NAME_HEADER];
   const { name } = c.var.caller;
   if (shown !== undefined && shown !== encodeURIComponent(name.toWellFormed()))
-    throw new HttpRefusal(401, `This browser is now signed in as ${clip(name, 100)}, so this tab did nothing.`);
+    throw new HttpRefusal(401, `This browser is now signed in as ${truncate(name, 100)}, so this tab did nothing.`);
   return next();
 };
 
@@ -49,7 +49,7 @@ export function apiRoutes(app: App, services: Services): void {
     const tool = findTool(name);
     if (!tool) {
       const names = CATALOG.map((each) => each.name);
-      throw new HttpRefusal(404, `There is no tool "${clip(name, 100)}". ${suggest(name, names)}`);
+      throw new HttpRefusal(404, `There is no tool "${truncate(name, 100)}". ${suggest(name, names)}`);
     }
     const args = await readJsonBody(c.env.incoming, settings.maxBodyBytes);
     const clientGone = new AbortController();

@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import type { Context } from 'hono';
 import { SteptrailError, type ErrorCode } from '../../core/errors.js';
-import { clip, mapValues } from '../../core/json.js';
+import { truncate, mapValues } from '../../core/json.js';
 import { asSteptrailError } from '../../mcp-adapter/catalog/call.js';
 import { writeAuditLine } from '../../mcp-adapter/catalog/audit.js';
 import { deliver } from '../../mcp-adapter/operations/deliver.js';
@@ -67,7 +67,7 @@ async function actAndRecord(
   const { flow, hook } = served;
   function record(outcome: string, executionId?: string): void {
     services.metrics.deliveries.inc({ hook: hook.path, outcome });
-    const target = { workflowIdentifier: flow.name, executionId: executionId && clip(executionId, 1000) };
+    const target = { workflowIdentifier: flow.name, executionId: executionId && truncate(executionId, 1000) };
     writeAuditLine(services.log, { who: `webhook:${hook.path}`, tool: 'webhook', ...target, outcome });
   }
   try {

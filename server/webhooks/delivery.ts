@@ -1,7 +1,7 @@
 /** What a delivery asks for, by its hook's expressions. No I/O. */
 import { SteptrailError } from '../../core/errors.js';
-import { canonicalJson, clip, ownValue } from '../../core/json.js';
-import { halfPairFault } from '../../core/text.js';
+import { canonicalJson, truncate, ownValue } from '../../core/json.js';
+import { loneSurrogateMessage } from '../../core/text.js';
 import type { Delivery, DeliveryKey } from '../../mcp-adapter/operations/deliver.js';
 import type { ProjectFlow } from '../../project/flows/index.js';
 import { sha256 } from '../../platform/hash.js';
@@ -15,7 +15,7 @@ import { readEvent, type SentEvent } from './senders.js';
 import type { RawDelivery } from './signatures.js';
 
 /** Temporal's own limit on an id or a name. */
-const LONGEST_NAME = 1000;
+const MAX_NAME_LENGTH = 1000;
 
 function evaluated<T>(field: string, work: () => T): T {
   try {
@@ -24,7 +24,7 @@ function evaluated<T>(field: string, work: () => T): T {
     if (!(error instanceof TemplateError)) throw error;
     throw new SteptrailError(
       'INVALID_INPUT',
-      `The hook's ${field}, \`${clip(error.expression, 300)}\`, failed on this delivery: ${clip(error.message, 500)}`,
+      `The hook's ${field}, \`${truncate(error.expression, 300)}\`, failed on this delivery: ${truncate(error.message, 500)}`,
     );
   }
 }
@@ -37,11 +37,11 @@ function nameOf(field: string, template: string, variables: Variables): string {
   const value = valueOf(field, template, variables);
   const text = typeof value === 'number' ? String(value) : value;
   if (typeof text === 'string' && !text.isWellFormed())
-    throw new SteptrailError('INVALID_INPUT', `The hook's ${field}: ${halfPairFault(text)}`);
-  if (typeof text === 'string' && text !== '' && text.length <= LONGEST_NAME) return text;
+    throw new SteptrailError('INVALID_INPUT', `The hook's ${field}: ${loneSurrogateMessage(text)}`);
+  if (typeof text === 'string' && text !== '' && text.length <= MAX_NAME_LENGTH) return text;
   throw new SteptrailError(
     'INVALID_INPUT',
-    `The hook's ${field} must give a number, or text of 1 to ${LONGEST_NAME} characters, and gave ${clip(JSON.stringify(value), 100)}.`,
+    `The hook's ${field} must give a number, or text of 1 to ${MAX_NAME_LENGTH} characters, and gave ${truncate(JSON.stringify(value), 100)}.`,
   );
 }
 

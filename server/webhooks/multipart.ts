@@ -1,10 +1,10 @@
 /** A multipart/form-data body. */
 import { MaxPartsExceededError, parseMultipart, type MultipartPart } from '@remix-run/multipart-parser';
 import { SteptrailError } from '../../core/errors.js';
-import { clip, messageOf } from '../../core/json.js';
+import { truncate, messageOf } from '../../core/json.js';
 import { parseContentType, textOf, type ContentType } from './content-type.js';
 
-const MOST_PARTS = 1000;
+const MAX_PARTS = 1000;
 
 function invalid(reason: string): SteptrailError {
   return new SteptrailError('INVALID_INPUT', `The multipart body cannot be read: ${reason}.`);
@@ -13,7 +13,7 @@ function invalid(reason: string): SteptrailError {
 function fieldOf(part: MultipartPart, bodyCharset: string | undefined): [name: string, value: unknown] {
   const { name, headers, bytes } = part;
   if (name === undefined) throw invalid('a part has no name in its Content-Disposition');
-  const what = `The part "${clip(name, 100)}"`;
+  const what = `The part "${truncate(name, 100)}"`;
   if (!/^(7bit|8bit|binary)$/i.test(headers['content-transfer-encoding'] ?? 'binary'))
     throw new SteptrailError('INVALID_INPUT', `${what} has a Content-Transfer-Encoding. Send its bytes as they are.`);
   if (!part.isFile)
@@ -37,13 +37,13 @@ export function readMultipart(body: Buffer, { boundary, charset }: ContentType):
 
   const fields = new Map<string, unknown[]>();
   try {
-    for (const part of parseMultipart(body, { boundary, maxParts: MOST_PARTS, maxFileSize: body.length })) {
+    for (const part of parseMultipart(body, { boundary, maxParts: MAX_PARTS, maxFileSize: body.length })) {
       const [name, value] = fieldOf(part, charset);
       fields.set(name, [...(fields.get(name) ?? []), value]);
     }
   } catch (error) {
     if (error instanceof MaxPartsExceededError)
-      throw new SteptrailError('TOO_LARGE', `The multipart body has more than the limit of ${MOST_PARTS} parts.`);
+      throw new SteptrailError('TOO_LARGE', `The multipart body has more than the limit of ${MAX_PARTS} parts.`);
     throw error instanceof SteptrailError ? error : invalid(messageOf(error));
   }
   return Object.fromEntries([...fields].map(([name, values]) => [name, values.length === 1 ? values[0] : values]));

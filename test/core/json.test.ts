@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { jsonBytes, stringifyJson } from '../../core/json.js';
-import { shorten } from '../../core/shorten.js';
+import { truncateValue } from '../../core/truncate-value.js';
 
 fc.configureGlobal({ seed: 20_260_131, numRuns: 300 });
 
@@ -9,17 +9,17 @@ test('a shortened value fits, keeps its type, and is not shortened again', () =>
   const value = fc.oneof(fc.jsonValue({ maxDepth: 5 }), fc.dictionary(fc.string(), fc.oneof(text, fc.array(text))));
   fc.assert(
     fc.property(value, fc.integer({ min: 32, max: 600 }), (whole, bytes) => {
-      const short = shorten(whole, bytes);
+      const short = truncateValue(whole, bytes);
       expect(jsonBytes(short)).toBeLessThanOrEqual(bytes);
       expect([typeof short, Array.isArray(short)]).toEqual([typeof whole, Array.isArray(whole)]);
-      expect(shorten(short, bytes)).toBe(short);
+      expect(truncateValue(short, bytes)).toBe(short);
     }),
   );
 });
 
 test('small fields stay whole, while text and lists keep their ends', () => {
   const rows = Array.from({ length: 1000 }, (_, id) => ({ id }));
-  const short = shorten({ log: `${'😀'.repeat(999)}end`, nested: { rows }, code: 1, hint: 'short' }, 400) as any;
+  const short = truncateValue({ log: `${'😀'.repeat(999)}end`, nested: { rows }, code: 1, hint: 'short' }, 400) as any;
   expect(short).toMatchObject({ log: expect.stringMatching(/^…(😀){30,}end$/), code: 1, hint: 'short' });
   expect(short.nested.rows.length).toBeGreaterThan(10);
   expect(short.nested.rows).toEqual(rows.slice(-short.nested.rows.length));

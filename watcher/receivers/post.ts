@@ -8,7 +8,7 @@ import type { Env } from '../../project/project.js';
 import { RetryLaterError } from '../alert.js';
 
 const TIMEOUT_MS = 15_000;
-const LONGEST_WAIT_MS = 600_000;
+const MAX_WAIT_MS = 600_000;
 
 /** @param source The option or variable that gave it. */
 export function parseReceiverUrl(text: string, source: string): URL {
@@ -19,7 +19,7 @@ export function parseReceiverUrl(text: string, source: string): URL {
 /** Retry-After holds seconds or a date. */
 function waitMsOf(retryAfter: string | null): number {
   const ms = /^\d+$/.test(retryAfter ?? '') ? Number(retryAfter) * 1000 : Date.parse(retryAfter ?? '') - Date.now();
-  return ms > 0 ? Math.min(ms, LONGEST_WAIT_MS) : 0;
+  return ms > 0 ? Math.min(ms, MAX_WAIT_MS) : 0;
 }
 
 /** `fetch` refuses a URL that holds a user and a password, so they go in a header. */

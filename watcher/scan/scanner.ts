@@ -16,7 +16,7 @@ import { listEverything, listRecent } from './lists.js';
 import { WatchedRuns, type WatchedRun } from './runs.js';
 
 const RECENT_EVERY_MS = 3000;
-const LEAST_REST_MS = 10_000;
+const MIN_REST_MS = 10_000;
 /** A list of 10,000 runs is made once a minute. */
 const REST_PER_ROW_MS = 6;
 /** Schedules take at most a quarter of the time. */
@@ -25,9 +25,9 @@ const RETRY_MS = 2000;
 const IDLE_MS = 200;
 /** One examination at a time for each of these, so that Temporal's latency does not leave the budget unused. */
 const CALLS_PER_LANE = 5;
-const MOST_LANES = 16;
+const MAX_LANES = 16;
 /** With this many in a row, it is not the runs that are to blame. */
-const MOST_UNREAD = 10;
+const MAX_UNREAD = 10;
 
 type Work = 'all' | 'recent' | 'schedules' | 'runs';
 
@@ -86,7 +86,7 @@ export class Scanner {
     void this.#repeat('all', (temporal) => this.#listAll(temporal));
     void this.#repeat('recent', (temporal) => this.#listRecent(temporal));
     void this.#repeat('schedules', (temporal) => this.#examineSchedules(temporal));
-    const lanes = Math.min(MOST_LANES, Math.ceil(callsPerSecond / CALLS_PER_LANE));
+    const lanes = Math.min(MAX_LANES, Math.ceil(callsPerSecond / CALLS_PER_LANE));
     for (let lane = 0; lane < lanes; lane++) void this.#examineInTurn();
   }
 
@@ -119,7 +119,7 @@ export class Scanner {
     this.runs.noteAll(open, closed, beganAt, missed.length === 0);
     this.listing = { openCount: open.length, missed };
     if (!this.runs.all.some(({ isUnread }) => isUnread)) this.#noteSuccess('runs');
-    return Math.max(LEAST_REST_MS, REST_PER_ROW_MS * (open.length + closed.length));
+    return Math.max(MIN_REST_MS, REST_PER_ROW_MS * (open.length + closed.length));
   }
 
   async #listRecent({ visibility }: Temporal): Promise<number> {
@@ -152,7 +152,7 @@ export class Scanner {
       unread: unread + (drift.unread === undefined ? 0 : 1),
       notices: [drift.unread, drift.notice].filter((notice) => notice !== undefined),
     };
-    return Math.max(LEAST_REST_MS, REST_PER_SCHEDULE_SCAN * (Date.now() - beganAt));
+    return Math.max(MIN_REST_MS, REST_PER_SCHEDULE_SCAN * (Date.now() - beganAt));
   }
 
   async #examineInTurn(): Promise<void> {
@@ -181,7 +181,7 @@ export class Scanner {
           `No alert resolves until this run can be examined: ${messageOf(error)}`,
         );
       this.runs.noteUnread(run, Date.now());
-      if (++this.#unreadInARow >= MOST_UNREAD) this.#noteFailure('runs', error);
+      if (++this.#unreadInARow >= MAX_UNREAD) this.#noteFailure('runs', error);
     }
   }
 

@@ -5,7 +5,7 @@ import { serverNow } from '../../project/temporal/server-clock.js';
 
 const ENDING_MS = 2000;
 /** The longest that `setTimeout` can wait. */
-const LONGEST_MS = 2 ** 31 - 1;
+const MAX_MS = 2 ** 31 - 1;
 
 /**
  * Spreads a worker's share of calls evenly over each period, and lets a second's worth begin at once. The SDK reserves a
@@ -25,7 +25,7 @@ export class PacedSlots implements CustomSlotSupplier<ActivitySlotInfo> {
   #busyUntil = 0;
 
   constructor(private readonly periodMs: number) {
-    this.#countsMs = Math.min(LONGEST_MS, periodMs);
+    this.#countsMs = Math.min(MAX_MS, periodMs);
   }
 
   /** The calls that have just begun, or may at any moment. */
@@ -41,7 +41,7 @@ export class PacedSlots implements CustomSlotSupplier<ActivitySlotInfo> {
   /** @param calls In each period. */
   setShare(calls: number): void {
     this.#burst = Math.min(calls, Math.max(1, Math.floor((calls * 1000) / this.periodMs)));
-    if (calls > 0) this.#countsMs = Math.min(LONGEST_MS, Math.ceil((this.#burst * this.periodMs) / calls));
+    if (calls > 0) this.#countsMs = Math.min(MAX_MS, Math.ceil((this.#burst * this.periodMs) / calls));
     this.#events.emit('change');
   }
 

@@ -1,6 +1,6 @@
 /** `debounce` for a TypeScript flow. */
 import { ApplicationFailure, patched, scheduleLocalActivity, workflowInfo } from '@temporalio/workflow';
-import { RESEND_SIGNALS, type DebounceTerms } from '../../core/debounce.js';
+import { RESEND_SIGNALS, type DebounceSettings } from '../../core/debounce.js';
 import { RECORDED_CHOICES } from '../../core/names.js';
 import type { WorkflowDescription } from '../define-workflow.js';
 import { currentRunMemo } from '../recorder/journal.js';
@@ -12,7 +12,7 @@ import { continueToWait, DEBOUNCE_CALL, hasJustWaited, isDirectStart, waitOutPer
 type Flow = ((input: unknown) => Promise<unknown>) & { readonly steptrail?: WorkflowDescription };
 
 /** Throws BadSlotKey. */
-export function codeDebounceTerms<Input>(name: string, debounce: Debounce<Input>, input: Input): DebounceTerms {
+export function codeDebounceTerms<Input>(name: string, debounce: Debounce<Input>, input: Input): DebounceSettings {
   const { key = name } = debounce;
   return debounceTerms(
     debounce,
@@ -21,7 +21,7 @@ export function codeDebounceTerms<Input>(name: string, debounce: Debounce<Input>
 }
 
 /** Undefined if the flow is to run at once. One whose input is invalid does, and fails for that. */
-function termsOfDirectStart({ steptrail }: Flow, given: unknown): DebounceTerms | undefined {
+function termsOfDirectStart({ steptrail }: Flow, given: unknown): DebounceSettings | undefined {
   const { debounce, input } = steptrail ?? {};
   // The marker tells a run that began before the flow had `debounce`.
   if (!debounce || !isDirectStart() || !patched(RECORDED_CHOICES.debounce)) return undefined;

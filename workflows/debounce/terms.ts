@@ -1,4 +1,4 @@
-import type { DebounceTerms } from '../../core/debounce.js';
+import type { DebounceSettings } from '../../core/debounce.js';
 import { parseDuration } from '../../core/duration.js';
 
 export interface Debounce<Input> {
@@ -10,6 +10,6 @@ export interface Debounce<Input> {
   readonly max?: string;
 }
 
-export function debounceTerms({ period, max }: Pick<Debounce<never>, 'period' | 'max'>, key: string): DebounceTerms {
+export function debounceTerms({ period, max }: Pick<Debounce<never>, 'period' | 'max'>, key: string): DebounceSettings {
   return { key, periodMs: parseDuration(period) ?? 0, maxMs: parseDuration(max) };
 }

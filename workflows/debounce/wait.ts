@@ -14,10 +14,10 @@ import {
 import {
   CLOSE_DEBOUNCE,
   dueAt,
-  isOvertaken,
+  isOutOfOrder,
   JOIN_DEBOUNCE,
   LATER_START,
-  type DebounceTerms,
+  type DebounceSettings,
   type DebounceWait,
   type Start,
 } from '../../core/debounce.js';
@@ -27,7 +27,7 @@ import { currentRunMemo } from '../recorder/journal.js';
 import type { Signal } from '../resume-format.js';
 
 /** Every start is in the waiting run's history, so the wait ends here as it does at `max`. */
-const MOST = { starts: 2000, historyBytes: 20_000_000 };
+const MAX = { starts: 2000, historyBytes: 20_000_000 };
 
 export const DEBOUNCE_CALL = { startToCloseTimeout: '1m', retry: { maximumInterval: '10s' } } as const;
 
@@ -77,7 +77,7 @@ export function isDirectStart(): boolean {
 }
 
 /** Makes a direct start the same as one that Steptrail made. Other starts must find the terms in its memo from its first event. */
-export function continueToWait(terms: DebounceTerms, args: readonly unknown[]): Promise<never> {
+export function continueToWait(terms: DebounceSettings, args: readonly unknown[]): Promise<never> {
   const debounce: DebounceWait = { ...terms, at: workflowInfo().startTime.getTime() };
   return continueAs({ args, memo: { ...currentRunMemo(), format: 1, debounce } });
 }
@@ -102,7 +102,7 @@ export async function waitOutPeriod(
   setHandler(defineSignal<[Start]>(LATER_START), (start) => {
     if (seen.has(start.id)) return;
     seen.add(start.id);
-    if (isOvertaken(start, last.at)) return;
+    if (isOutOfOrder(start, last.at)) return;
     last = { ...start, at: Math.max(start.at, last.at) };
     replaceAttributes(start.attributes);
   });
@@ -116,7 +116,7 @@ export async function waitOutPeriod(
     const executionId = await call<string>(JOIN_DEBOUNCE, 'Look for a run that waits with this debounce key', own);
     if (executionId !== workflowId) return { debouncedInto: executionId };
   }
-  const isFull = (): boolean => seen.size >= MOST.starts || workflowInfo().historySize > MOST.historyBytes;
+  const isFull = (): boolean => seen.size >= MAX.starts || workflowInfo().historySize > MAX.historyBytes;
   const timeLeft = (): number => dueAt(wait, last.at) - Date.now();
   try {
     while (timeLeft() > 0 && !isFull()) await condition(isFull, timeLeft(), { summary: 'Wait for further starts' });

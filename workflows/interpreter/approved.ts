@@ -3,7 +3,7 @@
  * A resumed run keeps an approval only while all of that is as it was.
  */
 import { digestOf } from '../../core/digest.js';
-import type { Covered } from '../../core/label.js';
+import type { ApprovalDigests } from '../../core/label.js';
 import { memoized } from '../../core/memoized.js';
 import { nodeAt, nodesAlong } from '../language/definition/paths.js';
 import { mayAskForApproval } from '../language/definition/reach.js';
@@ -83,7 +83,7 @@ const cachedDigestOf = (value: unknown): string =>
   typeof value === 'object' && value !== null ? digestOfObject(value) : digestOf(value);
 
 /** What an approval in this step would cover now. Undefined for a step that asks for none, or that no retry keeps. */
-export function coveredBy(active: ActiveNode): Covered | undefined {
+export function coveredBy(active: ActiveNode): ApprovalDigests | undefined {
   const { node, env, path } = active;
   const { definition, state, memo } = env.run;
   const own = env.mode.kind !== 'nested' && mayAskForApproval(state.plan, node) && nodeAt(definition, path);

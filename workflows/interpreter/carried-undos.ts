@@ -10,7 +10,7 @@ import type { DueUndo, InterpreterState } from '../run-state.js';
 import { referencesIn } from './undo.js';
 
 /** Below this many characters of JSON, a value is cheaper to repeat than to refer to. */
-const LEAST_SHARED = 100;
+const MIN_SHARED = 100;
 
 type KeyPath = readonly string[];
 
@@ -57,7 +57,7 @@ class SharedValues {
 
   #store(value: unknown): Carried {
     const json = JSON.stringify(value ?? null);
-    if (json.length < LEAST_SHARED) return { value };
+    if (json.length < MIN_SHARED) return { value };
     const index = this.#indexByJson.get(json) ?? this.values.push(value) - 1;
     this.#indexByJson.set(json, index);
     return { index };

@@ -9,14 +9,14 @@ export class UnwindToContinueAsNew extends Error {}
 
 const MAX_HISTORY_BYTES = 16_000_000;
 /** History shows a command only once it is sent, so no more than this may be on its way. */
-const MOST_QUEUED_BYTES = 6_000_000;
+const MAX_QUEUED_BYTES = 6_000_000;
 /** How long new steps are held back the first time. */
 const FIRST_PATIENCE_MS = 10_000;
 /** How many of the latest calls tell how long a running one is likely to take. */
 const CALLS_REMEMBERED = 20;
 /** A long child that has just ended says little about the one that still runs. */
-const MOST_EXPECTED_MS = 600_000;
-const LEAST_POSTPONED_EVENTS = 500;
+const MAX_EXPECTED_MS = 600_000;
+const MIN_POSTPONED_EVENTS = 500;
 /** Past this, a run waits for its running steps however long they take, or it would reach Temporal's limits. */
 const OVERDUE = { events: 24_000, bytes: 24_000_000 };
 
@@ -149,7 +149,7 @@ export class ContinueAsNewGate {
     this.#isUnwinding = false;
     this.#items = 'flowing';
     this.#limit = {
-      events: Math.max(this.#limit.events, historyLength * 1.25, historyLength + LEAST_POSTPONED_EVENTS),
+      events: Math.max(this.#limit.events, historyLength * 1.25, historyLength + MIN_POSTPONED_EVENTS),
       bytes: Math.max(this.#limit.bytes, historySize * 1.25),
     };
   }
@@ -160,7 +160,7 @@ export class ContinueAsNewGate {
   }
 
   #isBacklogged(): boolean {
-    return this.journal.queuedBytes > MOST_QUEUED_BYTES;
+    return this.journal.queuedBytes > MAX_QUEUED_BYTES;
   }
 
   #isDue(): boolean {
@@ -192,7 +192,7 @@ export class ContinueAsNewGate {
     if (this.#hasPatienceTimer || historyReaches(OVERDUE)) return;
     this.#hasPatienceTimer = true;
     void CancellationScope.nonCancellable(async () => {
-      const expectedMs = Math.min(2 * Math.max(0, ...this.#recentCallsMs), MOST_EXPECTED_MS);
+      const expectedMs = Math.min(2 * Math.max(0, ...this.#recentCallsMs), MAX_EXPECTED_MS);
       const waitMs = Math.max(this.#patienceMs, expectedMs);
       await sleep(waitMs, { summary: timerSummary('Let running steps end, to continue as new') });
       this.#hasPatienceTimer = false;

@@ -1,5 +1,5 @@
 import type { CallInput } from '../../core/action-call.js';
-import { clip, isRecord, mapValues, ownValue } from '../../core/json.js';
+import { truncate, isRecord, mapValues, ownValue } from '../../core/json.js';
 import { maskedValueMessage, secretMaskedIn, withPlainMasks } from '../../core/masks.js';
 import type { StepBody } from '../language/definition/schema.js';
 import { isContainerForm, type ContainerForm, type Form, type FormedStep } from '../language/definition/walk.js';
@@ -141,7 +141,7 @@ export class Evaluator {
       const line = ownValue(this.node.lines, error.expression);
       throw new StepFailure(
         'EXPRESSION',
-        `\`${clip(error.expression, 300)}\`${line === undefined ? '' : ` on line ${line}`} failed: ${withPlainMasks(error.message)}`,
+        `\`${truncate(error.expression, 300)}\`${line === undefined ? '' : ` on line ${line}`} failed: ${withPlainMasks(error.message)}`,
       );
     }
   }

@@ -1,5 +1,5 @@
 import { CancellationScope, isCancellation, scheduleActivity, upsertMemo, workflowInfo } from '@temporalio/workflow';
-import { clip } from '../../core/json.js';
+import { truncate } from '../../core/json.js';
 import { ON_FAILURE } from '../../core/label.js';
 import { HISTORY_ROOM_ACTIVITY, LIMITS } from '../../core/limits.js';
 import { CANCEL_ACTIVITY, MEMO_KEY } from '../../core/names.js';
@@ -31,7 +31,7 @@ import { registerUndosNotReached, reportUndos, runUndos } from './undo.js';
 
 type Ending = NonNullable<InterpreterState['ending']>;
 
-const MOST_CLEANUP_FAILURES = 20;
+const MAX_CLEANUP_FAILURES = 20;
 
 /** The results of many children could fill their parent's history. This one then fails, and undoes its work. */
 async function takeRoomInParent({ journal }: InterpretedRun, bytes: number): Promise<void> {
@@ -56,8 +56,8 @@ async function runToOutput(run: InterpretedRun): Promise<unknown> {
 
 async function cleanUp(run: InterpretedRun, { failure, cleanupFailures }: Ending): Promise<void> {
   const report = ({ error }: StepFailure): void => {
-    if (cleanupFailures.length < MOST_CLEANUP_FAILURES)
-      cleanupFailures.push(clip(`${error.step}: ${error.message}`, 300));
+    if (cleanupFailures.length < MAX_CLEANUP_FAILURES)
+      cleanupFailures.push(truncate(`${error.step}: ${error.message}`, 300));
   };
   await runUndos(run, runNode, report);
   if (!failure) return;

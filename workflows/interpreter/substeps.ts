@@ -2,7 +2,7 @@
 import { CancellationScope } from '@temporalio/workflow';
 import type { CallInput } from '../../core/action-call.js';
 import { inputSuffix } from '../../core/digest.js';
-import { clip } from '../../core/json.js';
+import { truncate } from '../../core/json.js';
 import { LOCAL_CALLS } from '../../core/local-calls.js';
 import { followsCurrentRules } from '../current-rules.js';
 import { asksToBeLocal } from '../language/definition/local.js';
@@ -108,7 +108,7 @@ function checkSubstep(active: ActiveNode, check: Check, index: number): SubstepS
   const { that = true, schema, uses } = check;
   if (uses !== undefined) return actionCheck(actionSubstep(active, { ...check, uses }, `verify${index}`), message);
   if (schema) return schemaCheck(schema, message);
-  return inlineCheck(clip(String(that), 80), { that }, (output) =>
+  return inlineCheck(truncate(String(that), 80), { that }, (output) =>
     seeing(output).holds(that) ? undefined : (message(output) ?? `The check \`${String(that)}\` failed.`),
   );
 }

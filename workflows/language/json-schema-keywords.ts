@@ -4,7 +4,7 @@ import formats from 'ajv-formats';
 import { canonicalJson } from '../../core/json.js';
 
 /** Alternatives collect errors as they are tried, and each takes memory. */
-const MOST_ERRORS = 1_000_000;
+const MAX_ERRORS = 1_000_000;
 
 export class OverBudget extends Error {}
 
@@ -39,7 +39,7 @@ export class SchemaCheck {
 
   spend(operations: number, data: unknown, errors: number): void {
     this.budget -= operations + sizeOf(data);
-    if (this.budget < 0 || errors > MOST_ERRORS) throw new OverBudget();
+    if (this.budget < 0 || errors > MAX_ERRORS) throw new OverBudget();
   }
 
   isMultiple(value: number, divisor: number): boolean {

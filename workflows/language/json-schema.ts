@@ -2,7 +2,7 @@ import { Ajv, type ErrorObject, type Options, type ValidateFunction } from 'ajv'
 import formats from 'ajv-formats';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { RE2JS } from 're2js';
-import { clip, jsonBytes, messageOf, type JsonObject } from '../../core/json.js';
+import { truncate, jsonBytes, messageOf, type JsonObject } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
 import { nearest } from '../../core/suggest.js';
 import { OverBudget, SchemaCheck, useBoundedKeywords } from './json-schema-keywords.js';
@@ -47,7 +47,7 @@ function describe({ instancePath, message = 'is invalid', params, keyword }: Err
   return `${where} ${message}`;
 }
 
-const MOST_REPORTED = 8;
+const MAX_REPORTED = 8;
 
 /** Collecting every error tries every branch to its end, which can take exponential time. Past this, the first error will do. */
 const OPERATIONS_FOR_ALL_ERRORS = 200_000;
@@ -82,7 +82,7 @@ function whyUnchecked(error: unknown): string {
   if (error instanceof OverBudget) return 'that takes too much work. Send less, or give the schema fewer alternatives';
   // The stack overflowed.
   if (error instanceof RangeError) return 'a $ref leads back to itself, or the value is too long for its format';
-  return clip(messageOf(error), 300);
+  return truncate(messageOf(error), 300);
 }
 
 /**
@@ -105,11 +105,11 @@ export function schemaMismatch(
     return `${root} cannot be checked against its schema: ${whyUnchecked(error)}`;
   }
   if (errors.length === 0) return undefined;
-  const more = errors.length > MOST_REPORTED ? `; and ${errors.length - MOST_REPORTED} more` : '';
+  const more = errors.length > MAX_REPORTED ? `; and ${errors.length - MAX_REPORTED} more` : '';
   return (
     errors
-      .slice(0, MOST_REPORTED)
-      .map((error) => clip(describe(error, root), 300))
+      .slice(0, MAX_REPORTED)
+      .map((error) => truncate(describe(error, root), 300))
       .join('; ') + more
   );
 }
@@ -174,7 +174,7 @@ export function assertSchema(schema: JsonObject): void {
   const loop = loopingRef(schema);
   if (loop !== undefined)
     throw new Error(
-      `the $ref "${clip(loop, 200)}" leads back to itself, so a check would never end. A schema can refer to itself only for a part of the value, as under \`properties\` or \`items\``,
+      `the $ref "${truncate(loop, 200)}" leads back to itself, so a check would never end. A schema can refer to itself only for a part of the value, as under \`properties\` or \`items\``,
     );
   const names = unknownNames(schema);
   for (const format of names.formats) {
@@ -186,6 +186,6 @@ export function assertSchema(schema: JsonObject): void {
   if (unknown === undefined) return;
   const close = nearest(unknown, Object.keys(ajv.RULES.keywords));
   throw new Error(
-    `"${clip(unknown, 200)}" is not a keyword, so it would check nothing. ${close === undefined ? '' : `Did you mean "${close}"? `}A field goes under \`properties\`, and a note of your own begins with x-`,
+    `"${truncate(unknown, 200)}" is not a keyword, so it would check nothing. ${close === undefined ? '' : `Did you mean "${close}"? `}A field goes under \`properties\`, and a note of your own begins with x-`,
   );
 }

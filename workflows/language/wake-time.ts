@@ -1,6 +1,6 @@
 /** The `until` of a `sleep` step. The checker reads a written one, and the interpreter a computed one. */
 import { badDurationMessage } from '../../core/duration.js';
-import { clip, messageOf } from '../../core/json.js';
+import { truncate, messageOf } from '../../core/json.js';
 import { toTimestamp } from './expressions/time.js';
 
 /** RFC 3339, but that the seconds may be left out. */
@@ -8,7 +8,7 @@ const TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d(?:\.\d+)?)?(Z|[+-]\d\d:
 
 /** The time in milliseconds, or else a sentence on why the value is none. */
 export function readWakeTime(value: unknown): number | string {
-  const shown = clip(JSON.stringify(value ?? null), 100);
+  const shown = truncate(JSON.stringify(value ?? null), 100);
   if (typeof value === 'number')
     return `${shown} is a number, which could count seconds or milliseconds. For seconds since 1970, write timestamp(${shown}).`;
   const [, day, minute = '09:00', seconds = ':00', zone] = (typeof value === 'string' && TIME.exec(value)) || [];

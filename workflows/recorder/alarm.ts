@@ -1,5 +1,5 @@
 /** When a `sleep` step wakes, for YAML and TypeScript alike. */
-import { LONGEST_TIMER_MS, parseDuration } from '../../core/duration.js';
+import { MAX_TIMER_MS, parseDuration } from '../../core/duration.js';
 import { iso } from '../../core/time.js';
 import { badSleepMessage, readWakeTime } from '../language/wake-time.js';
 import { StepFailure } from './failure.js';
@@ -21,7 +21,7 @@ export function alarmAt(value: unknown): Alarm {
   const time = readWakeTime(value);
   if (typeof time === 'string') throw new StepFailure('EXPRESSION', time);
   const until = iso(time);
-  if (time - Date.now() > LONGEST_TIMER_MS)
+  if (time - Date.now() > MAX_TIMER_MS)
     throw new StepFailure('EXPRESSION', `${until} is too far off: a sleep can last about 98 years at most.`);
   return { wakeAt: Math.max(Date.now(), time), input: { until } };
 }

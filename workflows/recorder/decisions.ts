@@ -8,7 +8,7 @@ import {
   type Decision,
   type Values,
 } from '../../core/approval.js';
-import { canonicalJson, clip, isList, isRecord, jsonBytes, ownValue } from '../../core/json.js';
+import { canonicalJson, truncate, isList, isRecord, jsonBytes, ownValue } from '../../core/json.js';
 import { formatBytes, LIMITS } from '../../core/limits.js';
 import { APPROVE_UPDATE } from '../../core/names.js';
 import { suggest } from '../../core/suggest.js';
@@ -65,7 +65,7 @@ function whyChangeIsTooLate({ usedValues }: OpenApproval, values: Values): strin
   const changed = usedValues?.find(({ field, value }) => canonicalJson(values[field]) !== canonicalJson(value));
   return (
     changed &&
-    `A finished step may have used values.${changed.field} as ${clip(canonicalJson(changed.value), 300)}, which a retry that an earlier release began cannot tell. Give that value again, or stop the run and retry it`
+    `A finished step may have used values.${changed.field} as ${truncate(canonicalJson(changed.value), 300)}, which a retry that an earlier release began cannot tell. Give that value again, or stop the run and retry it`
   );
 }
 
@@ -76,7 +76,7 @@ function whyValuesMiss<Open extends OpenApproval>(
 ): string | undefined {
   const names = Object.keys(open.fields ?? {});
   const unknown = Object.keys(given).find((name) => !names.includes(name));
-  if (unknown !== undefined) return `It has no field "${clip(unknown, 100)}". ${suggest(unknown, names)}`;
+  if (unknown !== undefined) return `It has no field "${truncate(unknown, 100)}". ${suggest(unknown, names)}`;
   if (!open.fields) return undefined;
   const missing = requiredFields(open).flatMap((name) => {
     if (Object.hasOwn(given, name)) return [];

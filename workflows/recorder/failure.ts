@@ -6,20 +6,20 @@ import {
   TimeoutFailure,
 } from '@temporalio/workflow';
 import { formatDuration } from '../../core/duration.js';
-import { saysNotWritten } from '../../core/errors.js';
-import { clip, isRecord, jsonBytes, messageOf } from '../../core/json.js';
+import { isNotWrittenMessage } from '../../core/errors.js';
+import { truncate, isRecord, jsonBytes, messageOf } from '../../core/json.js';
 import type { FailureDetails, Outcome, StepError } from '../../core/label.js';
 import { asRecord, asText } from '../../core/loose.js';
 import { PATCHES } from '../../core/names.js';
-import { ERROR_BODY_BYTES, shorten } from '../../core/shorten.js';
+import { ERROR_BODY_BYTES, truncateValue } from '../../core/truncate-value.js';
 import { followsCurrentRules } from '../current-rules.js';
 
 const MESSAGE_BYTES = 4000;
 
 /** A run that got a long body as JSON text, and may have branched on that, gets the same on replay. */
 function cutBody(body: unknown): unknown {
-  if (patched(PATCHES.errorBodyShape)) return shorten(body, ERROR_BODY_BYTES);
-  return clip(JSON.stringify(body), ERROR_BODY_BYTES);
+  if (patched(PATCHES.errorBodyShape)) return truncateValue(body, ERROR_BODY_BYTES);
+  return truncate(JSON.stringify(body), ERROR_BODY_BYTES);
 }
 
 interface FailureOptions extends FailureDetails {
@@ -45,7 +45,7 @@ export class StepFailure extends ApplicationFailure {
 
   constructor(type: string, message: string, { retryable = false, cause, ...details }: FailureOptions = {}) {
     const info = jsonBytes(details.body) > ERROR_BODY_BYTES ? { ...details, body: cutBody(details.body) } : details;
-    super(clip(message, MESSAGE_BYTES), type, !retryable, [info], cause);
+    super(truncate(message, MESSAGE_BYTES), type, !retryable, [info], cause);
     this.info = info;
   }
 
@@ -127,7 +127,7 @@ export interface FailedCall {
 
 /** The action returned, so another attempt would repeat any effect that it had. */
 function isOutputLost({ message }: Error): boolean {
-  return saysNotWritten(message) && followsCurrentRules();
+  return isNotWrittenMessage(message) && followsCurrentRules();
 }
 
 /** Turns what an activity or a child workflow threw into a step's failure. A cancellation passes through. */
@@ -163,6 +163,6 @@ export function toStepFailure(thrown: unknown, { timeoutMs, isRead = false }: Fa
     cause: thrown,
   });
   // To a `retry.if`, a write that returned what cannot be kept would look like one that got no answer.
-  const hasReturned = saysNotWritten(reason.message) || (mayHaveActed === true && body === undefined);
+  const hasReturned = isNotWrittenMessage(reason.message) || (mayHaveActed === true && body === undefined);
   return hasReturned && failure.nonRetryable && !isRead ? failure.markExhausted() : failure;
 }

@@ -1,5 +1,5 @@
 import { badDurationMessage, parseDuration } from '../../core/duration.js';
-import { clip, messageOf } from '../../core/json.js';
+import { truncate, messageOf } from '../../core/json.js';
 import type { StepError } from '../../core/label.js';
 import { BACKOFF, backoffTimer, recordCutShort, type Backoff } from './backoff.js';
 import { StepFailure } from './failure.js';
@@ -56,7 +56,7 @@ function holds(condition: NonNullable<RetryPolicy['condition']>, failure: StepFa
   } catch (error) {
     reason = messageOf(error);
   }
-  const message = `The \`if\` of \`retry\` could not be decided: ${reason}\nIt was asked about this error: ${clip(failure.message, 1000)}`;
+  const message = `The \`if\` of \`retry\` could not be decided: ${reason}\nIt was asked about this error: ${truncate(failure.message, 1000)}`;
   throw new StepFailure('EXPRESSION', message).markExhausted();
 }
 

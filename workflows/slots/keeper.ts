@@ -30,7 +30,7 @@ import {
   type Dismissal,
   type KeeperMemory,
   type KnownRun,
-  type Leaving,
+  type SlotRelease,
   type SlotAnswer,
   type SlotStanding,
 } from '../../core/slots.js';
@@ -46,13 +46,13 @@ const DAY_MS = 86_400_000;
 const REMEMBERS_NEWEST_MS = 90 * DAY_MS;
 /** A closed waiter holds nothing up, since its turn is passed over. It only makes the places behind it too high. */
 const WAITERS_PER_CHECK = 100;
-const MOST_EVENTS = 2000;
+const MAX_EVENTS = 2000;
 /** Temporal lets a run have 2,000 unanswered signals to others. */
 const MESSAGES_PER_ROUND = 500;
 
 const CALL = { startToCloseTimeout: '2m', retry: { maximumInterval: '10s' } } as const;
 
-type Message = { readonly asks: Claim } | { readonly leaves: Leaving };
+type Message = { readonly asks: Claim } | { readonly leaves: SlotRelease };
 
 /**
  * A signal is sent only once the workflow task that decided it is stored. From a local activity,
@@ -68,7 +68,7 @@ function answer({ workflowId, runId }: Claim, refusal?: string): Promise<boolean
 }
 
 /** Answering many waiters that have closed can fill a run's history in a single round. The next run answers the rest. */
-const isHistoryFull = (): boolean => workflowInfo().historyLength > 2 * MOST_EVENTS;
+const isHistoryFull = (): boolean => workflowInfo().historyLength > 2 * MAX_EVENTS;
 
 /** During an upgrade, a worker of an earlier release may have run the keeper, and passed over the fields that it lacks. */
 function asUnderstood(claim: Claim): Claim {
@@ -194,7 +194,7 @@ interface KeeperState extends LineState {
 async function keep(keeper: Keeper, hasState: boolean): Promise<KeeperMemory> {
   // A mere memory needs no check, but a worker of an earlier release makes one, and its history must replay.
   if (hasState) await keeper.round(true);
-  while (workflowInfo().historyLength < MOST_EVENTS) {
+  while (workflowInfo().historyLength < MAX_EVENTS) {
     const hasMessage = await keeper.awaitWork();
     if (keeper.isUnused && keeper.mustRemember) break;
     if (keeper.isUnused) return keeper.line.memory;
@@ -213,7 +213,7 @@ export default async function keepSlots(state?: Partial<KeeperState>): Promise<K
   const keeper = new Keeper(new Line(state));
   keeper.inbox.push(...(state?.inbox ?? []));
   setHandler(defineSignal<[Claim]>(ASK_FOR_SLOT), (asks) => void keeper.inbox.push({ asks }));
-  setHandler(defineSignal<[Leaving]>(LEAVE_SLOT), (leaves) => void keeper.inbox.push({ leaves }));
+  setHandler(defineSignal<[SlotRelease]>(LEAVE_SLOT), (leaves) => void keeper.inbox.push({ leaves }));
   setHandler(defineQuery<SlotStanding, [Claimant]>(SLOT_STANDING), (claimant) => keeper.standingOf(claimant));
   // If it ended, the next to ask would find every slot free.
   return CancellationScope.nonCancellable(() => keep(keeper, state !== undefined));

@@ -1,4 +1,4 @@
-import { clip, messageOf } from '../../core/json.js';
+import { truncate, messageOf } from '../../core/json.js';
 import { SLOT_LIMITS } from '../../core/slots.js';
 
 export type KeyKind = 'concurrency' | 'debounce';
@@ -19,7 +19,7 @@ export function slotKey(compute: () => unknown, kind: KeyKind = 'concurrency'): 
   }
   const key = typeof value === 'string' || (typeof value === 'number' && Number.isFinite(value)) ? String(value) : '';
   if (key === '') {
-    const given = value === undefined ? 'undefined' : clip(JSON.stringify(value), 100);
+    const given = value === undefined ? 'undefined' : truncate(JSON.stringify(value), 100);
     throw new BadSlotKey(`The ${kind} key must be some text or a number, and is ${given}.`);
   }
   if (key.length > SLOT_LIMITS.keyLength)

@@ -9,7 +9,7 @@ import {
   type ClosedClaimant,
   type Dismissal,
   type KeeperMemory,
-  type Leaving,
+  type SlotRelease,
   type SlotStanding,
 } from '../../core/slots.js';
 import { supersederOf, type Rival } from './latest.js';
@@ -114,7 +114,7 @@ export class Line {
   }
 
   /** Notes that an execution is about to close. Gives its entry, if it has one. */
-  noteLeaving(leaving: Leaving): Entry | undefined {
+  noteLeaving(leaving: SlotRelease): Entry | undefined {
     const entry = this.#entries.get(idOf(leaving))?.entry;
     if (entry) entry.leavingRunId = leaving.leavingRunId;
     return entry;

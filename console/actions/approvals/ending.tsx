@@ -3,7 +3,7 @@ import type { VNode } from 'preact';
 import type { Client, ToolReply } from 'steptrail/client';
 import { canonicalJson } from '../../../core/json.js';
 import { asText } from '../../../core/loose.js';
-import { inline } from '../../../core/text.js';
+import { truncateLine } from '../../../core/text.js';
 import type { Wait } from '../../data/replies.js';
 import { numberText } from '../../forms/numbers.js';
 import { Note, type NoteTone } from '../../ui/note.js';
@@ -52,7 +52,7 @@ function correctionsText({ values }: Decision, wait: Wait): string {
   const corrections = Object.entries(values ?? {}).flatMap(([name, value]) => {
     const proposed = wait.fields?.[name]?.default;
     const isCorrected = proposed !== undefined && canonicalJson(proposed) !== canonicalJson(value);
-    return isCorrected ? `${titleOf(wait, name)} to ${inline(valueText(value), 60)}` : [];
+    return isCorrected ? `${titleOf(wait, name)} to ${truncateLine(valueText(value), 60)}` : [];
   });
   return corrections.length > 0 ? `, who changed ${corrections.join(', ')}` : '';
 }
@@ -60,7 +60,7 @@ function correctionsText({ values }: Decision, wait: Wait): string {
 /** Names the question and the run, so that a decision on the wrong card is seen for what it is. */
 export function verdictText(decision: Decision, wait: Wait): string {
   const verdict = `${decision.approved ? 'Approved' : 'Rejected'} by ${decision.by}${correctionsText(decision, wait)}`;
-  return `${verdict}. That was “${escapeReordering(inline(wait.message, 100))}” in ${wait.executionId}.`;
+  return `${verdict}. That was “${escapeReordering(truncateLine(wait.message, 100))}” in ${wait.executionId}.`;
 }
 
 function toneOf(ending: Ending, tried: Unconfirmed | undefined): NoteTone {

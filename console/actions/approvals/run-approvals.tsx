@@ -9,7 +9,7 @@ import { ApprovalCards } from './cards.js';
 import { areWhole, readAllWaits } from './waits.js';
 
 /** A read goes through every open child, so it is repeated at most this often, and takes at most a fifth of the time. */
-const LEAST_REST_MS = 2000;
+const MIN_REST_MS = 2000;
 const REST_PER_READ = 4;
 
 /** The approvals of a run, and those of all its children. */
@@ -21,7 +21,7 @@ export function RunApprovals({ run: { status, waiting } }: { readonly run: RunDa
     while (hasMore) {
       const began = Date.now();
       publish(await readAllWaits(call, id));
-      await rest(Math.max(LEAST_REST_MS, REST_PER_READ * (Date.now() - began)));
+      await rest(Math.max(MIN_REST_MS, REST_PER_READ * (Date.now() - began)));
     }
   });
   const questions = (all ?? waiting.waits).map((wait) => ({

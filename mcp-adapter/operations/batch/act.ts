@@ -1,6 +1,6 @@
 /** What a batch does to one execution. */
 import { SteptrailError } from '../../../core/errors.js';
-import { inline } from '../../../core/text.js';
+import { truncateLine } from '../../../core/text.js';
 import type { Project } from '../../../project/project.js';
 import { serverNow } from '../../../project/temporal/server-clock.js';
 import type { DiagnosisCode } from '../../trail/diagnosis/diagnosis.js';
@@ -22,7 +22,7 @@ import { isOfGroup } from './members.js';
 
 export type BatchClients = RetryClients & RepairClients;
 
-export interface BatchOrder {
+export interface BatchOptions {
   readonly action: BatchAction;
   /** Given to act only on an execution that still has this group's fault. */
   readonly group?: GroupKey;
@@ -33,14 +33,14 @@ export interface BatchOrder {
   readonly reason: string;
 }
 
-export interface PlannedAct extends Pick<Rework, 'hazards'>, Partial<Pick<Rework, 'repeated' | 'retried'>> {
+export interface PlannedBatchAction extends Pick<Rework, 'hazards'>, Partial<Pick<Rework, 'repeated' | 'retried'>> {
   readonly apply: () => Promise<unknown>;
 }
 
 /** Why an execution is left as it is. */
 const skip = (why: string): SteptrailError => new SteptrailError('INVALID_INPUT', why);
 
-const NOT_OF_GROUP = "It no longer has the group's fault, or has been tried again since the group was made.";
+const NO_LONGER_IN_GROUP = "It no longer has the group's fault, or has been tried again since the group was made.";
 
 async function offeredStep(
   clients: BatchClients,
@@ -60,7 +60,7 @@ function assertMayRetryInBatch(execution: Execution, code: DiagnosisCode | undef
   const stale = staleOf(execution);
   if (stale)
     throw skip(
-      `It failed as STALE at "${inline(stale.path, 200)}", and would again. Its diagnosis offers the choices.`,
+      `It failed as STALE at "${truncateLine(stale.path, 200)}", and would again. Its diagnosis offers the choices.`,
     );
   // Such a run is in a group only because an undo failed, which is no reason to take up its work again.
   const wasStopped = execution.status === 'CANCELED' || execution.status === 'TERMINATED';
@@ -68,13 +68,13 @@ function assertMayRetryInBatch(execution: Execution, code: DiagnosisCode | undef
 }
 
 /** Changes nothing. Throws when the execution is not to be acted on. */
-export async function planAct(
+export async function planBatchAction(
   clients: BatchClients,
   actor: Actor,
   diagnoser: Diagnoser,
   executionId: string,
-  { action, group, latestFrom, asOffered, accept, reason }: BatchOrder,
-): Promise<PlannedAct> {
+  { action, group, latestFrom, asOffered, accept, reason }: BatchOptions,
+): Promise<PlannedBatchAction> {
   const { endpoint, executions } = clients;
   const described = await executions.describe({ executionId });
   assertQueueAllowed(actor, described.taskQueue);
@@ -83,7 +83,7 @@ export async function planAct(
   const fault = shown ?? (group?.needsReplay ? await replayNow(clients, diagnoser, execution) : undefined);
   if (group) {
     const failedAgain = action === 'retry' && (described.closedAt ?? 0) > group.asOf;
-    if (failedAgain || !isOfGroup(endpoint.namespace, group, action, fault)) throw skip(NOT_OF_GROUP);
+    if (failedAgain || !isOfGroup(endpoint.namespace, group, action, fault)) throw skip(NO_LONGER_IN_GROUP);
   }
   if (action === 'retry') assertMayRetryInBatch(execution, fault?.finding.code);
   const step = asOffered ? await offeredStep(clients, execution, action) : undefined;
@@ -108,7 +108,12 @@ export async function planAct(
   }
 }
 
-function planToEndBackoffs(clients: BatchClients, actor: Actor, execution: Execution, reason: string): PlannedAct {
+function planToEndBackoffs(
+  clients: BatchClients,
+  actor: Actor,
+  execution: Execution,
+  reason: string,
+): PlannedBatchAction {
   const inBackoff = execution.retries.filter(({ nextAt = 0 }) => nextAt > serverNow());
   if (inBackoff.length === 0) throw skip('No step of it is in a backoff.');
   const repairs = inBackoff.map(({ step: { ordinal } }) => ({

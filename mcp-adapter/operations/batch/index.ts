@@ -9,9 +9,9 @@ import type { Hazard, Rework } from '../../trail/rework.js';
 import type { Actor } from '../actor.js';
 import { Diagnoser } from '../diagnosis/diagnoser.js';
 import { readGroupId, type GroupKey } from '../health/group-id.js';
-import { MOST_VARIANTS } from '../../trail/group-limits.js';
+import { MAX_VARIANTS } from '../../trail/group-limits.js';
 import { assertAccepted, HazardsNotAccepted } from '../plan.js';
-import { planAct, type BatchClients, type BatchOrder } from './act.js';
+import { planBatchAction, type BatchClients, type BatchOptions } from './act.js';
 import { findMembers, type Matches } from './members.js';
 
 /** No execution is begun later than this into a call, which leaves it time to answer within 55 s. */
@@ -21,7 +21,7 @@ const PREVIEW_MS = 15_000;
 const INTERVAL_MS = 20;
 const LOCKED_RETRY_MS = 1000;
 
-export interface BatchRequest extends Omit<BatchOrder, 'group'> {
+export interface BatchRequest extends Omit<BatchOptions, 'group'> {
   readonly target: { readonly groupId: string } | { readonly executionIds: readonly string[] };
   /** Without it, nothing is changed. */
   readonly atMost?: number;
@@ -63,7 +63,7 @@ function assertFitsGroup({ state, isWarning }: GroupKey, action: BatchAction): v
   );
 }
 
-function assertFewEnough({ ids, unexamined }: Matches, atMost: number): void {
+function assertWithinAtMost({ ids, unexamined }: Matches, atMost: number): void {
   if (ids.length + unexamined <= atMost) return;
   const more = unexamined > 0 ? `, and ${unexamined} more could not be checked in time` : '';
   throw new SteptrailError(
@@ -83,7 +83,7 @@ async function actOnAll(
   clients: BatchClients,
   actor: Actor,
   ids: readonly string[],
-  order: BatchOrder,
+  order: BatchOptions,
   isOver: () => boolean,
   onOutcome: BatchRequest['onOutcome'],
 ): Promise<BatchOutcome[]> {
@@ -102,7 +102,7 @@ async function actOnAll(
       nextAt = Math.max(nextAt + INTERVAL_MS, Date.now());
       await delay(nextAt - Date.now());
       try {
-        const planned = await planAct(clients, actor, diagnoser, executionId, order);
+        const planned = await planBatchAction(clients, actor, diagnoser, executionId, order);
         assertAccepted(executionId, planned, order.accept);
         await planned.apply();
         record({ executionId, outcome: 'done', hazards: planned.hazards });
@@ -123,7 +123,7 @@ async function preview(
   clients: BatchClients,
   actor: Actor,
   ids: readonly string[],
-  order: BatchOrder,
+  order: BatchOptions,
   isOver: () => boolean,
 ): Promise<{ outcomes: BatchOutcome[]; unplanned: number }> {
   const diagnoser = new Diagnoser(clients);
@@ -136,7 +136,7 @@ async function preview(
       return matched;
     }
     try {
-      const { hazards, repeated, retried } = await planAct(clients, actor, diagnoser, executionId, order);
+      const { hazards, repeated, retried } = await planBatchAction(clients, actor, diagnoser, executionId, order);
       const told = hazards.map(({ code, message }) => `${code}: ${message}`).join(' ');
       return { ...matched, hazards, repeated, retried, reason: told || undefined };
     } catch (error) {
@@ -149,12 +149,16 @@ async function preview(
 
 /** A scan of several calls may have shown only some of a group's errors. */
 function errorsOf({ variants = [] }: Matches): string[] {
-  const shown = variants.slice(0, MOST_VARIANTS).map(({ error, members }) => `${members.length} × ${error}`);
+  const shown = variants.slice(0, MAX_VARIANTS).map(({ error, members }) => `${members.length} × ${error}`);
   const more = variants.length - shown.length;
   return more > 0 ? [...shown, `They have ${more} more errors. To leave those out, give a variant's groupId.`] : shown;
 }
 
-function howToGoOn(group: GroupKey | undefined, outcomes: readonly BatchOutcome[], leftIds: readonly string[]): string {
+function howToContinue(
+  group: GroupKey | undefined,
+  outcomes: readonly BatchOutcome[],
+  leftIds: readonly string[],
+): string {
   if (!group) return 'Call again with only remainingIds, or one that has failed anew would be acted on twice.';
   const getsFurther = leftIds.length > 0 || outcomes.some(({ outcome }) => outcome === 'done');
   return getsFurther
@@ -203,7 +207,7 @@ export async function runBatch(
       notices: isStale ? notices : told,
     };
   }
-  assertFewEnough(matches, atMost);
+  assertWithinAtMost(matches, atMost);
   const isOver = (): boolean => Date.now() > until || signal.aborted;
   const outcomes = await actOnAll(clients, actor, ids, { ...order, group }, isOver, onOutcome);
   const reached = new Set(outcomes.map(({ executionId }) => executionId));
@@ -214,6 +218,6 @@ export async function runBatch(
     outcomes,
     remaining,
     leftIds: group ? [] : leftIds,
-    notices: remaining > 0 ? [`${remaining} remain. ${howToGoOn(group, outcomes, leftIds)}`] : notices,
+    notices: remaining > 0 ? [`${remaining} remain. ${howToContinue(group, outcomes, leftIds)}`] : notices,
   };
 }

@@ -15,7 +15,7 @@ import { countIn, scan, type Slice } from '../health/scan.js';
 
 /** Leaves most of a call for acting. */
 const SEARCH_MS = 25_000;
-const MOST_RETRIED = 20_000;
+const MAX_RETRIED = 20_000;
 
 export interface Matches {
   /** The executions to act on. */
@@ -49,7 +49,7 @@ async function retriedSince(visibility: Visibility, { state, type, asOf }: Group
   if (state === 'open') return new Set();
   const { rows } = await visibility.listExecutions(
     allOf(equals('WorkflowType', type), timeBound('StartTime', '>=', asOf + 1)),
-    MOST_RETRIED,
+    MAX_RETRIED,
   );
   return new Set(rows.map(({ executionId }) => executionId));
 }

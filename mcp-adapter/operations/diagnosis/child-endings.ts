@@ -1,5 +1,5 @@
 /** What only a child's own history says: why it was cancelled, and how it ended after its parent had closed. */
-import { clip } from '../../../core/json.js';
+import { truncate } from '../../../core/json.js';
 import { mapLimited } from '../../../core/map-limited.js';
 import type { Executions } from '../../temporal/executions.js';
 import { childEndingOf } from '../../trail/child-ending.js';
@@ -10,7 +10,7 @@ import { quote, stepTitle } from '../../trail/words.js';
 import { withQuotedCredentials } from '../credentials.js';
 import { describeChild } from './children.js';
 
-const MOST = { described: 100, told: 3 };
+const MAX = { described: 100, told: 3 };
 
 const hasCancelledChild = (step: Step): boolean => mainChildOf(step)?.end?.status === 'CANCELED';
 
@@ -22,7 +22,7 @@ async function whyCancelled(executions: Executions, step: Step): Promise<string 
 }
 
 /** Those that ended badly come first. */
-async function afterTheClose(executions: Executions, { trail }: Execution): Promise<string[]> {
+async function endingsAfterParentClosed(executions: Executions, { trail }: Execution): Promise<string[]> {
   const outliving = trail.steps
     .filter(({ status }) => status === 'UNFINISHED')
     .flatMap((step) =>
@@ -30,13 +30,13 @@ async function afterTheClose(executions: Executions, { trail }: Execution): Prom
         .filter((child) => (isToolChild(child) ? !child.end : child === mainChildOf(step)))
         .map(({ childId, childRunId }) => ({ step, childId, childRunId })),
     );
-  const described = await mapLimited(outliving.slice(0, MOST.described), async ({ step, childId, childRunId }) => {
+  const described = await mapLimited(outliving.slice(0, MAX.described), async ({ step, childId, childRunId }) => {
     const run = childId && childRunId ? await describeChild(executions, childId, childRunId) : undefined;
     return run ? [{ step, run, rank: ['FAILED', 'TIMED_OUT'].includes(run.closedAs ?? '') ? 0 : 1 }] : [];
   });
   const told = described.flat().sort((a, b) => a.rank - b.rank);
-  return mapLimited(told.slice(0, MOST.told), async ({ step, run }) => {
-    const subject = `The child "${clip(run.executionId, 80)}" of step ${step.ordinal}`;
+  return mapLimited(told.slice(0, MAX.told), async ({ step, run }) => {
+    const subject = `The child "${truncate(run.executionId, 80)}" of step ${step.ordinal}`;
     const child = run.closedAs && (await withQuotedCredentials(executions, await executions.loadDescribed(run)));
     const ending = child && childEndingOf(child);
     if (!ending) return `${subject} is still open.`;
@@ -51,7 +51,7 @@ export async function withChildEndings(executions: Executions, execution: Execut
   const step = atFault ?? (close && !run.cancelRequest ? trail.steps.findLast(hasCancelledChild) : undefined);
   const [why, since] = await Promise.all([
     step && whyCancelled(executions, step),
-    close && close.nextRunId === undefined ? afterTheClose(executions, execution) : [],
+    close && close.nextRunId === undefined ? endingsAfterParentClosed(executions, execution) : [],
   ]);
   const evidence = [...since, ...(found.evidence ?? [])];
   if (why === undefined) return { ...found, evidence };

@@ -6,7 +6,7 @@ import type { Facts } from '../../trail/diagnosis/diagnosis.js';
 import type { Execution } from '../../trail/execution.js';
 import type { Operation, RunHistory } from '../../trail/run-history.js';
 
-const MOST_EARLIER_CHILDREN = 100;
+const MAX_EARLIER_CHILDREN = 100;
 
 export type ChildStates = Required<Pick<Facts, 'openChildren' | 'closedChildren'>>;
 
@@ -49,6 +49,6 @@ export async function earlierChildStates(
   executions: Executions,
   { runs }: Execution,
 ): Promise<ChildStates | undefined> {
-  const operations = runs.slice(0, -1).flatMap(childrenLeftOpen).slice(-MOST_EARLIER_CHILDREN);
+  const operations = runs.slice(0, -1).flatMap(childrenLeftOpen).slice(-MAX_EARLIER_CHILDREN);
   return operations.length > 0 ? childStatesOf(executions, [{ operations }]) : undefined;
 }

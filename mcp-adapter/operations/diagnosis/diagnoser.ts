@@ -1,6 +1,6 @@
 /** Applies the rules, and follows children down to the cause. */
 import { unlessNotFound } from '../../../core/errors.js';
-import { clip } from '../../../core/json.js';
+import { truncate } from '../../../core/json.js';
 import { mapLimited } from '../../../core/map-limited.js';
 import type { Temporal } from '../../temporal/connect.js';
 import {
@@ -23,12 +23,12 @@ import { stepTitle } from '../../trail/words.js';
 import { withQuotedCredentials } from '../credentials.js';
 import { earlierChildStates } from './children.js';
 import { FactFinder, type FactClients } from './facts.js';
-import { wasTurnedDown, wasHandledByParent } from './handled.js';
+import { wasRejectedOrSuperseded, wasHandledByParent } from './handled.js';
 import { withRecentRuns } from './recent-runs.js';
-import { findFailedUndoBelow, mayHaveUndosBelow } from './undos-below.js';
+import { findFailedUndoInChildren, childrenMayHaveUndos } from './child-undos.js';
 
-const MOST_CHILDREN = 100;
-const MOST_LEVELS = 20;
+const MAX_CHILDREN = 100;
+const MAX_LEVELS = 20;
 
 export type DiagnosisClients = FactClients & Pick<Temporal, 'endpoint'>;
 
@@ -118,9 +118,14 @@ function withParentsRetry(ofChild: Verdict, parent: Verdict): Verdict {
   const retries = parent.finding.remedies?.filter(({ kind }) => kind !== 'readStep') ?? [];
   const remedies =
     ofChild.finding.code === 'UNDO_FAILED' ? [...reads, ...retries.map(afterFailedUndo)] : [...retries, ...reads];
-  const above = (parent.finding.mayStand ?? []).map((line) => `In ${clip(parent.execution.id, 80)}: ${line}`);
-  const mayStand = [...(ofChild.finding.mayStand ?? []), ...above];
-  return { ...ofChild, finding: { ...ofChild.finding, retryCaveat: parent.finding.retryCaveat, remedies, mayStand } };
+  const above = (parent.finding.remainingEffects ?? []).map(
+    (line) => `In ${truncate(parent.execution.id, 80)}: ${line}`,
+  );
+  const remainingEffects = [...(ofChild.finding.remainingEffects ?? []), ...above];
+  return {
+    ...ofChild,
+    finding: { ...ofChild.finding, retryCaveat: parent.finding.retryCaveat, remedies, remainingEffects },
+  };
 }
 
 export class Diagnoser {
@@ -141,17 +146,17 @@ export class Diagnoser {
    */
   async findFault(given: Execution, entersOpenChildren: boolean): Promise<Verdict | undefined> {
     const execution = await this.#rootIfStale(given);
-    const glance = await this.#judge(execution, { readsChains: false, entersOpenChildren });
-    if (!isFault(glance.finding.code)) return undefined;
-    const verdict = glance.execution.hasUnreadRuns
+    const quickVerdict = await this.#judge(execution, { readsChains: false, entersOpenChildren });
+    if (!isFault(quickVerdict.finding.code)) return undefined;
+    const verdict = quickVerdict.execution.hasUnreadRuns
       ? await this.#judge(execution, { readsChains: true, entersOpenChildren })
-      : glance;
+      : quickVerdict;
     return isFault(verdict.finding.code) && !(await this.#isOrdinaryEnd(execution, verdict)) ? verdict : undefined;
   }
 
   async #isOrdinaryEnd({ close, run }: Execution, { finding }: Verdict): Promise<boolean> {
     if (!close || finding.code === 'UNDO_FAILED') return false;
-    return wasTurnedDown(finding) || wasHandledByParent(this.clients.executions, run);
+    return wasRejectedOrSuperseded(finding) || wasHandledByParent(this.clients.executions, run);
   }
 
   /** The warnings of one open execution, with or without a fault. A sketch gives those that Describe can show. */
@@ -176,15 +181,15 @@ export class Diagnoser {
   /** A failed undo, here or in a child that has ended, comes before any verdict but a fault of a run that is open. */
   async #judge(given: Execution, options: Omit<Search, 'children'>, entersCompleted = false): Promise<Verdict> {
     const execution = await this.#toQuote(await this.#withItsUndos(given, entersCompleted));
-    const verdict = await this.#descend(execution, 0, { ...options, children: MOST_CHILDREN });
+    const verdict = await this.#descend(execution, 0, { ...options, children: MAX_CHILDREN });
     const { finding } = verdict;
     if (finding.code === 'UNDO_FAILED' || (!execution.close && isFault(finding.code))) return verdict;
     for (const open of new Set([execution, verdict.execution])) {
       const withOwn = open.close ? finding : withFailedUndos(open, finding);
       if (withOwn !== finding) return { ...verdict, execution: open, finding: withOwn };
     }
-    const search = { children: MOST_CHILDREN, entersCompleted };
-    const below = await findFailedUndoBelow(this.clients.executions, execution, search);
+    const search = { children: MAX_CHILDREN, entersCompleted };
+    const below = await findFailedUndoInChildren(this.clients.executions, execution, search);
     if (!below) return verdict;
     const child = await this.#toQuote(below.child);
     const facts = await this.facts.about(child);
@@ -201,7 +206,7 @@ export class Diagnoser {
     const own: Verdict = { execution, facts, finding: examine(facts), route: [] };
 
     const leftOpen = await this.#childrenOfEarlierRuns(own, search);
-    const suspects = level < MOST_LEVELS ? [...suspectsOf(own, search), ...leftOpen] : [];
+    const suspects = level < MAX_LEVELS ? [...suspectsOf(own, search), ...leftOpen] : [];
     const children = suspects.flatMap((step) => childrenToExamine(step).map((operation) => ({ step, operation })));
     const examined = children.slice(0, Math.max(0, search.children));
     search.children -= examined.length;
@@ -249,7 +254,7 @@ export class Diagnoser {
     const isWanted =
       source.hasFailedUndo === true ||
       (hasEndedShort && mayHaveUndos(execution)) ||
-      (evenIfCompleted && mayHaveUndosBelow(execution));
+      (evenIfCompleted && childrenMayHaveUndos(execution));
     return hasUnreadRuns && isWanted ? this.clients.executions.extend(execution, { fromStep: 1 }) : execution;
   }
 

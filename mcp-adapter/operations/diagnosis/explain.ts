@@ -11,11 +11,11 @@ import { withChildEndings } from './child-endings.js';
 import { childStatesOf } from './children.js';
 import { Diagnoser, type DiagnosisClients, type Verdict } from './diagnoser.js';
 import { whatIsLeftBehind } from './left-behind.js';
-import { nearNamesFor } from './near-names.js';
+import { similarNamesFor } from './similar-names.js';
 import { withPlannedOffers } from './offers.js';
 import { withRollbackCaution } from './rollback.js';
 import { slotStandingOf } from './slot-standing.js';
-import { mayHaveUndosBelow } from './undos-below.js';
+import { childrenMayHaveUndos } from './child-undos.js';
 
 export type ExplainClients = DiagnosisClients & RetryClients;
 
@@ -29,7 +29,7 @@ export interface Explanation {
 
 const OWN_CLOCK = "Temporal's time could not be read, so ages are by this machine's clock.";
 
-const isAsleep = ({ code }: Finding): boolean => code === 'WAITING_FOR_INPUT' || code === 'WAITING_FOR_TIMER';
+const isWaiting = ({ code }: Finding): boolean => code === 'WAITING_FOR_INPUT' || code === 'WAITING_FOR_TIMER';
 
 /** What its handlers take and mean is not known, so they are evidence and never an offer. */
 function withHandlers(finding: Finding, answer: WorkerAnswer): Finding {
@@ -65,26 +65,30 @@ export async function replayFault(
 }
 
 /** Steptrail's interpreter always replays its own runs, and declares what they wait for. */
-export const canBeAsked = ({ close, task, run }: Execution): boolean =>
+export const canBeQueried = ({ close, task, run }: Execution): boolean =>
   !close && !task && !run.isInterpreted && run.resetPoints.length > 0;
 
 async function refine(clients: ExplainClients, verdict: Verdict, isThorough: boolean): Promise<Finding> {
   const { execution, finding, facts } = verdict;
   if (finding.code === 'OVERDUE') {
     // A worker may know why it is late.
-    const unhurried = { ...facts, expected: undefined };
-    const refined = await refine(clients, { ...verdict, facts: unhurried, finding: examine(unhurried) }, isThorough);
+    const withoutExpectation = { ...facts, expected: undefined };
+    const refined = await refine(
+      clients,
+      { ...verdict, facts: withoutExpectation, finding: examine(withoutExpectation) },
+      isThorough,
+    );
     return isFault(refined.code) ? refined : (overdue(facts, refined) ?? finding);
   }
   if (isFault(finding.code)) {
-    const nearNames = await nearNamesFor(clients, execution, finding);
-    return nearNames.length > 0 ? examine({ ...facts, nearNames }) : finding;
+    const similarNames = await similarNamesFor(clients, execution, finding);
+    return similarNames.length > 0 ? examine({ ...facts, similarNames }) : finding;
   }
   if (finding.code === 'WAITING_FOR_SLOT') return examine({ ...facts, ...(await slotStandingOf(clients, execution)) });
-  if (!canBeAsked(execution) || !(isAsleep(finding) || isThorough)) return finding;
+  if (!canBeQueried(execution) || !(isWaiting(finding) || isThorough)) return finding;
   const answer = await clients.messages.askAbout(execution);
   // An approval says for itself what it waits for.
-  const needsHandlers = isAsleep(finding) && finding.step?.type !== 'approval';
+  const needsHandlers = isWaiting(finding) && finding.step?.type !== 'approval';
   return (await replayFault(clients, facts, answer)) ?? (needsHandlers ? withHandlers(finding, answer) : finding);
 }
 
@@ -108,28 +112,31 @@ export async function explain(
     await refine(clients, verdict, isThorough),
   );
   const finding = await withOffers(clients, target, refined);
-  if (isThorough && verdict.execution.id !== execution.id && !isFault(finding.code) && canBeAsked(execution)) {
+  if (isThorough && verdict.execution.id !== execution.id && !isFault(finding.code) && canBeQueried(execution)) {
     const { facts } = await diagnoser.find(execution, false);
     const own = await replayFault(clients, facts, await clients.messages.askAbout(execution));
     if (own) return { executionId: execution.id, finding: await withOffers(clients, execution, own) };
   }
-  const mayStand = [
-    ...(finding.mayStand ?? []),
+  const remainingEffects = [
+    ...(finding.remainingEffects ?? []),
     ...(execution.close ? await whatIsLeftBehind(clients, execution) : []),
   ];
   return {
     executionId: verdict.execution.id,
     finding: {
       ...finding,
-      mayStand,
+      remainingEffects,
       evidence: [...verdict.route, !execution.close && isClockUnknown() && OWN_CLOCK, ...(finding.evidence ?? [])],
     },
   };
 }
 
 /** What one who waited must know besides the result. Of a completed execution, that is only a child's failed undo. */
-export async function explainIfAmiss(clients: ExplainClients, execution: Execution): Promise<Explanation | undefined> {
-  if (execution.status === 'COMPLETED' && !mayHaveUndosBelow(execution)) return undefined;
+export async function explainIfNotSuccessful(
+  clients: ExplainClients,
+  execution: Execution,
+): Promise<Explanation | undefined> {
+  if (execution.status === 'COMPLETED' && !childrenMayHaveUndos(execution)) return undefined;
   const explanation = await explain(clients, execution, false);
   return explanation.finding.code === 'COMPLETED' ? undefined : explanation;
 }

@@ -7,8 +7,8 @@ import { earliestServerNow, isClockUnknown } from '../../../project/temporal/ser
 import type { Temporal } from '../../temporal/connect.js';
 import { memoOf, type DescribedRun } from '../../temporal/run-info.js';
 import type { TaskQueues } from '../../temporal/task-queues.js';
-import { isAsleep, unansweredSignal } from '../../trail/diagnosis/abandoned-rule.js';
-import { lacksWorkflowWorker } from '../../trail/diagnosis/asleep-rule.js';
+import { waitsForMessageOrTimer, unansweredSignal } from '../../trail/diagnosis/abandoned-rule.js';
+import { lacksWorkflowWorker } from '../../trail/diagnosis/idle-run-rule.js';
 import { outlastsCancellation } from '../../trail/diagnosis/cancel-rule.js';
 import type { Facts, NexusTarget } from '../../trail/diagnosis/diagnosis.js';
 import { stepThatChoseQueue } from '../../trail/diagnosis/host-queue.js';
@@ -23,10 +23,10 @@ import { findSlotHolders } from './slot-holders.js';
 import { usualCallsOf, usualTimesFor } from './usual-times.js';
 
 /** Many runs share a queue, but pollers that were read longer ago than this could pass for silent. */
-const QUEUE_KEPT_MS = 1500;
+const QUEUE_TTL_MS = 1500;
 
-const HOLDERS_KEPT_MS = 30_000;
-const SETTINGS_KEPT_MS = 1000;
+const HOLDERS_TTL_MS = 30_000;
+const SETTINGS_TTL_MS = 1000;
 
 /** The last description of each queue on a connection. Until the polls that it shows grow old, it proves a worker. */
 const lastDescriptions = memoized<TaskQueues, [], LRUCache<string, TaskQueue>>(
@@ -44,7 +44,7 @@ export class FactFinder {
   readonly unreadQueues = new Set<string>();
   readonly #queues = new LRUCache<string, TaskQueue>({
     max: 1000,
-    ttl: QUEUE_KEPT_MS,
+    ttl: QUEUE_TTL_MS,
     fetchMethod: async (name) => {
       const queue = await this.clients.taskQueues.describe(name);
       lastDescriptions(this.clients.taskQueues).set(name, queue);
@@ -54,13 +54,13 @@ export class FactFinder {
   });
   readonly #nexusTargets = new LRUCache<string, NexusTarget>({
     max: 1000,
-    ttl: QUEUE_KEPT_MS,
+    ttl: QUEUE_TTL_MS,
     fetchMethod: (endpoint) => this.clients.taskQueues.nexusTarget(endpoint),
   });
-  readonly #slotHolders = new LRUCache<string, Promise<Facts['slotHolders']>>({ max: 1000, ttl: HOLDERS_KEPT_MS });
+  readonly #slotHolders = new LRUCache<string, Promise<Facts['slotHolders']>>({ max: 1000, ttl: HOLDERS_TTL_MS });
   readonly #expected = new LRUCache<string, Pick<Facts, 'expected' | 'settingsError'>>({
     max: 1000,
-    ttl: SETTINGS_KEPT_MS,
+    ttl: SETTINGS_TTL_MS,
     memoMethod: (type) => this.#readExpectation(type),
   });
   readonly #keepers: Keepers;
@@ -96,13 +96,13 @@ export class FactFinder {
   async forWarnings(facts: Facts): Promise<Facts> {
     const { execution, now } = facts;
     const { executions } = this.clients;
-    const targetId = isAsleep(execution) ? unansweredSignal(execution)?.operation?.targetId : undefined;
+    const targetId = waitsForMessageOrTimer(execution) ? unansweredSignal(execution)?.operation?.targetId : undefined;
     const [queues, usual, usualCalls, target, children] = await Promise.all([
       this.#withOwnQueue(facts),
       usualTimesFor(this.clients, execution, now),
       outlastsCancellation(facts) ? usualCallsOf(this.clients, execution.name) : undefined,
-      targetId === undefined ? undefined : executions.describe({ executionId: targetId }).catch(unlessUnreadable),
-      isAsleep(execution) ? earlierChildStates(executions, execution) : undefined,
+      targetId === undefined ? undefined : executions.describe({ executionId: targetId }).catch(ignoreUnreadable),
+      waitsForMessageOrTimer(execution) ? earlierChildStates(executions, execution) : undefined,
     ]);
     const signalled = target?.closedAs && { status: target.closedAs, at: target.closedAt };
     return { ...facts, queues, usual, usualCalls, signalled, ...children };
@@ -169,7 +169,7 @@ export class FactFinder {
 export function dependsOnOthers(execution: Execution): boolean {
   if (execution.awaitedSlot) return true;
   const hasLeftChildren = execution.runs.some((run) => childrenLeftOpen(run).length > 0);
-  return isAsleep(execution) && (hasLeftChildren || unansweredSignal(execution) !== undefined);
+  return waitsForMessageOrTimer(execution) && (hasLeftChildren || unansweredSignal(execution) !== undefined);
 }
 
 /** The latest moment that Temporal has stamped on a run. A sketch's events have the times when work is due. */
@@ -184,7 +184,7 @@ function lastRecordedTime({ run, task, openWork, source }: Execution): number {
 }
 
 /** Such as a workflow that is past retention, or in another namespace. */
-function unlessUnreadable(error: unknown): undefined {
+function ignoreUnreadable(error: unknown): undefined {
   if (!(error instanceof SteptrailError)) throw error;
   return undefined;
 }

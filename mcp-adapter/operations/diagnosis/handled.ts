@@ -9,7 +9,7 @@ import type { RunHistory } from '../../trail/run-history.js';
  * Whether the run was ended by a person's no to an approval, or by a newer run that superseded its child.
  * An error that only has the same type is neither.
  */
-export function wasTurnedDown({ code, step, failure }: Finding): boolean {
+export function wasRejectedOrSuperseded({ code, step, failure }: Finding): boolean {
   const wasAsked = step?.substeps.some(({ wait }) => wait?.for === 'approval') === true;
   const type = failure?.at(-1)?.type;
   return (

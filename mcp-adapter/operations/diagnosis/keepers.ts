@@ -9,9 +9,9 @@ import type { Execution } from '../../trail/execution.js';
 /** Longer than a keeper's answer takes to reach a run, even if a worker dies meanwhile. */
 const ANSWERED_WITHIN_MS = 30_000;
 /** A keeper refuses a child that waits for its own ancestor, but needs a moment for that. */
-const SETTLED_MS = 10_000;
-const KEPT_MS = 5000;
-const MOST_READS = 100;
+const DEADLOCK_GRACE_MS = 10_000;
+const CACHE_TTL_MS = 5000;
+const MAX_READS = 100;
 const NOBODY = { workflowId: '', firstRunId: '' };
 
 type Clients = Pick<Temporal, 'executions' | 'messages'>;
@@ -23,7 +23,7 @@ type KeeperState =
   | { readonly kind: 'open'; readonly since?: number };
 
 /** Whether it has waited for long with no answer. It may have had its slot, and ended, since its history was read. */
-export async function isLeftWaiting(executions: Clients['executions'], execution: Execution): Promise<boolean> {
+export async function isStillUnanswered(executions: Clients['executions'], execution: Execution): Promise<boolean> {
   const { id, run, awaitedSlot } = execution;
   if (!awaitedSlot || earliestServerNow() - awaitedSlot.askedAt < ANSWERED_WITHIN_MS) return false;
   const now = await executions.describe({ executionId: id });
@@ -33,13 +33,13 @@ export async function isLeftWaiting(executions: Clients['executions'], execution
 export class Keepers {
   readonly #states = new LRUCache<string, KeeperState>({
     max: 1000,
-    ttl: KEPT_MS,
+    ttl: CACHE_TTL_MS,
     fetchMethod: (keeperId) => this.#stateOf(keeperId),
   });
   readonly #deadlocks = new LRUCache<string, BlockedHolder[]>({
     max: 1000,
-    ttl: KEPT_MS,
-    fetchMethod: async (keeperId) => (await this.#blockedHolders(keeperId, [], { reads: MOST_READS })) ?? [],
+    ttl: CACHE_TTL_MS,
+    fetchMethod: async (keeperId) => (await this.#blockedHolders(keeperId, [], { reads: MAX_READS })) ?? [],
   });
 
   constructor(private readonly clients: Clients) {}
@@ -51,8 +51,8 @@ export class Keepers {
     if (state.kind === 'failing') return state;
     // The request starts the keeper, so one that began after the run had stored its request is another.
     if (state.kind === 'gone' || (state.since ?? 0) > execution.run.lastTaskAt)
-      return (await isLeftWaiting(this.clients.executions, execution)) ? { kind: 'lost' } : undefined;
-    const holders = earliestServerNow() - askedAt < SETTLED_MS ? [] : await this.#deadlocks.forceFetch(keeperId);
+      return (await isStillUnanswered(this.clients.executions, execution)) ? { kind: 'lost' } : undefined;
+    const holders = earliestServerNow() - askedAt < DEADLOCK_GRACE_MS ? [] : await this.#deadlocks.forceFetch(keeperId);
     return holders.length > 0 ? { kind: 'deadlock', holders } : undefined;
   }
 
@@ -107,7 +107,7 @@ export class Keepers {
     if (executionId === holderId && described.pending.childCount === 0) return undefined;
     const { awaitedSlot, run } = await executions.loadDescribed(described);
     if (awaitedSlot?.keeperId !== undefined) {
-      if (earliestServerNow() - awaitedSlot.askedAt < SETTLED_MS) return undefined;
+      if (earliestServerNow() - awaitedSlot.askedAt < DEADLOCK_GRACE_MS) return undefined;
       const behind = await this.#blockedHolders(awaitedSlot.keeperId, path, budget);
       return behind && [{ holderId, waiterId: executionId, key: awaitedSlot.key ?? '' }, ...behind];
     }

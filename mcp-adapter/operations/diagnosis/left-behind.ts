@@ -17,7 +17,7 @@ import { plannedList, stepList } from '../../trail/words.js';
 import { descendantsOf } from '../family.js';
 import { storedState } from '../stored-state.js';
 
-const MOST_CHILDREN = 100;
+const MAX_CHILDREN = 100;
 const UNREAD_RUNS = 'Its first runs are past retention, or more than one call reads, so their work may stand unnamed.';
 
 /** Whether a YAML flow, or one that it starts, has `retry` on a container or a child. */
@@ -47,7 +47,7 @@ async function leftByAttempts(
   const suspects = execution.trail.steps.filter(isSuspect);
   // All attempts at one path are read, since only the last shows which keys were sent again.
   const paths = [...new Set(suspects.map(({ path }) => path))];
-  const read = new Set(paths.sort((a, b) => Number(repeated.has(b)) - Number(repeated.has(a))).slice(0, MOST_CHILDREN));
+  const read = new Set(paths.sort((a, b) => Number(repeated.has(b)) - Number(repeated.has(a))).slice(0, MAX_CHILDREN));
   const children = await descendantsOf(
     executions,
     suspects.filter(({ path }) => read.has(path)),

@@ -1,6 +1,6 @@
 /** Plans each retry and reset that a finding offers, so that the offer says what the call itself would do. */
 import { OutageError, SteptrailError, unlessNotFound } from '../../../core/errors.js';
-import { clip } from '../../../core/json.js';
+import { truncate } from '../../../core/json.js';
 import { enclosingPaths } from '../../../core/label.js';
 import type { Executions } from '../../temporal/executions.js';
 import { theExecution } from '../../temporal/subjects.js';
@@ -15,11 +15,11 @@ import { acceptArgument } from '../plan.js';
 import { planOpenReset } from '../repair/reset.js';
 import { planRetry, type RetryClients } from '../retry.js';
 import { keptByLastRetry } from './kept-paths.js';
-import { needsApprove, stopOf } from '../who-may.js';
+import { needsApprove, effectsOfStop } from '../approve-scope.js';
 
 /** These leave the rest of a diagnosis room within its 2 KB. */
 const HAZARD_BYTES = 500;
-const MOST_KEPT_AGAIN = 10;
+const MAX_KEPT_AGAIN = 10;
 const NOBODY = { identity: '', reason: '' };
 
 /** A retry with the latest definition is planned with the run's own, since the file has yet to be corrected. */
@@ -50,7 +50,7 @@ function riskOf(remedy: Remedy, { hazards, repeated, retried, dropped }: Rework)
 
 function withRework(remedy: Remedy, rework: Rework, executionId: string): Remedy {
   const { hazards } = rework;
-  const told = hazards.map(({ message }) => clip(message, HAZARD_BYTES / hazards.length));
+  const told = hazards.map(({ message }) => truncate(message, HAZARD_BYTES / hazards.length));
   const consequences =
     hazards.length > 0
       ? `${told.join(' ')} Only if a person agrees to that, add ${acceptArgument(hazards)}.`
@@ -90,7 +90,7 @@ async function withEarlierKeeps(
     if (remedy.kind !== 'retry') return remedy;
     const named = [...(remedy.repeat ?? []), ...(remedy.keep ?? [])];
     const again = kept.filter((path) => !enclosingPaths(path).some((enclosing) => named.includes(enclosing)));
-    if (again.length > MOST_KEPT_AGAIN)
+    if (again.length > MAX_KEPT_AGAIN)
       return { ...remedy, reason: `${remedy.reason} Also name in keep what the last retry let stand.` };
     const reason = `${remedy.reason} What the last retry let stand still does.`;
     return again.length === 0 ? remedy : { ...remedy, keep: [...again, ...(remedy.keep ?? [])], reason };
@@ -109,7 +109,7 @@ export async function withPlannedOffers<Code extends string>(
     try {
       const rework = await reworkOfOffer(clients, target, remedy);
       const offer = rework ? withRework(remedy, rework, target.id) : remedy;
-      const act = remedy.kind === 'stop' ? stopOf(target) : { ...rework, decidesOutcome: remedy.decidesOutcome };
+      const act = remedy.kind === 'stop' ? effectsOfStop(target) : { ...rework, decidesOutcome: remedy.decidesOutcome };
       remedies.push({ ...offer, needsApprove: await needsApprove(clients, target, act) });
     } catch (error) {
       if (!(error instanceof SteptrailError) || error instanceof OutageError) throw error;

@@ -1,13 +1,13 @@
 /** A rollback mends the runs that a deploy broke, and may break those that have begun since. */
 import { hasCode } from '../../../core/errors.js';
-import { inline } from '../../../core/text.js';
+import { truncateLine } from '../../../core/text.js';
 import { allOf, equals, IS_OPEN } from '../../temporal/query.js';
 import type { Visibility } from '../../temporal/visibility.js';
 import type { Finding } from '../../trail/diagnosis/diagnosis.js';
 import type { Execution } from '../../trail/execution.js';
 
 /** Temporal cannot count runs by their first build. The list has the newest first, and those are the ones that matter. */
-const MOST_LISTED = 1000;
+const MAX_LISTED = 1000;
 
 export interface BrokenRun {
   readonly workflowName: string;
@@ -23,15 +23,15 @@ export async function rollbackCaution(visibility: Visibility, broken: BrokenRun)
   const { workflowName, taskQueue, workedOn, failingBuild } = broken;
   if (workedOn === undefined) return undefined;
   const query = allOf(IS_OPEN, equals('WorkflowType', workflowName), equals('TaskQueue', taskQueue));
-  const rows = await visibility.firstRuns(query, MOST_LISTED);
+  const rows = await visibility.firstRuns(query, MAX_LISTED);
   const firstBuilds = rows.flatMap((row) => (row.name === workflowName ? (row.firstBuildId ?? []) : []));
   const newer = failingBuild ?? firstBuilds[0];
   if (newer === undefined || newer === workedOn) return undefined;
   // A deployment's version is `deployment.build`, and a list may give only the build.
   const isNewer = (build = ''): boolean => newer === build || newer.endsWith(`.${build}`);
   const count = firstBuilds.filter(isNewer).length;
-  const named = `of this type began on the newer build "${inline(newer, 100)}"`;
-  const isCut = rows.length === MOST_LISTED && isNewer(firstBuilds.at(-1));
+  const named = `of this type began on the newer build "${truncateLine(newer, 100)}"`;
+  const isCut = rows.length === MAX_LISTED && isNewer(firstBuilds.at(-1));
   if (count === 0) return firstBuilds.length > 0 ? `No open run ${named}.` : undefined;
   return `${isCut ? 'At least ' : ''}${count} open run(s) ${named}, and may not replay after a rollback.`;
 }

@@ -8,7 +8,7 @@ import type { RunningActivity } from '../../trail/diagnosis/diagnosis.js';
 import { usedSlots, type BlockedQueue } from '../../trail/diagnosis/stalled-workers-rule.js';
 import { usualStepTimes } from './usual-times.js';
 
-const MOST_RUNS = 100;
+const MAX_RUNS = 100;
 /** Runs that began together need not have scheduled their activities in that order. */
 const START_SLACK_MS = 1000;
 
@@ -48,7 +48,7 @@ export async function findSlotHolders(
   const seen = new Set<string>();
   let isCut = false;
   for (const query of [allOf(earlier, nearby), earlier, allOf(IS_OPEN, nearby), IS_OPEN]) {
-    const listed = await clients.visibility.listExecutions(query, MOST_RUNS);
+    const listed = await clients.visibility.listExecutions(query, MAX_RUNS);
     const unseen = listed.rows.filter(({ executionId }) => !seen.has(executionId));
     await mapLimited(unseen, async ({ executionId }) => {
       seen.add(executionId);

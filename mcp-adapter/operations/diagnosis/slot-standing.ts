@@ -1,7 +1,7 @@
 import type { Temporal } from '../../temporal/connect.js';
 import type { Facts } from '../../trail/diagnosis/diagnosis.js';
 import type { Execution } from '../../trail/execution.js';
-import { isLeftWaiting } from './keepers.js';
+import { isStillUnanswered } from './keepers.js';
 
 /** Asks the keeper of the slot that an execution waits for where it stands. */
 export async function slotStandingOf(
@@ -14,5 +14,5 @@ export async function slotStandingOf(
   const standing = await messages.askKeeper(awaitedSlot.keeperId, claimant);
   if (standing === 'unanswered' || (standing !== 'closed' && standing.place !== null))
     return { slotStanding: standing };
-  return (await isLeftWaiting(executions, execution)) ? { slotBlock: { kind: 'lost' } } : {};
+  return (await isStillUnanswered(executions, execution)) ? { slotBlock: { kind: 'lost' } } : {};
 }

@@ -5,21 +5,21 @@ import { serverNow } from '../../../project/temporal/server-clock.js';
 import type { Temporal } from '../../temporal/connect.js';
 import { allOf, closedAs, equals, IS_OPEN, timeBound } from '../../temporal/query.js';
 import type { Visibility } from '../../temporal/visibility.js';
-import { isCall } from '../../trail/diagnosis/calls.js';
+import { isCallStep } from '../../trail/diagnosis/calls.js';
 import type { Facts, UsualTime } from '../../trail/diagnosis/diagnosis.js';
-import { LEAST_SLOW_MS, runningCalls, slowAfterMs } from '../../trail/diagnosis/slow-rules.js';
+import { MIN_SLOW_MS, runningCalls, slowAfterMs } from '../../trail/diagnosis/slow-rules.js';
 import type { Execution } from '../../trail/execution.js';
 import { UsualDurations } from '../stats/usual.js';
 
 /** Fewer than this say little of what is usual. */
-const LEAST_SAMPLES = 5;
-const KEPT_MS = 60_000;
+const MIN_SAMPLES = 5;
+const CACHE_TTL_MS = 60_000;
 
 type Clients = Pick<Temporal, 'histories' | 'visibility'>;
 
-async function ofRuns(clients: Clients, type: string): Promise<{ time?: UsualTime }> {
+async function usualRunTime(clients: Clients, type: string): Promise<{ time?: UsualTime }> {
   const time = await new UsualDurations(clients).ofRuns(type);
-  if (!time || time.count < LEAST_SAMPLES) return {};
+  if (!time || time.count < MIN_SAMPLES) return {};
   const count = (...conditions: (string | undefined)[]): Promise<number> =>
     clients.visibility.countRuns(allOf(equals('WorkflowType', type), ...conditions));
   // Where most runs stay open, as accounts and subscriptions do, the few that completed are the unusual ones.
@@ -27,16 +27,16 @@ async function ofRuns(clients: Clients, type: string): Promise<{ time?: UsualTim
   return old <= time.count || old <= (await count(closedAs('COMPLETED'))) ? { time } : {};
 }
 
-async function ofSteps(clients: Clients, type: string): Promise<Map<string, UsualTime>> {
+async function usualTimesOfSteps(clients: Clients, type: string): Promise<Map<string, UsualTime>> {
   const times = await new UsualDurations(clients).ofSteps(type);
-  return new Map([...times].filter(([, { count }]) => count >= LEAST_SAMPLES));
+  return new Map([...times].filter(([, { count }]) => count >= MIN_SAMPLES));
 }
 
 async function callsByRun(clients: Clients, type: string): Promise<string[][]> {
   // Code that catches a cancellation, cleans up and returns also completes.
   const sample = (await new UsualDurations(clients).sample(type)).filter(({ run }) => !run.cancelRequest);
   return sample.map(({ trail }) => {
-    const names = trail.steps.filter(isCall).map(({ nodeId }) => nodeId);
+    const names = trail.steps.filter(isCallStep).map(({ nodeId }) => nodeId);
     return [...new Set(names.reverse())].reverse();
   });
 }
@@ -46,8 +46,8 @@ const cachesOf = memoized((_key: Visibility, clients: Clients) => {
   const byType = <Value extends object>(
     read: (from: Clients, type: string) => Promise<Value>,
   ): LRUCache<string, Value> =>
-    new LRUCache<string, Value>({ max: 1000, ttl: KEPT_MS, fetchMethod: (type) => read(clients, type) });
-  return { runs: byType(ofRuns), steps: byType(ofSteps), calls: byType(callsByRun) };
+    new LRUCache<string, Value>({ max: 1000, ttl: CACHE_TTL_MS, fetchMethod: (type) => read(clients, type) });
+  return { runs: byType(usualRunTime), steps: byType(usualTimesOfSteps), calls: byType(callsByRun) };
 });
 
 export function usualStepTimes(clients: Clients, type: string): Promise<ReadonlyMap<string, UsualTime>> {
@@ -62,8 +62,8 @@ export function usualCallsOf(clients: Clients, type: string): Promise<Facts['usu
 export async function usualTimesFor(clients: Clients, execution: Execution, now: number): Promise<Facts['usual']> {
   const { name, startedAt } = execution;
   const [run, steps] = await Promise.all([
-    now - startedAt > LEAST_SLOW_MS.run ? cachesOf(clients.visibility, clients).runs.forceFetch(name) : undefined,
-    runningCalls(execution, now).some(({ ms }) => ms > LEAST_SLOW_MS.step) ? usualStepTimes(clients, name) : undefined,
+    now - startedAt > MIN_SLOW_MS.run ? cachesOf(clients.visibility, clients).runs.forceFetch(name) : undefined,
+    runningCalls(execution, now).some(({ ms }) => ms > MIN_SLOW_MS.step) ? usualStepTimes(clients, name) : undefined,
   ]);
   return { run: run?.time, steps };
 }

@@ -1,6 +1,6 @@
 /** Counts a group's executions by a label or a search attribute. */
 import { isList } from '../../../core/json.js';
-import { inline } from '../../../core/text.js';
+import { truncateLine } from '../../../core/text.js';
 import { hideCredentials } from '../../trail/hide-credentials.js';
 import { tally, type Group, type Tally } from './groups.js';
 import type { Member } from './member.js';
@@ -25,6 +25,6 @@ export function unknownAttributeNotice(groups: readonly Group[], name: string): 
   const members = groups.flatMap((group) => group.members);
   const names = new Set(members.flatMap((member) => Object.keys(fieldsOf(member))));
   if (members.length === 0 || names.has(name)) return undefined;
-  const known = names.size === 0 ? 'They have none.' : `They have ${inline([...names].sort().join(', '), 500)}.`;
-  return `No execution of these groups has the label or search attribute "${inline(name, 100)}". ${known}`;
+  const known = names.size === 0 ? 'They have none.' : `They have ${truncateLine([...names].sort().join(', '), 500)}.`;
+  return `No execution of these groups has the label or search attribute "${truncateLine(name, 100)}". ${known}`;
 }

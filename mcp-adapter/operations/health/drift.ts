@@ -1,6 +1,6 @@
 /** Schedules that are not as the project's flows declare them. */
 import { hasCode } from '../../../core/errors.js';
-import { clip, messageOf } from '../../../core/json.js';
+import { truncate, messageOf } from '../../../core/json.js';
 import type { Project } from '../../../project/project.js';
 import { serverNow } from '../../../project/temporal/server-clock.js';
 import { theSchedule } from '../../temporal/subjects.js';
@@ -63,6 +63,6 @@ export async function scheduleDrift(clients: SyncClients, project: Project, work
     return { groups, notice: encrypted > 0 ? notice : undefined };
   } catch (error) {
     if (!hasCode(error, 'UNAVAILABLE') && !hasCode(error, 'INVALID_DEFINITION')) throw error;
-    return { groups: [], unread: `Schedules could not be compared with the flows: ${clip(messageOf(error), 300)}` };
+    return { groups: [], unread: `Schedules could not be compared with the flows: ${truncate(messageOf(error), 300)}` };
   }
 }

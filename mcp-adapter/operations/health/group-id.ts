@@ -1,8 +1,8 @@
 /** A `groupId` holds all that a batch or a list needs to find a group's executions again. */
 import { z } from 'zod';
 import { SteptrailError } from '../../../core/errors.js';
-import { clip } from '../../../core/json.js';
-import { MOST_VARIANTS } from '../../trail/group-limits.js';
+import { truncate } from '../../../core/json.js';
+import { MAX_VARIANTS } from '../../trail/group-limits.js';
 import { fitsPattern, MOST_WORDS } from './patterns.js';
 import { fromToken } from './token.js';
 
@@ -26,7 +26,7 @@ const groupKey = z.object({
   /** The group's last failure. Whatever fails later has been tried again, or is new. */
   asOf: time,
   /** Only the members that have one of these errors. */
-  variants: z.array(patternSchema).max(MOST_VARIANTS).optional(),
+  variants: z.array(patternSchema).max(MAX_VARIANTS).optional(),
 });
 
 export type GroupKey = z.infer<typeof groupKey>;
@@ -37,7 +37,7 @@ export function readGroupId(groupId: string, namespace: string): GroupKey {
   throw new SteptrailError(
     'INVALID_INPUT',
     key
-      ? `That group is of the namespace "${clip(key.namespace, 200)}", and this is "${namespace}", so nothing was changed. Give a groupId from this one's workflow_health.`
+      ? `That group is of the namespace "${truncate(key.namespace, 200)}", and this is "${namespace}", so nothing was changed. Give a groupId from this one's workflow_health.`
       : 'That is no groupId, so nothing was changed. Give one from workflow_health, whole.',
   );
 }

@@ -2,7 +2,7 @@
 import { sha256 } from '../../../platform/hash.js';
 import { serverNow } from '../../../project/temporal/server-clock.js';
 import type { Remedy } from '../../trail/diagnosis/remedies.js';
-import { MOST_EXAMPLES, MOST_VARIANTS } from '../../trail/group-limits.js';
+import { MAX_EXAMPLES, MAX_VARIANTS } from '../../trail/group-limits.js';
 import { groupBy } from '../../trail/stats/samples.js';
 import type { Verdict } from '../diagnosis/diagnoser.js';
 import { batchOffer } from './batch-offer.js';
@@ -139,7 +139,7 @@ export function groupOf(cause: string, members: readonly [Member, ...Member[]], 
   const key = keyOf(cause, members, first, scope);
   const rootIds = rootsOf(members);
   const variants = variantsOf(members);
-  const shown = variants.slice(0, MOST_VARIANTS);
+  const shown = variants.slice(0, MAX_VARIANTS);
   // Nobody can tell that a batch suits an error which they have not seen.
   const batch =
     shown.length === variants.length
@@ -165,7 +165,7 @@ export function groupOf(cause: string, members: readonly [Member, ...Member[]], 
     firstSeen: first.finding.since ?? now,
     lastSeen: members.reduce((last, { lastSeen = now }) => Math.max(last, lastSeen), 0),
     count: rootIds.length,
-    executionIds: rootIds.slice(0, MOST_EXAMPLES),
+    executionIds: rootIds.slice(0, MAX_EXAMPLES),
     variants: shown.map(({ error, pattern, members: alike }) => ({
       error,
       count: rootsOf(alike).length,

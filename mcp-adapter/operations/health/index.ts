@@ -1,7 +1,7 @@
 /** What is failing or stuck in a namespace, grouped by cause. It examines everything, over as many calls as that takes. */
 import { LRUCache } from 'lru-cache';
 import { hasCode } from '../../../core/errors.js';
-import { clip, messageOf } from '../../../core/json.js';
+import { truncate, messageOf } from '../../../core/json.js';
 import { memoized } from '../../../core/memoized.js';
 import type { IgnoreRule } from '../../../project/settings/ignore.js';
 import type { Project } from '../../../project/project.js';
@@ -95,7 +95,7 @@ export function ignoreRulesOf(project: Project): { rules: readonly IgnoreRule[];
     return { rules: project.settings().ignore };
   } catch (error) {
     if (!hasCode(error, 'INVALID_DEFINITION')) throw error;
-    return { rules: [], notice: `The settings do not load: ${clip(messageOf(error), 1000)}` };
+    return { rules: [], notice: `The settings do not load: ${truncate(messageOf(error), 1000)}` };
   }
 }
 

@@ -1,4 +1,4 @@
-import { clip } from '../../../core/json.js';
+import { truncate } from '../../../core/json.js';
 import { memoOf, type RunInfo } from '../../temporal/run-info.js';
 import type { DiagnosisCode, Finding, WarningCode } from '../../trail/diagnosis/diagnosis.js';
 import type { Execution } from '../../trail/execution.js';
@@ -65,7 +65,7 @@ export function memberOf(row: RunInfo, { execution, finding }: Verdict<GroupCode
     atFaultId: execution.id,
     workflowName: execution.name,
     taskQueue: execution.taskQueue,
-    finding: { code, summary: clip(summary, SUMMARY_BYTES), since: first?.time ?? since, failedAt },
+    finding: { code, summary: truncate(summary, SUMMARY_BYTES), since: first?.time ?? since, failedAt },
     isClosed: execution.close !== undefined,
     isOfQueue: unserved !== undefined,
     lastSeen: execution.taskFault ? undefined : failedAt,

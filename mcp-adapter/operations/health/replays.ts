@@ -18,7 +18,7 @@ import {
   type TaskQueue,
 } from '../../trail/task-queue.js';
 import type { Diagnoser, DiagnosisClients, Verdict } from '../diagnosis/diagnoser.js';
-import { canBeAsked, replayFault } from '../diagnosis/explain.js';
+import { canBeQueried, replayFault } from '../diagnosis/explain.js';
 import { typeKeyOf } from './samples.js';
 
 /** Of one type and build: the first few runs, and then only those that have done something else. */
@@ -63,7 +63,7 @@ export async function replayNow(
   diagnoser: Diagnoser,
   execution: Execution,
 ): Promise<Verdict | undefined> {
-  if (!canBeAsked(execution)) return undefined;
+  if (!canBeQueried(execution)) return undefined;
   return verdictOn(clients, diagnoser, execution, await clients.messages.askAbout(execution, ANSWER_MS));
 }
 
@@ -102,7 +102,7 @@ export class Replays {
   }
 
   async check(run: RunInfo, execution: Execution): Promise<Replayed> {
-    if (this.choice === 'none' || !canBeAsked(execution)) return undefined;
+    if (this.choice === 'none' || !canBeQueried(execution)) return undefined;
     const served = await this.#queues.fetch(run.taskQueue).catch(() => undefined);
     if (!served || served.silences >= MOST_SILENCES) return 'NO_WORKER_ANSWERED';
     const now = serverNow();

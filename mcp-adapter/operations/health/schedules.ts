@@ -1,6 +1,6 @@
 /** Schedules that do not do what they were made for. */
 import { unlessNotFound } from '../../../core/errors.js';
-import { clip } from '../../../core/json.js';
+import { truncate } from '../../../core/json.js';
 import { SUPERSEDED } from '../../../core/slots.js';
 import { iso } from '../../../core/time.js';
 import { serverNow } from '../../../project/temporal/server-clock.js';
@@ -12,7 +12,7 @@ import { examine } from '../../trail/diagnosis/index.js';
 import type { Remedy } from '../../trail/diagnosis/remedies.js';
 import { quote } from '../../trail/words.js';
 import { failureToShow } from '../credentials.js';
-import { wasTurnedDown } from '../diagnosis/handled.js';
+import { wasRejectedOrSuperseded } from '../diagnosis/handled.js';
 import { groupOfSchedule, type Group } from './groups.js';
 
 type Clients = Pick<Temporal, 'executions' | 'schedules'>;
@@ -62,14 +62,14 @@ async function blocked(clients: Clients, schedule: Schedule): Promise<ScheduleFa
   const waiting = isBacklog ? buffered : Math.min(buffered, Math.max(0, due - skips));
   if (skips + waiting < LEAST_IN_A_ROW) return undefined;
   const held = skips > 0 ? `has skipped ${skips} times` : `has ${buffered} runs waiting`;
-  const summary = `${theSchedule(scheduleId)} ${held} behind the run "${clip(executionId, 200)}", which has been open since ${iso(since)}.`;
+  const summary = `${theSchedule(scheduleId)} ${held} behind the run "${truncate(executionId, 200)}", which has been open since ${iso(since)}.`;
   return { code: 'SCHEDULE_BLOCKED', summary, firstSeen: since, executionIds: [executionId] };
 }
 
 async function endedTurnedDown(executions: Clients['executions'], run: DescribedRun): Promise<boolean> {
   const type = (await executions.closingFailure(run))?.at(-1)?.type;
   if (type !== 'REJECTED' && type !== SUPERSEDED) return false;
-  return wasTurnedDown(
+  return wasRejectedOrSuperseded(
     examine({ execution: await executions.loadDescribed(run), now: serverNow(), queues: new Map() }),
   );
 }

@@ -1,6 +1,6 @@
 /** What a scan did not see, and could hide a fault. */
 import { z } from 'zod';
-import { clip } from '../../../core/json.js';
+import { truncate } from '../../../core/json.js';
 
 const MOST_NAMES = 5;
 const LONGEST_NAME = 100;
@@ -68,7 +68,7 @@ export function sumUnchecked(parts: readonly Unchecked[]): Unchecked[] {
     return {
       reason,
       count: ofReason.reduce((sum, { count }) => sum + count, 0),
-      workflowNames: [...names].slice(0, MOST_NAMES).map((name) => clip(name, LONGEST_NAME)),
+      workflowNames: [...names].slice(0, MOST_NAMES).map((name) => truncate(name, LONGEST_NAME)),
     };
   });
 }

@@ -2,9 +2,9 @@
  * The distinct errors within one cause. Unlike the cause, they are judged from all the members together: a word that differs
  * in nearly every run is data, such as a name, and one that takes a few values tells errors apart.
  */
-import { clip } from '../../../core/json.js';
+import { truncate } from '../../../core/json.js';
 import type { Failure } from '../../trail/failure.js';
-import { MOST_VARIANTS } from '../../trail/group-limits.js';
+import { MAX_VARIANTS } from '../../trail/group-limits.js';
 import { groupBy } from '../../trail/stats/samples.js';
 import { gistLine } from './fingerprint.js';
 import { comparedWordsOf, hashOf, sharedText, wordsOf, type Pattern } from './patterns.js';
@@ -15,12 +15,12 @@ const ERROR_BYTES = 500;
 
 /** All that is kept of a member's error. It is cut by words first, so that a longer name does not move the cut. */
 export function errorTextOf(failure: Failure): string {
-  return clip(wordsOf(gistLine(failure).slice(0, 4 * ERROR_BYTES)).join(''), ERROR_BYTES);
+  return truncate(wordsOf(gistLine(failure).slice(0, 4 * ERROR_BYTES)).join(''), ERROR_BYTES);
 }
 
 function isData(values: ReadonlySet<string>, runs: number): boolean {
   const isPath = [...values].every((value) => value.includes('/'));
-  return values.size > (isPath ? MOST_VARIANTS : MOST_VALUES) || (values.size > 2 && values.size > runs / 2);
+  return values.size > (isPath ? MAX_VARIANTS : MOST_VALUES) || (values.size > 2 && values.size > runs / 2);
 }
 
 /** @param errors Of the same number of words, one for each run. */
@@ -41,7 +41,7 @@ export function variantsOf<T extends { readonly error?: string }>(members: reado
     member.error === undefined ? [] : { member, error: member.error, words: comparedWordsOf(member.error) },
   );
   // A few runs cannot show what is data, and all their errors fit in the reply.
-  const areFew = new Set(compared.map(({ words }) => words.join(''))).size <= MOST_VARIANTS;
+  const areFew = new Set(compared.map(({ words }) => words.join(''))).size <= MAX_VARIANTS;
   const variants = [...groupBy(compared, ({ words }) => words.length).values()].flatMap((ofOneLength) => {
     const skip = areFew ? [] : dataPositions(ofOneLength.map(({ words }) => words));
     return [...groupBy(ofOneLength, ({ words }) => hashOf(words, skip))].map(([hash, alike]) => ({

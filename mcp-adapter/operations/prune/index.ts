@@ -2,11 +2,11 @@
 import { SteptrailError } from '../../../core/errors.js';
 import { messageOf } from '../../../core/json.js';
 import { mapLimited } from '../../../core/map-limited.js';
-import { inline } from '../../../core/text.js';
+import { truncateLine } from '../../../core/text.js';
 import type { BlobEntry, BlobStore } from '../../../project/payloads/blob-stores.js';
 import { hashOfKey } from '../../../project/payloads/offload.js';
 import { ORIGIN_BYTES, splitOrigin } from '../../../project/payloads/origin.js';
-import { PruneRefusal, References, unreadable, type Clients } from './references.js';
+import { PruneRefusal, References, refuseAsUnreadable, type Clients } from './references.js';
 
 export interface PruneOptions {
   /** A value is stored before Temporal hears of it, so a recent one may be about to be referred to. */
@@ -57,14 +57,16 @@ export class Pruner {
 
   /** Changes nothing. Throws if anything cannot be read, or if others may need the store's values. */
   async plan(): Promise<PrunePlan> {
-    const { id, hasArchive } = await this.clients.contents.describeNamespace().catch(unreadable('The namespace'));
+    const { id, hasArchive } = await this.clients.contents
+      .describeNamespace()
+      .catch(refuseAsUnreadable('The namespace'));
     if (hasArchive && !this.options.ignoreArchive)
       throw new PruneRefusal(
         'FORBIDDEN',
         'The namespace has an archive, and archived runs may refer to these values. To let those runs lose them, give --ignore-archive.',
       );
     // The store is listed first: a value that is stored during the scan is then no candidate.
-    const entries = await this.store.list().catch(unreadable(`The store ${this.store.location}`));
+    const entries = await this.store.list().catch(refuseAsUnreadable(`The store ${this.store.location}`));
     const values = entries.flatMap((entry) => {
       const hash = hashOfKey(entry.key);
       return hash === undefined ? [] : { ...entry, hash };
@@ -96,7 +98,7 @@ export class Pruner {
   async #assertNotShared(values: readonly StoredValue[], namespaceId: string): Promise<void> {
     const unread = values.filter(({ hash }) => !this.#origins.has(hash));
     await mapLimited(unread, async ({ key, hash }) => {
-      const start = await this.store.getStart(key, ORIGIN_BYTES).catch(unreadable(`The stored value ${hash}`));
+      const start = await this.store.getStart(key, ORIGIN_BYTES).catch(refuseAsUnreadable(`The stored value ${hash}`));
       this.#origins.set(hash, splitOrigin(start).namespaceId);
     });
     const shared = (namespace: string, more = ''): PruneRefusal =>
@@ -108,19 +110,19 @@ export class Pruner {
     const others = [...new Set(this.#origins.values())].flatMap((id) => (id === namespaceId ? [] : (id ?? [])));
     for (const id of others) {
       const name = await this.clients.contents.nameOfNamespace(id);
-      if (name !== undefined) throw shared(`the namespace "${inline(name)}", which still exists`);
+      if (name !== undefined) throw shared(`the namespace "${truncateLine(name)}", which still exists`);
     }
     const unknown = others.filter((id) => !this.options.retiredNamespaces?.includes(id));
     if (unknown.length === 0) return;
     throw shared(
-      `another namespace, with the id ${inline(unknown.join(', '))}`,
+      `another namespace, with the id ${truncateLine(unknown.join(', '))}`,
       ' If that namespace no longer exists on any server, name its id in --retired-namespace.',
     );
   }
 
   /** Scans again, since runs have started meanwhile, and removes those of the agreed values that are still unused. */
   async remove(agreed: readonly StoredValue[]): Promise<Pruned> {
-    await this.clients.contents.awaitCurrentList().catch(unreadable('The list of runs'));
+    await this.clients.contents.awaitCurrentList().catch(refuseAsUnreadable('The list of runs'));
     const agreedHashes = new Set(agreed.map(({ hash }) => hash));
     const unused = (await this.plan()).unused.filter(({ hash }) => agreedHashes.has(hash));
     const removed: StoredValue[] = [];

@@ -17,7 +17,7 @@ export class PruneRefusal extends SteptrailError {
 }
 
 /** For `.catch`. */
-export function unreadable(subject: string): (cause: unknown) => never {
+export function refuseAsUnreadable(subject: string): (cause: unknown) => never {
   return (cause) => {
     if (cause instanceof PruneRefusal) throw cause;
     const reason = messageOf(cause).replace(/\.?$/, '.');
@@ -51,14 +51,14 @@ export class References {
     this.#stored = stored;
     // Schedules come first: one that is replaced meanwhile may have started a run with its old input.
     await this.#scanSchedules();
-    await this.#scanRuns().catch(unreadable('The list of runs'));
+    await this.#scanRuns().catch(refuseAsUnreadable('The list of runs'));
     await this.#scanValues(kept);
   }
 
   async #scanSchedules(): Promise<void> {
     const { contents, schedules } = this.clients;
-    const ids = await schedules.listIds(undefined).catch(unreadable('The list of schedules'));
-    await mapLimited(ids, (id) => contents.readSchedule(id, this.#visit).catch(unreadable(theSchedule(id))));
+    const ids = await schedules.listIds(undefined).catch(refuseAsUnreadable('The list of schedules'));
+    await mapLimited(ids, (id) => contents.readSchedule(id, this.#visit).catch(refuseAsUnreadable(theSchedule(id))));
   }
 
   async #scanRuns(): Promise<void> {
@@ -66,7 +66,7 @@ export class References {
     for await (const page of contents.listRuns()) {
       const unread = page.filter(({ runId }) => !this.#closedRunIds.has(runId));
       await mapLimited(unread, async (run) => {
-        const failed = unreadable(theExecution(run.executionId));
+        const failed = refuseAsUnreadable(theExecution(run.executionId));
         const state = await contents.readRun(run, this.#visit).catch(failed);
         if (state === 'closed') this.#closedRunIds.add(run.runId);
         // A reset or a restart copies references into a new run, which may not be listed yet.
@@ -82,7 +82,7 @@ export class References {
         if (this.#searchedValues.has(hash)) continue;
         await fetchOffloaded(this.store, hash)
           .then(this.#visit)
-          .catch(unreadable(`The stored value ${hash}`));
+          .catch(refuseAsUnreadable(`The stored value ${hash}`));
         this.#searchedValues.add(hash);
       }
     }

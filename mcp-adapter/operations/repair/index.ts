@@ -1,20 +1,26 @@
 /** Gets an open execution moving. */
 import { SteptrailError } from '../../../core/errors.js';
-import { clip } from '../../../core/json.js';
+import { truncate } from '../../../core/json.js';
 import { mapLimited } from '../../../core/map-limited.js';
 import { theExecution } from '../../temporal/subjects.js';
 import { isFault } from '../../trail/diagnosis/diagnosis.js';
 import type { Execution } from '../../trail/execution.js';
 import { stepList } from '../../trail/words.js';
 import { assertQueueAllowed, type Actor } from '../actor.js';
-import { readAfterChange, type Aftermath } from '../aftermath.js';
+import { readAfterChange, type StateAfterChange } from '../after-change.js';
 import { withQuotedCredentials } from '../credentials.js';
 import { explain, type Explanation } from '../diagnosis/explain.js';
 import { assertAccepted, DRY_RUN_NOTICE, type Plan } from '../plan.js';
 import { assertRunWasSeen } from '../seen-run.js';
 import { waitFor } from '../wait.js';
-import { assertMayAct } from '../who-may.js';
-import { DoesNotFit, type Planner, type RepairAction, type RepairClients, type RepairRequest } from './plan.js';
+import { assertMayAct } from '../approve-scope.js';
+import {
+  RepairNotApplicable,
+  type Planner,
+  type RepairAction,
+  type RepairClients,
+  type RepairRequest,
+} from './plan.js';
 import { movePlan, resetPlan, restartPlan } from './run-repairs.js';
 import { abandonAttemptPlan, completeStepPlan, retryNowPlan, unpausePlan } from './step-repairs.js';
 
@@ -36,9 +42,9 @@ const SETTLE_MS = 1500;
 /** Half of a lock's lease, so that the change is made while the lock still holds. */
 const PLAN_MS = 10_000;
 
-function whatWouldFit(askedId: string, { executionId, finding }: Explanation): string {
+function applicableRepairsText(askedId: string, { executionId, finding }: Explanation): string {
   const actions = (finding.remedies ?? []).flatMap((remedy) => (remedy.kind === 'repair' ? remedy.repair.action : []));
-  const where = executionId === askedId ? '' : ` in its child "${clip(executionId, 200)}"`;
+  const where = executionId === askedId ? '' : ` in its child "${truncate(executionId, 200)}"`;
   const fits =
     actions.length > 0 ? `${actions.join(' or ')} fits${where && ' there'}` : 'workflow_diagnose says what to do';
   return `It stands as ${finding.code}${where}: ${fits}.`;
@@ -60,11 +66,11 @@ async function loadOpen({ executions }: RepairClients, actor: Actor, executionId
 }
 
 /** An output or a failure that is meant for one item must not go to whichever the diagnosis names first. */
-function assertStepIsPlain({ openWork }: Execution, { action, step }: RepairRequest): void {
+function assertStepIsUnambiguous({ openWork }: Execution, { action, step }: RepairRequest): void {
   const decidesOutcome = action === 'complete_step' || action === 'abandon_attempt';
   const atWork = new Set(openWork.flatMap((work) => (work.substep?.operation?.type === 'activity' ? work.step : [])));
   if (decidesOutcome && step === undefined && atWork.size > 1)
-    throw new DoesNotFit(`${stepList([...atWork])} are all open. Give step`);
+    throw new RepairNotApplicable(`${stepList([...atWork])} are all open. Give step`);
 }
 
 /** Changes nothing. Throws when the repair does not fit. */
@@ -86,11 +92,11 @@ export async function planRepair(
     return foundId === executionId && !hasRecovered ? finding.step?.ordinal : undefined;
   };
   try {
-    assertStepIsPlain(execution, { ...request, step: chosen });
+    assertStepIsUnambiguous(execution, { ...request, step: chosen });
     const ordinal = chosen ?? (await defaultOrdinal());
     const step = ordinal === undefined ? undefined : execution.step(ordinal);
     if (ordinal !== undefined && !step)
-      throw new DoesNotFit(`it has ${trail.totalSteps} step(s), and none with the ordinal ${ordinal}`);
+      throw new RepairNotApplicable(`it has ${trail.totalSteps} step(s), and none with the ordinal ${ordinal}`);
     const signature = { identity: actor.name, reason: request.reason };
     const context = {
       clients,
@@ -107,10 +113,10 @@ export async function planRepair(
     await assertMayAct(clients, actor, execution, plan);
     return { ...plan, apply: async () => (await planned.apply()) ?? [] };
   } catch (error) {
-    if (!(error instanceof DoesNotFit)) throw error;
+    if (!(error instanceof RepairNotApplicable)) throw error;
     throw new SteptrailError(
       'INVALID_INPUT',
-      `${theExecution(executionId)} was not changed, since ${request.action} does not fit: ${error.message}. ${whatWouldFit(executionId, await explained())}`,
+      `${theExecution(executionId)} was not changed, since ${request.action} does not fit: ${error.message}. ${applicableRepairsText(executionId, await explained())}`,
     );
   }
 }
@@ -134,7 +140,7 @@ export function applyRepairs(
   actor: Actor,
   seen: Execution,
   repairs: readonly { readonly request: RepairRequest; readonly ordinal?: number }[],
-): Promise<(Plan & Pick<Aftermath, 'notices'>)[]> {
+): Promise<(Plan & Pick<StateAfterChange, 'notices'>)[]> {
   return clients.locks.hold(seen.id, async () => {
     const lockedAt = Date.now();
     const execution = await loadOpen(clients, actor, seen.id);
@@ -162,7 +168,7 @@ export async function repairExecution(
   actor: Actor,
   request: RepairRequest,
   isDryRun: boolean,
-): Promise<Plan & Aftermath> {
+): Promise<Plan & StateAfterChange> {
   const { executionId } = request;
   const seen = await loadOpen(clients, actor, executionId);
   await assertRunWasSeen(clients.executions, { executionId, runId: seen.run.runId ?? '' }, request.runId);

@@ -8,7 +8,7 @@ import type { Step } from '../../trail/step.js';
 import type { Actor } from '../actor.js';
 import type { DiagnosisClients } from '../diagnosis/diagnoser.js';
 import type { ChangeRequest, Plan } from '../plan.js';
-import type { Act } from '../who-may.js';
+import type { ActionEffects } from '../approve-scope.js';
 
 export const REPAIR_ACTIONS = [
   'retry_now',
@@ -47,10 +47,10 @@ export interface RepairContext {
 
 /** A repair that leaves the run in place has no rework. `apply` may give notices of what the caller must still do. */
 export type RepairPlan = Partial<Rework> &
-  Act &
+  ActionEffects &
   Pick<Plan, 'effect'> & { readonly apply: () => Promise<readonly string[]> | Promise<void> };
 
 /** A repair that does not fit the run's state. The caller is told this, and what would fit. */
-export class DoesNotFit extends Error {}
+export class RepairNotApplicable extends Error {}
 
 export type Planner = (context: RepairContext) => RepairPlan | Promise<RepairPlan>;

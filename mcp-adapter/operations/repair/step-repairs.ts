@@ -1,11 +1,11 @@
 /** The repairs that act on one step. */
 import { SteptrailError } from '../../../core/errors.js';
-import { forFlow, JsonText } from '../../../core/json-text.js';
-import { clip } from '../../../core/json.js';
+import { valueForFlow, JsonText } from '../../../core/json-text.js';
+import { truncate } from '../../../core/json.js';
 import { valueLimit } from '../../../core/limits.js';
 import { mapLimited } from '../../../core/map-limited.js';
 import { MODEL_ACTIVITY } from '../../../core/names.js';
-import { inline } from '../../../core/text.js';
+import { truncateLine } from '../../../core/text.js';
 import { serverNow } from '../../../project/temporal/server-clock.js';
 import { nodeAt } from '../../../workflows/language/definition/paths.js';
 import type { ActivityRef } from '../../temporal/repairs.js';
@@ -15,12 +15,12 @@ import { HIDDEN } from '../../trail/known-credentials.js';
 import { isOpen, type Step, type Substep } from '../../trail/step.js';
 import { capitalized, stepTitle } from '../../trail/words.js';
 import { storedState } from '../stored-state.js';
-import { DoesNotFit, type Planner, type RepairContext } from './plan.js';
+import { RepairNotApplicable, type Planner, type RepairContext } from './plan.js';
 
 function openStep({ step }: RepairContext): Step {
-  if (!step) throw new DoesNotFit('the diagnosis names no step, and none was given');
+  if (!step) throw new RepairNotApplicable('the diagnosis names no step, and none was given');
   const hasOpenWork = isOpen(step) || step.substeps.some(isOpen);
-  if (!hasOpenWork) throw new DoesNotFit(`${stepTitle(step)} has ended as ${step.status}`);
+  if (!hasOpenWork) throw new RepairNotApplicable(`${stepTitle(step)} has ended as ${step.status}`);
   return step;
 }
 
@@ -35,8 +35,9 @@ function activityOf(
     (each) => isOpen(each) && each.operation?.type === 'activity' && fits(each),
   );
   const activityId = substep?.operation?.activityId;
-  if (!substep || activityId === undefined) throw new DoesNotFit(`${stepTitle(step)} ${lack}`);
-  if (second) throw new DoesNotFit(`${stepTitle(step)} has several actions open, and a repair cannot choose one`);
+  if (!substep || activityId === undefined) throw new RepairNotApplicable(`${stepTitle(step)} ${lack}`);
+  if (second)
+    throw new RepairNotApplicable(`${stepTitle(step)} has several actions open, and a repair cannot choose one`);
   return { step, substep, activity: { ...context.run, activityId } };
 }
 
@@ -46,14 +47,14 @@ export const retryNowPlan: Planner = (context) => {
   const retry = execution.retries.find(
     (each) => each.step === step && each.nextAt !== undefined && each.nextAt > serverNow(),
   );
-  if (!retry) throw new DoesNotFit(`${stepTitle(step)} is not in a backoff`);
+  if (!retry) throw new RepairNotApplicable(`${stepTitle(step)} is not in a backoff`);
   const isLast = retry.attempt === retry.maxAttempts;
   const effect = `Attempt ${retry.attempt} of ${stepTitle(step)} starts now.${isLast ? ' It is the last.' : ''}`;
   const label = retry.substep?.label;
   if (label) return { effect, decidesOutcome: isLast, apply: () => clients.repairs.endBackoff(run, label) };
   const { substep, activity } = activityOf(context, () => true, 'is no activity, so no call can end its backoff');
   // It works by unpausing, which would lift someone's pause unasked.
-  if (substep.pending?.isPaused) throw new DoesNotFit(`${stepTitle(step)} is paused`);
+  if (substep.pending?.isPaused) throw new RepairNotApplicable(`${stepTitle(step)} is paused`);
   return { effect, decidesOutcome: isLast, apply: () => clients.repairs.retryActivityNow(activity, signature) };
 };
 
@@ -72,27 +73,27 @@ export const abandonAttemptPlan: Planner = (context) => {
 };
 
 /** Refuses a substep whose result is a judgement, or that the caller may have taken for the step's own action. */
-async function assertIsOnlyWork(
+async function assertMayBeCompleted(
   { clients, execution, request }: RepairContext,
   step: Step,
   { kind, operation }: Substep,
 ): Promise<void> {
   if (execution.run.start?.memo?.isEncrypted)
-    throw new DoesNotFit('it is encrypted with a key that this process lacks');
+    throw new RepairNotApplicable('it is encrypted with a key that this process lacks');
   const title = stepTitle(step);
   if (kind === 'verification')
-    throw new DoesNotFit(`${title} is in one of its checks, which only its own action can pass`);
+    throw new RepairNotApplicable(`${title} is in one of its checks, which only its own action can pass`);
   if (operation?.name === MODEL_ACTIVITY)
-    throw new DoesNotFit(`${title} is in a model's turn, which only the model can answer`);
+    throw new RepairNotApplicable(`${title} is in a model's turn, which only the model can answer`);
   if (kind === 'write' && request.output !== null)
-    throw new DoesNotFit(
+    throw new RepairNotApplicable(
       `the action of ${title} has ended, and the step is in one of its writes. If that write was done by other means, give the output null`,
     );
   // Inside `recover` and `undo`, the trail does not tell a check or a write from the action.
   const stored = kind === 'recovery' ? await storedState(clients.decoder, execution) : undefined;
   const node = stored && nodeAt(stored.definition, step.path);
   if ([node?.recover, node?.undo].some((handler) => handler?.verify !== undefined || handler?.write !== undefined))
-    throw new DoesNotFit(
+    throw new RepairNotApplicable(
       `${title} is in a recover or an undo that has checks or writes, and a repair cannot tell them from its action`,
     );
 }
@@ -100,7 +101,7 @@ async function assertIsOnlyWork(
 export const completeStepPlan: Planner = async (context) => {
   const { clients, execution, request } = context;
   const isFlow = execution.run.isInterpreted || execution.run.start?.taskQueue === clients.endpoint.taskQueue;
-  const output = isFlow ? forFlow(request.output) : request.output;
+  const output = isFlow ? valueForFlow(request.output) : request.output;
   if (output === undefined)
     throw new SteptrailError(
       'INVALID_INPUT',
@@ -113,13 +114,13 @@ export const completeStepPlan: Planner = async (context) => {
     );
   assertWithinSize('The output', output, valueLimit(false));
   const { step, substep, activity } = activityOf(context, () => true, 'has no action that is running or queued');
-  await assertIsOnlyWork(context, step, substep);
-  const shown = clip(output instanceof JsonText ? output.text : JSON.stringify(output), 200);
+  await assertMayBeCompleted(context, step, substep);
+  const shown = truncate(output instanceof JsonText ? output.text : JSON.stringify(output), 200);
   const checks = substep.label?.main ? ' Its checks still run.' : '';
   const stillRuns = substep.status === 'RUNNING' ? ' The attempt that is running may still have its effect.' : '';
   const part =
     substep.label && !substep.label.main
-      ? `The substep "${inline(substep.name, 80)}" of ${stepTitle(step)}`
+      ? `The substep "${truncateLine(substep.name, 80)}" of ${stepTitle(step)}`
       : capitalized(stepTitle(step));
   return {
     effect: `${part} completes with the output ${shown}.${checks}${stillRuns}`,
@@ -132,12 +133,12 @@ export const unpausePlan: Planner = (context) => {
   const { clients, execution, request, run, signature } = context;
   if (execution.run.isPaused && request.step === undefined)
     return { effect: 'The run is unpaused.', apply: () => clients.repairs.unpauseRun(run, signature) };
-  if (!context.step) throw new DoesNotFit('nothing in it is paused');
+  if (!context.step) throw new RepairNotApplicable('nothing in it is paused');
   const step = openStep(context);
   const paused = step.substeps.flatMap(({ pending, operation }) =>
     pending?.isPaused ? (operation?.activityId ?? []) : [],
   );
-  if (paused.length === 0) throw new DoesNotFit(`${stepTitle(step)} is not paused`);
+  if (paused.length === 0) throw new RepairNotApplicable(`${stepTitle(step)} is not paused`);
   return {
     effect: `${capitalized(stepTitle(step))} is unpaused.`,
     async apply() {

@@ -4,10 +4,10 @@ import { iso } from '../../../core/time.js';
 import { serverNow } from '../../../project/temporal/server-clock.js';
 import type { Overlap, Schedule, Schedules } from '../../temporal/schedules.js';
 import { theSchedule } from '../../temporal/subjects.js';
-import { awaitReaction, type ChangedSchedule } from './manage.js';
+import { awaitScheduleChange, type ChangedSchedule } from './manage.js';
 
 /** Temporal keeps 1,000 times waiting and drops the rest. It gives backfills half of that. */
-export const MOST_BACKFILLED = 500;
+export const MAX_BACKFILLED = 500;
 
 const ENDS_OPEN_RUN: readonly Overlap[] = ['CANCEL_OTHER', 'TERMINATE_OTHER'];
 const SKIPS_BEHIND_OPEN_RUN: readonly Overlap[] = ['SKIP', 'BUFFER_ONE'];
@@ -48,18 +48,18 @@ export async function backfillSchedule(
   const [first, last] = [times[0], times.at(-1)];
   if (first === undefined || last === undefined)
     throw refusal(`${subject} has no past time from ${iso(range.from)} to ${iso(range.to)}. Widen the range.`);
-  const room = MOST_BACKFILLED - buffered;
+  const room = MAX_BACKFILLED - buffered;
   if (times.length > room) {
     const lastThatFits = times[room - 1];
     const advice = lastThatFits === undefined ? 'Wait for those' : `Backfill up to ${iso(lastThatFits)} first`;
     throw new SteptrailError(
       'TOO_LARGE',
-      `That is over the limit of ${MOST_BACKFILLED} waiting runs${buffered > 0 ? `, with the ${buffered} that wait already` : ''}. ${advice}. No run was started.`,
+      `That is over the limit of ${MAX_BACKFILLED} waiting runs${buffered > 0 ? `, with the ${buffered} that wait already` : ''}. ${advice}. No run was started.`,
     );
   }
 
   await schedules.backfill(scheduleId, first, last);
-  const { schedule, notices } = await awaitReaction(
+  const { schedule, notices } = await awaitScheduleChange(
     schedules,
     before,
     (now) => now.started + now.buffered > before.started + buffered,

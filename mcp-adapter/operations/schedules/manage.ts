@@ -11,7 +11,7 @@ import { assertMayBeChosen, theSchedule } from '../../temporal/subjects.js';
 import type { StoredTiming } from '../../temporal/timing/spec.js';
 import { PayloadValue } from '../../trail/value.js';
 import { idOnQueue } from '../queue-ids.js';
-import { clearTiming } from './clear-timing.js';
+import { unambiguousTiming } from './unambiguous-timing.js';
 import { syncMarkOf, whyNotOurs } from './ownership.js';
 
 const REACTION_MS = 5000;
@@ -96,7 +96,7 @@ export async function setSchedule(
     );
   const file = await declaringFile(project, scheduleId, endpoint.taskQueue);
   if (file !== undefined || (existing && syncMarkOf(existing))) throw ownedByFile(scheduleId, file, 'Edit its entry');
-  const timing = clearTiming(given, existing);
+  const timing = unambiguousTiming(given, existing);
   if ('problem' in timing) throw new SteptrailError('INVALID_INPUT', timing.problem);
   const settings = { ...given, input, timing };
   const memo: RunMemo = { format: 1, offloadAbove: payloads.offloadAbove };
@@ -112,7 +112,7 @@ export async function setSchedule(
 }
 
 /** Temporal takes a request before it acts on it, so this waits a little for the schedule to show that it has. */
-export async function awaitReaction(
+export async function awaitScheduleChange(
   schedules: Schedules,
   before: Schedule,
   hasReacted: (now: Schedule) => boolean,
@@ -133,7 +133,7 @@ export async function triggerSchedule(schedules: Schedules, before: Schedule): P
   const notStarted = `No new run has started so far. While an earlier one is open, the overlap policy, ${before.overlap.toLowerCase()}, decides whether one will.`;
   const hasStarted = ({ started }: Schedule): boolean => started > before.started;
   const wasSkipped = (now: Schedule): boolean => !hasStarted(now) && now.skipped > before.skipped;
-  const changed = await awaitReaction(schedules, before, (now) => hasStarted(now) || wasSkipped(now), notStarted);
+  const changed = await awaitScheduleChange(schedules, before, (now) => hasStarted(now) || wasSkipped(now), notStarted);
   return wasSkipped(changed.schedule) ? { ...changed, notices: [notStarted] } : changed;
 }
 

@@ -1,5 +1,5 @@
 /** Who may change a schedule: projects may share a namespace, and a flow's file owns those that it declares. */
-import { clip } from '../../../core/json.js';
+import { truncate } from '../../../core/json.js';
 import { asRunMemo } from '../../../core/names.js';
 import type { Schedule, ScheduleMemo } from '../../temporal/schedules.js';
 
@@ -7,7 +7,7 @@ import type { Schedule, ScheduleMemo } from '../../temporal/schedules.js';
 export function whyNotOurs({ memo, taskQueue }: Schedule, ours: string): string | undefined {
   if (memo?.isEncrypted) return 'is encrypted with a key that this process lacks';
   if (!asRunMemo(memo?.read())) return 'Steptrail did not make it';
-  return taskQueue === ours ? undefined : `runs on the task queue "${clip(taskQueue, 200)}"`;
+  return taskQueue === ours ? undefined : `runs on the task queue "${truncate(taskQueue, 200)}"`;
 }
 
 /** The mark that a sync leaves. A copy of the schedule under another id has it too, and is no sync's. */

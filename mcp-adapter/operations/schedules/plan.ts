@@ -12,7 +12,7 @@ import type { Temporal } from '../../temporal/connect.js';
 import type { Schedule, Schedules, ScheduleSettings } from '../../temporal/schedules.js';
 import { readValues } from '../../trail/value.js';
 import { idOnQueue } from '../queue-ids.js';
-import { clearTiming } from './clear-timing.js';
+import { unambiguousTiming } from './unambiguous-timing.js';
 import { syncMarkOf, whyNotOurs } from './ownership.js';
 
 export type SyncClients = Pick<Temporal, 'endpoint' | 'payloads' | 'schedules'>;
@@ -92,7 +92,7 @@ async function stateOf(clients: SyncClients, declared: DeclaredSchedule): Promis
   const { flow } = declared;
   const { scheduleId, found } = await locate(clients, declared.scheduleId);
   const written = settingsOf({ ...declared, scheduleId }, payloads.offloadAbove);
-  const timing = clearTiming(written, found);
+  const timing = unambiguousTiming(written, found);
   const settings = 'problem' in timing ? written : { ...written, timing };
   const subject = { scheduleId, workflowName: flow.name, file: flow.file, settings };
   if ('problem' in timing) return { ...subject, state: 'unclear', problem: timing.problem };

@@ -9,7 +9,7 @@ import type { Visibility } from '../../temporal/visibility.js';
 import { groupBy, totalWeight } from '../../trail/stats/samples.js';
 
 const PAGE = 1000;
-const MOST_COUNTED_TYPES = 20;
+const MAX_COUNTED_TYPES = 20;
 
 /** `to` is not in it. */
 export interface Period {
@@ -112,7 +112,7 @@ export async function takeCensus(visibility: Visibility, query: string, sampling
   const busiestFirst = sampled.sort(([, a], [, b]) => totalWeight(b) - totalWeight(a));
   // A list says more than a count does, so no more types are counted than it takes to bring the rest within a list.
   let rest = totalWeight(runs);
-  const busy = busiestFirst.slice(0, MOST_COUNTED_TYPES).filter(([, each]) => {
+  const busy = busiestFirst.slice(0, MAX_COUNTED_TYPES).filter(([, each]) => {
     const isNeeded = rest > sampling.mostListed / 2;
     rest -= totalWeight(each);
     return isNeeded;

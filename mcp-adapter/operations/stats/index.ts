@@ -23,7 +23,7 @@ import { durationsOf, trendsOfRuns, trendsOfSteps, type NamedTrend } from './tre
 const BUCKETS = 12;
 const PARTS_BEFORE = 4;
 /** Up to this many runs that closed in the period are listed whole, and half as many of the open and the earlier ones. */
-const MOST_LISTED = 10_000;
+const MAX_LISTED = 10_000;
 
 export const ESTIMATES = ['durations', 'buckets', 'changes', 'tokenUsage'] as const;
 
@@ -128,7 +128,7 @@ function statsOfType(type: Type, buckets: Bucket[], sample: StepSample | undefin
 
 export async function gatherStats(
   clients: Pick<Temporal, 'executions' | 'histories' | 'visibility'>,
-  { workflowName, period, now, mostListed = MOST_LISTED }: StatsRequest,
+  { workflowName, period, now, mostListed = MAX_LISTED }: StatsRequest,
 ): Promise<Stats> {
   const { visibility } = clients;
   const ofType = equals('WorkflowType', workflowName);

@@ -31,7 +31,7 @@ function buildsOf(info: RunInfo, build = info.buildId): string[] {
 }
 
 /** The period and the one before it. */
-const reachOf = ({ from, to }: Period): Period => ({ from: from - (to - from), to });
+const withPreviousPeriod = ({ from, to }: Period): Period => ({ from: from - (to - from), to });
 
 function comparable(
   durations: readonly Observation[],
@@ -39,7 +39,7 @@ function comparable(
   openSince: readonly number[] | undefined,
   period: Period,
 ): Observation[] {
-  const { from, to } = reachOf(period);
+  const { from, to } = withPreviousPeriod(period);
   const isFair = hasHadTimeToEnd(ofEnded, openSince, to);
   return durations.filter(({ at }) => at >= from && isFair(at));
 }
@@ -120,7 +120,7 @@ function trendsOfStep(bursts: readonly Burst[], period: Period, hasAllOpenCalls:
 
 export function trendsOfSteps(workflow: string, runs: readonly ReadRun[], period: Period, now: number): NamedTrend[] {
   const hasAllOpenCalls = showsAllOpen(runs, period, now);
-  const { from, to } = reachOf(period);
+  const { from, to } = withPreviousPeriod(period);
   const partMs = (period.to - period.from) / PARTS_OF_PERIOD;
   const bursts = runs.flatMap((run) => {
     const inReach = run.calls.filter(({ startedAt }) => startedAt >= from && startedAt < to);

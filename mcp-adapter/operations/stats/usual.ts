@@ -8,8 +8,8 @@ import { Execution } from '../../trail/execution.js';
 import { callsOf } from '../../trail/stats/calls.js';
 import { groupBy, percentile, spread } from '../../trail/stats/samples.js';
 
-const MOST_RUNS = 200;
-const MOST_HISTORIES = 20;
+const MAX_RUNS = 200;
+const MAX_HISTORIES = 20;
 
 export interface Usual {
   /** How many durations the figures come from. It is at least 1, and the caller decides how many are enough. */
@@ -62,7 +62,7 @@ export class UsualDurations {
   /** A few of those runs, with their histories. */
   async sample(type: string): Promise<Execution[]> {
     const runs = (await this.#completed(type)).map((info) => ({ info, weight: 1 }));
-    const read = await mapLimited(spread(runs, MOST_HISTORIES), ({ info }) => readClosedRun(this.clients, info));
+    const read = await mapLimited(spread(runs, MAX_HISTORIES), ({ info }) => readClosedRun(this.clients, info));
     return read.filter((execution) => execution !== undefined);
   }
 
@@ -70,7 +70,7 @@ export class UsualDurations {
     const runs =
       this.#runs.get(type) ??
       this.clients.visibility
-        .firstRuns(allOf(equals('WorkflowType', type), closedAs('COMPLETED')), MOST_RUNS)
+        .firstRuns(allOf(equals('WorkflowType', type), closedAs('COMPLETED')), MAX_RUNS)
         .then((listed) => listed.filter(({ name }) => name === type));
     this.#runs.set(type, runs);
     return runs;

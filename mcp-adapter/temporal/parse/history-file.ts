@@ -4,7 +4,7 @@ import { isList, isRecord, messageOf, parseJson } from '../../../core/json.js';
 import { asInteger, asRecord, asText, type Loose } from '../../../core/loose.js';
 import type { RunEvent } from '../../trail/events.js';
 import { Execution } from '../../trail/execution.js';
-import { RunFolder } from '../../trail/run-folder.js';
+import { RunHistoryBuilder } from '../../trail/run-history-builder.js';
 import { parseEvent } from './event.js';
 import { withFilePayloads } from './file-payloads.js';
 
@@ -92,7 +92,7 @@ export function parseHistory(source: string): RunEvent[] {
 }
 
 export function executionOfEvents(events: readonly RunEvent[]): Execution {
-  const folder = new RunFolder();
+  const folder = new RunHistoryBuilder();
   for (const event of events) folder.add(event);
   const run = folder.history;
   return new Execution({ executionId: run.start?.workflowId ?? '', run });

@@ -1,9 +1,9 @@
 import { asInteger, asRecord, asText, type Loose } from '../../../core/loose.js';
-import type { Poller, Slots, WorkerBeat } from '../../trail/task-queue.js';
+import type { Poller, Slots, WorkerHeartbeat } from '../../trail/task-queue.js';
 import { versioningMode, workerStatus } from './enums.js';
 import { buildOf, millis, versionOf } from './raw.js';
 
-export interface ListedWorker extends WorkerBeat {
+export interface ListedWorker extends WorkerHeartbeat {
   readonly taskQueue: string;
 }
 

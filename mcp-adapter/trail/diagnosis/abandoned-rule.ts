@@ -1,15 +1,15 @@
 /** Runs that wait for input after something went wrong which may have been meant to send it. */
-import { clip } from '../../../core/json.js';
+import { truncate } from '../../../core/json.js';
 import type { Execution } from '../execution.js';
 import { isMessage } from '../reset-plan.js';
 import { hasFailed, type Step } from '../step.js';
 import { quote, stepTitle, timeAndAge } from '../words.js';
-import { haveSameInput, isCall, isTimer, servesRequests } from './calls.js';
+import { haveSameInput, isCallStep, isTimer, servesRequests } from './calls.js';
 import type { Facts, Warning, WarningRule } from './diagnosis.js';
 import { readStep, type Remedy } from './remedies.js';
 
 /** A workflow that is cancelled runs its cleanup, and so can still answer. */
-const BAD_ENDS: Readonly<Record<string, string>> = {
+const ABNORMAL_ENDINGS: Readonly<Record<string, string>> = {
   TERMINATED: 'was terminated',
   TIMED_OUT: 'timed out',
   FAILED: 'failed',
@@ -53,12 +53,12 @@ export function unansweredSignal(execution: Execution): Step | undefined {
 
 function signalledWorkflow({ execution, signalled }: Facts): Cause | undefined {
   const step = unansweredSignal(execution);
-  const ending = BAD_ENDS[signalled?.status ?? ''];
+  const ending = ABNORMAL_ENDINGS[signalled?.status ?? ''];
   const id = step?.operation?.targetId;
   if (!step || id === undefined || ending === undefined) return undefined;
   // With a timer, it may only have told that workflow something and gone to sleep.
   if (execution.openWork.length > 0 && signalled?.status !== 'TERMINATED') return undefined;
-  const what = `the workflow "${clip(id, 120)}", which it signalled in ${stepTitle(step)}, ${ending}`;
+  const what = `the workflow "${truncate(id, 120)}", which it signalled in ${stepTitle(step)}, ${ending}`;
   return { what, step, since: signalled?.at, remedies: [diagnose(id)] };
 }
 
@@ -74,14 +74,14 @@ function endedChild(facts: Facts): Cause | undefined {
   const steps = ownSteps(execution);
   for (const step of steps.filter(({ operation }) => operation?.childRunId !== undefined).reverse()) {
     const { status = '', at = 0 } = endOfChild(facts, step) ?? {};
-    const [ending, id = ''] = [BAD_ENDS[status], step.operation?.childId];
+    const [ending, id = ''] = [ABNORMAL_ENDINGS[status], step.operation?.childId];
     if (ending === undefined) continue;
     // A batch starts further children as others report, and waits for the missing one only at its end.
     const isSibling = (other: Step): boolean =>
       other.nodeId === step.nodeId && other.operation?.childId !== id && !haveSameInput([step, other]);
     const hasMovedOn = steps.some((other) => other.startedAt > at && !isSibling(other));
     if (hasMovedOn || expectsFailures(execution, step)) return undefined;
-    const what = `its child "${clip(id, 120)}" of ${stepTitle(step)} ${ending}`;
+    const what = `its child "${truncate(id, 120)}" of ${stepTitle(step)} ${ending}`;
     return { what, step, since: at, remedies: [diagnose(id)] };
   }
   return undefined;
@@ -91,7 +91,7 @@ function failedStep({ execution }: Facts): Cause | undefined {
   const { steps } = execution.trail;
   // Steptrail's own steps say in so many words whether the flow goes on after a failure.
   const step = steps.findLast(
-    (each) => each.operation && each.type !== 'child_workflow' && isCall(each) && hasFailed(each),
+    (each) => each.operation && each.type !== 'child_workflow' && isCallStep(each) && hasFailed(each),
   );
   const failedAt = step?.completedAt;
   if (!step || failedAt === undefined || step.failure?.[0]?.isBenign) return undefined;
@@ -105,14 +105,14 @@ function failedStep({ execution }: Facts): Cause | undefined {
 }
 
 /** Whether nothing but a message or a timer can move it. */
-export function isAsleep({ openWork, task, run }: Execution): boolean {
+export function waitsForMessageOrTimer({ openWork, task, run }: Execution): boolean {
   return !task && !run.isInterpreted && !run.cancelRequest && openWork.every(({ step }) => step.type === 'timer');
 }
 
 /** Describe cannot show it: to Describe, it is any run that has nothing open. */
 export const mayBeAbandoned: WarningRule = (facts) => {
   const { execution, now } = facts;
-  if (!isAsleep(execution)) return undefined;
+  if (!waitsForMessageOrTimer(execution)) return undefined;
   const hasTimer = execution.openWork.length > 0;
   const cause = signalledWorkflow(facts) ?? (hasTimer ? undefined : (endedChild(facts) ?? failedStep(facts)));
   if (!cause) return undefined;

@@ -3,7 +3,7 @@ import { isMessage } from '../reset-plan.js';
 import { groupBy } from '../stats/samples.js';
 import { isOpen, type Step } from '../step.js';
 import { stepTitle, timeAndAge } from '../words.js';
-import { haveSameInput, isCall, isTimer, sequentialCount } from './calls.js';
+import { haveSameInput, isCallStep, isTimer, sequentialCount } from './calls.js';
 import type { Facts, WarningRule } from './diagnosis.js';
 import { terminate } from './remedies.js';
 
@@ -11,11 +11,11 @@ import { terminate } from './remedies.js';
 const IDLE_MS = 60_000;
 /** Cleanup pauses for less than this between its calls. */
 const LONG_WAIT_MS = 600_000;
-const LEAST_ROUNDS = 3;
+const MIN_ROUNDS = 3;
 /** So many of the last calls of a completed run may be its `finally`, which a cancelled run makes too. */
-const MOST_CLOSING_CALLS = 3;
+const MAX_CLOSING_CALLS = 3;
 
-interface WentOn {
+interface WorkAfterCancel {
   /** Completes "The run was asked to cancel, and". */
   readonly text: string;
   readonly step?: Step;
@@ -30,27 +30,27 @@ export function outlastsCancellation({ execution: { run }, now }: Facts): boolea
 function resumedWork(before: readonly Step[], since: readonly Step[]): Step | undefined {
   const earlier = groupBy(before, ({ nodeId }) => nodeId);
   // Cleanup may poll as the work did, but it first calls something of its own.
-  if (since.some((step) => isCall(step) && !earlier.has(step.nodeId))) return undefined;
-  for (const [name, calls] of groupBy(since.filter(isCall), ({ nodeId }) => nodeId)) {
+  if (since.some((step) => isCallStep(step) && !earlier.has(step.nodeId))) return undefined;
+  for (const [name, calls] of groupBy(since.filter(isCallStep), ({ nodeId }) => nodeId)) {
     const done = earlier.get(name) ?? [];
     // One call can be a `finally`, and a saga undoes each call that it had made, maybe through the same activity.
     const repeats = haveSameInput([...done.slice(-1), ...calls]) && sequentialCount(calls) > 1;
-    if (repeats || sequentialCount(calls) >= Math.max(LEAST_ROUNDS, done.length + 2)) return calls.at(-1);
+    if (repeats || sequentialCount(calls) >= Math.max(MIN_ROUNDS, done.length + 2)) return calls.at(-1);
   }
   const interrupted = before.findLast((step) => isTimer(step) && step.status === 'CANCELED');
   const timer = since.findLast((step) => isTimer(step) && isOpen(step));
-  return interrupted && timer && !since.some(isCall) && haveSameInput([interrupted, timer]) ? timer : undefined;
+  return interrupted && timer && !since.some(isCallStep) && haveSameInput([interrupted, timer]) ? timer : undefined;
 }
 
 /** Whether it has gone on to what it had not done before. Only completed runs tell such calls from cleanup. */
-function furtherWork(facts: Facts, before: readonly Step[], calls: readonly Step[]): WentOn | undefined {
+function furtherWork(facts: Facts, before: readonly Step[], calls: readonly Step[]): WorkAfterCancel | undefined {
   const { execution, now, usualCalls = [] } = facts;
   const { run, openWork, task } = execution;
   const isUsual = ({ nodeId }: Step): boolean => usualCalls.some((names) => names.includes(nodeId));
   if (usualCalls.length > 0 && !calls.every(isUsual)) return undefined;
   const isNew = ({ nodeId }: Step): boolean => !before.some((step) => step.nodeId === nodeId);
   const mayClose = ({ nodeId }: Step): boolean =>
-    usualCalls.some((names) => names.slice(-MOST_CLOSING_CALLS).includes(nodeId));
+    usualCalls.some((names) => names.slice(-MAX_CLOSING_CALLS).includes(nodeId));
   const hasOnlyLongTimers = openWork.every(
     ({ step }) => isTimer(step) && (step.operation?.durationMs ?? 0) > LONG_WAIT_MS,
   );
@@ -61,7 +61,7 @@ function furtherWork(facts: Facts, before: readonly Step[], calls: readonly Step
   return isStuck ? { text: 'has gone on to wait for input, with no timeout' } : undefined;
 }
 
-function howItWentOn(facts: Facts, requestId: number): WentOn | undefined {
+function workAfterCancel(facts: Facts, requestId: number): WorkAfterCancel | undefined {
   const { execution, now } = facts;
   const { run, trail, openWork, task } = execution;
   const steps = trail.steps.filter((step) => step.runId === run.runId && !isMessage(step));
@@ -69,7 +69,7 @@ function howItWentOn(facts: Facts, requestId: number): WentOn | undefined {
   const before = steps.slice(0, steps.length - since.length);
   const step = resumedWork(before, since);
   if (step) return { text: `has gone back to its usual work, with ${stepTitle(step)}`, step };
-  if (since.length > 0) return furtherWork(facts, before, since.filter(isCall));
+  if (since.length > 0) return furtherWork(facts, before, since.filter(isCallStep));
   const isIdle = !task && openWork.every((work) => isTimer(work.step)) && now - run.lastTaskAt > IDLE_MS;
   return isIdle ? { text: 'still waits, with no cleanup begun' } : undefined;
 }
@@ -84,8 +84,8 @@ export const cancelIgnored: WarningRule = (facts) => {
   const lost = previous?.close?.status === 'CONTINUED_AS_NEW' ? previous.cancelRequest : undefined;
   const request = run.cancelRequest ?? lost;
   if (!request) return undefined;
-  const wentOn: WentOn | undefined = run.cancelRequest
-    ? howItWentOn(facts, request.id)
+  const wentOn: WorkAfterCancel | undefined = run.cancelRequest
+    ? workAfterCancel(facts, request.id)
     : { text: 'has continued as new, which drops the request' };
   if (!wentOn) return undefined;
   return {

@@ -1,10 +1,10 @@
 import { formatDuration } from '../../../core/duration.js';
-import { clip } from '../../../core/json.js';
+import { truncate } from '../../../core/json.js';
 import { ON_FAILURE } from '../../../core/label.js';
 import { iso } from '../../../core/time.js';
 import type { StaleStep } from '../../../workflows/resume-format.js';
 import type { Execution } from '../execution.js';
-import { standingFailures, stepAtFault } from '../failed-steps.js';
+import { unresolvedFailures, stepAtFault } from '../failed-steps.js';
 import { detailsOf } from '../failure.js';
 import { hasTimedItselfOut, stepsOpenAtTimeout } from '../flow-timeout.js';
 import { hideCredentialsInText } from '../hide-credentials.js';
@@ -12,12 +12,12 @@ import type { PendingWork } from '../pending.js';
 import { unansweredSlotRequest } from '../slot-request.js';
 import { staleOf, stepOfStale } from '../stale.js';
 import type { Step } from '../step.js';
-import { capitalized, inAll, quote, stepTitle } from '../words.js';
+import { capitalized, stepCountEvidence, quote, stepTitle } from '../words.js';
 import type { DiagnosisCode, Facts, Finding } from './diagnosis.js';
 import { TOO_LARGE } from './error-wording.js';
 import { readStep, waitAgain } from './remedies.js';
 import { retryOffer } from './retry-remedy.js';
-import { whatMayStand, withFailedUndos } from './undo-rules.js';
+import { describeRemainingEffects, withFailedUndos } from './undo-rules.js';
 
 type Close = NonNullable<Execution['close']>;
 
@@ -62,7 +62,7 @@ function lostTaskEvidence({ run: { lostTaskId } }: Execution, { status }: Close)
 function failed(execution: Execution, close: Close): Finding {
   const step = stepAtFault(execution);
   const { failure } = close;
-  const others = standingFailures(execution).filter(
+  const others = unresolvedFailures(execution).filter(
     (other) => other !== step && !other.path.startsWith(`${ON_FAILURE}/`),
   );
   const isTooLarge = failure?.some(
@@ -95,7 +95,7 @@ function stale(execution: Execution, write: StaleStep, close: Close): Finding {
   const step = stepOfStale(execution, write);
   return {
     code: 'STEP_FAILED',
-    summary: `The retry stopped as STALE, since "${clip(path, 200)}" ${reason}. If that is by mistake, correct the cause and retry. If not, check what it did, and choose.`,
+    summary: `The retry stopped as STALE, since "${truncate(path, 200)}" ${reason}. If that is by mistake, correct the cause and retry. If not, check what it did, and choose.`,
     step: step ?? stepAtFault(execution),
     failure: close.failure,
     evidence: [`The run failed in event ${close.id} at ${iso(close.time)}.`],
@@ -142,7 +142,7 @@ function timedOut(execution: Execution, ending: string): Finding {
     evidence: [
       ending,
       timeoutEvidence(execution),
-      hasCleanedUp && inAll(open.length, 'were open'),
+      hasCleanedUp && stepCountEvidence(open.length, 'were open'),
       taskFault && `Its workflow task was failing with ${quote(taskFault.failure)}.`,
       wasNeverRun && 'No worker ever ran it.',
     ],
@@ -175,13 +175,13 @@ function terminated(execution: Execution, close: Close): Finding {
     return {
       ...base,
       code: 'PAYLOAD_TOO_LARGE',
-      summary: `Temporal terminated the run for sending too much at once: "${clip(reason, 300)}". Pass references, or start less work in one task.`,
+      summary: `Temporal terminated the run for sending too much at once: "${truncate(reason, 300)}". Pass references, or start less work in one task.`,
     };
   }
   return {
     ...base,
     code: 'TERMINATED',
-    summary: `The run was terminated: "${clip(reason, 400)}". ${noCleanup(execution)}`,
+    summary: `The run was terminated: "${truncate(reason, 400)}". ${noCleanup(execution)}`,
   };
 }
 
@@ -200,7 +200,7 @@ function finding(execution: Execution, close: Close): Finding {
       const { reason, identity = 'an unknown caller' } = execution.run.cancelRequest ?? {};
       return {
         code: 'CANCELED',
-        summary: `The run was cancelled by ${identity}${reason ? `: "${clip(reason, 400)}"` : ''}.`,
+        summary: `The run was cancelled by ${identity}${reason ? `: "${truncate(reason, 400)}"` : ''}.`,
         evidence: [ending],
       };
     }
@@ -211,7 +211,7 @@ function finding(execution: Execution, close: Close): Finding {
         evidence: [ending],
       };
     case 'COMPLETED': {
-      const failures = standingFailures(execution);
+      const failures = unresolvedFailures(execution);
       const step = failures.at(-1);
       const despite = step
         ? `, though ${failures.length} step(s) failed, the last being ${stepTitle(step)}: ${quote(step.failure)}`
@@ -234,14 +234,14 @@ function endingOf({ execution, openChildren }: Facts, close: Close): Finding {
   const own = finding(execution, close);
   const unfinished = unfinishedSteps(execution);
   const toldOf = unfinished.slice(0, 2).filter(pendingWorkOf);
-  const mayStand = close.status === 'CONTINUED_AS_NEW' ? [] : whatMayStand(execution, toldOf);
+  const remainingEffects = close.status === 'CONTINUED_AS_NEW' ? [] : describeRemainingEffects(execution, toldOf);
   const evidence = [
     ...unfinished.slice(0, 2).map(unfinishedEvidence),
-    inAll(unfinished.length, 'were left unfinished'),
+    stepCountEvidence(unfinished.length, 'were left unfinished'),
     ...(own.evidence ?? []),
     lostTaskEvidence(execution, close),
   ];
-  const found = { ...own, evidence, mayStand, since: close.time, failedAt: close.time };
+  const found = { ...own, evidence, remainingEffects, since: close.time, failedAt: close.time };
   if (close.nextRunId === undefined) {
     const isRetried = RETRIED_CODES.includes(found.code) || close.status === 'FAILED';
     if (!isRetried) return found;

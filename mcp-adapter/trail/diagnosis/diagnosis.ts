@@ -86,7 +86,7 @@ export interface Facts {
   /** How the workflow that it last signalled ended, if it has. */
   readonly signalled?: { readonly status: string; readonly at?: number };
   /** Names that are in use, and close to the task queue or the type that the run names. */
-  readonly nearNames?: readonly string[];
+  readonly similarNames?: readonly string[];
 }
 
 /** What a rule concludes. */
@@ -99,7 +99,7 @@ export interface Finding<Code = DiagnosisCode> {
   /** Why the usual retry is not among the remedies. */
   readonly retryCaveat?: string;
   /** Sentences that name the work which may still stand, though the execution did not complete. */
-  readonly mayStand?: readonly string[];
+  readonly remainingEffects?: readonly string[];
   /** The root error, which `workflow_health` groups by. */
   readonly failure?: Failure;
   /** When the fault first showed. */

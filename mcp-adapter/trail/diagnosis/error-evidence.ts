@@ -1,5 +1,5 @@
 /** Where a finding's error came from, and what it holds beyond its message. */
-import { inline } from '../../../core/text.js';
+import { truncateLine } from '../../../core/text.js';
 import { givenDetails, recordedErrorOf, thrownAt, type Failure, type Worker } from '../failure.js';
 import { hideCredentials } from '../hide-credentials.js';
 import type { Step } from '../step.js';
@@ -18,14 +18,14 @@ export function quotedDetails(failure: Failure): readonly PayloadValue[] {
 /** As in `the worker 12@host (build 1.4)`. Describe names no build, but the run's last workflow task may be that worker's. */
 export function theWorker({ execution: { run } }: Facts, { identity, build }: Worker): string {
   const known = build ?? (identity === run.lastWorker ? run.lastBuild : undefined);
-  return `the worker ${inline(identity, 100)}${known === undefined ? '' : ` (build ${inline(known, 60)})`}`;
+  return `the worker ${truncateLine(identity, 100)}${known === undefined ? '' : ` (build ${truncateLine(known, 60)})`}`;
 }
 
 function detailsEvidence(failure: Failure): string | undefined {
   if (!givenDetails(failure)) return undefined;
   const quoted = quotedDetails(failure);
   if (quoted.length === 0) return "The error has details, which the step's whole value gives.";
-  return `Its details: ${inline(JSON.stringify(hideCredentials(readValues(quoted), failure[0]?.credentials)), 200)}`;
+  return `Its details: ${truncateLine(JSON.stringify(hideCredentials(readValues(quoted), failure[0]?.credentials)), 200)}`;
 }
 
 /** Temporal gives a task to any worker of the queue, whether or not that one has its type. */
@@ -38,7 +38,7 @@ function otherWorkersEvidence({ execution, queues }: Facts, failure: Failure, st
   const pollers = (isActivity ? queue?.activityPollers : queue?.workflowPollers) ?? [];
   const others = pollers.map(({ identity }) => identity).filter((identity) => identity !== failedOn);
   if (others.length === 0) return undefined;
-  return `Every worker of a task queue must have all its types. Others that have polled this one: ${inline(others.join(', '), 180)}.`;
+  return `Every worker of a task queue must have all its types. Others that have polled this one: ${truncateLine(others.join(', '), 180)}.`;
 }
 
 export function errorEvidence(facts: Facts, { failure, step }: Finding): (string | undefined)[] {
@@ -47,7 +47,7 @@ export function errorEvidence(facts: Facts, { failure, step }: Finding): (string
   const worker = failure[0]?.worker;
   // The interpreter's frames are not the user's code.
   const frame = isInterpreted && !step?.failure ? undefined : thrownAt(failure);
-  const place = [frame && `in ${inline(frame, 120)}`, worker && `on ${theWorker(facts, worker)}`].filter(Boolean);
+  const place = [frame && `in ${truncateLine(frame, 120)}`, worker && `on ${theWorker(facts, worker)}`].filter(Boolean);
   // The message of a Steptrail step has the gist of its details.
   const isOurs = isInterpreted || (step !== undefined && !step.operation);
   return [

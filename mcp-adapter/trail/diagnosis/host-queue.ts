@@ -2,7 +2,7 @@
  * A task queue of a single host. In that pattern an activity on the shared queue returns the name of its worker's own,
  * and the later ones go there. Once the host is gone for good, only choosing again can move the run.
  */
-import { clip, isRecord } from '../../../core/json.js';
+import { truncate, isRecord } from '../../../core/json.js';
 import type { Execution } from '../execution.js';
 import type { Step } from '../step.js';
 import { POLL_SILENCE_MS } from '../task-queue.js';
@@ -11,7 +11,8 @@ import { capitalized, stepTitle } from '../words.js';
 import type { Facts, Finding } from './diagnosis.js';
 import { offerReset } from './remedies.js';
 
-export const CHOOSE_AGAIN = 'Only if the host of that task queue will not come back: go back to where it was chosen.';
+export const CHOOSE_HOST_AGAIN =
+  'Only if the host of that task queue will not come back: go back to where it was chosen.';
 
 /** As `HostID` and `hostTaskQueue` in Temporal's samples. An order's `status` may be "shipping" by chance. */
 const HOST_FIELD = /queue|host|worker|machine|node/i;
@@ -44,7 +45,7 @@ function hasOtherWorker({ queues, now }: Facts, { operation, substeps }: Step): 
 }
 
 function choiceEvidence(chooser: Step, step: Step): string {
-  return `${capitalized(stepTitle(chooser))} returned the name of the task queue "${clip(step.operation?.taskQueue ?? '', 100)}", so that may be a single host's.`;
+  return `${capitalized(stepTitle(chooser))} returned the name of the task queue "${truncate(step.operation?.taskQueue ?? '', 100)}", so that may be a single host's.`;
 }
 
 /** The finding of a missing worker, with the reset that chooses a queue again. Only a person knows if the host is gone for good. */
@@ -52,7 +53,7 @@ export function withAnotherHost(facts: Facts, found: Finding): Finding {
   const { step, evidence = [], remedies: [first, ...rest] = [] } = found;
   const chooser = stepThatChoseQueue(facts.execution, step);
   if (!step || !chooser || !first || hasOtherWorker(facts, step)) return found;
-  const resets = offerReset(facts, chooser, CHOOSE_AGAIN).map((reset) => ({
+  const resets = offerReset(facts, chooser, CHOOSE_HOST_AGAIN).map((reset) => ({
     ...reset,
     risk: 'needs_decision' as const,
   }));

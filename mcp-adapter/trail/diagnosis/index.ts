@@ -1,13 +1,13 @@
-import { inline } from '../../../core/text.js';
+import { truncateLine } from '../../../core/text.js';
 import { iso } from '../../../core/time.js';
 import { debounceOutcomeText } from '../debounce.js';
 import type { Execution } from '../execution.js';
-import { standingFailures } from '../failed-steps.js';
+import { unresolvedFailures } from '../failed-steps.js';
 import { quote, stepTitle } from '../words.js';
 import { closedFinding } from './closed-rules.js';
 import { isFault, type Facts, type Finding, type Rule } from './diagnosis.js';
 import { errorEvidence } from './error-evidence.js';
-import { childLost, paused } from './held-rules.js';
+import { childLost, paused } from './blocked-rules.js';
 import { debouncing, rateLimited, waitingForSlot } from './limit-rules.js';
 import { stepFailing } from './loop-rules.js';
 import { workerLost } from './lost-worker-rules.js';
@@ -71,7 +71,7 @@ function openFinding(facts: Facts): Finding {
   for (const rule of OPEN_RULES) found ??= rule(facts);
   found ??= unknown(facts.execution);
   if (!isFault(found.code)) found = overdue(facts, found) ?? found;
-  const failures = isFault(found.code) ? [] : standingFailures(facts.execution);
+  const failures = isFault(found.code) ? [] : unresolvedFailures(facts.execution);
   const last = failures.at(-1);
   return last
     ? {
@@ -86,7 +86,8 @@ function openFinding(facts: Facts): Finding {
 
 /** Says that a run was made from an earlier one, since its times and its first steps are then not all its own. */
 export function retryNotice({ run: { reset, memo, start } }: Execution): string | undefined {
-  const because = (reason: string | undefined): string => (reason === undefined ? '' : `: "${inline(reason, 200)}"`);
+  const because = (reason: string | undefined): string =>
+    reason === undefined ? '' : `: "${truncateLine(reason, 200)}"`;
   if (reset)
     return `This run was reset from the run ${reset.baseRunId ?? 'before it'} at ${iso(reset.time)}${because(reset.reason)}. Its times count from then, and earlier steps keep theirs.`;
   if (memo?.resumedFrom === undefined || !start) return undefined;

@@ -1,18 +1,18 @@
 /** Runs that a flow's own limits hold back: `concurrency`, `debounce` and `rateLimit`. */
-import { inline } from '../../../core/text.js';
+import { truncateLine } from '../../../core/text.js';
 import type { SlotStanding } from '../../../core/slots.js';
 import { debounceWaitText } from '../debounce.js';
 import { heldBackBy } from '../step.js';
-import { capitalized, inAll, quote, stepTitle, timeAndAge } from '../words.js';
+import { capitalized, stepCountEvidence, quote, stepTitle, timeAndAge } from '../words.js';
 import type { BlockedHolder, Facts, Finding, Rule } from './diagnosis.js';
 import { offerReset, readQueue, waitAgain, type Remedy } from './remedies.js';
 import { openActivities } from './worker-rules.js';
 
-const MOST_HOLDERS_OFFERED = 3;
+const MAX_HOLDERS_OFFERED = 3;
 
 function behind({ place, waiting, holding, holders }: SlotStanding): string {
   if (place === 0) return ' It has just been given one.';
-  const ids = holders.map((id) => inline(id, 200)).join(', ');
+  const ids = holders.map((id) => truncateLine(id, 200)).join(', ');
   const more = holding > holders.length ? ` and ${holding - holders.length} more` : '';
   const held = holding > 0 ? `, behind the ${holding === 1 ? 'holder' : 'holders'} ${ids}${more}` : '';
   return place === null ? '' : ` It is number ${place} of ${Math.max(place, waiting)} in line${held}.`;
@@ -20,10 +20,10 @@ function behind({ place, waiting, holding, holders }: SlotStanding): string {
 
 function deadlock({ execution }: Facts, slot: string, holders: readonly BlockedHolder[]): Omit<Finding, 'since'> {
   const waits = holders
-    .slice(0, MOST_HOLDERS_OFFERED)
+    .slice(0, MAX_HOLDERS_OFFERED)
     .map(
       ({ holderId, waiterId, key }) =>
-        `${inline(holderId, 80)} waits for ${inline(waiterId, 80)}, which needs the key "${inline(key, 80)}"`,
+        `${truncateLine(holderId, 80)} waits for ${truncateLine(waiterId, 80)}, which needs the key "${truncateLine(key, 80)}"`,
     );
   const { id: executionId, run } = execution;
   const isInCycle = holders.some(({ waiterId }) => waiterId === executionId);
@@ -63,7 +63,7 @@ export const waitingForSlot: Rule = (facts) => {
   const slot =
     key === undefined
       ? 'a concurrency slot'
-      : `a slot of the concurrency key "${inline(key, 200)}" (limit ${limit ?? 'unknown'})`;
+      : `a slot of the concurrency key "${truncateLine(key, 200)}" (limit ${limit ?? 'unknown'})`;
   const asked = `It asked in event ${eventId}, at ${timeAndAge(askedAt, now)}.`;
   if (slotBlock?.kind === 'deadlock') return { ...deadlock(facts, slot, slotBlock.holders), since: askedAt };
   if (slotBlock?.kind === 'failing') {
@@ -95,7 +95,7 @@ export const waitingForSlot: Rule = (facts) => {
       ),
     };
   }
-  const holders = (standing?.place ? standing.holders : []).slice(0, MOST_HOLDERS_OFFERED);
+  const holders = (standing?.place ? standing.holders : []).slice(0, MAX_HOLDERS_OFFERED);
   return {
     code: 'WAITING_FOR_SLOT',
     summary: `The run waits for ${slot}.${standing ? behind(standing) : ''}`,
@@ -136,7 +136,7 @@ export const rateLimited: Rule = ({ execution, now, queues }) => {
       backlog
         ? `About ${backlog} calls of all runs wait under that limit, on the task queue "${taskQueue}".`
         : undefined,
-      inAll(heldBack.length, 'are held back'),
+      stepCountEvidence(heldBack.length, 'are held back'),
     ],
     remedies: [waitAgain(execution)],
   };

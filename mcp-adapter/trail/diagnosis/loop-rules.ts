@@ -5,15 +5,15 @@ import { recordedErrorOf } from '../failure.js';
 import { groupBy } from '../stats/samples.js';
 import { hasFailed, isOpen, type Step } from '../step.js';
 import { capitalized, quote, stepTitle, timeAndAge } from '../words.js';
-import { haveSameInput, isCall, isTimer, sequentialCount } from './calls.js';
+import { haveSameInput, isCallStep, isTimer, sequentialCount } from './calls.js';
 import type { Rule } from './diagnosis.js';
 import { readStep, waitAgain } from './remedies.js';
 
-const LEAST_FAILURES = 3;
+const MIN_FAILURES = 3;
 /** Calls with different inputs may be a list that has a few bad items in a row. */
-const LEAST_FAILED_ITEMS = 10;
+const MIN_FAILED_ITEMS = 10;
 /** A backoff grows, but a timer that is this much longer than the last is for something else. */
-const MOST_BACKOFF_GROWTH = 10;
+const MAX_BACKOFF_GROWTH = 10;
 
 const isFailure = (step: Step): boolean => hasFailed(step) && !step.failure?.some(({ isBenign }) => isBenign);
 
@@ -33,10 +33,10 @@ const isRequest = (step: Step): boolean =>
   isMessage(step) || step.substeps.some(({ wait }) => wait?.for === 'signal' || wait?.for === 'approval');
 
 function failsTooOften(failed: readonly Step[], hasEverSucceeded: boolean): boolean {
-  const latest = failed.slice(-LEAST_FAILURES);
+  const latest = failed.slice(-MIN_FAILURES);
   const messages = new Set(latest.map(({ failure }) => failure && recordedErrorOf(failure).message));
   const isOneCause = haveSameInput(latest) || (!hasEverSucceeded && messages.size === 1);
-  return sequentialCount(failed) >= (isOneCause ? LEAST_FAILURES : LEAST_FAILED_ITEMS);
+  return sequentialCount(failed) >= (isOneCause ? MIN_FAILURES : MIN_FAILED_ITEMS);
 }
 
 function plannedMs({ operation, substeps, startedAt }: Step): number {
@@ -55,7 +55,7 @@ function isStillLooping(execution: Execution, steps: readonly Step[], failed: re
     between.some(
       (earlier) =>
         earlier.nodeId === step.nodeId &&
-        (!isTimer(step) || plannedMs(step) <= MOST_BACKOFF_GROWTH * plannedMs(earlier)),
+        (!isTimer(step) || plannedMs(step) <= MAX_BACKOFF_GROWTH * plannedMs(earlier)),
     );
   const own = since.filter((step) => !isMessage(step));
   return own.every(isAsBefore) && (own.some(isOpen) || execution.task !== undefined);
@@ -65,7 +65,7 @@ function isStillLooping(execution: Execution, steps: readonly Step[], failed: re
 export const stepFailing: Rule = ({ execution, now }) => {
   if (!execution.trail.steps.some(hasFailed)) return undefined;
   const steps = ownSteps(execution);
-  const endedCalls = steps.filter((step) => isCall(step) && (hasFailed(step) || step.status === 'COMPLETED'));
+  const endedCalls = steps.filter((step) => isCallStep(step) && (hasFailed(step) || step.status === 'COMPLETED'));
   for (const calls of groupBy(endedCalls, ({ nodeId }) => nodeId).values()) {
     const failed = calls.slice(calls.findLastIndex((call) => !isFailure(call)) + 1);
     const [first, step] = [failed[0], failed.at(-1)];

@@ -1,14 +1,14 @@
 /** Whether the worker that took an activity is still there. */
 import { isHeartbeatTimeout } from '../failure.js';
 import type { Step, Substep } from '../step.js';
-import { lastSeen, POLL_SILENCE_MS, silenceLimitMs, type TaskQueue, type WorkerBeat } from '../task-queue.js';
+import { lastSeen, POLL_SILENCE_MS, silenceLimitMs, type TaskQueue, type WorkerHeartbeat } from '../task-queue.js';
 import { capitalized, quote, stepTitle, timeAndAge } from '../words.js';
 import type { Facts, Finding, Rule } from './diagnosis.js';
 import { withAnotherHost } from './host-queue.js';
 import { offerLastAttempt, offerRepair, retryNow, waitAgain } from './remedies.js';
 import {
   isQuiet,
-  lastSignOf,
+  lastSignOfLife,
   noActivityWorker,
   noWorkflowWorker,
   openActivities,
@@ -19,7 +19,7 @@ import {
 const CLOCK_SKEW_MS = 5000;
 
 /** The heartbeats of the very process that took the attempt. A container that restarts can keep its identity. */
-function holderOf(queue: TaskQueue, { pending }: Substep): WorkerBeat | undefined {
+function holderOf(queue: TaskQueue, { pending }: Substep): WorkerHeartbeat | undefined {
   return queue.workers
     ?.filter(
       ({ identity, startedAt }) =>
@@ -51,13 +51,13 @@ function absenceOf(facts: Facts, activity: OpenActivity): 'gone' | 'silent' | un
   if (!queue || worker === undefined || !isQuiet(substep, now) || wasHandedOff(facts, activity)) return undefined;
   const holder = holderOf(queue, substep);
   // A worker whose clock is ahead also seems to have started after it took the attempt, but it has that one running.
-  const startedLater = ({ startedAt, activitySlots }: WorkerBeat): boolean =>
-    holder ? startedAt > holder.at : startedAt > lastSignOf(substep) + CLOCK_SKEW_MS && !activitySlots?.used;
+  const startedLater = ({ startedAt, activitySlots }: WorkerHeartbeat): boolean =>
+    holder ? startedAt > holder.at : startedAt > lastSignOfLife(substep) + CLOCK_SKEW_MS && !activitySlots?.used;
   const wasReplaced = queue.workers?.some((other) => other.identity === worker && startedLater(other));
-  if (wasReplaced || (holder?.hasShutDown && holder.at >= lastSignOf(substep))) return 'gone';
+  if (wasReplaced || (holder?.hasShutDown && holder.at >= lastSignOfLife(substep))) return 'gone';
 
   const polls = [...queue.workflowPollers, ...queue.activityPollers].filter(({ identity }) => identity === worker);
-  const silentMs = now - Math.max(lastSeen(polls), lastSignOf(substep), holder?.at ?? 0);
+  const silentMs = now - Math.max(lastSeen(polls), lastSignOfLife(substep), holder?.at ?? 0);
   if (holder && silentMs > silenceLimitMs(holder)) return 'gone';
   if (silentMs <= POLL_SILENCE_MS) return undefined;
   // One that ran this run's workflow tasks would still poll for those, however full it is.
@@ -68,7 +68,7 @@ function absenceOf(facts: Facts, activity: OpenActivity): 'gone' | 'silent' | un
 export function attemptTimesOutAt(substep: Substep): number | undefined {
   const { operation, pending } = substep;
   const limits = [
-    operation?.heartbeatTimeoutMs && lastSignOf(substep) + operation.heartbeatTimeoutMs,
+    operation?.heartbeatTimeoutMs && lastSignOfLife(substep) + operation.heartbeatTimeoutMs,
     operation?.startToCloseMs && (pending?.startedAt ?? substep.startedAt) + operation.startToCloseMs,
     pending?.expiresAt,
   ].filter((limit) => limit !== undefined);
@@ -83,8 +83,12 @@ export function isLastAttempt(step: Step, { label, pending }: Substep): boolean 
   return attempt >= (label.attempts ?? attempt);
 }
 
-function lostAttempt({ execution, now }: Facts, { step, substep }: OpenActivity, absence: 'gone' | 'silent'): Finding {
-  const since = lastSignOf(substep);
+function lostAttemptFinding(
+  { execution, now }: Facts,
+  { step, substep }: OpenActivity,
+  absence: 'gone' | 'silent',
+): Finding {
+  const since = lastSignOfLife(substep);
   const timeoutAt = attemptTimesOutAt(substep);
   // Steptrail's own actions never complete asynchronously.
   const alternatives = [
@@ -151,7 +155,7 @@ function missedHeartbeats(facts: Facts): Finding | undefined {
 export const workerLost: Rule = (facts) => {
   for (const activity of openActivities(facts.execution, 'RUNNING')) {
     const absence = absenceOf(facts, activity);
-    if (absence) return withAnotherHost(facts, lostAttempt(facts, activity, absence));
+    if (absence) return withAnotherHost(facts, lostAttemptFinding(facts, activity, absence));
   }
   return missedHeartbeats(facts);
 };

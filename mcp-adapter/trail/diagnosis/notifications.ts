@@ -1,11 +1,11 @@
 /** What became of the calls that tell people that an approval waits. */
-import { inline } from '../../../core/text.js';
+import { truncateLine } from '../../../core/text.js';
 import type { Execution } from '../execution.js';
 import { hasFailed, isNotification, isOpen, type Step, type Substep } from '../step.js';
 import { quote } from '../words.js';
 import type { Finding } from './diagnosis.js';
 
-const MOST_NAMED = 3;
+const MAX_NAMED = 3;
 
 /** A sentence on the notification of the approval that `asking` waits for, if that has failed and not succeeded since. */
 function failureOf({ substeps }: Step, { wait, credentials }: Substep): string | undefined {
@@ -14,10 +14,11 @@ function failureOf({ substeps }: Step, { wait, credentials }: Substep): string |
   if (calls.some((call) => !call.wait && call.status === 'COMPLETED')) return undefined;
   const failed = calls.findLast(hasFailed);
   // After continue-as-new, the calls may be in a run that was not read.
-  const carried = wait.notifyError && `"${inline(credentials?.hideIn(wait.notifyError) ?? wait.notifyError, 200)}"`;
+  const carried =
+    wait.notifyError && `"${truncateLine(credentials?.hideIn(wait.notifyError) ?? wait.notifyError, 200)}"`;
   const reason = failed ? quote(failed.failure, 200) : carried;
   const outlook = calls.some(isOpen) ? 'and is being tried again' : 'so nobody may have been told';
-  return reason && `The notification of "${inline(wait.path, 80)}" failed, ${outlook}: ${reason}.`;
+  return reason && `The notification of "${truncateLine(wait.path, 80)}" failed, ${outlook}: ${reason}.`;
 }
 
 /** For the approvals that wait, or else for those in the step at fault that nobody answered in time. */
@@ -25,7 +26,7 @@ export function failedNotifications({ openWork, close }: Execution, { step }: Pi
   const unanswered = step?.substeps.flatMap((substep) => (substep.status === 'TIMED_OUT' ? { step, substep } : []));
   return (close ? (unanswered ?? []) : openWork)
     .flatMap((work) => (work.substep && failureOf(work.step, work.substep)) ?? [])
-    .slice(0, MOST_NAMED);
+    .slice(0, MAX_NAMED);
 }
 
 /** Whether a notification has moved on since the last workflow task, which explains why another is open. */

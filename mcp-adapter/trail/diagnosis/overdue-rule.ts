@@ -6,7 +6,7 @@ import type { Step } from '../step.js';
 import { capitalized, stepTitle, timeAndAge } from '../words.js';
 import type { Expectation, Facts, Finding } from './diagnosis.js';
 
-interface Allowance {
+interface TimeLimit {
   /** The start of a sentence, which the time taken completes. */
   readonly subject: string;
   readonly setting: string;
@@ -20,7 +20,7 @@ export function beganAt({ startedAt, runs: [first], hasUnreadRuns, run }: Execut
   return startedAt + (hasUnreadRuns || run.reset ? 0 : (first?.start?.delayMs ?? 0));
 }
 
-function ofSteps({ openWork }: Execution, { steps = {} }: Expectation): Allowance[] {
+function stepLimits({ openWork }: Execution, { steps = {} }: Expectation): TimeLimit[] {
   return openWork.flatMap(({ step }) => {
     const name = [step.nodeId, step.stepName].find((each) => ownValue(steps, each) !== undefined);
     if (name === undefined) return [];
@@ -29,10 +29,10 @@ function ofSteps({ openWork }: Execution, { steps = {} }: Expectation): Allowanc
   });
 }
 
-function ofWait(execution: Execution, { waiting: limitMs }: Expectation, { code, step }: Finding): Allowance[] {
+function waitLimits(execution: Execution, { waiting: limitMs }: Expectation, { code, step }: Finding): TimeLimit[] {
   const [declared] = execution.waits;
-  const isAsleep = code === 'WAITING_FOR_INPUT' || code === 'WAITING_FOR_TIMER' || code === 'WAITING_FOR_SLOT';
-  if (!isAsleep || execution.source.isSketch) return [];
+  const isWaiting = code === 'WAITING_FOR_INPUT' || code === 'WAITING_FOR_TIMER' || code === 'WAITING_FOR_SLOT';
+  if (!isWaiting || execution.source.isSketch) return [];
   const waiting = declared?.step ?? step;
   const since = execution.awaitedSlot?.askedAt ?? declared?.since ?? step?.startedAt ?? execution.run.lastTaskAt;
   return [{ subject: 'The run has waited', setting: 'waiting', since, limitMs, step: waiting }];
@@ -46,12 +46,12 @@ function ofWait(execution: Execution, { waiting: limitMs }: Expectation, { code,
 export function overdue({ execution, now, expected }: Facts, diagnosis: Finding): Finding | undefined {
   if (!expected || diagnosis.code === 'WAITING_TO_START') return undefined;
   const whole = { subject: 'The execution has run', setting: 'duration', since: beganAt(execution) };
-  const allowances: Allowance[] = [
-    ...ofSteps(execution, expected),
-    ...ofWait(execution, expected, diagnosis),
+  const limits: TimeLimit[] = [
+    ...stepLimits(execution, expected),
+    ...waitLimits(execution, expected, diagnosis),
     { ...whole, limitMs: expected.duration, step: diagnosis.step },
   ];
-  const exceeded = allowances.find(({ since, limitMs = Infinity }) => now - since > limitMs);
+  const exceeded = limits.find(({ since, limitMs = Infinity }) => now - since > limitMs);
   if (!exceeded) return undefined;
   const { subject, setting, since, limitMs = 0, step } = exceeded;
   return {

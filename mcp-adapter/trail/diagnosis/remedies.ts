@@ -4,10 +4,10 @@
  */
 import { requiredFields, type ApprovalForm } from '../../../core/approval.js';
 import { questionIdOf } from '../../../core/question-id.js';
-import { inline } from '../../../core/text.js';
-import { FORGETS_STARTS } from '../debounce.js';
+import { truncateLine } from '../../../core/text.js';
+import { DEBOUNCE_REFUSAL } from '../debounce.js';
 import type { Execution, InputWait, Retry } from '../execution.js';
-import { workingReset } from '../reset-plan.js';
+import { nearestPossibleReset } from '../reset-plan.js';
 import type { Step } from '../step.js';
 import type { Facts } from './diagnosis.js';
 
@@ -114,7 +114,7 @@ function valuesToAdd(form: ApprovalForm): string {
   if (!form.fields) return '';
   const required = requiredFields(form);
   return required.length > 0
-    ? `, and with a yes their \`values\` for ${inline(required.join(', '), 150)}`
+    ? `, and with a yes their \`values\` for ${truncateLine(required.join(', '), 150)}`
     : ', and what they correct as `values`';
 }
 
@@ -158,11 +158,11 @@ export function retryNow(
 }
 
 /** An offer must still fit when it is taken, so a backoff that is about to end gets none. */
-const LEAST_BACKOFF_MS = 5000;
+const MIN_BACKOFF_MS = 5000;
 
 /** The backoff of a local activity or a Nexus operation is a timer that no call can end. */
 function canRetryNow({ step, nextAt = 0 }: Pick<Retry, 'step' | 'nextAt'>, now: number): boolean {
-  return nextAt - now > LEAST_BACKOFF_MS && (step.operation?.type ?? 'activity') === 'activity';
+  return nextAt - now > MIN_BACKOFF_MS && (step.operation?.type ?? 'activity') === 'activity';
 }
 
 /**
@@ -174,7 +174,7 @@ export function offerReset(
   from: Step | undefined,
   reason: string,
 ): Remedy[] {
-  const { step, planned } = workingReset(execution, from, { openChildren });
+  const { step, planned } = nearestPossibleReset(execution, from, { openChildren });
   if (planned.kind === 'impossible') return [];
   return [
     offerRepair(execution, { action: 'reset', step: step?.ordinal }, 'loses_work', `${reason} It replaces the run.`),
@@ -187,7 +187,7 @@ export function whyNotRestartable({ run, trail }: Execution): string | undefined
     return 'it is a child, and its parent would see it fail and never hear of the new run';
   if (run.cancelRequest) return 'its cancellation has been requested, which the new run would not know of';
   if (run.start?.hasCallbacks) return 'a Nexus operation waits for it, and would fail';
-  if (run.memo?.debounce) return FORGETS_STARTS;
+  if (run.memo?.debounce) return DEBOUNCE_REFUSAL;
   if (run.isInterpreted && trail.totalSteps > 0) return 'its steps have begun. Stop it, and retry it';
   return undefined;
 }

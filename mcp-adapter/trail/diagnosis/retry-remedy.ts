@@ -9,7 +9,7 @@ import type { OpenChildren } from '../reset-plan.js';
 import { retryPointOf } from '../retry-point.js';
 import { staleOf } from '../stale.js';
 import { stepList } from '../words.js';
-import { CHOOSE_AGAIN, stepThatChoseQueue } from './host-queue.js';
+import { CHOOSE_HOST_AGAIN, stepThatChoseQueue } from './host-queue.js';
 import type { Remedy } from './remedies.js';
 
 function hasExpressionFault(failure: Failure | undefined): boolean {
@@ -74,7 +74,7 @@ export function retryOffer(execution: Execution, openChildren: OpenChildren = ne
   const atFault = stepAtFault(execution) ?? trail.steps.findLast((step) => step.status === 'UNFINISHED');
   const chooser = atFault?.status === 'FAILED' ? undefined : stepThatChoseQueue(execution, atFault);
   const elsewhere: Remedy[] = chooser
-    ? [{ ...base, risk: 'needs_decision', fromStep: chooser.ordinal, reason: CHOOSE_AGAIN }]
+    ? [{ ...base, risk: 'needs_decision', fromStep: chooser.ordinal, reason: CHOOSE_HOST_AGAIN }]
     : [];
   switch (point.kind) {
     case 'default':

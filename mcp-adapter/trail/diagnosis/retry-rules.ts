@@ -1,10 +1,10 @@
 /** Work that has failed and has another attempt. */
 import { formatDuration } from '../../../core/duration.js';
-import { inline } from '../../../core/text.js';
+import { truncateLine } from '../../../core/text.js';
 import type { Retry } from '../execution.js';
 import { recordedErrorOf, type Failure } from '../failure.js';
 import { hasFailed } from '../step.js';
-import { capitalized, inAll, quote, stepTitle, timeAndAge } from '../words.js';
+import { capitalized, stepCountEvidence, quote, stepTitle, timeAndAge } from '../words.js';
 import type { Rule } from './diagnosis.js';
 import { PAYLOAD_UNAVAILABLE, UNKNOWN_ACTIVITY } from './error-wording.js';
 import { readStep, retryNow, waitAgain } from './remedies.js';
@@ -22,7 +22,7 @@ function nextAttemptEvidence({ nextAt }: Retry, now: number): string {
 function lackingWorker(failure: Failure | undefined): string {
   const worker = failure?.[0]?.worker;
   const lacksIt = failure && worker && UNKNOWN_ACTIVITY.test(recordedErrorOf(failure).message);
-  return lacksIt ? ` The worker ${inline(worker.identity, 100)} does not have that activity.` : '';
+  return lacksIt ? ` The worker ${truncateLine(worker.identity, 100)} does not have that activity.` : '';
 }
 
 export const stepRetrying: Rule = (facts) => {
@@ -49,7 +49,7 @@ export const stepRetrying: Rule = (facts) => {
       nextAttemptEvidence(worst, now),
       step.operation?.type === 'activity' && maxAttempts === undefined && 'Its retry policy sets no limit on attempts.',
       nexusEvidence(facts, substep),
-      inAll(retries.length, 'are being retried'),
+      stepCountEvidence(retries.length, 'are being retried'),
     ],
     remedies: [
       ...retryNow(execution, worst, now, first),

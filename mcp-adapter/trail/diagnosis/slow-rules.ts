@@ -9,14 +9,14 @@ import type { Facts, Finding, UsualTime, WarningRule } from './diagnosis.js';
 import { beganAt } from './overdue-rule.js';
 import { openActivities } from './worker-rules.js';
 
-const TIMES_THE_LONGEST = 5;
+const SLOWNESS_FACTOR = 5;
 /** A pause of a worker or a deploy can hold up the quickest work for this long. */
-export const LEAST_SLOW_MS = { step: 5000, run: 30_000 };
+export const MIN_SLOW_MS = { step: 5000, run: 30_000 };
 /** SDKs send an activity's heartbeats at least once a minute. */
 const HEARTBEAT_SILENCE_MS = 70_000;
 
-export function slowAfterMs({ maxMs }: UsualTime, of: keyof typeof LEAST_SLOW_MS): number {
-  return Math.max(LEAST_SLOW_MS[of], TIMES_THE_LONGEST * maxMs);
+export function slowAfterMs({ maxMs }: UsualTime, of: keyof typeof MIN_SLOW_MS): number {
+  return Math.max(MIN_SLOW_MS[of], SLOWNESS_FACTOR * maxMs);
 }
 
 /** A heartbeat that its own code sends shows progress. Steptrail's actions send theirs whatever happens. */
@@ -54,14 +54,17 @@ export const stepIsSlow: WarningRule = ({ execution, now, usual, expected }) => 
 };
 
 /** Whether the run takes long on purpose, or for a reason that is told elsewhere. */
-function hasOwnPace({ execution, now }: Facts, { code }: Finding): boolean {
+function isSlowForKnownReason({ execution, now }: Facts, { code }: Finding): boolean {
   const { run, runs, openWork, waits, retries, hasUnreadRuns } = execution;
   if (code !== 'WAITING_FOR_INPUT' && code !== 'PROGRESSING' && code !== 'QUEUED') return true;
   const isLongLived = hasUnreadRuns || runs.length > 1 || run.reset !== undefined || servesRequests(execution);
-  const hasPace = ({ step, substep }: Execution['openWork'][number]): boolean =>
+  const explainsSlowness = ({ step, substep }: Execution['openWork'][number]): boolean =>
     childWorkflowsOf(step).length > 0 || heldBackBy(step) !== undefined || (!!substep && showsProgress(substep, now));
   return (
-    isLongLived || retries.length > 0 || waits.some(({ wait }) => wait.for === 'approval') || openWork.some(hasPace)
+    isLongLived ||
+    retries.length > 0 ||
+    waits.some(({ wait }) => wait.for === 'approval') ||
+    openWork.some(explainsSlowness)
   );
 }
 
@@ -74,7 +77,8 @@ function sleptMs({ run }: Execution): number {
 export const runIsSlow: WarningRule = (facts, diagnosis) => {
   const { execution, now, usual, expected } = facts;
   const isExpected = (expected?.duration ?? expected?.waiting) !== undefined;
-  if (!usual?.run || isExpected || execution.source.isSketch || hasOwnPace(facts, diagnosis)) return undefined;
+  if (!usual?.run || isExpected || execution.source.isSketch || isSlowForKnownReason(facts, diagnosis))
+    return undefined;
   const ms = now - beganAt(execution);
   const lateMs = ms - sleptMs(execution) - slowAfterMs(usual.run, 'run');
   if (lateMs <= 0 || stepIsSlow(facts, diagnosis)) return undefined;

@@ -1,23 +1,23 @@
 /** Workers that are alive, but whose slots are all taken by work that does not end. */
 import { formatDuration } from '../../../core/duration.js';
-import { clip } from '../../../core/json.js';
+import { truncate } from '../../../core/json.js';
 import { groupBy } from '../stats/samples.js';
 import { heldBackBy } from '../step.js';
-import { isFull, lastSeen, silenceLimitMs, type WorkerBeat } from '../task-queue.js';
+import { isFull, lastSeen, silenceLimitMs, type WorkerHeartbeat } from '../task-queue.js';
 import { stepTitle, timeAndAge } from '../words.js';
 import type { Facts, Rule, RunningActivity } from './diagnosis.js';
 import { readQueue, type Remedy } from './remedies.js';
 import { openActivities, servingQueue, type OpenActivity } from './worker-rules.js';
 
-const LEAST_STALL_MS = 60_000;
-const MOST_NAMED = 3;
+const MIN_STALL_MS = 60_000;
+const MAX_NAMED = 3;
 
 export interface BlockedQueue extends OpenActivity {
-  readonly workers: readonly WorkerBeat[];
+  readonly workers: readonly WorkerHeartbeat[];
   /** Since when its oldest task has waited. */
   readonly since: number;
   /** How long it takes to be sure that nothing moves: two of its workers' heartbeats. */
-  readonly patienceMs: number;
+  readonly stallAfterMs: number;
 }
 
 /** A queue on which the run has an activity waiting, and whose workers are full and have neither ended nor taken one. */
@@ -28,24 +28,24 @@ export function blockedQueueOf(facts: Facts): BlockedQueue | undefined {
     const queue = servingQueue(facts, activity.taskQueue);
     const workers = queue?.workers?.filter(({ activitySlots }) => activitySlots?.used) ?? [];
     if (!queue || workers.length === 0 || queuedAt > now || heldBackBy(activity.step) !== undefined) continue;
-    const patienceMs = Math.max(LEAST_STALL_MS, ...workers.map(silenceLimitMs));
+    const stallAfterMs = Math.max(MIN_STALL_MS, ...workers.map(silenceLimitMs));
     const since = Math.min(queuedAt, now - (queue.backlog?.activity?.ageMs ?? 0));
     const isStuck = workers.every(({ activitySlots }) => isFull(activitySlots) && !activitySlots?.endedLately);
-    if (isStuck && now - Math.max(since, lastSeen(queue.activityPollers)) > patienceMs)
-      return { ...activity, workers, since, patienceMs };
+    if (isStuck && now - Math.max(since, lastSeen(queue.activityPollers)) > stallAfterMs)
+      return { ...activity, workers, since, stallAfterMs };
   }
   return undefined;
 }
 
-export function usedSlots(workers: readonly WorkerBeat[]): number {
+export function usedSlots(workers: readonly WorkerHeartbeat[]): number {
   return workers.reduce((sum, { activitySlots }) => sum + (activitySlots?.used ?? 0), 0);
 }
 
 function holdersText(holders: readonly RunningActivity[], now: number): string {
   const byName = [...groupBy(holders, ({ name }) => name)].sort(([, a], [, b]) => b.length - a.length);
-  const each = byName.slice(0, MOST_NAMED).map(([name, calls]) => {
+  const each = byName.slice(0, MAX_NAMED).map(([name, calls]) => {
     const longestMs = now - Math.min(...calls.map(({ startedAt }) => startedAt));
-    return `${calls.length} of "${clip(name, 80)}", running for up to ${formatDuration(longestMs)}`;
+    return `${calls.length} of "${truncate(name, 80)}", running for up to ${formatDuration(longestMs)}`;
   });
   return `They are held by ${each.join('; ')}.`;
 }
@@ -55,10 +55,10 @@ export const workersStalled: Rule = (facts) => {
   const { now, slotHolders } = facts;
   const blocked = blockedQueueOf(facts);
   if (!blocked || !slotHolders) return undefined;
-  const { step, taskQueue, workers, since, patienceMs } = blocked;
+  const { step, taskQueue, workers, since, stallAfterMs } = blocked;
   // Long work that heartbeats, or that takes no longer than it usually does, is a busy queue.
   const isWorking = ({ startedAt, heartbeatAt = 0, usualMs = 0 }: RunningActivity): boolean =>
-    now - Math.max(startedAt + usualMs, heartbeatAt) <= patienceMs;
+    now - Math.max(startedAt + usualMs, heartbeatAt) <= stallAfterMs;
   if (slotHolders.some(isWorking)) return undefined;
   const held =
     slotHolders.length > 0
@@ -77,7 +77,7 @@ export const workersStalled: Rule = (facts) => {
       'Another worker would take the waiting tasks. Restarting these cuts off the attempts that they hold.',
     ],
     remedies: [
-      ...holderIds.slice(0, MOST_NAMED).map((executionId): Remedy => ({
+      ...holderIds.slice(0, MAX_NAMED).map((executionId): Remedy => ({
         kind: 'diagnose',
         executionId,
         risk: 'none',

@@ -5,7 +5,7 @@ import type { TaskFault } from '../events.js';
 import type { Execution } from '../execution.js';
 import { isEncrypted, plainFailure, recordedErrorOf, type Failure } from '../failure.js';
 import { isMessage } from '../reset-plan.js';
-import { DEFAULT_TASK_TIMEOUT_MS } from '../run-folder.js';
+import { DEFAULT_TASK_TIMEOUT_MS } from '../run-history-builder.js';
 import type { Step, Substep } from '../step.js';
 import { taskBackoffLeft } from '../task-backoff.js';
 import { quote, timeAndAge } from '../words.js';
@@ -18,7 +18,7 @@ import { noWorkflowWorker } from './worker-rules.js';
 type RecordedFault = NonNullable<Execution['taskFault']>;
 
 /** A reset must be made before the next attempt, which may succeed and begin work that the reset would repeat. */
-const LEAST_WAIT_SAVED_MS = 20_000;
+const MIN_WAIT_SAVED_MS = 20_000;
 
 const atLimit = (what: string, setting: string): string =>
   `The workflow has more ${what} open than the server allows. Raise ${setting} in its dynamic configuration, or have the code open fewer at once`;
@@ -104,7 +104,7 @@ function moveBack(execution: Execution): Remedy[] {
 
 /** The finding for a task that fails as recorded, or that would if the run woke. */
 function failingTask(facts: Facts, fault: TaskFault, failure: Failure | undefined): Finding {
-  const { execution, nearNames = [] } = facts;
+  const { execution, similarNames = [] } = facts;
   const [code, text] = causeOf(fault, failure, execution.name);
   const found = { code, failure, summary: `${text}: ${quote(failure)}.` };
   const wait = waitAgain(execution, 'Mend the cause first. The run then goes on by itself.');
@@ -124,18 +124,18 @@ function failingTask(facts: Facts, fault: TaskFault, failure: Failure | undefine
     };
   }
 
-  const [near] = code === 'UNKNOWN_WORKFLOW_TYPE' ? nearNames : [];
+  const [near] = code === 'UNKNOWN_WORKFLOW_TYPE' ? similarNames : [];
   const restart = near === undefined ? [] : offerRestart(execution, { workflowType: near });
   // Between the attempts of a failing task, Temporal can wait for minutes. A reset that has just been tried did not help.
   const { reset, resetPoints } = execution.run;
   const wasJustReset = reset !== undefined && reset.id > (resetPoints.at(-1) ?? 0);
   const savesTheWait =
-    taskBackoffLeft(execution, facts.now) > LEAST_WAIT_SAVED_MS && !wasJustReset
+    taskBackoffLeft(execution, facts.now) > MIN_WAIT_SAVED_MS && !wasJustReset
       ? offerReset(facts, undefined, 'Mend the cause first. This runs the task at once, to save the wait.')
       : [];
   return {
     ...found,
-    evidence: [near !== undefined && `Types in use on its queue: ${nearNames.join(', ')}.`],
+    evidence: [near !== undefined && `Types in use on its queue: ${similarNames.join(', ')}.`],
     remedies: [...restart, wait, ...savesTheWait, giveUp, readStep(execution)],
   };
 }
@@ -197,8 +197,10 @@ export const taskFailing: Rule = (facts) => {
 export const replayFails: Rule = (facts) => {
   const { replayError } = facts;
   if (replayError === undefined) return undefined;
-  const isTelling = [NONDETERMINISM, UNKNOWN_TYPE, PAYLOAD_UNAVAILABLE].some((wording) => wording.test(replayError));
-  if (!isTelling) return undefined;
+  const isKnownReplayFault = [NONDETERMINISM, UNKNOWN_TYPE, PAYLOAD_UNAVAILABLE].some((wording) =>
+    wording.test(replayError),
+  );
+  if (!isKnownReplayFault) return undefined;
   const found = failingTask(facts, { kind: 'code' }, plainFailure(replayError, 'QueryFailed'));
   return {
     ...found,

@@ -1,5 +1,5 @@
 /** What an execution has left in the world: undos that failed, work that was not undone, and writes of unknown outcome. */
-import { clip } from '../../../core/json.js';
+import { truncate } from '../../../core/json.js';
 import { isOutcomeUnknown, isWriteCall } from '../effects.js';
 import type { Execution } from '../execution.js';
 import { hasFailed, latestByPath, type Step, type Substep } from '../step.js';
@@ -9,7 +9,7 @@ import { quote, stepList, stepTitle } from '../words.js';
 import type { Finding } from './diagnosis.js';
 import { readStep, type Remedy } from './remedies.js';
 
-const MOST_QUOTED = 3;
+const MAX_QUOTED = 3;
 
 /**
  * The failed undos that no retry has dealt with. A retry keeps such a step or, if a person chose so, repeats it. So an
@@ -30,7 +30,7 @@ export function failedUndos(execution: Execution): Undo[] {
 }
 
 function titleOf({ path, shownIn }: Undo): string {
-  return shownIn?.path === path ? stepTitle(shownIn) : `"${clip(path, 80)}"`;
+  return shownIn?.path === path ? stepTitle(shownIn) : `"${truncate(path, 80)}"`;
 }
 
 const failureOf = ({ work }: Undo): Finding['failure'] => work.findLast(hasFailed)?.failure;
@@ -60,9 +60,9 @@ export function withFailedUndos(execution: Execution, found: Finding): Finding {
     failedAt: found.failedAt ?? failedAt,
     evidence: [
       ...others
-        .slice(0, MOST_QUOTED)
+        .slice(0, MAX_QUOTED)
         .map((undo) => `The undo of ${titleOf(undo)} failed too: ${quote(failureOf(undo))}.`),
-      others.length > MOST_QUOTED && `${others.length + 1} undos failed in all.`,
+      others.length > MAX_QUOTED && `${others.length + 1} undos failed in all.`,
       ...(found.evidence ?? []),
     ],
     remedies: [read, ...rest.map(afterFailedUndo)],
@@ -82,7 +82,7 @@ function isWriteInDoubt(call: Substep): boolean {
  *
  * @param toldOf The steps whose outcome other evidence tells of.
  */
-export function whatMayStand({ trail, close }: Execution, toldOf: readonly Step[]): string[] {
+export function describeRemainingEffects({ trail, close }: Execution, toldOf: readonly Step[]): string[] {
   const notUndone = (close?.status === 'COMPLETED' ? [] : trail.steps).filter(
     ({ undone, substeps }) => undone === 'failed' || (undone === undefined && substeps.some(isDueToBeUndone)),
   );

@@ -1,10 +1,10 @@
 import { fieldList } from '../../../core/approval.js';
 import { formatDuration } from '../../../core/duration.js';
 import { HEARTBEAT } from '../../../core/heartbeats.js';
-import { clip } from '../../../core/json.js';
+import { truncate } from '../../../core/json.js';
 import { asRecord, asText } from '../../../core/loose.js';
-import { textEnd } from '../../../core/shorten.js';
-import { inline } from '../../../core/text.js';
+import { truncateStart } from '../../../core/truncate-value.js';
+import { truncateLine } from '../../../core/text.js';
 import { hasTimedItselfOut } from '../flow-timeout.js';
 import type { Execution } from '../execution.js';
 import { hideCredentials } from '../hide-credentials.js';
@@ -12,7 +12,7 @@ import { shownForm } from '../shown-form.js';
 import type { Substep } from '../step.js';
 import { isFull, type TaskQueue, type TaskType } from '../task-queue.js';
 import { readValues } from '../value.js';
-import { capitalized, inAll, quote, stepTitle, timeAndAge } from '../words.js';
+import { capitalized, stepCountEvidence, quote, stepTitle, timeAndAge } from '../words.js';
 import type { Finding, Rule } from './diagnosis.js';
 import { attemptTimesOutAt, wasHandedOff } from './lost-worker-rules.js';
 import { failedNotifications, hasNotificationNews } from './notifications.js';
@@ -69,14 +69,14 @@ export const waitingForInput: Rule = ({ execution, now }) => {
   const caution = failedNotifications(execution).length > 0 ? ' A notification failed.' : '';
   return {
     code: 'WAITING_FOR_INPUT',
-    summary: `${capitalized(stepTitle(step))} waits for ${wait.for === 'approval' ? `approval: "${clip(execution.credentials.hideIn(wait.message), 400)}"` : `the signal "${wait.signal}"`}.${caution}`,
+    summary: `${capitalized(stepTitle(step))} waits for ${wait.for === 'approval' ? `approval: "${truncate(execution.credentials.hideIn(wait.message), 400)}"` : `the signal "${wait.signal}"`}.${caution}`,
     step,
     evidence: [
       `Waiting since ${timeAndAge(since, now)}.`,
       wait.for === 'approval' && wait.approvers && `Approvers: ${wait.approvers.join(', ')}.`,
       wait.for === 'approval' && wait.fields && `Fields: ${fieldList(shownForm(wait, execution.credentials), 280)}.`,
       wait.until !== undefined && `It gives up at ${timeAndAge(wait.until, now)}.`,
-      inAll(waits.length, 'wait for input'),
+      stepCountEvidence(waits.length, 'wait for input'),
     ],
     remedies: waits.slice(0, 3).map((each) => answer(execution, each.wait)),
   };
@@ -102,8 +102,8 @@ function heartbeatEvidence({ pending, credentials }: Substep, now: number): stri
   const details = hideCredentials(readValues(pending.heartbeatDetails), credentials);
   const log = asText(asRecord(details).log)?.replace(/\s+/g, ' ').trim();
   const other = details === null ? '' : JSON.stringify(details);
-  const said = log === undefined ? other : textEnd(log, 200);
-  return `Its last heartbeat was at ${timeAndAge(pending.heartbeatAt, now)}${said === '' ? '.' : `: ${inline(said, 200)}`}`;
+  const said = log === undefined ? other : truncateStart(log, 200);
+  return `Its last heartbeat was at ${timeAndAge(pending.heartbeatAt, now)}${said === '' ? '.' : `: ${truncateLine(said, 200)}`}`;
 }
 
 export const stepRunning: Rule = (facts) => {
@@ -124,7 +124,7 @@ export const stepRunning: Rule = (facts) => {
       isHandedOff && timeoutAt !== undefined && `It times out at ${timeAndAge(timeoutAt, now)}.`,
       isHandedOff && "Temporal shows these alike. The worker's log tells which.",
       nexusEvidence(facts, substep),
-      inAll(running.length, 'are running'),
+      stepCountEvidence(running.length, 'are running'),
     ],
     remedies: [waitAgain(execution)],
   };
@@ -183,7 +183,7 @@ export const queued: Rule = (facts) => {
     evidence: [
       `Since ${timeAndAge(substep?.startedAt ?? task?.since ?? now, now)}.`,
       nexusEvidence(facts, substep) ?? workers.line,
-      inAll(waiting.length, 'are queued'),
+      stepCountEvidence(waiting.length, 'are queued'),
     ],
     remedies: [waitAgain(execution)],
   };

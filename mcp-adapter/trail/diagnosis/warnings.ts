@@ -1,5 +1,5 @@
 import { mayBeAbandoned } from './abandoned-rule.js';
-import { noWorkerToWake } from './asleep-rule.js';
+import { noWorkerForIdleRun } from './idle-run-rule.js';
 import { cancelIgnored } from './cancel-rule.js';
 import type { Facts, Warning, WarningRule } from './diagnosis.js';
 import { examine } from './index.js';
@@ -8,7 +8,7 @@ import { runIsSlow, stepIsSlow } from './slow-rules.js';
 
 /** Each that applies is given, the most pressing first. The comment by a rule says whether Describe alone can show it. */
 const WARNING_RULES: readonly WarningRule[] = [
-  noWorkerToWake,
+  noWorkerForIdleRun,
   historyNearLimit,
   deadlineComesFirst,
   cancelIgnored,

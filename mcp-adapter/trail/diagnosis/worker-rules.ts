@@ -56,18 +56,18 @@ export function queuedNexusOperations({
   );
 }
 
-export function lastSignOf({ pending, startedAt }: Substep): number {
+export function lastSignOfLife({ pending, startedAt }: Substep): number {
   return Math.max(pending?.heartbeatAt ?? 0, pending?.startedAt ?? startedAt);
 }
 
 /** Whether an attempt has been silent for long enough to doubt its worker. Steptrail's own are silent between heartbeats. */
 export function isQuiet(substep: Substep, now: number): boolean {
   const usualSilenceMs = substep.label ? HEARTBEAT.intervalMs : 0;
-  return now - lastSignOf(substep) > usualSilenceMs + PICKUP_MS.normal;
+  return now - lastSignOfLife(substep) > usualSilenceMs + PICKUP_MS.normal;
 }
 
 /** A pinned run's activities follow its version only on the queues that belong to that deployment. */
-function pinOn({ execution }: Facts, name: string, queue: TaskQueue): string | undefined {
+function pinnedVersionOn({ execution }: Facts, name: string, queue: TaskQueue): string | undefined {
   const pinned = execution.source.pending?.pinnedVersion;
   if (pinned === undefined || name === execution.taskQueue) return pinned;
   const versions = [queue.currentVersion, ...queue.activityPollers.map(({ version }) => version)];
@@ -79,7 +79,7 @@ function pinOn({ execution }: Facts, name: string, queue: TaskQueue): string | u
 /** The part of a queue that can take this run's tasks. */
 export function servingQueue(facts: Facts, name: string): TaskQueue | undefined {
   const queue = facts.queues.get(name);
-  return queue && servingPart(queue, pinOn(facts, name, queue), facts.now);
+  return queue && servingPart(queue, pinnedVersionOn(facts, name, queue), facts.now);
 }
 
 function pollerEvidence(queue: TaskQueue, type: TaskType, now: number): string {
@@ -106,7 +106,7 @@ export function versionUnavailable(
   { taskQueue, type, step }: UnservedTask,
 ): Omit<Finding, 'evidence'> | undefined {
   const { execution, now } = facts;
-  const pinned = pinOn(facts, taskQueue, queue);
+  const pinned = pinnedVersionOn(facts, taskQueue, queue);
   const version = pinned ?? queue.currentVersion;
   const listed = new Set(queue[`${type}Pollers`].flatMap((poller) => poller.version ?? []));
   const polling = [...listed].filter((other) => other !== version && isPolled(queue, type, other, now));
@@ -146,8 +146,8 @@ export function versionUnavailable(
   };
 }
 
-function nobodyPolls(facts: Facts, task: UnservedTask, serving: TaskQueue): Finding {
-  const { execution, now, nearNames = [] } = facts;
+function noWorkerFinding(facts: Facts, task: UnservedTask, serving: TaskQueue): Finding {
+  const { execution, now, similarNames = [] } = facts;
   const { taskQueue, type, since, step } = task;
   const evidence = [
     `Queued since ${timeAndAge(since, now)}.`,
@@ -164,7 +164,7 @@ function nobodyPolls(facts: Facts, task: UnservedTask, serving: TaskQueue): Find
     rateLimit === undefined
       ? `Start ${how} on it, or check the queue's name.`
       : `It serves the rate limit "${rateLimit}". See that \`rateLimits\` in steptrail.yaml has that entry, and start or restart the workers.`;
-  const [near] = nearNames;
+  const [near] = similarNames;
   const restart = near !== undefined && type === 'workflow' ? offerRestart(execution, { taskQueue: near }) : [];
   return {
     code: 'NO_WORKER',
@@ -173,7 +173,8 @@ function nobodyPolls(facts: Facts, task: UnservedTask, serving: TaskQueue): Find
     since,
     unserved: { taskQueue, type },
     evidence: [
-      near !== undefined && `Queues with a similar name whose workers have served this type: ${nearNames.join(', ')}.`,
+      near !== undefined &&
+        `Queues with a similar name whose workers have served this type: ${similarNames.join(', ')}.`,
       ...evidence,
       type === 'activity' && 'A worker that sends no heartbeats looks the same while all its slots are taken.',
     ],
@@ -203,13 +204,13 @@ export const noWorkflowWorker: Rule = (facts) => {
   if (!queue || queue.workers?.some(({ workflowSlots }) => isFull(workflowSlots))) return undefined;
   const { now } = bounded;
   const lastPoll = lastSeen(queue.workflowPollers);
-  const patience = run.task?.isSticky ? PICKUP_MS.sticky : PICKUP_MS.normal;
+  const pickupMs = run.task?.isSticky ? PICKUP_MS.sticky : PICKUP_MS.normal;
   // A worker with a backlog polls all the time, so silence for as long as the task has waited is no mere load.
-  const isPassedOver = now - Math.max(task.since, lastPoll) > patience;
+  const isPassedOver = now - Math.max(task.since, lastPoll) > pickupMs;
   // Behind older tasks the bound is too loose to measure a few seconds since a poll.
   const mayBeLoad = facts.isClockUnknown && lastPoll > task.since;
   const isSilent = now - lastPoll > POLL_SILENCE_MS || (isPassedOver && !mayBeLoad);
-  return isSilent ? nobodyPolls(facts, unserved, queue) : undefined;
+  return isSilent ? noWorkerFinding(facts, unserved, queue) : undefined;
 };
 
 /** A worker whose activity slots are full stops polling for them, but still beats and polls for workflow tasks. */
@@ -239,7 +240,7 @@ export const noActivityWorker: Rule = (facts) => {
     const bounded = boundedByBacklog(facts, unserved);
     const queue = servingQueue(bounded, taskQueue);
     if (queue && since <= facts.now && !mayBeFull(bounded, taskQueue, queue))
-      return withAnotherHost(facts, nobodyPolls(facts, unserved, queue));
+      return withAnotherHost(facts, noWorkerFinding(facts, unserved, queue));
   }
   return undefined;
 };

@@ -77,26 +77,26 @@ function withoutSmallShifts(segments: readonly Series[], differ: (a: Series, b: 
   return joined;
 }
 
-const LEAST_SHARE_OF_RISE = 0.1;
+const MIN_SHARE_OF_RISE = 0.1;
 
 /** Segments are cut by rank, so one that a bad deploy made far slower may begin with a busy hour that was a little slower. */
 function fromRise(stretch: Series, usualLevel: number, badLevel: number): Series {
-  const least = usualLevel + LEAST_SHARE_OF_RISE * (badLevel - usualLevel);
+  const least = usualLevel + MIN_SHARE_OF_RISE * (badLevel - usualLevel);
   return stretch.slice(stretch.findIndex(({ value }) => value >= least));
 }
 
 /** How many affected observations tell which build came with a change. */
-const TELLING = 10;
+const BUILD_SAMPLE_SIZE = 10;
 
 /**
  * The build that most of the first affected observations have, and that few had just before. Only some workers may
  * have a new build, so the others do not count.
  */
 function newBuild(earlier: Series, later: Series, isAffected: (each: Observation) => boolean): string | undefined {
-  const affected = later.filter(isAffected).slice(0, TELLING);
+  const affected = later.filter(isAffected).slice(0, BUILD_SAMPLE_SIZE);
   // The rarer they are, the less exactly the change is placed, so this looks as far back as it had to look ahead.
   const ahead = 1 + later.findIndex((each) => each === affected.at(-1));
-  const before = earlier.slice(-Math.max(TELLING, ahead));
+  const before = earlier.slice(-Math.max(BUILD_SAMPLE_SIZE, ahead));
   // Where the earlier runs name no build, nothing says that this one is new.
   if (before.every(({ builds }) => builds.length === 0)) return undefined;
   const shareIn = (series: Series, build: string): number =>
@@ -108,13 +108,13 @@ function newBuild(earlier: Series, later: Series, isAffected: (each: Observation
 
 const DAY_MS = 86_400_000;
 /** Fewer observations than this say nothing of what a time of day is like. */
-const LEAST_OF_HOURS = 3;
+const MIN_OF_HOURS = 3;
 
 /** The same hours as a stretch's, a day earlier. Undefined if too little is known of them, or they reach `before`. */
 function dayEarlier(series: Series, stretch: Series, before: number): Series | undefined {
   const [from = 0, to = 0] = [stretch[0], stretch.at(-1)].map((each) => (each?.at ?? 0) - DAY_MS);
   const hours = series.filter(({ at }) => at >= from && at <= to);
-  return to < before && hours.length >= LEAST_OF_HOURS ? hours : undefined;
+  return to < before && hours.length >= MIN_OF_HOURS ? hours : undefined;
 }
 
 /**
@@ -159,9 +159,9 @@ export function trendOf(observations: Series, metric: Metric, from: number): Tre
   };
   const isBetter =
     startOf(last) >= from && isWorse(previous, last) && !isDaily(previous, earlierOnset ?? previous, now);
-  const isNews = onset && (build !== undefined || !isDaily(last, onset, usualLevel));
+  const isNewRegression = onset && (build !== undefined || !isDaily(last, onset, usualLevel));
   return {
-    worse: isNews ? { metric, before: usualLevel, now, since: startOf(onset), build } : undefined,
+    worse: isNewRegression ? { metric, before: usualLevel, now, since: startOf(onset), build } : undefined,
     better: isBetter
       ? {
           ...{ metric, before: level(previous), now, build: fix },

@@ -9,7 +9,7 @@ import type { Measurement } from './samples.js';
 const SIGNIFICANCE = 0.005;
 /** For two given pieces. It is stricter, since the search chose their ends to make them differ. */
 const SIGNIFICANCE_OF_PIECES = SIGNIFICANCE / 10;
-const LEAST_PIECE = 3;
+const MIN_PIECE = 3;
 const EVEN_CUTS = 16;
 
 /** From which value up a measurement counts as high, given all values in descending order and the size of the window. */
@@ -29,7 +29,7 @@ function windowTest(series: readonly Measurement[], thresholdOf: Threshold): Win
   const countAtLeast = new Map(descending.map((value, index) => [value, index + 1]));
   return ({ start, end }) => {
     const size = end - start;
-    if (start < 0 || end > values.length || Math.min(size, values.length - size) < LEAST_PIECE) return 0;
+    if (start < 0 || end > values.length || Math.min(size, values.length - size) < MIN_PIECE) return 0;
     const threshold = thresholdOf(descending, size);
     let marked = 0;
     for (let index = start; index < end; index++) if ((values[index] ?? 0) >= threshold) marked++;
@@ -40,8 +40,8 @@ function windowTest(series: readonly Measurement[], thresholdOf: Threshold): Win
 /** Even cuts, and closer ones towards both ends, since what has just begun is a small part of a series. */
 function cutsFor(length: number): number[] {
   const cuts = Array.from({ length: EVEN_CUTS }, (_, index) => Math.round((index * length) / EVEN_CUTS));
-  for (let size = LEAST_PIECE; size < length / 2; size = Math.ceil(size * 1.5)) cuts.push(size, length - size);
-  return [...new Set(cuts)].filter((cut) => cut >= LEAST_PIECE && cut <= length - LEAST_PIECE);
+  for (let size = MIN_PIECE; size < length / 2; size = Math.ceil(size * 1.5)) cuts.push(size, length - size);
+  return [...new Set(cuts)].filter((cut) => cut >= MIN_PIECE && cut <= length - MIN_PIECE);
 }
 
 function significantWindow(series: readonly Measurement[], thresholdOf: Threshold): Window | undefined {

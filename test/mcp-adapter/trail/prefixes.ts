@@ -3,14 +3,14 @@ import { examine } from '../../../mcp-adapter/trail/diagnosis/index.js';
 import { Execution } from '../../../mcp-adapter/trail/execution.js';
 import { parseHistory } from '../../../mcp-adapter/temporal/parse/history-file.js';
 import { showAll } from '../../../mcp-adapter/replies/steps.js';
-import { RunFolder } from '../../../mcp-adapter/trail/run-folder.js';
+import { RunHistoryBuilder } from '../../../mcp-adapter/trail/run-history-builder.js';
 
 /** Adds a chain's events one by one. Each prefix must map, and keep every step's ordinal. Gives the last one's steps. */
 export function checkPrefixes(histories: unknown[][]) {
   const earlier: any[] = [];
   let [identities, steps]: [string[], any[]] = [[], []];
   for (const events of histories) {
-    const folder = new RunFolder(`run-${earlier.length}`);
+    const folder = new RunHistoryBuilder(`run-${earlier.length}`);
     for (const event of parseHistory(JSON.stringify({ events }))) {
       folder.add(event);
       const execution = new Execution({ executionId: 'x', run: folder.history, earlier });

@@ -6,7 +6,7 @@ import { Violation, type Entry } from './ledger.js';
 import { faultOf, type Case } from './receiver.js';
 import type { Stage } from './stage.js';
 
-const LONGEST_RUN_MS = 180_000;
+const MAX_RUN_MS = 180_000;
 const TOO_LATE = /has closed|not waiting for approval|is not running/;
 
 export class Caller {
@@ -123,7 +123,7 @@ export class Caller {
     const { mcp } = this.stage;
     // It returns early for an approval, and not for a signal.
     const waitSeconds = allSteps(this.played.flow.steps).some(({ kind }) => kind === 'wait') ? 2 : 20;
-    for (const deadline = Date.now() + LONGEST_RUN_MS; ;) {
+    for (const deadline = Date.now() + MAX_RUN_MS; ;) {
       const reply = await mcp.call('workflow_run_wait', { executionId: this.executionId, waitSeconds });
       await this.#interruption;
       if (reply.done) {

@@ -1,7 +1,7 @@
 /** A person's say over one call of an agent's tool. */
 import { condition, isCancellation } from '@temporalio/workflow';
 import type { Decision, Question, Values } from '../../../core/approval.js';
-import { canonicalJson, clip, type JsonObject } from '../../../core/json.js';
+import { canonicalJson, truncate, type JsonObject } from '../../../core/json.js';
 import { questionIdOf } from '../../../core/question-id.js';
 import { argumentsOf, fieldsOfCall, proposeCall, type ProposedCall } from '../../../core/tool-approval.js';
 import type { ToolApproval } from '../../language/definition/approval.js';
@@ -44,7 +44,7 @@ export async function checkedCall(inputSchema: JsonObject, given: Values): Promi
 
 function questionAbout({ node, env }: ActiveNode, { toolName, approval, proposed }: CallToApprove): Question {
   const fields = fieldsOfCall(proposed);
-  const shown = fields ? ` with ${clip(JSON.stringify(proposed.arguments), ARGUMENT_BYTES_IN_MESSAGE)}` : '';
+  const shown = fields ? ` with ${truncate(JSON.stringify(proposed.arguments), ARGUMENT_BYTES_IN_MESSAGE)}` : '';
   const evaluator = new Evaluator(node, env, { args: proposed.arguments, tool: toolName });
   return {
     message: approval.message === undefined ? `Call ${toolName}${shown}?` : evaluator.text(approval.message),

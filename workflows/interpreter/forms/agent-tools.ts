@@ -1,7 +1,7 @@
 /** An agent's tool calls. Whatever goes wrong with one goes back to the model. */
 import { asData } from '../../../core/action-call.js';
 import type { Values } from '../../../core/approval.js';
-import { clip, isRecord, type JsonObject } from '../../../core/json.js';
+import { truncate, isRecord, type JsonObject } from '../../../core/json.js';
 import { joinPath } from '../../../core/label.js';
 import type { Message, ToolCall, ToolDescription, ToolRequest } from '../../../core/model-turn.js';
 import { suggest } from '../../../core/suggest.js';
@@ -137,7 +137,7 @@ async function prepare(
   { name, arguments: given }: ToolCall,
   slot: string,
 ): Promise<() => Promise<unknown>> {
-  const role: SubstepRole = { kind: 'tool', name: clip(name, 100) };
+  const role: SubstepRole = { kind: 'tool', name: truncate(name, 100) };
   const refusal = (reason: string) => (): Promise<never> => refuse(trail, role, given, reason);
 
   const tool = tools.find((each) => each.name === name);

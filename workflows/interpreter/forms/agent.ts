@@ -1,5 +1,5 @@
 import { patched, uuid4, workflowInfo } from '@temporalio/workflow';
-import { clip, parseJson, pathOfUnsafeInteger, type JsonObject } from '../../../core/json.js';
+import { truncate, parseJson, pathOfUnsafeInteger, type JsonObject } from '../../../core/json.js';
 import { formatBytes } from '../../../core/limits.js';
 import {
   turnIdPrefix,
@@ -24,7 +24,7 @@ import type { Leaf } from './form.js';
 
 const DEFAULT_TURNS = 20;
 /** An agent cannot continue as new, and at 51,200 events or 50 MiB Temporal terminates the run with no cleanup. */
-const MOST_HISTORY = { events: 45_000, bytes: 42_000_000 };
+const MAX_HISTORY = { events: 45_000, bytes: 42_000_000 };
 
 /** A run that was given a rounded number, and may have branched on it, gets the same on replay. */
 function exactJson(text: string): unknown {
@@ -49,7 +49,7 @@ function parseAnswer(text: string): unknown {
 }
 
 function answerCheck(schema: JsonObject, text: string): SubstepSpec {
-  return inlineCheck('schema', { answer: clip(text, 2000) }, async (answer) => {
+  return inlineCheck('schema', { answer: truncate(text, 2000) }, async (answer) => {
     if (answer === undefined) return 'The answer is not JSON.';
     const reason = await whySchemaRejects(schema, answer, 'answer');
     return reason && `The answer does not fit its schema: ${reason}.`;
@@ -75,7 +75,7 @@ export function firstTurnOf({
 
 function assertRoomInHistory(): void {
   const { historyLength, historySize } = workflowInfo();
-  if (historyLength > MOST_HISTORY.events || historySize > MOST_HISTORY.bytes) {
+  if (historyLength > MAX_HISTORY.events || historySize > MAX_HISTORY.bytes) {
     throw new StepFailure(
       'TOO_LARGE',
       `The agent has filled its run's history (${historyLength} events, ${formatBytes(historySize)}). Split the task into several steps, or shorten the tools' outputs.`,

@@ -1,5 +1,5 @@
 import { patched } from '@temporalio/workflow';
-import { clip, isList } from '../../../core/json.js';
+import { truncate, isList } from '../../../core/json.js';
 import { joinPath } from '../../../core/label.js';
 import { LIMITS } from '../../../core/limits.js';
 import { PATCHES } from '../../../core/names.js';
@@ -25,7 +25,7 @@ function listOf({ node, env, path }: ActiveNode<'forEach'>): readonly unknown[] 
   if (!isList(list)) {
     throw new StepFailure(
       'EXPRESSION',
-      `The forEach of ${path} needs a list, but got a value of type ${typeOf(list)}: ${clip(JSON.stringify(list), 100)}`,
+      `The forEach of ${path} needs a list, but got a value of type ${typeOf(list)}: ${truncate(JSON.stringify(list), 100)}`,
     );
   }
   if (list.length > LIMITS.items) {

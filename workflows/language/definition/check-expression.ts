@@ -1,5 +1,5 @@
 /** Finds what is wrong with an expression before any run evaluates it. */
-import { clip, isList, isRecord, messageOf, ownValue } from '../../../core/json.js';
+import { truncate, isList, isRecord, messageOf, ownValue } from '../../../core/json.js';
 import { APPROVAL_KEYS } from '../../../core/notification.js';
 import { suggest } from '../../../core/suggest.js';
 import { COMPREHENSIONS, FUNCTIONS, TYPE_NAMES } from '../expressions/functions.js';
@@ -178,7 +178,7 @@ export function checkExpressions(field: Field, faultOf: ReferenceCheck, locals: 
     }
     return fault === undefined
       ? []
-      : { at: field.at, text: source, message: `Bad expression \`${clip(source, 120)}\`: ${fault}` };
+      : { at: field.at, text: source, message: `Bad expression \`${truncate(source, 120)}\`: ${fault}` };
   });
   return [...ofExpressions, ...foreignTemplateProblems(field, { locals, has })];
 }

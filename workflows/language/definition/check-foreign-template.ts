@@ -1,5 +1,5 @@
 /** Finds another engine's template over our names, such as `{{ inputs.who }}`, which would be sent as it stands. */
-import { clip } from '../../../core/json.js';
+import { truncate } from '../../../core/json.js';
 
 /** Names that are ours wherever a key follows them. */
 const GLOBALS = new Set(['inputs', 'vars', 'steps', 'execution', 'secrets']);
@@ -65,5 +65,5 @@ export function escapeAdvice(written: string): string {
 }
 
 export function foreignTemplateMessage({ written, meant }: ForeignTemplate): string {
-  return `\`${clip(written, 120)}\` is not an expression, and would be used as it stands. Write \${{ ${meant} }}. ${escapeAdvice(written)}`;
+  return `\`${truncate(written, 120)}\` is not an expression, and would be used as it stands. Write \${{ ${meant} }}. ${escapeAdvice(written)}`;
 }

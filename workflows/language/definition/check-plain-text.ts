@@ -1,6 +1,6 @@
 /** Values in which nothing evaluates expressions, such as `vars` and an input's default. One written there would be taken as text. */
 import type { ValuePath } from '../../../core/action-call.js';
-import { clip, isList, isRecord, mapValues } from '../../../core/json.js';
+import { truncate, isList, isRecord, mapValues } from '../../../core/json.js';
 import { parseExpression, splitTemplate, type Piece } from '../expressions/parse.js';
 import { escapeAdvice, foreignTemplateIn } from './check-foreign-template.js';
 import type { Problem } from './problems.js';
@@ -57,7 +57,7 @@ function readText(text: string, takesSecrets: boolean): string | { readonly writ
 /** Gives a copy of the value with each escape replaced by its text, and a problem for each other template. */
 export function readPlainText<Value>(root: Value, rules: PlainTextRules): { value: Value; problems: Problem[] } {
   const problems: Problem[] = [];
-  const lead = (written: string): string => `\`${clip(written, 120)}\` is not evaluated`;
+  const lead = (written: string): string => `\`${truncate(written, 120)}\` is not evaluated`;
 
   function read(value: unknown, at: ValuePath): unknown {
     if (isList(value)) return value.map((item, index) => read(item, [...at, index]));

@@ -1,7 +1,7 @@
 /** Finds what is wrong with one node, expressions and the steps inside it aside. */
 import type { z } from 'zod';
 import type { ValuePath } from '../../../core/action-call.js';
-import { liesUnder, outsideBaseUrl } from '../../../core/base-url.js';
+import { isUnderBaseUrl, outsideBaseUrlMessage } from '../../../core/base-url.js';
 import { isRecord, messageOf, ownValue, type JsonObject } from '../../../core/json.js';
 import { TOOL_NAME } from '../../../core/model-turn.js';
 import { isReservedName } from '../../../core/names.js';
@@ -88,7 +88,7 @@ function isWrittenOutside(url: unknown, baseUrl: string): boolean {
   const written = isComputed(url) ? url.slice(0, url.lastIndexOf('/', url.indexOf('${{')) + 1) : url;
   if (!/^https?:\/\//i.test(written) || !URL.canParse(written)) return false;
   const [start, base] = [new URL(written), new URL(baseUrl)];
-  return !liesUnder(start, base) && !(isComputed(url) && liesUnder(base, start));
+  return !isUnderBaseUrl(start, base) && !(isComputed(url) && isUnderBaseUrl(base, start));
 }
 
 function connectionProblems(input: unknown, { connections }: ProjectNames): Problem[] {
@@ -98,7 +98,7 @@ function connectionProblems(input: unknown, { connections }: ProjectNames): Prob
   if (baseUrl === undefined)
     return unknownName('connection', 'entry of `connections` in steptrail.yaml named', name, Object.keys(connections));
   return isWrittenOutside(valueAt(input, ['url']), baseUrl)
-    ? [{ at: ['url'], message: outsideBaseUrl(name, baseUrl) }]
+    ? [{ at: ['url'], message: outsideBaseUrlMessage(name, baseUrl) }]
     : [];
 }
 

@@ -25,7 +25,7 @@ import {
   visibleInside,
 } from './walk.js';
 
-export const MOST_PROBLEMS = 50;
+export const MAX_PROBLEMS = 50;
 
 /** Where in a definition a node stands. */
 interface Position {
@@ -116,7 +116,7 @@ class Checker {
   }
 
   #step(step: StepDefinition, at: ValuePath, position: Position): void {
-    if (this.problems.length >= MOST_PROBLEMS) return;
+    if (this.problems.length >= MAX_PROBLEMS) return;
     if (this.#seen.has(step.id))
       this.#report([...at, 'id'], `Duplicate id "${step.id}". Ids are unique in a file, so rename one.`);
     this.#seen.add(step.id);
@@ -159,7 +159,7 @@ class Checker {
       approval: ['approval'],
     };
     for (const field of fieldsOf(node)) {
-      if (this.problems.length >= MOST_PROBLEMS) return;
+      if (this.problems.length >= MAX_PROBLEMS) return;
       const { sees } = field;
       const finishedInside = sees === 'output' || sees === 'pass' ? inside : [];
       const { visible } = sees ? widen(position, locals[sees], finishedInside) : position;

@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import type { ValuePath } from '../../../core/action-call.js';
-import { clip, isList, isRecord, ownValue } from '../../../core/json.js';
+import { truncate, isList, isRecord, ownValue } from '../../../core/json.js';
 import { suggest } from '../../../core/suggest.js';
 
 /** A fault in a file, by its place in the file's value. */
@@ -74,7 +74,7 @@ export function problemsOf(
       return issue.keys.map((key) => ({
         at: [...at, key],
         isKey: true,
-        message: `Unknown key "${clip(key, 200)}". ${hint(key, at) ?? suggest(key, valid)}`,
+        message: `Unknown key "${truncate(key, 200)}". ${hint(key, at) ?? suggest(key, valid)}`,
       }));
     }
     const key = at.findLast((part) => typeof part === 'string');

@@ -8,6 +8,6 @@ type Correction =
  * Whether to give the corrected result. False only on the replay of a run that got the old one, and may have branched
  * on it. Ask only where the two differ, since the first question of each kind writes a marker into history.
  */
-export function isCorrected(correction: Correction): boolean {
+export function recordCorrection(correction: Correction): boolean {
   return !inWorkflowContext() || patched(`steptrail.${correction}`);
 }

@@ -1,5 +1,5 @@
 /** The map of options that `toCSV` and `fromCSV` take. */
-import { clip, isList, ownValue } from '../../../core/json.js';
+import { truncate, isList, ownValue } from '../../../core/json.js';
 import { suggest } from '../../../core/suggest.js';
 import type { Budget } from './budget.js';
 import { ExpressionError } from './errors.js';
@@ -55,7 +55,9 @@ type CsvFunction = keyof typeof RULES;
 function ruleOf(name: CsvFunction, key: string): Rule {
   const rule = ownValue(RULES[name], key);
   if (rule) return rule;
-  throw new ExpressionError(`${name}() has no option "${clip(key, 40)}". ${suggest(key, Object.keys(RULES[name]))}`);
+  throw new ExpressionError(
+    `${name}() has no option "${truncate(key, 40)}". ${suggest(key, Object.keys(RULES[name]))}`,
+  );
 }
 
 const OPTIONS_EXAMPLE = "a map of options such as {'columns': ['id', 'name']}";

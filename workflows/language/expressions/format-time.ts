@@ -1,5 +1,5 @@
 /** A time's `format`, with the directives of C's strftime. Names are English on every host. */
-import { clip, ownValue } from '../../../core/json.js';
+import { truncate, ownValue } from '../../../core/json.js';
 import { ExpressionError } from './errors.js';
 import { offsetMs } from './time.js';
 import type { Timestamp } from './values.js';
@@ -66,7 +66,7 @@ function filled(pattern: string, clock: Date, offset: number): string {
 export function formatTime({ ms }: Timestamp, pattern: string, zone?: string): string {
   // A pattern of another kind, such as YYYY-MM-DD, would come out as it went in.
   if (!pattern.includes('%'))
-    throw new ExpressionError(`"${clip(pattern, 40)}" holds no part of a time. Write it like '%Y-%m-%d %H:%M:%S'.`);
+    throw new ExpressionError(`"${truncate(pattern, 40)}" holds no part of a time. Write it like '%Y-%m-%d %H:%M:%S'.`);
   const offset = zone === undefined ? 0 : offsetMs(ms, zone);
   return filled(pattern, new Date(ms + offset), offset);
 }

@@ -1,5 +1,5 @@
 /** `format`: of a text as CEL's string extension defines it, or of a time. */
-import { clip, isList, ownValue } from '../../../core/json.js';
+import { truncate, isList, ownValue } from '../../../core/json.js';
 import type { Budget } from './budget.js';
 import { ExpressionError } from './errors.js';
 import { formatTime } from './format-time.js';
@@ -11,7 +11,7 @@ import { asString, isMap, keysOf, mistyped, Optional, Timestamp, toJson, toText 
 
 const CLAUSE = /%(?:\.(\d+))?(.?)/gsu;
 const DEFAULT_PRECISION = 6;
-const MOST_PRECISION = 50;
+const MAX_PRECISION = 50;
 /** The most that JavaScript prints, and enough to tell a tie from a number that is close to one. */
 const ALL_DIGITS = 100;
 /** In operations of the evaluator, for what takes as long. */
@@ -90,10 +90,10 @@ function checkPattern(pattern: string, values: number | undefined): void {
   for (const [written, precision, letter = ''] of clauses) {
     if (!ownValue(CLAUSES, letter))
       throw new ExpressionError(
-        `format() has no clause "${clip(written, 20)}". There are %s, %d, %f, %.2f, %e, %x, %X, %o and %b, and %% for a percent sign.`,
+        `format() has no clause "${truncate(written, 20)}". There are %s, %d, %f, %.2f, %e, %x, %X, %o and %b, and %% for a percent sign.`,
       );
-    if (precision !== undefined && (!'fe'.includes(letter) || Number(precision) > MOST_PRECISION))
-      throw new ExpressionError(`only %f and %e take a precision, of up to ${MOST_PRECISION} digits.`);
+    if (precision !== undefined && (!'fe'.includes(letter) || Number(precision) > MAX_PRECISION))
+      throw new ExpressionError(`only %f and %e take a precision, of up to ${MAX_PRECISION} digits.`);
   }
   if (values !== undefined && values !== clauses.length)
     throw new ExpressionError(

@@ -1,7 +1,7 @@
 /** Reads CSV into rows of text. Whatever could be read in two ways is an error that gives the line and the fix. */
 import { csvLibraries } from '#csv-libraries';
 import type { CsvError } from 'csv-parse/browser/esm/sync';
-import { clip, ownValue, textBytes } from '../../../core/json.js';
+import { truncate, ownValue, textBytes } from '../../../core/json.js';
 import type { Budget } from './budget.js';
 import { csvOptions, type CsvOptions } from './csv-options.js';
 import { BudgetExceeded, ExpressionError } from './errors.js';
@@ -119,7 +119,7 @@ function columnsIn(header: Row, rows: readonly Row[]): Map<string, number> {
   const advice = "To name the columns yourself, set 'columns'";
   for (const [index, cell] of header.cells.entries()) {
     const name = cell.trim();
-    if (columns.has(name)) throw fault(header.line, `names the column "${clip(name, 80)}" twice. ${advice}`);
+    if (columns.has(name)) throw fault(header.line, `names the column "${truncate(name, 80)}" twice. ${advice}`);
     if (name !== '') columns.set(name, index);
     else if (rows.some(({ cells }) => cells[index]?.trim()))
       throw fault(header.line, `has no name for column ${index + 1}, which holds values. ${TITLE_ADVICE}. ${advice}`);

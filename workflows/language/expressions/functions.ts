@@ -1,8 +1,8 @@
 /** The functions of an expression. `a.f(b)` and `f(a, b)` are the same call. */
-import { clip, isList, mapValues, parseJson, stringifyJson } from '../../../core/json.js';
+import { truncate, isList, mapValues, parseJson, stringifyJson } from '../../../core/json.js';
 import { quoteLongNumbers, quotePlainLongNumbers } from '../../../core/long-numbers.js';
 import type { Budget } from './budget.js';
-import { isCorrected } from './corrections.js';
+import { recordCorrection } from './corrections.js';
 import { checkWrittenOptions } from './csv-options.js';
 import { ExpressionError } from './errors.js';
 import { checkWrittenFormat, format } from './format.js';
@@ -60,7 +60,7 @@ function toNumber(value: unknown): number {
   if (value instanceof Timestamp) return Math.floor(value.ms / 1000);
   const text = asString(value);
   if (!/^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i.test(text))
-    throw new ExpressionError(`"${clip(text, 40)}" is not a number`);
+    throw new ExpressionError(`"${truncate(text, 40)}" is not a number`);
   return finite(Number(text));
 }
 
@@ -113,7 +113,9 @@ function join([items, separator = '']: readonly unknown[], budget: Budget): stri
 function exactJson(text: string): unknown {
   const value = parseJson(text);
   const asFirstRead = quotePlainLongNumbers(text);
-  return asFirstRead === quoteLongNumbers(text) || isCorrected('exact-from-json') ? value : JSON.parse(asFirstRead);
+  return asFirstRead === quoteLongNumbers(text) || recordCorrection('exact-from-json')
+    ? value
+    : JSON.parse(asFirstRead);
 }
 
 function fromJson(text: unknown, budget: Budget): unknown {
@@ -123,7 +125,7 @@ function fromJson(text: unknown, budget: Budget): unknown {
   } catch {
     assertNotMasked(text);
     // The engine's own message differs between Node versions.
-    throw new ExpressionError(`fromJSON() was given text that is not JSON: ${clip(asString(text), 60)}`);
+    throw new ExpressionError(`fromJSON() was given text that is not JSON: ${truncate(asString(text), 60)}`);
   }
 }
 
@@ -132,7 +134,7 @@ function jsonNumber(value: unknown): number | bigint {
   if (typeof value === 'number' || typeof value === 'bigint') return value;
   const text = asString(value);
   if (!/^-?(0|[1-9]\d{0,99})$/.test(text))
-    throw new ExpressionError(`jsonNumber() needs a whole number of up to 100 digits, not "${clip(text, 40)}"`);
+    throw new ExpressionError(`jsonNumber() needs a whole number of up to 100 digits, not "${truncate(text, 40)}"`);
   return Number.isSafeInteger(Number(text)) ? finite(Number(text)) : BigInt(text);
 }
 
@@ -140,7 +142,8 @@ function bytesToText(bytes: Uint8Array): string {
   try {
     return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
   } catch {
-    if (isCorrected('bytes-to-text')) throw new ExpressionError('the bytes are not valid UTF-8. Call base64() on them');
+    if (recordCorrection('bytes-to-text'))
+      throw new ExpressionError('the bytes are not valid UTF-8. Call base64() on them');
     return new TextDecoder().decode(bytes);
   }
 }

@@ -1,5 +1,5 @@
 /** The functions that total, order and cut lists, as CEL's list extensions define them. */
-import { clip, isList } from '../../../core/json.js';
+import { truncate, isList } from '../../../core/json.js';
 import type { Budget } from './budget.js';
 import { ExpressionError } from './errors.js';
 import { assertKeysNotMasked, assertNotMasked } from './masked.js';
@@ -84,7 +84,7 @@ export function extreme(name: 'min' | 'max'): (args: readonly unknown[], budget:
     const passedOver = values.every(isNumberAsText) && values.find((text) => sign * (Number(text) - Number(found)) > 0);
     if (!passedOver) return found;
     throw new ExpressionError(
-      `${name}() was given numbers as text, and would choose "${clip(String(found), 40)}" over "${clip(passedOver, 40)}". Convert them with double()`,
+      `${name}() was given numbers as text, and would choose "${truncate(String(found), 40)}" over "${truncate(passedOver, 40)}". Convert them with double()`,
     );
   };
 }

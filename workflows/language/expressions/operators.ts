@@ -1,8 +1,8 @@
 import type { BinaryOperator } from '@marcbachmann/cel-js';
-import { clip, isList } from '../../../core/json.js';
+import { truncate, isList } from '../../../core/json.js';
 import { suggest } from '../../../core/suggest.js';
 import type { Budget } from './budget.js';
-import { isCorrected } from './corrections.js';
+import { recordCorrection } from './corrections.js';
 import { ExpressionError } from './errors.js';
 import { assertKeysNotMasked, assertNotMasked } from './masked.js';
 import { compareText } from './text.js';
@@ -27,7 +27,7 @@ function add(a: unknown, b: unknown, budget: Budget): unknown {
     budget.spend(a.length + b.length);
     return Uint8Array.from([...a, ...b]);
   }
-  if (isMap(a) && isMap(b) && isCorrected('map-merge')) {
+  if (isMap(a) && isMap(b) && recordCorrection('map-merge')) {
     budget.spend(Object.keys(a).length + Object.keys(b).length);
     return { ...a, ...b };
   }
@@ -51,11 +51,11 @@ const EXACT: Readonly<Record<string, (a: bigint, b: bigint) => bigint>> = {
 };
 
 /** From here on a number is written with an exponent, and so does not pass for exact. */
-const LEAST_WITH_EXPONENT = 1e21;
+const MIN_WITH_EXPONENT = 1e21;
 
 /** Whether whole numbers gave a result that would be written out in full, with wrong digits at its end. */
 function hasLostDigits(operator: string, a: number, b: number, result: number): boolean {
-  if (Number.isSafeInteger(result) || Math.abs(result) >= LEAST_WITH_EXPONENT) return false;
+  if (Number.isSafeInteger(result) || Math.abs(result) >= MIN_WITH_EXPONENT) return false;
   const exact = EXACT[operator];
   if (!exact || !Number.isSafeInteger(a) || !Number.isSafeInteger(b)) return false;
   return String(exact(BigInt(a), BigInt(b))) !== String(result);
@@ -65,7 +65,7 @@ function arithmetic(operator: string, a: unknown, b: unknown, compute: (a: numbe
   if (typeof a !== 'number' || typeof b !== 'number') throw unsupported(operator, a, b);
   if (b === 0 && (operator === '/' || operator === '%')) throw new ExpressionError('division by zero');
   const result = finite(compute(a, b));
-  if (hasLostDigits(operator, a, b, result) && isCorrected('exact-integers'))
+  if (hasLostDigits(operator, a, b, result) && recordCorrection('exact-integers'))
     throw new ExpressionError('the result has more digits than a number can hold exactly');
   return result;
 }
@@ -83,7 +83,7 @@ function compare(operator: string, a: unknown, b: unknown, budget: Budget): numb
     budget.spendMaskSearch(b);
     return compareText(a, b);
   }
-  if (a instanceof Uint8Array && b instanceof Uint8Array && isCorrected('bytes-order')) {
+  if (a instanceof Uint8Array && b instanceof Uint8Array && recordCorrection('bytes-order')) {
     budget.spendText(a.length);
     return compareBytes(a, b);
   }
@@ -155,7 +155,7 @@ export function select(holder: unknown, key: unknown, isOptional: boolean): unkn
   const value = lookUp(holder, key);
   if (isOptional) return new Optional(value);
   if (value !== undefined) return value;
-  const name = clip(mapKey(key), 80);
+  const name = truncate(mapKey(key), 80);
   if (isList(holder) && typeof key === 'number')
     throw new ExpressionError(`index ${name} is outside a list of ${holder.length}`);
   if (!isMap(holder))

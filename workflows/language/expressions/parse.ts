@@ -12,7 +12,7 @@ const parser = new Environment({
   limits: { maxDepth: 100, maxAstNodes: 2000 },
 });
 
-const MOST_CACHED = 5000;
+const MAX_CACHED = 5000;
 const cache = new Map<string, Ast>();
 
 export function parseExpression(source: string): Ast {
@@ -23,7 +23,7 @@ export function parseExpression(source: string): Ast {
   } catch (error) {
     throw new ExpressionError(isRecord(error) && typeof error.summary === 'string' ? error.summary : messageOf(error));
   }
-  if (cache.size >= MOST_CACHED) cache.clear();
+  if (cache.size >= MAX_CACHED) cache.clear();
   cache.set(source, ast);
   return ast;
 }

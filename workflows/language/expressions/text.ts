@@ -70,7 +70,7 @@ export function replace([text, old, fresh, most = -1]: readonly unknown[], budge
   return kept.join(to);
 }
 
-const MOST_CACHED_PATTERNS = 200;
+const MAX_CACHED_PATTERNS = 200;
 const compiledPatterns = new Map<string, RE2JS>();
 
 function compilePattern(pattern: string): RE2JS {
@@ -81,7 +81,7 @@ function compilePattern(pattern: string): RE2JS {
   } catch (error) {
     throw new ExpressionError(`the pattern is not valid RE2: ${messageOf(error)}`);
   }
-  if (compiledPatterns.size >= MOST_CACHED_PATTERNS) compiledPatterns.clear();
+  if (compiledPatterns.size >= MAX_CACHED_PATTERNS) compiledPatterns.clear();
   compiledPatterns.set(pattern, compiled);
   return compiled;
 }
@@ -92,7 +92,7 @@ const COST = { compiling: 1000, perPatternCharacter: 100, perInstruction: 50, pe
 export function matches([givenText, givenPattern]: readonly unknown[], budget: Budget): boolean {
   const [text, pattern] = [asString(givenText), asString(givenPattern)];
   // What is paid must not depend on the cache, which differs between hosts.
-  const isNew = !budget.patterns.has(pattern) || budget.patterns.size > MOST_CACHED_PATTERNS;
+  const isNew = !budget.patterns.has(pattern) || budget.patterns.size > MAX_CACHED_PATTERNS;
   if (isNew) budget.spendSlowWork(COST.compiling + COST.perPatternCharacter * pattern.length);
   const compiled = compilePattern(pattern);
   const instructions = compiled.programSize();

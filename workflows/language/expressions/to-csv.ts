@@ -1,5 +1,5 @@
 import { csvLibraries } from '#csv-libraries';
-import { clip, isList, ownValue } from '../../../core/json.js';
+import { truncate, isList, ownValue } from '../../../core/json.js';
 import type { Budget } from './budget.js';
 import { csvOptions, type CsvOptions } from './csv-options.js';
 import { ExpressionError } from './errors.js';
@@ -43,7 +43,7 @@ function columnsOf(rows: readonly Row[], options: CsvOptions, budget: Budget): r
     assertKeysNotMasked(row);
     if (!options.ignoreOtherKeys)
       throw new ExpressionError(
-        `row ${index + 1} has the key "${clip(other, 80)}", which is not in 'columns'. Add it there, or set 'ignoreOtherKeys': true to leave it out`,
+        `row ${index + 1} has the key "${truncate(other, 80)}", which is not in 'columns'. Add it there, or set 'ignoreOtherKeys': true to leave it out`,
       );
   }
   return options.columns;

@@ -16,7 +16,7 @@ interface Field {
 
 const MONTHS = 'january february march april may june july august september october november december'.split(' ');
 const WEEKDAYS = 'sunday monday tuesday wednesday thursday friday saturday'.split(' ');
-const LONGEST_MONTHS = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
+const MAX_MONTHS = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
 
 const FIELDS: readonly Field[] = [
   { noun: 'minute', least: 0, most: 59 },
@@ -97,7 +97,7 @@ export function parseCron(cron: string): CronFields | { readonly problem: string
     values.push(ranges.flat());
   }
   const [minutes = [], hours = [], days = [], months = [], weekdays = []] = values;
-  const hasDate = months.some((month) => Math.min(...days) <= (LONGEST_MONTHS[month - 1] ?? 0));
+  const hasDate = months.some((month) => Math.min(...days) <= (MAX_MONTHS[month - 1] ?? 0));
   if (!hasDate) return { problem: 'matches no date, since none of its months has such a day.' };
   return { minutes, hours, days, months, weekdays: weekdays.map((weekday) => weekday % 7) };
 }

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { dayAndWeekdaySchema, overlapSchema, readTiming } from './timing.js';
 
-const MOST_SCHEDULES = 100;
+const MAX_SCHEDULES = 100;
 
 const entryKeys = z.strictObject({
   id: z
@@ -27,7 +27,7 @@ const entry = entryKeys.superRefine((given, context) => {
 
 export const schedules = z
   .array(entry)
-  .max(MOST_SCHEDULES, `has more than the limit of ${MOST_SCHEDULES} entries.`)
+  .max(MAX_SCHEDULES, `has more than the limit of ${MAX_SCHEDULES} entries.`)
   .superRefine((entries, context) => {
     for (const [index, { id }] of entries.entries()) {
       if (entries.findIndex((other) => other.id === id) < index)

@@ -1,9 +1,9 @@
-import { clip, isRecord, type JsonObject } from '../../../../core/json.js';
+import { truncate, isRecord, type JsonObject } from '../../../../core/json.js';
 import type { Problem } from '../problems.js';
 
 const PREFIX = 'run_';
 /** MCP allows 128 characters and dots, but clients hand the name to model providers, which allow neither. */
-const LONGEST_NAME = 64;
+const MAX_NAME_LENGTH = 64;
 /** A provider refuses a model's whole request over any other, so one such tool would stop all of a client's tools. */
 export const ARGUMENT_NAME = /^[\w.-]{1,64}$/;
 
@@ -19,12 +19,12 @@ function toolFault(flowName: string, inputSchema: JsonObject): string | undefine
   const name = flowToolName(flowName);
   if (!/^[\w-]+$/.test(name))
     return `A tool's name holds only ASCII letters, digits, _ and -, so it cannot be "${name}". Rename the flow.`;
-  if (name.length > LONGEST_NAME)
-    return `The tool's name, "${name}", is over the limit of ${LONGEST_NAME} characters. Shorten the flow's name.`;
+  if (name.length > MAX_NAME_LENGTH)
+    return `The tool's name, "${name}", is over the limit of ${MAX_NAME_LENGTH} characters. Shorten the flow's name.`;
   const inputs = Object.keys(isRecord(inputSchema.properties) ? inputSchema.properties : {});
   const unfit = inputs.find((input) => !ARGUMENT_NAME.test(input));
   if (unfit !== undefined)
-    return `A tool's argument is named with up to 64 ASCII letters, digits, _, . and -, so it cannot be "${clip(unfit, 100)}". Rename the input.`;
+    return `A tool's argument is named with up to 64 ASCII letters, digits, _, . and -, so it cannot be "${truncate(unfit, 100)}". Rename the input.`;
   const takesAnything = Object.keys(inputSchema).every((keyword) => keyword === '$schema');
   if (takesAnything || inputSchema.type === 'object') return undefined;
   return "A tool's arguments are a map, so the flow's `input` must be a z.object().";

@@ -15,12 +15,12 @@ export function lacksWorkflowWorker(facts: Facts): boolean {
 }
 
 /** Describe alone shows it, with one description of each queue. */
-export const noWorkerToWake: WarningRule = (facts, diagnosis) => {
+export const noWorkerForIdleRun: WarningRule = (facts, diagnosis) => {
   const { execution, now, queues } = facts;
   const { taskQueue, task } = execution;
   const queue = queues.get(taskQueue);
-  const isTold = diagnosis.unserved?.taskQueue === taskQueue || diagnosis.code === 'WORKER_LOST';
-  if (!queue || task || isTold || !lacksWorkflowWorker(facts)) return undefined;
+  const isAlreadyReported = diagnosis.unserved?.taskQueue === taskQueue || diagnosis.code === 'WORKER_LOST';
+  if (!queue || task || isAlreadyReported || !lacksWorkflowWorker(facts)) return undefined;
   const lastPoll = lastSeen(queue.workflowPollers);
   const ofVersion = versionUnavailable(facts, queue, { taskQueue, type: 'workflow', since: now });
   if (ofVersion) {

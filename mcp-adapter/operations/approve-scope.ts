@@ -12,31 +12,37 @@ import type { Rework } from '../trail/rework.js';
 import type { RunHistory } from '../trail/run-history.js';
 import { hasApproval } from '../trail/stored-plan.js';
 import type { Actor } from './actor.js';
-import { isCodeFlow } from './approval-below.js';
+import { isCodeFlow } from './descendant-approval.js';
 import { storedState } from './stored-state.js';
 
 type Clients = Pick<Temporal, 'decoder' | 'endpoint' | 'executions'>;
 
 /** What the rule needs to know of a call. */
-export interface Act extends Partial<Pick<Rework, 'repeated'>> {
+export interface ActionEffects extends Partial<Pick<Rework, 'repeated'>> {
   readonly decidesOutcome?: boolean;
 }
 
 /** To stop a child is to fail the step that waits for it. */
-export const stopOf = ({ run }: Execution): Act => ({ decidesOutcome: run.start?.parentId !== undefined });
+export const effectsOfStop = ({ run }: Execution): ActionEffects => ({
+  decidesOutcome: run.start?.parentId !== undefined,
+});
 
 /**
  * Goes by what the run was started with, and never by today's files. What TypeScript may come to do cannot be seen.
  *
- * @param isDeclaredNotTo Whether the top execution's flow declared that nothing in or below it asks.
+ * @param declaresNoApprovals Whether the top execution's flow declared that nothing in or below it asks.
  */
-async function mayAsk(clients: Clients, execution: Execution, isDeclaredNotTo: boolean): Promise<boolean> {
+async function mayAskForApproval(
+  clients: Clients,
+  execution: Execution,
+  declaresNoApprovals: boolean,
+): Promise<boolean> {
   const { isInterpreted, start } = execution.run;
   if (start?.memo?.isEncrypted) return true;
   const hasAsked = execution.trail.steps.some(({ type }) => type === 'approval');
-  if (!isInterpreted) return isDeclaredNotTo ? hasAsked : isCodeFlow(clients, execution);
+  if (!isInterpreted) return declaresNoApprovals ? hasAsked : isCodeFlow(clients, execution);
   const stored = await storedState(clients.decoder, execution);
-  return !stored || hasApproval(stored.plan) || (!isDeclaredNotTo && codeChildrenOf(stored.plan).length > 0);
+  return !stored || hasApproval(stored.plan) || (!declaresNoApprovals && codeChildrenOf(stored.plan).length > 0);
 }
 
 /**
@@ -56,15 +62,20 @@ async function lineageOf({ executions }: Clients, execution: Execution): Promise
   return lineage;
 }
 
-export async function needsApprove(clients: Clients, execution: Execution, act: Act): Promise<boolean> {
+export async function needsApprove(clients: Clients, execution: Execution, act: ActionEffects): Promise<boolean> {
   if (!act.decidesOutcome && !act.repeated?.length) return false;
   const lineage = await lineageOf(clients, execution);
-  const isDeclaredNotTo = lineage.at(-1)?.run.memo?.mayAsk === false;
-  for (const each of lineage) if (await mayAsk(clients, each, isDeclaredNotTo)) return true;
+  const declaresNoApprovals = lineage.at(-1)?.run.memo?.mayAsk === false;
+  for (const each of lineage) if (await mayAskForApproval(clients, each, declaresNoApprovals)) return true;
   return false;
 }
 
-export async function assertMayAct(clients: Clients, actor: Actor, execution: Execution, act: Act): Promise<void> {
+export async function assertMayAct(
+  clients: Clients,
+  actor: Actor,
+  execution: Execution,
+  act: ActionEffects,
+): Promise<void> {
   if (actor.scopes.includes('approve') || !(await needsApprove(clients, execution, act))) return;
   const what = act.decidesOutcome ? "decides a step's outcome" : 'repeats finished work';
   throw new SteptrailError(

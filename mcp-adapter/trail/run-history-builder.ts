@@ -19,7 +19,7 @@ const RENEWAL_GAP_MS = 1000;
 type Writable<T> = { -readonly [Key in keyof T]: T[Key] };
 
 /** Folds one run's events, which are added in order as they come. */
-export class RunFolder {
+export class RunHistoryBuilder {
   readonly #run: Writable<Omit<RunHistory, 'operations' | 'resetPoints'>>;
   readonly #operations: Operation[] = [];
   readonly #resetPoints: number[] = [];

@@ -6,7 +6,7 @@ import type { Execution } from '../trail/execution.js';
 import { isGivenApproval } from '../trail/kept-approval.js';
 import { guardsAnyOf, holdsApproval } from '../trail/resume-approvals.js';
 import { childWorkflowsOf, type Step } from '../trail/step.js';
-import { childApprovedInCode } from './approval-below.js';
+import { childApprovedInCode } from './descendant-approval.js';
 import { ancestorsOf } from './family.js';
 import { storedState } from './stored-state.js';
 
@@ -35,7 +35,7 @@ function isApprovedToolCall(agent: Step, child: Execution): boolean {
 }
 
 /** Refuses to repeat the finished steps of `child`, if an approval above it let it start. */
-export async function assertNoApprovalAbove(clients: Clients, child: Execution): Promise<void> {
+export async function assertNoAncestorApproval(clients: Clients, child: Execution): Promise<void> {
   for (const { parent, step, child: started } of await ancestorsOf(clients.executions, child)) {
     if (!parent || !step) continue;
     const approval = isApprovedToolCall(step, started) ? step : await approvalBefore(clients, parent, step);

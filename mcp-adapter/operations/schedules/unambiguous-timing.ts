@@ -3,17 +3,17 @@ import { unclearDaysProblem, type Timing } from '../../../workflows/language/def
 import type { Schedule, ScheduleSettings } from '../../temporal/schedules.js';
 
 /** The timing to write, or why Temporal would not fire it as it is meant. */
-export function clearTiming(
+export function unambiguousTiming(
   { timing, timezone }: Pick<ScheduleSettings, 'timing' | 'timezone'>,
   stored: Schedule | undefined,
 ): Timing | { readonly problem: string } {
-  const clear = withClearDays(timing, stored);
+  const clear = withUnambiguousDays(timing, stored);
   const problem = 'cron' in clear ? misfireProblem(clear, timezone) : undefined;
   return problem === undefined ? clear : { problem };
 }
 
 /** A cron with a day and a weekday must say what it means, unless the stored schedule has that cron and so has a meaning. */
-function withClearDays(timing: Timing, stored: Schedule | undefined): Timing | { readonly problem: string } {
+function withUnambiguousDays(timing: Timing, stored: Schedule | undefined): Timing | { readonly problem: string } {
   if ('everyMs' in timing) return timing;
   const problem = unclearDaysProblem(timing);
   if (problem === undefined) return timing;

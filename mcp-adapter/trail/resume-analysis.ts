@@ -2,23 +2,23 @@
 import { SteptrailError } from '../../core/errors.js';
 import { ownValue } from '../../core/json.js';
 import { enclosingPaths } from '../../core/label.js';
-import { inline } from '../../core/text.js';
+import { truncateLine } from '../../core/text.js';
 import { nodeAt } from '../../workflows/language/definition/paths.js';
 import type { Definition } from '../../workflows/language/definition/schema.js';
 import type { GivenApproval, Signal } from '../../workflows/resume-format.js';
 import type { InterpreterState, Plan } from '../../workflows/run-state.js';
-import { assertFinishedStepsStand } from './definition-change.js';
+import { assertFinishedStepsStillValid } from './definition-change.js';
 import { isOutcomeUnknown, isRecoverCall, writesOf } from './effects.js';
 import type { Execution } from './execution.js';
 import { followsRepeatsOf, guardsAnyOf, holdsApproval, recordedApproval } from './resume-approvals.js';
-import { achievedBy, isFinished, type Achieved } from './resume.js';
+import { completedWorkOf, isFinished, type CompletedWork } from './resume.js';
 import { hazardOf, plannedSteps, type Rework } from './rework.js';
 import { latestByPath, type Step, type Substep } from './step.js';
 import { untakenSignals, type ReceivedSignal } from './untaken-signals.js';
 import { inDoubtMessage, stepList } from './words.js';
 
 /** What the caller asks of one execution, or of one child inside it. */
-export interface Request {
+export interface ResumeRequest {
   readonly plan: Plan;
   readonly fromStep: number;
   /** Paths from this execution. The empty one stands for all of it. */
@@ -40,11 +40,11 @@ export interface Stored {
   readonly carriedSignals: readonly Signal[];
 }
 
-export interface Survey extends Rework {
+export interface ResumeAnalysis extends Rework {
   readonly execution: Execution;
   readonly plan: Plan;
   readonly definition: Definition;
-  readonly achieved: Achieved;
+  readonly completedWork: CompletedWork;
   /** The standing steps that wrote, or may have. */
   readonly writes: ReadonlySet<Step>;
   /** The writes that had, or may have had, their effect in any attempt of a step. */
@@ -68,7 +68,7 @@ export interface Survey extends Rework {
   readonly signals: readonly ReceivedSignal[];
 }
 
-const MOST_NAMED_SIGNALS = 5;
+const MAX_NAMED_SIGNALS = 5;
 
 /** The paths that lead into the child of a step, from that child. */
 export function pathsBelow(paths: readonly string[], step: Step): string[] {
@@ -79,7 +79,7 @@ export function pathsBelow(paths: readonly string[], step: Step): string[] {
 }
 
 /** A child learns of a `repeat` only when it goes on, and the last retry may have ended before that. */
-export function withRepeatsNotReached({ trail }: Execution, { state }: Stored, request: Request): Request {
+export function withRepeatsNotReached({ trail }: Execution, { state }: Stored, request: ResumeRequest): ResumeRequest {
   const children = [...latestByPath(trail.steps.filter(({ type }) => type === 'workflow')).values()];
   const notReached = Object.entries(state?.resume?.repeatsInChildren ?? {}).flatMap(([path, ordinal]) =>
     children.some((child) => child.ordinal === ordinal) && !request.keep.includes(path) ? path : [],
@@ -88,7 +88,7 @@ export function withRepeatsNotReached({ trail }: Execution, { state }: Stored, r
 }
 
 /** A path that names nothing would pass for a choice that was made. */
-function assertPathsExist({ id, trail }: Execution, { repeat, keep }: Request): void {
+function assertPathsExist({ id, trail }: Execution, { repeat, keep }: ResumeRequest): void {
   const known = new Set(trail.steps.flatMap(({ path }) => enclosingPaths(path)));
   const children = new Set(trail.steps.flatMap(({ type, path }) => (type === 'workflow' ? path : [])));
   const refuse = (why: string): never => {
@@ -97,18 +97,19 @@ function assertPathsExist({ id, trail }: Execution, { repeat, keep }: Request): 
   for (const path of [...repeat, ...keep].filter(Boolean)) {
     if (!known.has(path) && !enclosingPaths(path).some((holder) => children.has(holder)))
       refuse(
-        `it has no step at "${inline(path, 200)}". workflow_execution_get_steps with a limit gives each step's path.`,
+        `it has no step at "${truncateLine(path, 200)}". workflow_execution_get_steps with a limit gives each step's path.`,
       );
-    if (repeat.includes(path) && keep.includes(path)) refuse(`"${inline(path, 200)}" is in both repeat and keep.`);
+    if (repeat.includes(path) && keep.includes(path))
+      refuse(`"${truncateLine(path, 200)}" is in both repeat and keep.`);
   }
 }
 
 function signalList(signals: readonly ReceivedSignal[]): string {
-  const names = [...new Set(signals.map(({ name }) => `"${inline(name, 60)}"`))];
-  return names.slice(0, MOST_NAMED_SIGNALS).join(', ') + (names.length > MOST_NAMED_SIGNALS ? ' and more' : '');
+  const names = [...new Set(signals.map(({ name }) => `"${truncateLine(name, 60)}"`))];
+  return names.slice(0, MAX_NAMED_SIGNALS).join(', ') + (names.length > MAX_NAMED_SIGNALS ? ' and more' : '');
 }
 
-export function survey(execution: Execution, stored: Stored, request: Request): Survey {
+export function analyzeResume(execution: Execution, stored: Stored, request: ResumeRequest): ResumeAnalysis {
   const { plan, usesLatest, parentMayDiffer = false } = request;
   const { id, trail, name } = execution;
   assertPathsExist(execution, request);
@@ -117,19 +118,19 @@ export function survey(execution: Execution, stored: Stored, request: Request): 
   const isKept = (path: string): boolean =>
     keep.size > 0 && ['', ...enclosingPaths(path)].some((each) => keep.has(each));
   const lastResume = stored.state?.resume;
-  const achieved = achievedBy(execution, { ...request, isKept }, stored.state);
-  assertFinishedStepsStand(execution, stored.definition, definition, achieved);
+  const completedWork = completedWorkOf(execution, { ...request, isKept }, stored.state);
+  assertFinishedStepsStillValid(execution, stored.definition, definition, completedWork);
 
   // An earlier attempt may have acted where the last did not.
   const callsByPath = new Map<string, Substep[]>();
-  for (const step of achieved.attempts) {
+  for (const step of completedWork.attempts) {
     const calls = writesOf(step, nodeAt(definition, step.path));
     if (calls.length > 0) callsByPath.set(step.path, [...(callsByPath.get(step.path) ?? []), ...calls]);
   }
   const callsOf = ({ path }: Step): Substep[] => callsByPath.get(path) ?? [];
   const succeeded = ({ status }: Substep): boolean => status === 'COMPLETED';
-  const isSettled = (path: string): boolean => enclosingPaths(path).some((holder) => achieved.settled.has(holder));
-  const unfinished = achieved.standing.filter((step) => !isFinished(step) && !isSettled(step.path));
+  const isSettled = (path: string): boolean => enclosingPaths(path).some((holder) => completedWork.settled.has(holder));
+  const unfinished = completedWork.standing.filter((step) => !isFinished(step) && !isSettled(step.path));
   const keptUnfinished = unfinished.find(({ path, type }) => keep.has(path) && type !== 'workflow');
   if (keptUnfinished)
     throw new SteptrailError(
@@ -139,13 +140,13 @@ export function survey(execution: Execution, stored: Stored, request: Request): 
 
   // The first release did not say whether they did.
   const mayDiffer = usesLatest || parentMayDiffer || (lastResume !== undefined && (lastResume.givensMayDiffer ?? true));
-  const followsRepeats = followsRepeatsOf(achieved.repeats, trail.totalSteps);
+  const followsRepeats = followsRepeatsOf(completedWork.repeats, trail.totalSteps);
   // A step that failed may have written all the same.
   const mayBeDone = (step: Step): boolean =>
     step.status === 'COMPLETED' || step.type === 'workflow' || writesOf(step, nodeAt(definition, step.path)).length > 0;
   const doneTwice = [
-    ...achieved.redone.filter(mayBeDone),
-    ...achieved.standing.filter((step) => pathsBelow(request.repeat, step).length > 0),
+    ...completedWork.redone.filter(mayBeDone),
+    ...completedWork.standing.filter((step) => pathsBelow(request.repeat, step).length > 0),
   ];
   const guardsRedoneWork = guardsAnyOf(doneTwice, trail.steps, definition);
   const lastRedone = doneTwice.reduce((last, { ordinal }) => Math.max(last, ordinal), 0);
@@ -153,7 +154,7 @@ export function survey(execution: Execution, stored: Stored, request: Request): 
   const firstOrdinals = new Map(trail.steps.toReversed().map(({ path, ordinal }) => [path, ordinal]));
   const approvals = new Map<string, GivenApproval>();
   const usedUp = new Map<string, number>();
-  for (const step of achieved.standing.filter((each) => holdsApproval(plan, each, definition))) {
+  for (const step of completedWork.standing.filter((each) => holdsApproval(plan, each, definition))) {
     const wasUsedUp = step.ordinal <= (ownValue(lastResume?.usedUp, step.path) ?? 0);
     const precedesRedone = (firstOrdinals.get(step.path) ?? step.ordinal) < lastRedone;
     if (request.isUsedUp || wasUsedUp || (precedesRedone && guardsRedoneWork(step))) {
@@ -165,19 +166,19 @@ export function survey(execution: Execution, stored: Stored, request: Request): 
   }
 
   const hasWritten = (step: Step): boolean => writesOf(step, nodeAt(definition, step.path)).some(succeeded);
-  const takenBack = achieved.repeats.flatMap(({ step, next }) =>
+  const undoneOrRedone = completedWork.repeats.flatMap(({ step, next }) =>
     next === Infinity && (step.status === 'COMPLETED' || hasWritten(step)) ? step : [],
   );
   // Its call comes first, and may then give its writes another input, or succeed where its `recover` stood in.
   const isPastItsCall = (step: Step): boolean =>
     callsOf(step).some((call) => isRecoverCall(call) || (call.kind === 'write' && call.label?.saw === undefined));
   const partlyDone = unfinished.filter((step) => callsOf(step).some(succeeded) || isPastItsCall(step));
-  const askedWithWrites = achieved.finished.filter(
+  const askedWithWrites = completedWork.finished.filter(
     (step) => step.type === 'approval' && approvals.has(step.path) && hasWritten(step),
   );
-  const repeated = [...takenBack, ...partlyDone, ...askedWithWrites].sort((a, b) => a.ordinal - b.ordinal);
+  const repeated = [...undoneOrRedone, ...partlyDone, ...askedWithWrites].sort((a, b) => a.ordinal - b.ordinal);
   // A failed step that the caller names no longer stands, and is tried again all the same.
-  const retried = [...unfinished, ...achieved.redone.filter((step) => !isFinished(step))];
+  const retried = [...unfinished, ...completedWork.redone.filter((step) => !isFinished(step))];
 
   // An author who restricts `retry` may know that the receiver ignores keys. A detached flow is started once in any case.
   const isAtMostOnce = ({ path }: Step): boolean => {
@@ -188,7 +189,7 @@ export function survey(execution: Execution, stored: Stored, request: Request): 
   const unsafe = partlyDone.filter(
     (step) => step.type === 'agent' || (step.type !== 'workflow' && isAtMostOnce(step)) || isPastItsCall(step),
   );
-  const halfRecovered = achieved.standing.filter(
+  const halfRecovered = completedWork.standing.filter(
     (step) => /\/recover(\/|\[|$)/.test(step.path) && !isSettled(step.path) && callsOf(step).length > 0,
   );
   const inDoubt = unfinished.filter(
@@ -198,13 +199,13 @@ export function survey(execution: Execution, stored: Stored, request: Request): 
   const dropsSignals = repeated.some(hasWritten);
 
   return {
-    ...{ execution, plan, definition, achieved, isKept, unfinished, approvals, usedUp, mayDiffer, followsRepeats },
+    ...{ execution, plan, definition, completedWork, isKept, unfinished, approvals, usedUp, mayDiffer, followsRepeats },
     ...{ callsOf, isPastItsCall },
-    writes: new Set(achieved.standing.filter((step) => callsOf(step).length > 0)),
+    writes: new Set(completedWork.standing.filter((step) => callsOf(step).length > 0)),
     hasChanges: parentMayDiffer || lastResume?.hasChanges === true,
     repeatsNamedWork: doneTwice.length > 0,
     repeatsInChildren: Object.fromEntries(
-      achieved.standing.flatMap((step) =>
+      completedWork.standing.flatMap((step) =>
         pathsBelow(request.repeat, step).map((inner) => [`${step.path}/${inner}`, step.ordinal]),
       ),
     ),
@@ -212,7 +213,7 @@ export function survey(execution: Execution, stored: Stored, request: Request): 
     repeated: plannedSteps(id, repeated),
     retried: plannedSteps(id, retried),
     dropped: [],
-    keptCount: achieved.finished.filter(({ status }) => status === 'COMPLETED').length - askedWithWrites.length,
+    keptCount: completedWork.finished.filter(({ status }) => status === 'COMPLETED').length - askedWithWrites.length,
     hazards: [
       ...hazardOf(
         'repeats_finished_work',
@@ -228,7 +229,7 @@ export function survey(execution: Execution, stored: Stored, request: Request): 
       ...hazardOf('outcome_unknown', inDoubt, (steps) => inDoubtMessage(stepList(steps))),
       ...hazardOf(
         'cleanup_failed',
-        achieved.notTakenBack,
+        completedWork.incompletelyUndone,
         (steps) =>
           `The undo of ${stepList(steps)} did not finish, so that work may still stand, and would be done again. If it stands, name its path in keep.`,
       ),

@@ -13,7 +13,7 @@ import { readClosedRun } from '../stats/usual.js';
 
 type Clients = Pick<Temporal, 'histories' | 'taskQueues' | 'visibility'>;
 
-const MOST_NAMES = 3;
+const MAX_NAMES = 3;
 const SAMPLED_RUNS = 200;
 const SAMPLED_HISTORIES = 10;
 
@@ -21,7 +21,7 @@ const SAMPLED_HISTORIES = 10;
 function nearestOf(name: string, candidates: readonly string[]): string[] {
   const rest = new Set(candidates.filter((candidate) => candidate !== name));
   const found: string[] = [];
-  while (found.length < MOST_NAMES) {
+  while (found.length < MAX_NAMES) {
     const next = nearest(name, [...rest]);
     if (next === undefined) break;
     found.push(next);
@@ -58,7 +58,7 @@ async function queuesOfActivity(
 }
 
 /** Queues with a similar name that have served the same type, and have a worker now. */
-async function nearQueues(
+async function similarQueues(
   clients: Clients,
   execution: Execution,
   { taskQueue, type, step }: { readonly taskQueue: string; readonly type: TaskType; readonly step?: Step },
@@ -75,7 +75,11 @@ async function nearQueues(
 }
 
 /** The types that have completed on the queue, and those that the SDK's error lists, as Go's, Java's and Python's do. */
-async function nearTypes({ visibility }: Clients, { name, taskQueue }: Execution, message: string): Promise<string[]> {
+async function similarTypes(
+  { visibility }: Clients,
+  { name, taskQueue }: Execution,
+  message: string,
+): Promise<string[]> {
   const completed = await visibility.firstRuns(
     allOf(equals('TaskQueue', taskQueue), closedAs('COMPLETED')),
     SAMPLED_RUNS,
@@ -86,16 +90,16 @@ async function nearTypes({ visibility }: Clients, { name, taskQueue }: Execution
 }
 
 /** None where the finding is of another kind, or Temporal cannot say. */
-export async function nearNamesFor(
+export async function similarNamesFor(
   clients: Clients,
   execution: Execution,
   { code, unserved, failure, step }: Finding,
 ): Promise<string[]> {
   try {
     if (code === 'NO_WORKER' && unserved && unserved.type !== 'nexus')
-      return await nearQueues(clients, execution, { taskQueue: unserved.taskQueue, type: unserved.type, step });
+      return await similarQueues(clients, execution, { taskQueue: unserved.taskQueue, type: unserved.type, step });
     return code === 'UNKNOWN_WORKFLOW_TYPE' && failure
-      ? await nearTypes(clients, execution, recordedErrorOf(failure).message)
+      ? await similarTypes(clients, execution, recordedErrorOf(failure).message)
       : [];
   } catch {
     return [];

@@ -7,7 +7,7 @@ import { mayHaveKey, mayHaveUndos } from '../../trail/flow-keys.js';
 import { childWorkflowsOf, isToolChild, lastAttempts, mainChildOf } from '../../trail/step.js';
 import { stepTitle } from '../../trail/words.js';
 
-export interface FoundBelow {
+export interface FailedUndoInChild {
   readonly child: Execution;
   /** How it was reached. */
   readonly route: readonly string[];
@@ -21,17 +21,17 @@ interface Search {
 }
 
 /** Code may start any flow, so only a YAML run can be known to have no undos below it, by the flows that it carries. */
-export function mayHaveUndosBelow(execution: Execution): boolean {
+export function childrenMayHaveUndos(execution: Execution): boolean {
   if (execution.run.isInterpreted) return mayHaveUndos(execution) && mayHaveKey(execution, 'workflow');
   return execution.runs.some(({ operations }) => operations.some(({ type }) => type === 'child_workflow'));
 }
 
-export async function findFailedUndoBelow(
+export async function findFailedUndoInChildren(
   executions: Executions,
   parent: Execution,
   search: Search,
-): Promise<FoundBelow | undefined> {
-  if (!mayHaveUndosBelow(parent)) return undefined;
+): Promise<FailedUndoInChild | undefined> {
+  if (!childrenMayHaveUndos(parent)) return undefined;
   const children = lastAttempts(parent.trail.steps).flatMap((step) =>
     childWorkflowsOf(step)
       .filter((operation) => isToolChild(operation) || operation === mainChildOf(step))
@@ -44,13 +44,13 @@ export async function findFailedUndoBelow(
   });
   const examined = ended.sort((a, b) => Number(a.isCompleted) - Number(b.isCompleted)).slice(0, search.children);
   search.children -= examined.length;
-  const found = await mapLimited(examined, async ({ step, operation }): Promise<FoundBelow[]> => {
+  const found = await mapLimited(examined, async ({ step, operation }): Promise<FailedUndoInChild[]> => {
     // Its latest run speaks for it, since it may have been retried alone.
     const last = await executions.loadChild({ ...operation, end: undefined });
     if (!last) return [];
     const child = mayHaveUndos(last) ? await executions.extend(last, { fromStep: 1 }) : last;
     const below =
-      failedUndos(child).length > 0 ? { child, route: [] } : await findFailedUndoBelow(executions, child, search);
+      failedUndos(child).length > 0 ? { child, route: [] } : await findFailedUndoInChildren(executions, child, search);
     return below ? [{ ...below, route: [`Reached from ${stepTitle(step)} of ${parent.id}.`, ...below.route] }] : [];
   });
   return found.flat()[0];

@@ -3,11 +3,11 @@ import { isList, isRecord, jsonBytes, textBytes } from './json.js';
 
 const ELLIPSIS = '…';
 /** The least that a key's value is given. Smaller scraps would say nothing. */
-const LEAST_VALUE_BYTES = 32;
+const MIN_VALUE_BYTES = 32;
 const BRACKET_BYTES = 2;
 
 /** The end of a text that takes at most `bytes` inside a JSON string. A cut is marked. */
-export function textEnd(text: string, bytes: number): string {
+export function truncateStart(text: string, bytes: number): string {
   if (text.length <= bytes && jsonBytes(text) - 2 <= bytes) return text;
   const characters = Array.from(text.slice(-Math.max(1, bytes)));
   let start = characters.length;
@@ -31,7 +31,7 @@ export function fairShares(sizes: readonly number[], total: number): number[] {
   return shares;
 }
 
-function shortenList(items: readonly unknown[], bytes: number): unknown[] {
+function truncateList(items: readonly unknown[], bytes: number): unknown[] {
   let start = items.length;
   for (let used = BRACKET_BYTES; start > 0; start--) {
     used += jsonBytes(items[start - 1] ?? null) + ','.length;
@@ -39,16 +39,16 @@ function shortenList(items: readonly unknown[], bytes: number): unknown[] {
   }
   if (start < items.length) return items.slice(start);
   const room = bytes - BRACKET_BYTES;
-  return room < LEAST_VALUE_BYTES ? [] : [shorten(items.at(-1), room)];
+  return room < MIN_VALUE_BYTES ? [] : [truncateValue(items.at(-1), room)];
 }
 
-function shortenMap(map: Readonly<Record<string, unknown>>, bytes: number): Record<string, unknown> {
+function truncateMap(map: Readonly<Record<string, unknown>>, bytes: number): Record<string, unknown> {
   const kept: { readonly key: string; readonly size: number }[] = [];
   let forValues = bytes - BRACKET_BYTES;
   let promised = 0;
   for (const [key, value] of Object.entries(map)) {
     const size = jsonBytes(value);
-    const least = Math.min(size, LEAST_VALUE_BYTES);
+    const least = Math.min(size, MIN_VALUE_BYTES);
     const keyBytes = jsonBytes(key) + ':,'.length;
     if (promised + least > forValues - keyBytes) continue;
     kept.push({ key, size });
@@ -57,18 +57,18 @@ function shortenMap(map: Readonly<Record<string, unknown>>, bytes: number): Reco
   }
   const sizes = kept.map(({ size }) => size);
   const shares = fairShares(sizes, forValues);
-  return Object.fromEntries(kept.map(({ key }, index) => [key, shorten(map[key], shares[index] ?? 0)]));
+  return Object.fromEntries(kept.map(({ key }, index) => [key, truncateValue(map[key], shares[index] ?? 0)]));
 }
 
 /**
  * A JSON value of the same shape that takes at most `bytes`, which must be 32 or more.
  * Text keeps its end, a list its last items, and a map as many of its keys as have room.
  */
-export function shorten(value: unknown, bytes: number): unknown {
+export function truncateValue(value: unknown, bytes: number): unknown {
   if (jsonBytes(value) <= bytes) return value;
-  if (typeof value === 'string') return textEnd(value, bytes - '""'.length);
-  if (isList(value)) return shortenList(value, bytes);
-  return isRecord(value) ? shortenMap(value, bytes) : value;
+  if (typeof value === 'string') return truncateStart(value, bytes - '""'.length);
+  if (isList(value)) return truncateList(value, bytes);
+  return isRecord(value) ? truncateMap(value, bytes) : value;
 }
 
 /** The most that a failure's `body` may take. It is stored again at each level that the failure passes. */

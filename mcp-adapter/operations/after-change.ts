@@ -1,11 +1,11 @@
 /** A call that has had its effect never reports failure, or its caller would make it again. */
-import { clip, messageOf } from '../../core/json.js';
+import { truncate, messageOf } from '../../core/json.js';
 import { serverNow } from '../../project/temporal/server-clock.js';
 import type { Execution } from '../trail/execution.js';
 import { sketchOf, type SketchedRun } from '../trail/sketch.js';
 
 /** How an execution stands after a change. */
-export interface Aftermath {
+export interface StateAfterChange {
   readonly execution: Execution;
   readonly notices: readonly string[];
 }
@@ -14,11 +14,11 @@ export const NOT_LISTED_NOTICE =
   'The job has started, but Temporal does not list it yet, so the job tools may miss it for a moment. Wait with workflow_run_wait.';
 
 /** @param known What is known without reading, which stands in if the read fails. */
-export async function readAfterChange(read: () => Promise<Execution>, known: Execution): Promise<Aftermath> {
+export async function readAfterChange(read: () => Promise<Execution>, known: Execution): Promise<StateAfterChange> {
   try {
     return { execution: await read(), notices: [] };
   } catch (error) {
-    const notice = `The call took effect, so do not repeat it. The status here may be out of date, since reading it failed: ${clip(messageOf(error), 300)}`;
+    const notice = `The call took effect, so do not repeat it. The status here may be out of date, since reading it failed: ${truncate(messageOf(error), 300)}`;
     return { execution: known, notices: [notice] };
   }
 }

@@ -1,5 +1,5 @@
 /** Runs that nothing will move until someone steps in. */
-import { clip } from '../../../core/json.js';
+import { truncate } from '../../../core/json.js';
 import { iso } from '../../../core/time.js';
 import { childWorkflowsOf } from '../step.js';
 import { capitalized, stepTitle, timeAndAge } from '../words.js';
@@ -45,7 +45,7 @@ export const childLost: Rule = (facts) => {
     if (!closedBeforeReset && now - (closed.at ?? now) < CHILD_REPORT_MS) continue;
     return {
       code: 'CHILD_LOST',
-      summary: `${capitalized(stepTitle(step))} waits for the child "${clip(child.childId ?? '', 200)}", which has closed (${closed.status}). ${closedBeforeReset ? 'The run will never hear of it' : 'The run has not heard of it, and will not unless Temporal is far behind'}.`,
+      summary: `${capitalized(stepTitle(step))} waits for the child "${truncate(child.childId ?? '', 200)}", which has closed (${closed.status}). ${closedBeforeReset ? 'The run will never hear of it' : 'The run has not heard of it, and will not unless Temporal is far behind'}.`,
       step,
       since: reset?.time ?? closed.at,
       evidence: [
