@@ -1,0 +1,5 @@
+/** `npm run lint` refuses import cycles. An import of types counts too, since a reader has to follow it. */
+export default {
+  forbidden: [{ name: 'no-cycles', severity: 'error', from: {}, to: { circular: true } }],
+  options: { tsPreCompilationDeps: true, exclude: '^(node_modules|dist)/' },
+};
