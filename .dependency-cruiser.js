@@ -1,5 +1,8 @@
-/** `npm run lint` refuses import cycles. An import of types counts too, since a reader has to follow it. */
+/** `npm run lint` refuses import cycles in the source. An import of types counts too, since a reader has to follow it. */
 export default {
   forbidden: [{ name: 'no-cycles', severity: 'error', from: {}, to: { circular: true } }],
-  options: { tsPreCompilationDeps: true, exclude: '^(node_modules|dist)/' },
+  options: {
+    tsPreCompilationDeps: true,
+    exclude: '^(\\.|(bench|dist|examples|node_modules|starter|test|test-output)/)',
+  },
 };

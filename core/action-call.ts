@@ -1,5 +1,6 @@
 /** What a workflow sends to an action, beside the action's input. Runs in flight store it. */
 import type { DetachedStart } from './detach.js';
+import type { RunEnvironment } from './environment.js';
 import { isRecord } from './json.js';
 import type { Label } from './label.js';
 
@@ -25,12 +26,6 @@ export interface CallInput {
   readonly value: unknown;
   readonly slots: readonly InputPlace[];
 }
-
-/**
- * The entry of `environments` that a run was started in, or null if none was chosen. It is left out where the project
- * had no `environments`, and a worker of any environment then takes the run's calls.
- */
-export type RunEnvironment = string | null;
 
 export interface CallContext {
   readonly label: Label;

@@ -3,8 +3,6 @@
  * only waits. Later starts are signals to that very run, which then continues as new with the last of them. Temporal does
  * not let a run close while it has an unread signal, so a start is either taken by that run or refused, and never lost.
  */
-import type { SearchAttributePair } from '@temporalio/common';
-import type { RunMemo } from './names.js';
 
 /** The type, the task queue and the start of the id of the record that names the execution which waits for a key. */
 export const DEBOUNCE_WORKFLOW = 'steptrail.debounce';
@@ -36,23 +34,6 @@ export interface Debounced {
   readonly lastAt: number;
   /** The run that waited. */
   readonly runId: string;
-}
-
-/** One start, with all that a run of it would have been given. */
-export interface Start {
-  /** The same for each repeat of one request. */
-  readonly id: string;
-  readonly at: number;
-  readonly args: readonly unknown[];
-  readonly memo: RunMemo;
-  readonly attributes: readonly SearchAttributePair[];
-  /** It comes from a run that a schedule or Temporal's own tools started, which may have waited long for a worker. */
-  readonly isHandedOver?: true;
-}
-
-/** Whether a start arrives after one that was made later. Other starts count as they arrive, since replicas' clocks differ. */
-export function isOutOfOrder({ isHandedOver, at = 0 }: Partial<Start>, lastAt: number): boolean {
-  return isHandedOver === true && at < lastAt;
 }
 
 /** When the wait ends, unless another start comes. */

@@ -1,6 +1,6 @@
 /** Names that Temporal stores, so they are permanent. docs/internals/formats.md lists them. */
-import type { RunEnvironment } from './action-call.js';
 import type { Debounced, DebounceWait } from './debounce.js';
+import type { RunEnvironment } from './environment.js';
 import { isRecord } from './json.js';
 import type { ApprovalDigests } from './label.js';
 import type { SlotTicket } from './slots.js';
@@ -18,66 +18,6 @@ export const MODEL_ACTIVITY = 'steptrail.model';
 export const APPROVE_UPDATE = 'steptrail.approve';
 /** Ends a backoff at once. It takes `{ step, substep }`: the `step.n` and the `n` of that wait's label. */
 export const RETRY_NOW_SIGNAL = 'steptrail.retry_now';
-
-/** The ids given to Temporal's `patched()`, where a run that an earlier release began takes the earlier way. */
-export const PATCHES = {
-  /** A call made by `step()` has its step's path in its activity id. */
-  namedCalls: 'steptrail.named-calls',
-  /** A decision that was accepted is the approval's outcome, even if a cancellation or a timeout follows at once. */
-  decisionStands: 'steptrail.decision-stands',
-  /** A `forEach` in a retried container matches its items by value. */
-  itemsByValue: 'steptrail.items-by-value',
-  /** The digests of a long list count towards the size of their workflow task. */
-  weighedDigests: 'steptrail.weighed-digests',
-  /** `step()` refuses an option that it does not have, which it used to pass over. */
-  checkedOptions: 'steptrail.checked-options',
-  /** The run sets RETRIED_MEMO_KEY. Describe lists a run's patches, so a reader can tell that its worker does. */
-  marksRetries: 'steptrail.marks-retries',
-  /** A long error body keeps its shape when it is cut. */
-  errorBodyShape: 'steptrail.error-body-shape',
-  /** When Temporal times an action out, the error gives the timeout's length and the end of the log. */
-  timeoutDetails: 'steptrail.timeout-details',
-  /** A long whole number in an agent's JSON answer is text, with all its digits. */
-  exactAnswers: 'steptrail.exact-answers',
-  /** So is one in an input, a signal or a result that comes from outside. */
-  exactPayloads: 'steptrail.exact-payloads',
-  /** A schema's `multipleOf` is judged in decimal, and a value that cannot be checked is a mismatch. */
-  exactSchemas: 'steptrail.exact-schemas',
-  /** A call whose id or name holds half of a surrogate pair fails. It used to be made under another name. */
-  wellFormedNames: 'steptrail.well-formed-names',
-  /** A call waits while the run has too many activities, or too many children, pending. */
-  pendingLimit: 'steptrail.pending-limit',
-  /** The lists of a run share one budget of steps under way. */
-  laneBudget: 'steptrail.lane-budget',
-  /** A call that would overfill history is left to the next run. */
-  heldCalls: 'steptrail.held-calls',
-  /** Undos cross continue-as-new with only what they read, and each larger value once. */
-  packedUndos: 'steptrail.packed-undos',
-  /** A child is given only the flows that it can reach, and the vars that they read. */
-  childPlans: 'steptrail.child-plans',
-  /** A workflow task leaves room for the results that come in while it runs. */
-  roomForResults: 'steptrail.room-for-results',
-  /** A step whose output cannot be stored fails with the store's own error. */
-  storeErrors: 'steptrail.store-errors',
-  /** A run whose state is too large to carry lets the items that have begun end, and tries again. */
-  drainsItems: 'steptrail.drains-items',
-  /** The rules of `followsCurrentRules()`: the laws of keys, undo and retry, and exact values. */
-  effects: 'steptrail.effects',
-} as const;
-
-/** These go to `patched()` too, but mark no version. They record a choice that replay could not make again. */
-export const RECORDED_CHOICES = {
-  /** The run takes a concurrency slot. */
-  slots: 'steptrail.slots',
-  /** With a hyphen and a count: the run has noticed that it was reset, and asks for its slot again. */
-  slotAfterReset: 'steptrail.slot-after-reset',
-  /** A TypeScript run that a schedule or Temporal's own tools started is debounced. */
-  debounce: 'steptrail.debounces',
-  /** The run's first `step()` looked its rate limit up. For a later one, a hyphen and the number of steps before it follow. */
-  rateLimits: 'steptrail.rate-limits',
-  /** The run sets labels that it was not started with. */
-  labels: 'steptrail.labels',
-} as const;
 
 /** The type, the task queue and the start of the id of the workflow that stands for a lock. */
 export const LOCK_WORKFLOW = 'steptrail.lock';

@@ -3,9 +3,9 @@ import { stringify as stringifyForm, type ParsedUrlQueryInput } from 'node:query
 import { SteptrailError } from '../core/errors.js';
 import { canonicalJson, isRecord, mapValues, stringifyJson } from '../core/json.js';
 import { suggest } from '../core/suggest.js';
+import type { ProjectFlow } from '../project/flows/flow.js';
 import { startOnFault } from '../project/triggers/fault.js';
 import { checkInput, meantInput } from '../project/flows/input.js';
-import type { ProjectFlow } from '../project/flows/index.js';
 import { FORM_TYPE, MULTIPART_TYPE } from '../server/webhooks/body.js';
 import { isLegacyCharset, parseContentType } from '../server/webhooks/content-type.js';
 import { mapRequest } from '../server/webhooks/delivery.js';

@@ -10,7 +10,7 @@ import { SteptrailError } from '../core/errors.js';
 import { messageOf } from '../core/json.js';
 import { KEEPER_WORKFLOW } from '../core/slots.js';
 import { readIfPresent, writeAtomically } from '../platform/files.js';
-import type { InvalidFile } from '../project/flows/index.js';
+import type { InvalidFile } from '../project/flows/flow.js';
 import { sha256 } from '../platform/hash.js';
 import { cacheDir, packageFile } from '../project/package.js';
 import { FAILURE_CONVERTER } from '../project/payloads/index.js';

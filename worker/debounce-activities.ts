@@ -1,6 +1,7 @@
 /** The calls to Temporal that a debounced run makes. All are local activities. */
 import { Context } from '@temporalio/activity';
-import { CLOSE_DEBOUNCE, JOIN_DEBOUNCE, RESEND_SIGNALS, type DebounceSettings, type Start } from '../core/debounce.js';
+import type { Start } from '../core/debounce-start.js';
+import { CLOSE_DEBOUNCE, JOIN_DEBOUNCE, RESEND_SIGNALS, type DebounceSettings } from '../core/debounce.js';
 import { DebounceKey } from '../project/temporal/debounce.js';
 import { signalOnce } from '../project/temporal/signal-once.js';
 import type { Signal } from '../workflows/resume-format.js';

@@ -2,7 +2,7 @@
 import { patched, workflowInfo } from '@temporalio/workflow';
 import { truncate } from '../core/json.js';
 import type { Label } from '../core/label.js';
-import { PATCHES } from '../core/names.js';
+import { PATCHES } from '../core/patches.js';
 import { skipPromiseTraces } from './promise-traces.js';
 import { currentRunMemo, Journal } from './recorder/journal.js';
 

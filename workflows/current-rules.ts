@@ -1,5 +1,5 @@
 import { inWorkflowContext, patched } from '@temporalio/workflow';
-import { PATCHES } from '../core/names.js';
+import { PATCHES } from '../core/patches.js';
 
 /** Temporal evaluates this module anew for each run. */
 let answer: boolean | undefined;

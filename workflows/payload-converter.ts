@@ -9,7 +9,7 @@ import {
 } from '@temporalio/common';
 import { currentUpdateInfo, patched, workflowInfo } from '@temporalio/workflow';
 import { quoteLongNumbers } from '../core/long-numbers.js';
-import { PATCHES } from '../core/names.js';
+import { PATCHES } from '../core/patches.js';
 
 const utf8 = new TextDecoder();
 

@@ -3,7 +3,7 @@
  * A step may gain, lose or change its limit while runs are in flight, so a replay goes by history, and not by the code's options.
  */
 import { patched, workflowInfo } from '@temporalio/workflow';
-import { RECORDED_CHOICES } from '../core/names.js';
+import { RECORDED_CHOICES } from '../core/patches.js';
 import { CHECK_RATE_LIMIT } from '../core/rate-limits.js';
 import { toStepFailure } from './recorder/failure.js';
 import type { Journal } from './recorder/journal.js';

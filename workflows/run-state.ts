@@ -2,7 +2,7 @@
  * All that an interpreted run knows. It is plain data, changed in place as the run goes, and it is
  * the second argument of each run of the chain. Runs in flight store it: only add optional fields.
  */
-import type { RunEnvironment } from '../core/action-call.js';
+import type { RunEnvironment } from '../core/environment.js';
 import { jsonBytes } from '../core/json.js';
 import type { StartTimes } from '../core/label.js';
 import { LIMITS, tooLargeMessage } from '../core/limits.js';

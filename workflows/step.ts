@@ -5,7 +5,7 @@ import { messageOf, type JsonObject } from '../core/json.js';
 import type { StepError } from '../core/label.js';
 import { LOCAL_CALLS } from '../core/local-calls.js';
 import { asRecord } from '../core/loose.js';
-import { PATCHES } from '../core/names.js';
+import { PATCHES } from '../core/patches.js';
 import { activityIdOf, decidedSuffix, nextPath, noteStepBegins, runJournal, seedOfRun } from './code-run.js';
 import { asJson, guardMasked } from './code-values.js';
 import { watchWrite } from './compensation.js';

@@ -10,7 +10,8 @@ import {
 } from '@temporalio/workflow';
 import { isTooLong, tooLongMessage } from '../core/ids.js';
 import { asRecord } from '../core/loose.js';
-import { LABEL_MEMO_KEY, PATCHES } from '../core/names.js';
+import { LABEL_MEMO_KEY } from '../core/names.js';
+import { PATCHES } from '../core/patches.js';
 import { escapeLoneSurrogates, loneSurrogateMessage, illFormedText } from '../core/text.js';
 import { followsCurrentRules } from './current-rules.js';
 import { mapProtoText } from './proto-text.js';

@@ -1,4 +1,4 @@
-import type { RunEnvironment } from '../../core/action-call.js';
+import type { RunEnvironment } from '../../core/environment.js';
 import { inEnvironment, withEnvFlag } from '../../project/settings/environments.js';
 import { ActionError } from '../action.js';
 

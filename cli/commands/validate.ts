@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
+import type { InvalidFile } from '../../project/flows/flow.js';
 import { readDefinitionText } from '../../project/flows/texts.js';
-import { formatInvalid, loadFlows, type InvalidFile } from '../../project/flows/index.js';
+import { formatInvalid, loadFlows } from '../../project/flows/index.js';
 import { openProject, type Project } from '../../project/project.js';
 import { sourceFiles } from '../../project/code/typescript.js';
 import { validateDefinition, validateOtherEnvironments, validateProject } from '../../project/validation/index.js';

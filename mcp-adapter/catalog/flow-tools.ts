@@ -2,7 +2,8 @@
 import { join } from 'node:path';
 import { listFiles, searchableText } from '../../platform/files.js';
 import { listFlowFiles } from '../../project/flows/files.js';
-import type { Flows, ProjectFlow } from '../../project/flows/index.js';
+import type { ProjectFlow } from '../../project/flows/flow.js';
+import type { Flows } from '../../project/flows/index.js';
 import type { Project } from '../../project/project.js';
 import { flowToolName, isFlowToolName } from '../../workflows/language/definition/triggers/tool.js';
 import { finishesBefore, withTimeLimit } from '../async.js';

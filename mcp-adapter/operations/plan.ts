@@ -6,8 +6,8 @@ import type { Execution } from '../trail/execution.js';
 import { parentWentOn, reworkOf } from '../trail/hazards.js';
 import type { Redo } from '../trail/reset-plan.js';
 import type { Hazard, HazardCode, Rework } from '../trail/rework.js';
-import { beganOf, keeperIdOf, supersededBy } from '../trail/slot-request.js';
 import { latestByPath } from '../trail/step.js';
+import { beganOf, keeperIdOf, supersededBy } from '../trail/superseded.js';
 import { ancestorsOf, descendantsOf } from './family.js';
 
 export interface Plan<Result = unknown> extends Rework {

@@ -1,5 +1,5 @@
 /** The whole value of a run, a step or a substep, with what is offloaded fetched. */
-import type { Start } from '../../core/debounce.js';
+import type { Start } from '../../core/debounce-start.js';
 import { LRUCache } from 'lru-cache';
 import { SteptrailError } from '../../core/errors.js';
 import { truncate, isList, isRecord, ownValue } from '../../core/json.js';

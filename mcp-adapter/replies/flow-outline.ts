@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { truncate } from '../../core/json.js';
 import { joinPath, ON_FAILURE } from '../../core/label.js';
-import type { ProjectFlow } from '../../project/flows/index.js';
+import type { ProjectFlow } from '../../project/flows/flow.js';
 import type { Definition, StepDefinition } from '../../workflows/language/definition/schema.js';
 import { flowToolName } from '../../workflows/language/definition/triggers/tool.js';
 import { schemeNameOf } from '../../workflows/language/definition/triggers/verify.js';

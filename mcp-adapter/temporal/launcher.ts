@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import type { DebounceSettings, Start } from '../../core/debounce.js';
+import type { Start } from '../../core/debounce-start.js';
+import type { DebounceSettings } from '../../core/debounce.js';
 import { SteptrailError } from '../../core/errors.js';
 import { assertIdFits, assertQueueFits } from '../../core/ids.js';
 import { jsonBytes, ownValue } from '../../core/json.js';

@@ -1,5 +1,6 @@
 /** What a history says of a flow's `debounce`. */
-import { dueAt, isOutOfOrder, LATER_START } from '../../core/debounce.js';
+import { isOutOfOrder } from '../../core/debounce-start.js';
+import { dueAt, LATER_START } from '../../core/debounce.js';
 import { asInteger, asRecord, asText } from '../../core/loose.js';
 import { truncateLine } from '../../core/text.js';
 import { iso } from '../../core/time.js';

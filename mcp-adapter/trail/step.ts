@@ -1,5 +1,5 @@
 import { DETACH_TYPE } from '../../core/detach.js';
-import type { Label, StepIdentity, SubstepKind, Wait } from '../../core/label.js';
+import type { Label, StepIdentity, SubstepKind, Wait, Note } from '../../core/label.js';
 import { asRecord, asText } from '../../core/loose.js';
 import { rateLimitQueue } from '../../core/rate-limits.js';
 import { addUsage, type TokenUsage } from '../../core/usage.js';
@@ -166,3 +166,6 @@ export function lastAttempts(steps: readonly Step[]): Step[] {
   const latest = latestByPath(steps);
   return steps.filter((step) => step.operation !== undefined || latest.get(step.path) === step);
 }
+
+/** A note about a node, and not about a step. `after` is the ordinal of the last step before it. */
+export type NodeNote = Extract<Note, { path: string }> & { readonly at: number; readonly after: number };

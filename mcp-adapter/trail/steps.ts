@@ -10,11 +10,8 @@ import { LabelledStep, type EventPosition } from './labelled-step.js';
 import type { Pending } from './pending.js';
 import { plainStep, unrecordedStep } from './plain-steps.js';
 import type { Operation, RunHistory } from './run-history.js';
-import { isOpen, pendingOf, type Step } from './step.js';
+import { isOpen, pendingOf, type Step, type NodeNote } from './step.js';
 import { findUndos, type Undo } from './undos.js';
-
-/** A note about a node, and not about a step. `after` is the ordinal of the last step before it. */
-export type NodeNote = Extract<Note, { path: string }> & { readonly at: number; readonly after: number };
 
 export interface Trail {
   /** By ordinal. Where earlier runs were not read, it begins later than 1, or with partial steps. */

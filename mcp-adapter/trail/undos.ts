@@ -2,8 +2,7 @@
 import { BACKOFF_TYPE, enclosingPaths } from '../../core/label.js';
 import { isUndoCall } from './effects.js';
 import type { RunHistory } from './run-history.js';
-import { hasFailed, isOpen, STALE_TYPE, type Step, type Work } from './step.js';
-import type { NodeNote } from './steps.js';
+import { hasFailed, isOpen, STALE_TYPE, type Step, type Work, type NodeNote } from './step.js';
 
 /** The `undo` of one node, for one time that the node ran. */
 export interface Undo {

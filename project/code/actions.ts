@@ -3,7 +3,7 @@ import type { z } from 'zod';
 import { isRecord } from '../../core/json.js';
 import { isReservedName } from '../../core/names.js';
 import { ACTION_INPUTS } from '../../workflows/language/definition/actions.js';
-import type { InvalidFile } from '../flows/index.js';
+import type { InvalidFile } from '../flows/flow.js';
 import type { Project } from '../project.js';
 import { importSource, loadProblem, sourceFiles, type SourceFile } from './typescript.js';
 import { isZodSchema } from './zod-schema.js';

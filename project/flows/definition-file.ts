@@ -3,6 +3,7 @@ import { canonicalJson } from '../../core/json.js';
 import { ON_FAILURE } from '../../core/label.js';
 import type { ProjectNames } from '../../workflows/language/definition/check-step.js';
 import { checkDefinition, MAX_PROBLEMS } from '../../workflows/language/definition/check.js';
+import { expressionsOf, templateFields, type Field } from '../../workflows/language/definition/fields.js';
 import type { Problem } from '../../workflows/language/definition/problems.js';
 import type {
   Definition,
@@ -11,13 +12,7 @@ import type {
   StepDefinition,
 } from '../../workflows/language/definition/schema.js';
 import type { Triggers } from '../../workflows/language/definition/triggers/index.js';
-import {
-  approvalsOf,
-  expressionsOf,
-  fieldsOf,
-  templateFields,
-  type Field,
-} from '../../workflows/language/definition/walk.js';
+import { approvalsOf, fieldsOf } from '../../workflows/language/definition/walk.js';
 import { sha256 } from '../../platform/hash.js';
 import { keepTextAsWritten, respelledLiterals } from '../yaml/literals.js';
 import { atStart, type FileProblem, type ParsedYaml } from '../yaml/index.js';

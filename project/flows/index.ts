@@ -1,4 +1,4 @@
-import type { RunEnvironment } from '../../core/action-call.js';
+import type { RunEnvironment } from '../../core/environment.js';
 import { SteptrailError } from '../../core/errors.js';
 import { canonicalJson, isRecord, mapValues } from '../../core/json.js';
 import { suggest } from '../../core/suggest.js';
@@ -8,6 +8,7 @@ import type { Problem } from '../../workflows/language/definition/problems.js';
 import type { Plan, PlannedFlow } from '../../workflows/run-state.js';
 import { checkDefaultNotification } from './default-notification.js';
 import { readDefinition, type ValidDefinition } from './definition-file.js';
+import type { ProjectFlow, InvalidFile } from './flow.js';
 import { readDefinitionText, readFlowText, readFlowTexts, type FlowText } from './texts.js';
 import { sha256 } from '../../platform/hash.js';
 import { codeHashes } from '../code/imports.js';
@@ -19,17 +20,6 @@ import type { Settings } from '../settings/index.js';
 import { clashesOf, invalidTypeScript, withCheckedTriggers } from '../triggers/index.js';
 import { loadCodeFlows, loadProblem, sourceFiles, type CodeFlow, type SourceFile } from '../code/typescript.js';
 import { atStart, formatProblems, parseYaml, type FileProblem, type ParsedYaml } from '../yaml/index.js';
-
-export type ProjectFlow =
-  | ({ readonly kind: 'yaml'; readonly name: string; readonly file: string } & ValidDefinition)
-  | ({ readonly kind: 'typescript'; readonly file: string; readonly hash: string } & CodeFlow);
-
-export interface InvalidFile {
-  readonly file: string;
-  /** The name of the flow or action, as far as it can be told. */
-  readonly name: string;
-  readonly problems: readonly FileProblem[];
-}
 
 export function formatInvalid(files: readonly Omit<InvalidFile, 'name'>[]): string {
   return files.map(({ file, problems }) => formatProblems(file, problems)).join('\n');

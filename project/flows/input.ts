@@ -5,7 +5,7 @@ import type { JsonObject } from '../../core/json.js';
 import { describeIssues } from '../../workflows/define-workflow.js';
 import { inputSchemaOf, withDefaults } from '../../workflows/language/definition/walk.js';
 import { schemaMismatch } from '../../workflows/language/json-schema.js';
-import type { ProjectFlow } from './index.js';
+import type { ProjectFlow } from './flow.js';
 
 const schemas = new WeakMap<ProjectFlow, JsonObject>();
 

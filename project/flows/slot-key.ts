@@ -5,7 +5,7 @@ import { debounceTerms } from '../../workflows/debounce/terms.js';
 import { codeSlotKey } from '../../workflows/slots/code-flow.js';
 import { keyOfDefinition } from '../../workflows/slots/definition-key.js';
 import { BadSlotKey } from '../../workflows/slots/key.js';
-import type { ProjectFlow } from './index.js';
+import type { ProjectFlow } from './flow.js';
 import type { Settings } from '../settings/index.js';
 
 export interface StartLimits {

@@ -3,7 +3,7 @@ import { ownValue } from '../../core/json.js';
 import { mergedLabels, type RunLabels } from '../../core/run-labels.js';
 import { labelsOfCode } from '../../workflows/labels/of-code.js';
 import { labelsOfDefinition } from '../../workflows/labels/of-definition.js';
-import type { ProjectFlow } from './index.js';
+import type { ProjectFlow } from './flow.js';
 import type { Settings } from '../settings/index.js';
 
 function ownLabels(flow: ProjectFlow, input: unknown, { vars }: Settings): RunLabels {

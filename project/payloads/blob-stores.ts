@@ -4,28 +4,7 @@ import { SteptrailError, systemCode } from '../../core/errors.js';
 import { writeAtomically } from '../../platform/files.js';
 import { valueOrFile, type Env } from '../project.js';
 import type { AccessKeys } from './s3.js';
-
-export interface BlobEntry {
-  readonly key: string;
-  readonly bytes: number;
-  /** When it was last stored, by the store's clock. */
-  readonly storedAt: number;
-}
-
-export interface BlobStore {
-  /** The folder, or `s3://BUCKET/PREFIX`. */
-  readonly location: string;
-  /** Fails if this process could never use the store. It sends nothing there. */
-  check(): Promise<void>;
-  put(key: string, bytes: Uint8Array): Promise<void>;
-  get(key: string): Promise<Uint8Array>;
-  /** The first bytes of a value. */
-  getStart(key: string, bytes: number): Promise<Uint8Array>;
-  /** At least all whose key is `FOLDER/NAME`. */
-  list(): Promise<BlobEntry[]>;
-  /** False if it has been stored again since it was listed, and so stays. */
-  removeIfUnchanged(entry: BlobEntry): Promise<boolean>;
-}
+import type { BlobEntry, BlobStore } from './store.js';
 
 function unlessMissing(error: unknown): undefined {
   if (systemCode(error) !== 'ENOENT') throw error;

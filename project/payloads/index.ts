@@ -4,12 +4,13 @@ import { SteptrailError } from '../../core/errors.js';
 import { packageFile } from '../package.js';
 import { valueOrFile, type Project } from '../project.js';
 import { resolveCodecServer, type Endpoint } from '../temporal/target.js';
-import { folderStore, s3Store, type BlobStore } from './blob-stores.js';
+import { folderStore, s3Store } from './blob-stores.js';
 import { encryptionCodec } from './encryption.js';
 import { InlineBudget, MIN_BUDGETED_BYTES } from './inline-budget.js';
 import { fetchOffloaded, offloadedHash, storageDriver } from './offload.js';
 import { askedOnce } from './origin.js';
 import { remoteCodec } from './remote-codec.js';
+import type { BlobStore } from './store.js';
 
 /** What a worker and its bundle convert failures with, unless a codec calls for the private one. */
 export const FAILURE_CONVERTER = packageFile('dist/workflows/failure-converter.js');

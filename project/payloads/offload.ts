@@ -3,9 +3,9 @@ import { NOT_WRITTEN, SteptrailError } from '../../core/errors.js';
 import { isRecord, messageOf } from '../../core/json.js';
 import { formatBytes } from '../../core/limits.js';
 import { sha256 } from '../../platform/hash.js';
-import type { BlobStore } from './blob-stores.js';
 import { splitOrigin, withOrigin } from './origin.js';
 import { metadataText, payloadFromBytes, payloadToBytes } from './payload.js';
+import type { BlobStore } from './store.js';
 
 /** The same for every store, so that a folder's content can be copied into a bucket. */
 const DRIVER_NAME = 'steptrail';

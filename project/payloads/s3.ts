@@ -14,8 +14,8 @@ import { SteptrailError } from '../../core/errors.js';
 import { messageOf } from '../../core/json.js';
 import { proxyDispatcher } from '../network/dispatcher.js';
 import type { Env } from '../project.js';
-import type { BlobEntry, BlobStore } from './blob-stores.js';
 import { retryStrategy } from './s3-retries.js';
+import type { BlobEntry, BlobStore } from './store.js';
 
 /** For the credentials and all attempts together. */
 const TIMEOUT_MS = 50_000;

@@ -7,7 +7,8 @@ import {
   type WorkflowExecutionDescription,
   type WorkflowOptions,
 } from '@temporalio/client';
-import { DEBOUNCE_WORKFLOW, LATER_START, type DebounceSettings, type Start } from '../../core/debounce.js';
+import type { Start } from '../../core/debounce-start.js';
+import { DEBOUNCE_WORKFLOW, LATER_START, type DebounceSettings } from '../../core/debounce.js';
 import { SteptrailError } from '../../core/errors.js';
 import { asRunMemo, MEMO_KEY, RECEIPT_WORKFLOW, type RunMemo } from '../../core/names.js';
 import { sha256 } from '../../platform/hash.js';

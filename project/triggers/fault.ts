@@ -4,8 +4,8 @@ import { truncate, ownValue } from '../../core/json.js';
 import { faultInputOf } from '../../workflows/language/definition/triggers/fault.js';
 import type { Variables } from '../../workflows/language/expressions/evaluate.js';
 import { evaluateCondition, renderCall, TemplateError } from '../../workflows/language/expressions/template.js';
+import type { ProjectFlow } from '../flows/flow.js';
 import { inputSchema } from '../flows/input.js';
-import type { ProjectFlow } from '../flows/index.js';
 
 /** Undefined when the flow is not to start. Throws INVALID_INPUT when an expression fails. */
 export function startOnFault(

@@ -6,8 +6,8 @@ import { triggerProblems } from '../../workflows/language/definition/triggers/ch
 import { triggersSchema, type Triggers } from '../../workflows/language/definition/triggers/index.js';
 import { flowToolName } from '../../workflows/language/definition/triggers/tool.js';
 import { hooksOf } from '../../workflows/language/definition/triggers/webhook.js';
+import type { InvalidFile, ProjectFlow } from '../flows/flow.js';
 import { inputSchema } from '../flows/input.js';
-import type { InvalidFile, ProjectFlow } from '../flows/index.js';
 import { atStart } from '../yaml/index.js';
 
 type TypeScriptFlow = Extract<ProjectFlow, { kind: 'typescript' }>;

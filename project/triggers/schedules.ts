@@ -1,21 +1,15 @@
-/** The schedules that a project's flows declare under `on.schedule`. */
+/** The checks of a flow's `on.schedule`. */
 import { messageOf } from '../../core/json.js';
 import { readPlainText } from '../../workflows/language/definition/check-plain-text.js';
 import type { Problem } from '../../workflows/language/definition/problems.js';
 import type { ScheduleEntry } from '../../workflows/language/definition/triggers/schedule.js';
 import { readTiming, unclearDaysProblem } from '../../workflows/language/definition/triggers/timing.js';
+import type { ProjectFlow } from '../flows/flow.js';
 import { inputMismatch } from '../flows/input.js';
-import type { Flows, ProjectFlow } from '../flows/index.js';
 import { misfireProblem } from './misfires.js';
 
-export interface DeclaredSchedule {
-  readonly scheduleId: string;
-  readonly flow: ProjectFlow;
-  readonly entry: ScheduleEntry;
-}
-
 /** As a run gets it. A TypeScript flow may have written a Date, which arrives as text. */
-function asJson(input: unknown): unknown {
+export function asJson(input: unknown): unknown {
   return input === undefined || input === null ? undefined : JSON.parse(JSON.stringify(input));
 }
 
@@ -53,21 +47,4 @@ export function unclearCronProblems({ on }: Pick<ProjectFlow, 'on'>): Problem[] 
       unclearDaysProblem(entry) ?? ('cron' in timing ? misfireProblem(timing, entry.timezone) : undefined);
     return message === undefined ? [] : { at: ['on', 'schedule', index, 'cron'], message };
   });
-}
-
-/** Whether a flow's file can be taken at its word. Of two files with one name, either may be the stray copy. */
-export function isSoundFlow(flows: Flows, name: string): boolean {
-  return flows.valid.has(name) && !flows.invalid.some((file) => file.name === name);
-}
-
-export function declaredSchedules(flows: Flows): DeclaredSchedule[] {
-  return [...flows.valid.values()]
-    .filter(({ name }) => isSoundFlow(flows, name))
-    .flatMap((flow) =>
-      (flow.on?.schedule ?? []).map((entry) => ({
-        scheduleId: `${flow.name}.${entry.id}`,
-        flow,
-        entry: { ...entry, input: readScheduleInput(asJson(entry.input)).value },
-      })),
-    );
 }

@@ -1,9 +1,10 @@
 /** The checks that are too slow, or run too much of a project's code, to come before every run. */
 import { join } from 'node:path';
 import { SteptrailError } from '../../core/errors.js';
+import type { InvalidFile } from '../flows/flow.js';
 import { checkActions } from './action-check/index.js';
 import { readDefinitionText } from '../flows/texts.js';
-import { invalidFlow, loadFlows, type InvalidFile } from '../flows/index.js';
+import { invalidFlow, loadFlows } from '../flows/index.js';
 import { Project } from '../project.js';
 import { unclearCronProblems } from '../triggers/schedules.js';
 import type { FileProblem } from '../yaml/index.js';

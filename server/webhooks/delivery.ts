@@ -3,7 +3,7 @@ import { SteptrailError } from '../../core/errors.js';
 import { canonicalJson, truncate, ownValue } from '../../core/json.js';
 import { loneSurrogateMessage } from '../../core/text.js';
 import type { Delivery, DeliveryKey } from '../../mcp-adapter/operations/deliver.js';
-import type { ProjectFlow } from '../../project/flows/index.js';
+import type { ProjectFlow } from '../../project/flows/flow.js';
 import { sha256 } from '../../platform/hash.js';
 import { signalFault, signalsOf } from '../../workflows/language/definition/triggers/check-webhook.js';
 import { secretNameOf } from '../../workflows/language/definition/triggers/webhook.js';

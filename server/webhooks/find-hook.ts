@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import { SteptrailError } from '../../core/errors.js';
 import { searchableText } from '../../platform/files.js';
-import { loadFlows, type InvalidFile, type ProjectFlow } from '../../project/flows/index.js';
+import type { InvalidFile, ProjectFlow } from '../../project/flows/flow.js';
+import { loadFlows } from '../../project/flows/index.js';
 import type { Project } from '../../project/project.js';
 import { hooksOf, secretNameOf, type Webhook } from '../../workflows/language/definition/triggers/webhook.js';
 

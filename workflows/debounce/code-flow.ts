@@ -1,7 +1,7 @@
 /** `debounce` for a TypeScript flow. */
 import { ApplicationFailure, patched, scheduleLocalActivity, workflowInfo } from '@temporalio/workflow';
 import { RESEND_SIGNALS, type DebounceSettings } from '../../core/debounce.js';
-import { RECORDED_CHOICES } from '../../core/names.js';
+import { RECORDED_CHOICES } from '../../core/patches.js';
 import type { WorkflowDescription } from '../define-workflow.js';
 import { currentRunMemo } from '../recorder/journal.js';
 import type { Signal } from '../resume-format.js';

@@ -11,15 +11,14 @@ import {
   upsertSearchAttributes,
   workflowInfo,
 } from '@temporalio/workflow';
+import { isOutOfOrder, type Start } from '../../core/debounce-start.js';
 import {
   CLOSE_DEBOUNCE,
   dueAt,
-  isOutOfOrder,
   JOIN_DEBOUNCE,
   LATER_START,
   type DebounceSettings,
   type DebounceWait,
-  type Start,
 } from '../../core/debounce.js';
 import { isReservedName, MEMO_KEY, type RunMemo } from '../../core/names.js';
 import { throwIfCancelled } from '../recorder/deadline.js';

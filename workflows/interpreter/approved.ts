@@ -5,17 +5,11 @@
 import { digestOf } from '../../core/digest.js';
 import type { ApprovalDigests } from '../../core/label.js';
 import { memoized } from '../../core/memoized.js';
+import { referencesOf, templateFields, type Field } from '../language/definition/fields.js';
 import { nodeAt, nodesAlong } from '../language/definition/paths.js';
 import { mayAskForApproval } from '../language/definition/reach.js';
 import type { Definition, DefinitionNode, StepBody } from '../language/definition/schema.js';
-import {
-  fieldsOf,
-  innerSteps,
-  referencesOf,
-  templateFields,
-  visibleInside,
-  type Field,
-} from '../language/definition/walk.js';
+import { fieldsOf, innerSteps, visibleInside } from '../language/definition/walk.js';
 import { valueAt, variablesOf, type ActiveNode } from './environment.js';
 
 /** A node and all that it holds, but for undos, which take work back and need no approval. */

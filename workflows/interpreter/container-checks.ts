@@ -5,9 +5,10 @@ import type { Sent } from '../resume-format.js';
 import type { ActiveNode } from './environment.js';
 import { finishedAt, forgetFinished, hadCompleted, sentAt } from './finished.js';
 import { hostTrailOf, identityOf } from './own-step.js';
-import { failAsBefore, Reopened } from './reopen.js';
+import { failAsBefore } from './reopen.js';
 import { assertMayRunAgain, hasDigests } from './reuse.js';
 import { containerDigestsNow, seenDigests } from './sent.js';
+import { Reopened } from './settle.js';
 import { retryPolicyOf } from './step-retry.js';
 import { checksOf, writesOf } from './substeps.js';
 

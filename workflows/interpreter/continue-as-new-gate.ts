@@ -1,8 +1,14 @@
 import { CancellationScope, condition, isCancellation, patched, sleep, workflowInfo } from '@temporalio/workflow';
 import { timerSummary } from '../../core/label.js';
-import { PATCHES } from '../../core/names.js';
+import { PATCHES } from '../../core/patches.js';
 import type { Journal } from '../recorder/journal.js';
-import type { ActiveNode } from './environment.js';
+import type { OpenNodeState } from '../run-state.js';
+
+/** What the gate reads of the node that is about to make a call. */
+interface CallingNode {
+  readonly env: { readonly mode: { readonly kind: 'main' | 'nested' | 'restoring' } };
+  readonly open: OpenNodeState;
+}
 
 /** Thrown up through every open node when the run is to continue as new. Each leaves its state as it is. */
 export class UnwindToContinueAsNew extends Error {}
@@ -97,7 +103,7 @@ export class ContinueAsNewGate {
    * Two things fill a history behind `pass`: the attempts of steps that go on failing, and the large inputs of many steps
    * that passed at one moment. So a call may have to `waitToCall`. If not, it must follow with no `await` in between.
    */
-  mustWaitToCall({ env, open }: ActiveNode): boolean {
+  mustWaitToCall({ env, open }: CallingNode): boolean {
     const isLateRetry = (open.current?.attempt ?? 1) > 1 && this.#isFull();
     const mustWait = env.mode.kind === 'main' && (isLateRetry || this.#isBacklogged()) && patched(PATCHES.heldCalls);
     if (mustWait || this.journal.isTaskSpent) return true;

@@ -1,6 +1,7 @@
 import { makeContinueAsNewFunc, patched, workflowInfo } from '@temporalio/workflow';
 import { mapValues } from '../../core/json.js';
-import { MEMO_KEY, PATCHES, type RunMemo } from '../../core/names.js';
+import { MEMO_KEY, type RunMemo } from '../../core/names.js';
+import { PATCHES } from '../../core/patches.js';
 import { neededOutputs } from '../language/definition/needed.js';
 import { StepFailure } from '../recorder/failure.js';
 import type { StepResult } from '../resume-format.js';

@@ -4,7 +4,7 @@
  */
 import { CancellationScope, condition, patched } from '@temporalio/workflow';
 import { LIMITS } from '../../core/limits.js';
-import { PATCHES } from '../../core/names.js';
+import { PATCHES } from '../../core/patches.js';
 import type { StepBody } from '../language/definition/schema.js';
 import { innerSteps } from '../language/definition/walk.js';
 import type { ContinueAsNewGate } from './continue-as-new-gate.js';

@@ -12,8 +12,9 @@ import { Evaluator, isContainer, type ActiveNode, type Environment, type Restori
 import { finishedAt, forgetFinished, sentAt, usedValuesOf } from './finished.js';
 import { runLeaf } from './leaf.js';
 import { ownTrailOf } from './own-step.js';
-import { assertMayReopen, endOfRestoring, failAsBefore, reopen, Reopened } from './reopen.js';
+import { assertMayReopen, endOfRestoring, failAsBefore, reopen } from './reopen.js';
 import { assertMayRunAgain, assertNoWriteLeft, hasDigests, judge, noteRepeat } from './reuse.js';
+import { Reopened } from './settle.js';
 import { noteCallSucceeded, noteIfUndoMayBeStale, registerUndo } from './undo.js';
 import { noteIfUnstored } from './unstored.js';
 

@@ -7,9 +7,8 @@ import { StepFailure } from '../recorder/failure.js';
 import { remove } from '../run-state.js';
 import type { ActiveNode } from './environment.js';
 import { mayHaveWritten, notPassedIn } from './finished.js';
+import { Reopened } from './settle.js';
 import { failAsStale } from './stale.js';
-
-export class Reopened extends Error {}
 
 /** Gives the error to unwind with, from a step that is then to be judged anew. */
 export function reopen({ node, env }: ActiveNode): Reopened {

@@ -2,7 +2,9 @@ import { isCancellation } from '@temporalio/workflow';
 import { followsCurrentRules } from '../current-rules.js';
 import { StepFailure } from '../recorder/failure.js';
 import { UnwindToContinueAsNew } from './continue-as-new-gate.js';
-import { Reopened } from './reopen.js';
+
+/** Thrown to unwind a container that a retry has to run again. See reopen.ts. */
+export class Reopened extends Error {}
 
 /** A fault of ours or a stale write outranks a cancellation, which outranks continue-as-new, which outranks a step's failure. */
 function rank(error: unknown): number {

@@ -2,17 +2,10 @@ import { upsertMemo, workflowInfo } from '@temporalio/workflow';
 import { enclosingPaths, UNDO_FAILED_MEMO_KEY } from '../../core/label.js';
 import { memoized } from '../../core/memoized.js';
 import { followsCurrentRules } from '../current-rules.js';
+import { referencesOf } from '../language/definition/fields.js';
 import { nodeAt } from '../language/definition/paths.js';
 import type { StepBody, StepDefinition } from '../language/definition/schema.js';
-import {
-  allNodes,
-  fieldsOf,
-  formOf,
-  isContainerForm,
-  nodesIn,
-  referencesOf,
-  withForm,
-} from '../language/definition/walk.js';
+import { allNodes, fieldsOf, formOf, isContainerForm, nodesIn, withForm } from '../language/definition/walk.js';
 import { StepFailure } from '../recorder/failure.js';
 import { StepTrail } from '../recorder/step-trail.js';
 import { reportToParent } from '../recorder/undo-report.js';

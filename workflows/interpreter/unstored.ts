@@ -4,9 +4,10 @@
  */
 import { workflowInfo } from '@temporalio/workflow';
 import { memoized } from '../../core/memoized.js';
+import { referencesOf } from '../language/definition/fields.js';
 import { nodesAlong } from '../language/definition/paths.js';
 import type { StepBody } from '../language/definition/schema.js';
-import { fieldsOf, referencesOf, visibleInside } from '../language/definition/walk.js';
+import { fieldsOf, visibleInside } from '../language/definition/walk.js';
 import type { ActiveNode } from './environment.js';
 
 /** By step id: the length of history in the last task whose local calls its result may depend on. Each run has its own. */

@@ -7,7 +7,7 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import { messageOf } from '../../core/json.js';
-import { RECORDED_CHOICES } from '../../core/names.js';
+import { RECORDED_CHOICES } from '../../core/patches.js';
 import {
   CHECK_LABELS_ACTIVITY,
   hasAllLabels,

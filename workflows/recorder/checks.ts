@@ -1,7 +1,7 @@
 import { patched } from '@temporalio/workflow';
 import type { JsonObject } from '../../core/json.js';
 import { maskedValueMessage, secretMaskedIn, withPlainMasks } from '../../core/masks.js';
-import { PATCHES } from '../../core/names.js';
+import { PATCHES } from '../../core/patches.js';
 import { StepFailure } from './failure.js';
 import type { SubstepSpec } from './lifecycle.js';
 

@@ -10,7 +10,7 @@ import { isNotWrittenMessage } from '../../core/errors.js';
 import { truncate, isRecord, jsonBytes, messageOf } from '../../core/json.js';
 import type { FailureDetails, Outcome, StepError } from '../../core/label.js';
 import { asRecord, asText } from '../../core/loose.js';
-import { PATCHES } from '../../core/names.js';
+import { PATCHES } from '../../core/patches.js';
 import { ERROR_BODY_BYTES, truncateValue } from '../../core/truncate-value.js';
 import { followsCurrentRules } from '../current-rules.js';
 

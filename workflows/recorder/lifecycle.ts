@@ -1,7 +1,7 @@
 /** A step's life, for YAML and TypeScript alike: attempts of call, checks and writes, then recovery. */
 import { isCancellation, patched } from '@temporalio/workflow';
 import type { Label, StepError, StepIdentity } from '../../core/label.js';
-import { PATCHES } from '../../core/names.js';
+import { PATCHES } from '../../core/patches.js';
 import { BACKOFF, backoffTimer, recordCutShort, type Backoff } from './backoff.js';
 import { throwIfCancelled, withDeadline, type Deadline } from './deadline.js';
 import { StepFailure } from './failure.js';

@@ -1,6 +1,6 @@
 import { patched, Trigger } from '@temporalio/workflow';
 import { LIMITS } from '../../core/limits.js';
-import { PATCHES } from '../../core/names.js';
+import { PATCHES } from '../../core/patches.js';
 
 /**
  * Counts a run's pending activities, or its pending children. A workflow task that would pass Temporal's limit on

@@ -2,7 +2,7 @@ import { CancellationScope, condition, patched, scheduleActivity, sleep, workflo
 import { timerSummary } from '../../core/label.js';
 import { LIMITS } from '../../core/limits.js';
 import { CHECKPOINT_ACTIVITY, LOCAL_CALLS } from '../../core/local-calls.js';
-import { PATCHES } from '../../core/names.js';
+import { PATCHES } from '../../core/patches.js';
 import { followsCurrentRules } from '../current-rules.js';
 import { Budget } from '../language/expressions/budget.js';
 import { hasUnstoredDecision } from './decisions.js';

@@ -15,7 +15,7 @@ import {
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
-import { PATCHES } from '../../core/names.js';
+import { PATCHES } from '../../core/patches.js';
 import {
   ASK_FOR_SLOT,
   DISMISS,

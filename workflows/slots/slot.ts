@@ -9,7 +9,8 @@ import {
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
-import { asRunMemo, MEMO_KEY, RECORDED_CHOICES, type RunMemo } from '../../core/names.js';
+import { asRunMemo, MEMO_KEY, type RunMemo } from '../../core/names.js';
+import { RECORDED_CHOICES } from '../../core/patches.js';
 import {
   ASK_FOR_SLOT,
   LEAVE_SLOT,

@@ -2,20 +2,19 @@
 import { hasCode } from '../../../core/errors.js';
 import type { SizedRun } from '../../temporal/executions.js';
 import type { RunInfo } from '../../temporal/run-info.js';
-import { isFault, type Facts, type WarningCode } from '../../trail/diagnosis/diagnosis.js';
+import { isFault, type Facts } from '../../trail/diagnosis/diagnosis.js';
 import { examine } from '../../trail/diagnosis/index.js';
 import { queuesToDescribe } from '../../trail/diagnosis/worker-rules.js';
-import type { Execution, Status } from '../../trail/execution.js';
+import type { Execution } from '../../trail/execution.js';
 import { sketchOf } from '../../trail/sketch.js';
-import { Diagnoser, type DiagnosisClients, type Verdict } from '../diagnosis/diagnoser.js';
+import { Diagnoser, type DiagnosisClients } from '../diagnosis/diagnoser.js';
 import { dependsOnOthers } from '../diagnosis/facts.js';
 import { withRecentRuns } from '../diagnosis/recent-runs.js';
 import type { GroupKey } from './group-id.js';
-import { recordOf, type RunRecord } from './record.js';
+import { recordOf, type RunRecord, type Judgement } from './record.js';
 import { Replays, type ReplayChoice } from './replays.js';
 import { Samples } from './samples.js';
 import { endedHarmlessly, hasWorked, looksTroubled, mayHaveOpenChildren } from './signs.js';
-import type { UncheckedReason } from './unchecked.js';
 
 /** One long chain or large family must not hold up all the others. */
 const EXAMINE_MS = 12_000;
@@ -32,19 +31,6 @@ export interface ExaminerOptions {
 /** For finding every member of a group again. */
 export function optionsForGroup({ viaParents, needsReplay }: GroupKey): ExaminerOptions {
   return { entersOpenChildren: viaParents, readsAllHistories: true, replays: needsReplay ? 'all' : 'none' };
-}
-
-/** What was found in one run. It holds histories, so keep a `RunRecord` of it instead. */
-export interface Judgement {
-  /** Absent if the run could not be read. */
-  readonly status?: Status;
-  readonly fault?: Verdict;
-  readonly warnings?: readonly Verdict<WarningCode>[];
-  readonly unchecked?: readonly UncheckedReason[];
-  /** When the oldest approval that it waits for was asked. Known only if its history was read. */
-  readonly approvalSince?: number;
-  /** Of an open run, for which a list does not give it. */
-  readonly historyLength?: number;
 }
 
 const UNREADABLE: Judgement = { unchecked: ['UNREADABLE'] };

@@ -1,9 +1,9 @@
 /** What is kept of an examined run. It is small, and holds no history. */
 import type { RunInfo } from '../../temporal/run-info.js';
+import type { WarningCode } from '../../trail/diagnosis/diagnosis.js';
 import type { Status } from '../../trail/execution.js';
 import { recordedErrorOf } from '../../trail/failure.js';
 import type { Verdict } from '../diagnosis/diagnoser.js';
-import type { Judgement } from './examiner.js';
 import { causeOf } from './groups.js';
 import { memberOf, type GroupCode, type Member } from './member.js';
 import type { UncheckedReason } from './unchecked.js';
@@ -45,4 +45,17 @@ export function recordOf(namespace: string, row: RunInfo, judgement: Judgement):
     unchecked,
     approvalSince: judgement.approvalSince,
   };
+}
+
+/** What was found in one run. It holds histories, so keep a `RunRecord` of it instead. */
+export interface Judgement {
+  /** Absent if the run could not be read. */
+  readonly status?: Status;
+  readonly fault?: Verdict;
+  readonly warnings?: readonly Verdict<WarningCode>[];
+  readonly unchecked?: readonly UncheckedReason[];
+  /** When the oldest approval that it waits for was asked. Known only if its history was read. */
+  readonly approvalSince?: number;
+  /** Of an open run, for which a list does not give it. */
+  readonly historyLength?: number;
 }

@@ -3,9 +3,9 @@ import { SteptrailError } from '../../../core/errors.js';
 import { messageOf } from '../../../core/json.js';
 import { mapLimited } from '../../../core/map-limited.js';
 import { truncateLine } from '../../../core/text.js';
-import type { BlobEntry, BlobStore } from '../../../project/payloads/blob-stores.js';
 import { hashOfKey } from '../../../project/payloads/offload.js';
 import { ORIGIN_BYTES, splitOrigin } from '../../../project/payloads/origin.js';
+import type { BlobEntry, BlobStore } from '../../../project/payloads/store.js';
 import { PruneRefusal, References, refuseAsUnreadable, type Clients } from './references.js';
 
 export interface PruneOptions {

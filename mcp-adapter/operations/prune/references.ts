@@ -2,8 +2,8 @@
 import { SteptrailError, type ErrorCode } from '../../../core/errors.js';
 import { messageOf } from '../../../core/json.js';
 import { mapLimited } from '../../../core/map-limited.js';
-import type { BlobStore } from '../../../project/payloads/blob-stores.js';
 import { fetchOffloaded } from '../../../project/payloads/offload.js';
+import type { BlobStore } from '../../../project/payloads/store.js';
 import type { Temporal } from '../../temporal/connect.js';
 import { theExecution, theSchedule } from '../../temporal/subjects.js';
 

@@ -43,7 +43,7 @@ function asWritten(
 async function declaringFile(project: Project, scheduleId: string, taskQueue: string): Promise<string | undefined> {
   const [{ loadFlows }, { declaredSchedules }] = await Promise.all([
     import('../../../project/flows/index.js'),
-    import('../../../project/triggers/schedules.js'),
+    import('../../../project/triggers/declared-schedules.js'),
   ]);
   return declaredSchedules(await loadFlows(project)).find(({ scheduleId: id }) =>
     [id, idOnQueue(id, taskQueue)].includes(scheduleId),
@@ -78,7 +78,7 @@ export async function setSchedule(
     import('../../../project/flows/index.js'),
     import('../../../project/flows/input.js'),
     import('../../../project/flows/slot-key.js'),
-    import('../../../project/triggers/schedules.js'),
+    import('../../../project/triggers/declared-schedules.js'),
   ]);
   const flows = await loadFlows(project);
   const flow = flows.get(given.name);

@@ -2,7 +2,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { hasCode, SteptrailError, unlessNotFound } from '../../../core/errors.js';
 import { mapLimited } from '../../../core/map-limited.js';
-import type { InvalidFile } from '../../../project/flows/index.js';
+import type { InvalidFile } from '../../../project/flows/flow.js';
 import type { Project } from '../../../project/project.js';
 import type { Schedules } from '../../temporal/schedules.js';
 import { planSync, type DeclaredState, type Leftover, type SyncClients, type SyncPlan } from './plan.js';

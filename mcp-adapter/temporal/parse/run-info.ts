@@ -5,12 +5,11 @@ import {
   ASKED_MEMO_KEY,
   LABELS_ATTRIBUTE,
   MEMO_KEY,
-  PATCHES,
   PROJECT_ATTRIBUTE,
-  RECORDED_CHOICES,
   RETRIED_MEMO_KEY,
   STYLE_ATTRIBUTE,
 } from '../../../core/names.js';
+import { PATCHES, RECORDED_CHOICES } from '../../../core/patches.js';
 import { labelsOfItems } from '../../../core/run-labels.js';
 import type { ClosedStatus } from '../../trail/events.js';
 import type { RunInfo, RunWithMemo, StatusCounts } from '../run-info.js';

@@ -7,9 +7,8 @@ import { questionIdOf } from '../../../core/question-id.js';
 import { truncateLine } from '../../../core/text.js';
 import { DEBOUNCE_REFUSAL } from '../debounce.js';
 import type { Execution, InputWait, Retry } from '../execution.js';
-import { nearestPossibleReset } from '../reset-plan.js';
+import { nearestPossibleReset, type OpenChildren } from '../reset-plan.js';
 import type { Step } from '../step.js';
-import type { Facts } from './diagnosis.js';
 
 export const RISKS = ['none', 'repeats_work', 'loses_work', 'needs_decision'] as const;
 export type Risk = (typeof RISKS)[number];
@@ -170,7 +169,7 @@ function canRetryNow({ step, nextAt = 0 }: Pick<Retry, 'step' | 'nextAt'>, now: 
  * Its plan later gives it its risk, and says what it repeats.
  */
 export function offerReset(
-  { execution, openChildren = new Set() }: Facts,
+  { execution, openChildren = new Set() }: { readonly execution: Execution; readonly openChildren?: OpenChildren },
   from: Step | undefined,
   reason: string,
 ): Remedy[] {

@@ -1,7 +1,7 @@
 import { fork } from 'node:child_process';
 import { SteptrailError } from '../../../core/errors.js';
 import type { JsonObject } from '../../../core/json.js';
-import type { InvalidFile } from '../../flows/index.js';
+import type { InvalidFile } from '../../flows/flow.js';
 import { packageFile } from '../../package.js';
 import type { Project } from '../../project.js';
 import { sourceFiles } from '../../code/typescript.js';

@@ -1,6 +1,6 @@
 /** The patches that workflow code has, and the stored histories that hold each. */
 import { readdirSync, readFileSync } from 'node:fs';
-import { PATCHES, RECORDED_CHOICES } from '../../../dist/core/names.js';
+import { PATCHES, RECORDED_CHOICES } from '../../../dist/core/patches.js';
 import { packageFile } from '../../../dist/project/package.js';
 import { historyFile, readStored, storedNames } from './stored.js';
 

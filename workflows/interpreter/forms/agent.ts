@@ -8,7 +8,8 @@ import {
   type TurnInput,
   type TurnOutput,
 } from '../../../core/model-turn.js';
-import { MODEL_ACTIVITY, PATCHES } from '../../../core/names.js';
+import { MODEL_ACTIVITY } from '../../../core/names.js';
+import { PATCHES } from '../../../core/patches.js';
 import type { TokenUsage } from '../../../core/usage.js';
 import { inlineCheck, whySchemaRejects } from '../../recorder/checks.js';
 import { throwIfCancelled } from '../../recorder/deadline.js';

@@ -2,7 +2,7 @@ import { condition, isCancellation, patched } from '@temporalio/workflow';
 import type { Decision, Fields, Question } from '../../../core/approval.js';
 import { mapValues, ownValue, type Json } from '../../../core/json.js';
 import type { Label } from '../../../core/label.js';
-import { PATCHES } from '../../../core/names.js';
+import { PATCHES } from '../../../core/patches.js';
 import { questionIdOf } from '../../../core/question-id.js';
 import { followsCurrentRules } from '../../current-rules.js';
 import { whySchemaRejects } from '../../recorder/checks.js';

@@ -2,7 +2,7 @@ import { patched } from '@temporalio/workflow';
 import { truncate, isList } from '../../../core/json.js';
 import { joinPath } from '../../../core/label.js';
 import { LIMITS } from '../../../core/limits.js';
-import { PATCHES } from '../../../core/names.js';
+import { PATCHES } from '../../../core/patches.js';
 import { followsCurrentRules } from '../../current-rules.js';
 import type { StepBody } from '../../language/definition/schema.js';
 import { innerSteps } from '../../language/definition/walk.js';

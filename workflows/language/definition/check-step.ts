@@ -11,6 +11,7 @@ import { readWakeTime } from '../wake-time.js';
 import { ACTION_INPUTS } from './actions.js';
 import { toolNameOf } from './agent-tool.js';
 import { RESERVED_VARIABLES } from './check-expression.js';
+import { templateFields } from './fields.js';
 import { REQUIRED_HINT } from './hints.js';
 import { fileErrors, problemsOf, valueAt, type Problem } from './problems.js';
 import type { AgentTool, Check, StepBody } from './schema.js';
@@ -21,7 +22,6 @@ import {
   hasRetries,
   LEAF_FORMS,
   notificationsOf,
-  templateFields,
   toolSchemaOf,
 } from './walk.js';
 

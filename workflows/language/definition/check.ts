@@ -6,6 +6,7 @@ import { checkField, type VisibleNames } from './check-expression.js';
 import { readPlainText } from './check-plain-text.js';
 import { inputProblems, nodeProblems, type ProjectNames } from './check-step.js';
 import { startKeyProblems } from './concurrency.js';
+import { templateFields } from './fields.js';
 import { keyHint } from './hints.js';
 import { labelProblems } from './labels.js';
 import { localProblems } from './local.js';
@@ -21,7 +22,6 @@ import {
   inputSchemaOf,
   isContainerForm,
   nodesIn,
-  templateFields,
   visibleInside,
 } from './walk.js';
 

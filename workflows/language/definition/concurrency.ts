@@ -2,8 +2,8 @@
 import { z } from 'zod';
 import { ON_FULL, SLOT_LIMITS } from '../../../core/slots.js';
 import { checkExpressions, checkField, type VisibleNames } from './check-expression.js';
+import { templateFields } from './fields.js';
 import type { Problem } from './problems.js';
-import { templateFields } from './walk.js';
 
 const NOT_A_MAP =
   'must be a map, as in { limit: 1 }. To limit the items of a `forEach`, put `concurrency` on that step.';

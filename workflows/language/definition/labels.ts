@@ -4,8 +4,8 @@ import { isCredentialName } from '../../../core/credentials.js';
 import { messageOf } from '../../../core/json.js';
 import { checkedLabels, NOT_ENCRYPTED } from '../../../core/run-labels.js';
 import { checkExpressions, checkField, type VisibleNames } from './check-expression.js';
+import { templateFields } from './fields.js';
 import type { Problem } from './problems.js';
-import { templateFields } from './walk.js';
 
 export const labelsSchema = z.record(z.string(), z.string({ error: 'must be text, so put it in quotes.' }), {
   error: "must be a map, as in { order: '${{ inputs.order }}' }.",

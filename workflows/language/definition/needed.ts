@@ -1,5 +1,6 @@
+import { referencesOf, templateFields } from './fields.js';
 import type { Definition, DefinitionNode } from './schema.js';
-import { fieldsOf, innerSteps, nodesIn, referencesOf, templateFields, visibleInside } from './walk.js';
+import { fieldsOf, innerSteps, nodesIn, visibleInside } from './walk.js';
 
 type IdTest = (id: string) => boolean;
 

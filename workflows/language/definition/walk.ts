@@ -1,11 +1,10 @@
 /** What a definition's nodes are and hold. The checker and the interpreter share it. */
 import type { ValuePath } from '../../../core/action-call.js';
 import { DETACH_TYPE } from '../../../core/detach.js';
-import { isList, isRecord, mapValues, type JsonObject } from '../../../core/json.js';
-import { conditionSource, parseExpression, splitTemplate } from '../expressions/parse.js';
-import { usesOf } from '../expressions/references.js';
+import { isRecord, mapValues, type JsonObject } from '../../../core/json.js';
 import { approvalOfTool, childFlowsOf } from './agent-tool.js';
 import type { Notify, ToolApproval } from './approval.js';
+import { type Field, templateFields } from './fields.js';
 import type { Definition, DefinitionNode, StepBody, StepDefinition } from './schema.js';
 
 export const LEAF_FORMS = ['uses', 'set', 'fail', 'sleep', 'approval', 'wait', 'workflow', 'agent'] as const;
@@ -81,25 +80,6 @@ export function codeChildrenOf({
   return [...new Set(names)].filter((name) => !Object.hasOwn(flows, name));
 }
 
-/** A string of a node that may hold expressions. */
-export interface Field {
-  readonly at: ValuePath;
-  readonly text: string;
-  readonly isCondition: boolean;
-  /** What it sees beyond what its step does: `output`, a tool's `args`, those with its name, a `forEach` item, a loop's pass, `approval` or `error`. */
-  readonly sees?: 'output' | 'args' | 'toolCall' | 'item' | 'pass' | 'approval' | 'error';
-  /** Set within an action's `with`, the only place for secrets and `jsonNumber()`. */
-  readonly isActionInput?: boolean;
-}
-
-export function templateFields(value: unknown, at: ValuePath, more: Partial<Field> = {}): Field[] {
-  if (typeof value === 'string') return [{ at, text: value, isCondition: false, ...more }];
-  if (isList(value)) return value.flatMap((item, index) => templateFields(item, [...at, index], more));
-  return isRecord(value)
-    ? Object.entries(value).flatMap(([key, item]) => templateFields(item, [...at, key], more))
-    : [];
-}
-
 type Placed<Value> = [value: Value, at: ValuePath];
 
 /** The approvals of an agent's tools, each with its place in the node. */
@@ -157,16 +137,6 @@ export function fieldsOf(node: StepBody): Field[] {
       templateFields(write.with, ['write', index, 'with'], { sees: 'output', isActionInput: true }),
     ),
   ];
-}
-
-export function expressionsOf({ text, isCondition }: Field): string[] {
-  return isCondition
-    ? [conditionSource(text)]
-    : splitTemplate(text).flatMap((piece) => ('expression' in piece ? piece.expression : []));
-}
-
-export function referencesOf(fields: readonly Field[]): string[][] {
-  return fields.flatMap(expressionsOf).flatMap((source) => usesOf(parseExpression(source)).references);
 }
 
 /** One schema for a map that has a schema for each input. */

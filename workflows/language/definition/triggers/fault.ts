@@ -3,8 +3,8 @@ import { z } from 'zod';
 import { isRecord, type JsonObject } from '../../../../core/json.js';
 import { TYPE_NAMES } from '../../expressions/functions.js';
 import { checkExpressions, unknownKey, unknownVar } from '../check-expression.js';
+import { templateFields } from '../fields.js';
 import type { Problem } from '../problems.js';
-import { templateFields } from '../walk.js';
 import { inputKeyProblems, type TriggeredFlow } from './check-input.js';
 
 const FAULT_KEYS = ['text', 'state', 'cause', 'group', 'consoleUrl'];
