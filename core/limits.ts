@@ -1,4 +1,4 @@
-/** The limits that docs/reference/language.md states. */
+/** The table in docs/reference/limits.md is generated from these. */
 export const LIMITS = {
   definitionBytes: 512 * 1024,
   steps: 1000,
@@ -16,6 +16,8 @@ export const LIMITS = {
   approvalBytes: 100_000,
   valueBytes: 1_500_000,
   offloadedValueBytes: 64_000_000,
+  /** The files of one HTTP request. It is held in memory, so that a redirect can send it again. */
+  attachedBytes: 256_000_000,
   /** One message on MCP's stdio. JSON's escapes can make the largest value three times as long. */
   mcpMessageBytes: 200_000_000,
   /** Temporal fails a workflow task for ever when the arguments of one command pass 2 MiB in sum. */

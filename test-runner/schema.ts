@@ -8,14 +8,23 @@ function oneOrEach<Entry extends z.ZodType>(entry: Entry): z.ZodUnion<[z.ZodArra
 }
 
 const error = z.strictObject({
-  type: z.string().min(1).optional().describe('What the flow sees as error.type. Default HTTP for http, else FAILED.'),
-  message: z.string().optional(),
+  type: z
+    .string()
+    .min(1)
+    .optional()
+    .describe(
+      'What the flow sees as `error.type`. Default `HTTP` for `http`, else `FAILED`. Write `TIMEOUT` for a call that takes too long.',
+    ),
+  message: z.string().optional().describe("The error's message."),
   status: z.int().optional().describe("An HTTP status, or a command's exit code."),
-  body: z.unknown().optional(),
-  retryable: z.boolean().optional().describe('Default: as the real error would be.'),
+  body: z.unknown().optional().describe('What the flow sees as `error.body`.'),
+  retryable: z.boolean().optional().describe('Whether the step is tried again. Default as for the real error.'),
 });
 
-const toolCall = z.strictObject({ name: z.string(), arguments: z.record(z.string(), z.unknown()).optional() });
+const toolCall = z.strictObject({
+  name: z.string().describe("The tool's name."),
+  arguments: z.record(z.string(), z.unknown()).optional().describe('The arguments that the model gives.'),
+});
 
 const result = z
   .strictObject(
@@ -42,9 +51,13 @@ const stub = z.union([z.literal('real').describe('Makes the real call.'), result
 
 const decision = z
   .strictObject({
-    approved: z.boolean(),
-    by: z.string().min(1).optional().describe('Default: the first of the approvers, or else `test`.'),
-    comment: z.string().optional(),
+    approved: z.boolean().describe('False rejects.'),
+    by: z
+      .string()
+      .min(1)
+      .optional()
+      .describe("Who decides. Default the first of the step's `approvers`, or else `test`."),
+    comment: z.string().optional().describe('The comment that goes with the decision.'),
     values: z.record(z.string(), z.unknown()).optional().describe("For the approval's fields."),
   })
   .meta({ id: 'decision' });
@@ -54,10 +67,10 @@ const stepExpectation = z
     status: z
       .enum(['COMPLETED', 'FAILED', 'TIMED_OUT', 'CANCELED', 'SKIPPED', 'WAITING', 'NOT_RUN'])
       .optional()
-      .describe('Of its last attempt.'),
+      .describe('That of its last attempt. SKIPPED is a false `if`, and NOT_RUN a step that was never reached.'),
     attempts: z.int().min(1).optional().describe('How often it ran.'),
     with: z.unknown().optional().describe('What its last attempt was given. A map may leave keys out.'),
-    output: z.unknown().optional().describe('A map may leave keys out.'),
+    output: z.unknown().optional().describe("The step's output. A map may leave keys out."),
     error: z.string().min(1).optional().describe('Text that the message of its error holds.'),
   })
   .refine((entry) => Object.keys(entry).length > 0, {
@@ -73,7 +86,7 @@ const expectation = z.strictObject({
     .describe(
       'Default COMPLETED, or FAILED with `error`. RUNNING is a run that waits with no timeout. NOT_STARTED is a `fault` or a `request` for which `if` is false.',
     ),
-  output: z.unknown().optional().describe('A map may leave keys out.'),
+  output: z.unknown().optional().describe("The flow's result. A map may leave keys out."),
   error: z.string().min(1).optional().describe("Text that the message of the run's error holds."),
   labels: z
     .record(z.string(), z.string({ error: 'must be text, so put it in quotes.' }))
@@ -82,7 +95,7 @@ const expectation = z.strictObject({
   steps: z
     .record(z.string(), oneOrEach(stepExpectation))
     .optional()
-    .describe('By step id or path. A list gives one entry for each item or pass.'),
+    .describe('What each step did, by id or path. A list has one entry for each item or pass.'),
 });
 
 const fault = z
@@ -100,8 +113,11 @@ const scalar = z.union([z.string(), z.number(), z.boolean()], { error: 'must be 
 const request = z
   .strictObject({
     path: z.string().optional().describe('What follows /hooks/. Needed when the flow has several hooks.'),
-    headers: z.record(z.string(), scalar).optional(),
-    query: z.record(z.string(), z.union([scalar, z.array(scalar)], { error: 'must be text, or a list.' })).optional(),
+    headers: z.record(z.string(), scalar).optional().describe('Their values reach the flow as text.'),
+    query: z
+      .record(z.string(), z.union([scalar, z.array(scalar)], { error: 'must be text, or a list.' }))
+      .optional()
+      .describe('Its values reach the flow as text.'),
     body: z
       .unknown()
       .optional()
@@ -110,8 +126,8 @@ const request = z
   .describe('In place of `input`: starts the flow through its on.webhook. It needs no signature.');
 
 const testCase = z.strictObject({
-  name: z.string().min(1, 'cannot be empty.'),
-  input: z.unknown().optional(),
+  name: z.string().min(1, 'cannot be empty.').describe("The case's name."),
+  input: z.unknown().optional().describe("The flow's input."),
   fault: fault.optional(),
   request: request.optional(),
   scheduledAt: z.iso
@@ -122,11 +138,11 @@ const testCase = z.strictObject({
   stubs: z
     .record(z.string(), oneOrEach(stub))
     .optional()
-    .describe('By step id or path. A list gives one entry for each call.'),
+    .describe('What calls return, by step id or path. A list has one entry for each call.'),
   approvals: z
     .record(z.string(), oneOrEach(decision))
     .optional()
-    .describe('By step id or path. A list gives one entry for each time that it asks.'),
+    .describe('Decisions, by step id or path. A list has one entry for each time that it asks.'),
   signals: z
     .record(
       z.string(),
@@ -134,7 +150,7 @@ const testCase = z.strictObject({
     )
     .optional()
     .describe('Payloads by signal name. A list gives one entry for each wait.'),
-  expect: expectation.optional(),
+  expect: expectation.optional().describe('What must be true at the end.'),
 });
 
 export const testFileSchema = z.strictObject({

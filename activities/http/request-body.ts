@@ -5,7 +5,7 @@ import { basename } from 'node:path';
 import { normalizeEncoding } from '@exodus/bytes/encoding.js';
 import FormData from 'form-data';
 import { isList, isRecord, stringifyJson } from '../../core/json.js';
-import { formatBytes } from '../../core/limits.js';
+import { formatBytes, LIMITS } from '../../core/limits.js';
 import type { Attachment, HttpInput } from '../../workflows/language/definition/actions.js';
 import { ActionError } from '../action.js';
 import type { BuiltInContext } from '../built-in.js';
@@ -15,9 +15,6 @@ import { mediaTypeOf } from './media-type.js';
 
 const FORM = 'application/x-www-form-urlencoded';
 const MULTIPART_FORM = 'multipart/form-data';
-/** A request is held in memory, so that a redirect can send it again. */
-const ATTACHED_BYTES = 256_000_000;
-
 interface Body {
   readonly bytes: Buffer;
   readonly contentType: string;
@@ -59,9 +56,12 @@ async function attachedBytes(file: Attachment, room: number, context: BuiltInCon
     return encoding === 'base64' ? fromBase64(content, `the content of "${field}"`) : Buffer.from(content);
   return withFile(path, context, async (realPath) => {
     if ((await stat(realPath)).size <= room) return readFile(realPath, { signal: context.signal });
-    throw new ActionError(`With "${path}", the files pass the limit of ${formatBytes(ATTACHED_BYTES)} a request.`, {
-      type: 'TOO_LARGE',
-    });
+    throw new ActionError(
+      `With "${path}", the files pass the limit of ${formatBytes(LIMITS.attachedBytes)} a request.`,
+      {
+        type: 'TOO_LARGE',
+      },
+    );
   });
 }
 
@@ -69,7 +69,7 @@ async function multipart(fields: Fields, files: readonly Attachment[], context: 
   // The FormData of Node and undici would rewrite each \n in a field as \r\n.
   const form = new FormData();
   for (const [name, value] of formPairs(fields)) form.append(name, value);
-  let room = ATTACHED_BYTES;
+  let room = LIMITS.attachedBytes;
   for (const [index, file] of files.entries()) {
     context.origins.assertPathIsKept(['files', index, 'path']);
     const bytes = await attachedBytes(file, room, context);

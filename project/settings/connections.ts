@@ -17,25 +17,32 @@ const urlWithoutLogin = httpUrl.refine(
 );
 
 const oauth2 = z.strictObject({
-  type: z.literal('oauth2'),
-  tokenUrl: urlWithoutLogin,
-  clientId: text,
-  clientSecret: text,
-  scope: text.optional().describe('Scopes, with spaces between them.'),
-  params: z.record(z.string(), text).optional().describe('More fields for the token request, such as `audience`.'),
+  type: z.literal('oauth2').describe('The kind of credentials. `oauth2` is the client credentials grant.'),
+  tokenUrl: urlWithoutLogin.describe('Required for `oauth2`: the token endpoint.'),
+  clientId: text.describe('Required for `oauth2`.'),
+  clientSecret: text.describe('Required for `oauth2`.'),
+  scope: text.optional().describe('For `oauth2`: scopes, with spaces between them.'),
+  params: z
+    .record(z.string(), text)
+    .optional()
+    .describe('For `oauth2`: more fields for the token request, such as `audience`.'),
   clientAuth: z
     .enum(['body', 'basic'])
     .default('body')
-    .describe("Whether the client's id and secret go in the request's body, or in a Basic header."),
+    .describe("For `oauth2`: whether the client's id and secret go in the request's body, or in a Basic header."),
 });
 
-const bearer = z.strictObject({ type: z.literal('bearer'), token: text });
+const bearer = z.strictObject({ type: z.literal('bearer'), token: text.describe('Required for `bearer`.') });
 
 const basic = z.strictObject({
   type: z.literal('basic'),
-  user: text,
+  user: text.describe('Required for `basic`.'),
   // Some APIs take a key as the user, and no password.
-  password: z.union([z.string(), z.number()], { error: 'must be text.' }).transform(String).default(''),
+  password: z
+    .union([z.string(), z.number()], { error: 'must be text.' })
+    .transform(String)
+    .default('')
+    .describe('For `basic`, if there is one.'),
 });
 
 export const connectionSettings = z.strictObject({

@@ -6,13 +6,13 @@ const faultCodes = Object.entries(CODES).flatMap(([code, isFault]) => (isFault ?
 
 const ignoreRule = z
   .strictObject({
-    workflow: z.string().min(1).optional().describe('A workflow type.'),
+    workflow: z.string().min(1).optional().describe('The workflow at fault, or the parent that failed with it.'),
     errorType: z.string().min(1).optional().describe('The type of the error, or of any of its causes.'),
     errorText: z
       .string()
       .min(1)
       .optional()
-      .describe('Text that the error contains. It tells the variants of a cause apart.'),
+      .describe('Text that the error contains, as a variant shows it. It is case-sensitive.'),
     code: z
       .enum([...new Set([...faultCodes, ...WARNING_CODES])])
       .optional()
@@ -21,7 +21,7 @@ const ignoreRule = z
       .string({ error: "must be a group's `cause`, in quotes." })
       .min(1)
       .optional()
-      .describe("A group's `cause`, as health gives it."),
+      .describe("A group's `cause`, with all its present and future variants. Add `errorText` to match only one."),
     until: z
       .union([z.iso.date(), z.iso.datetime({ offset: true })], {
         error: 'must be a date, such as 2027-03-01, or a time with its zone, such as 2027-03-01T09:00:00Z.',

@@ -16,7 +16,8 @@ import { ignoreSettings } from './ignore.js';
 import { httpUrl, modelSettings } from './models.js';
 import { formatProblems, parseYaml, type FileProblem, type YamlFile } from '../yaml/index.js';
 
-const allowList = (entry = z.string()) => z.strictObject({ allow: z.array(entry).default([]) }).prefault({});
+const allowList = (description: string, entry = z.string()) =>
+  z.strictObject({ allow: z.array(entry).default([]).describe(description) }).prefault({});
 const host = z
   .string()
   .regex(/^((\*\.)?[\w.-]+|\[[\da-f:]+\])(:\d+)?$/i, 'must be a host, host:port or *.domain, with no scheme or path.');
@@ -27,13 +28,19 @@ const OWN_PROGRAM = fileURLToPath(new URL('../../cli/main.js', import.meta.url))
 
 const mcpServer = z
   .strictObject({
-    command: z.string().optional(),
-    args: z.array(text).optional(),
-    env: texts.optional(),
-    passEnv: z.array(z.string()).optional(),
-    url: z.string().optional().describe('With `connection`, it may be a path.'),
+    command: z
+      .string()
+      .optional()
+      .describe("Starts a stdio server in the project's folder. `steptrail` means the worker's own installation."),
+    args: z.array(text).optional().describe("The command's arguments."),
+    env: texts.optional().describe('Its environment variables, beyond basics such as PATH and HOME.'),
+    passEnv: z.array(z.string()).optional().describe('Variables of the worker to pass on. A name may end in `*`.'),
+    url: z
+      .string()
+      .optional()
+      .describe('In place of `command`: a Streamable HTTP server. With `connection`, it may be a path.'),
     connection: z.string().optional().describe('An entry of `connections`, whose credentials and `ca` it uses.'),
-    headers: texts.optional(),
+    headers: texts.optional().describe('Headers for `url`.'),
   })
   .refine((server) => (server.command === undefined) !== (server.url === undefined), 'needs either `command` or `url`.')
   .refine(({ url, connection }) => url === undefined || connection !== undefined || httpUrl.safeParse(url).success, {
@@ -65,7 +72,7 @@ const duration = z
 
 const rateLimit = z
   .strictObject({
-    limit: z.int().min(1).describe('Attempts in each period, over all runs and workers.'),
+    limit: z.int().min(1).describe('The most attempts in each period, over all runs and workers.'),
     per: duration
       // Temporal's first burst is a second's worth, which for a shorter period is more than `limit`.
       .refine(
@@ -73,7 +80,7 @@ const rateLimit = z
         'must be 1s or longer. For one call in 100ms, write { limit: 10, per: 1s }.',
       )
       .meta({ pattern: DURATION_PATTERN.source })
-      .describe('The period, such as 1s or 1m.'),
+      .describe('The period: 1s or longer.'),
   })
   .transform((given) => ({ ...given, perSecond: (1000 * given.limit) / (parseDuration(given.per) ?? 1000) }));
 
@@ -89,20 +96,20 @@ const worker = z.strictObject({
   heartbeatTimeout: heartbeatTimeoutSchema
     .optional()
     .describe(
-      "How long an action's worker may be silent before the attempt is given up. Default 30s. A last attempt gets four times this.",
+      `How long an action's worker may be silent before the attempt fails. At least ${HEARTBEAT.shortestTimeoutMs / 1000}s. Default ${HEARTBEAT.timeoutMs / 1000}s. A step's last attempt gets four times this.`,
     ),
   heartbeatInterval: duration
     .refine(isHeartbeatInterval, 'must be from 1s to 5m.')
     .meta({ pattern: DURATION_PATTERN.source })
     .optional()
     .describe(
-      'How often an action sends a heartbeat, and so how soon it hears of a cancellation. Default 11s, and 1s in dev.',
+      `How often an action sends a heartbeat, and so how soon it hears of a cancellation. From 1s to 5m. Default ${HEARTBEAT.intervalMs / 1000}s, and ${HEARTBEAT.devIntervalMs / 1000}s on the server of \`steptrail dev\`.`,
     ),
   shutdownGrace: duration
     .refine((text) => (parseDuration(text) ?? 0) <= 86_400_000, 'must be at most 1d.')
     .meta({ pattern: DURATION_PATTERN.source })
     .optional()
-    .describe('How long `steptrail worker` lets running actions finish after SIGTERM. Default 20s.'),
+    .describe('How long `steptrail worker` lets running actions finish after SIGTERM. At most 1d. Default 20s.'),
 });
 
 const allowance = (description: string) =>
@@ -118,27 +125,50 @@ const expectation = z.strictObject({
   steps: z
     .record(z.string(), allowance('The longest that it may be open, with its time in a queue.'))
     .optional()
-    .describe("By a step's id, or by the type of an activity or a child workflow."),
+    .describe('The longest that a step may be open, by its id or by the type of its activity or child workflow.'),
 });
 
 export const settingsSchema = z.strictObject({
-  vars: z.record(z.string(), z.unknown()).default({}),
-  models: z.record(z.string(), modelSettings).default({}),
-  connections: z.record(z.string(), connectionSettings).default({}),
-  mcpServers: z.record(z.string(), mcpServer).default({}),
-  rateLimits: z.record(rateLimitName, rateLimit).default({}),
-  commands: allowList(),
-  http: allowList(host),
-  files: z.strictObject({ root: z.string().default('data') }).prefault({}),
-  taskQueues: allowList(),
+  vars: z
+    .record(z.string(), z.unknown())
+    .default({})
+    .describe('Plain values for expressions. They are stored in history, so keep secrets out.'),
+  models: z.record(z.string(), modelSettings).default({}).describe('The models of agent steps, by name.'),
+  connections: z
+    .record(z.string(), connectionSettings)
+    .default({})
+    .describe('The addresses and credentials of APIs, by name.'),
+  mcpServers: z
+    .record(z.string(), mcpServer)
+    .default({})
+    .describe('The MCP servers of agent steps and the `mcp` action, by name.'),
+  rateLimits: z.record(rateLimitName, rateLimit).default({}).describe('Rate limits that steps share, by name.'),
+  commands: allowList('The programs that `command` may run, spelled as in `argv`. None by default.'),
+  http: allowList(
+    'Hosts that are trusted even when data or a redirect names them: `host`, `host:port` or `*.domain`.',
+    host,
+  ),
+  files: z
+    .strictObject({ root: z.string().default('data').describe('The folder of the file actions and of commands.') })
+    .prefault({}),
+  taskQueues: allowList('Other task queues whose workflows a caller over HTTP may start, retry, repair or schedule.'),
   ignore: ignoreSettings,
   approvals: approvalSettings,
   expect: z
     .record(z.string(), expectation)
     .default({})
-    .describe('By workflow type. A run that takes longer is OVERDUE.'),
-  worker: worker.prefault({}),
-  history: z.strictObject({ maxEvents: z.int().min(10).max(30_000).default(6000) }).prefault({}),
+    .describe('How long runs may take, by workflow type. A run that takes longer is OVERDUE.'),
+  worker: worker.prefault({}).describe('Heartbeats and shutdown. Workers read this section as they start.'),
+  history: z
+    .strictObject({
+      maxEvents: z
+        .int()
+        .min(10)
+        .max(30_000)
+        .default(6000)
+        .describe('A YAML run continues as new after this many events.'),
+    })
+    .prefault({}),
   environments: environmentsSettings,
 });
 

@@ -6,17 +6,21 @@ export const httpUrl = z.url({ protocol: /^https?$/, error: 'must be an http or 
 
 const usdPerMillion = z.number().min(0);
 const price = z.strictObject({
-  input: usdPerMillion,
-  output: usdPerMillion,
-  cachedInput: usdPerMillion.optional(),
-  cacheWrite: usdPerMillion.optional(),
+  input: usdPerMillion.describe('For input tokens.'),
+  output: usdPerMillion.describe('For output tokens.'),
+  cachedInput: usdPerMillion.optional().describe('For input that is read from the cache. Default `input`.'),
+  cacheWrite: usdPerMillion.optional().describe('For input that is written to the cache. Default `input`.'),
 });
 
 const common = {
-  model: z.string(),
-  maxOutputTokens: z.int().min(1).optional(),
-  temperature: z.number().min(0).optional(),
-  price: price.optional(),
+  model: z.string().describe("The provider's name for the model."),
+  maxOutputTokens: z
+    .int()
+    .min(1)
+    .optional()
+    .describe("The most tokens in one reply. For `anthropic`, default the model's own limit."),
+  temperature: z.number().min(0).optional().describe("Default the provider's own."),
+  price: price.optional().describe('In dollars for a million tokens. Default the list price, where that is known.'),
 };
 const variableName = z
   .string()
@@ -87,12 +91,15 @@ const google = hosted(
 );
 
 const openaiCompatible = z.strictObject({
-  provider: z.literal('openai-compatible'),
+  provider: z.literal('openai-compatible').describe("The API that the model's server speaks."),
   ...common,
-  baseUrl: httpUrl,
-  apiKeyEnv: variableName.optional(),
+  baseUrl: httpUrl.describe('What comes before `/chat/completions`, `/responses`, `/messages` or `/models`.'),
+  apiKeyEnv: variableName.optional().describe('The environment variable that holds the key.'),
   /** Each server has its own, so these go into the request as they are. */
-  providerOptions: z.record(z.string(), z.json()).optional(),
+  providerOptions: z
+    .record(z.string(), z.json())
+    .optional()
+    .describe('Options of that provider, by their names in the AI SDK.'),
 });
 
 export const modelSettings = z.discriminatedUnion('provider', [openaiCompatible, anthropic, openai, google], {

@@ -7,50 +7,61 @@ const scalar = z.preprocess(
   z.union([z.string(), z.number(), z.boolean()]),
 );
 const encoding = z.enum(['utf8', 'base64']).optional();
+const filePath = z.string().min(1).describe('Relative to `files.root`.');
 
 const attachment = z
   .strictObject({
-    field: z.string().min(1),
-    path: z.string().min(1).optional(),
-    content: z.string().optional(),
-    encoding,
-    filename: z.string().min(1).optional(),
-    contentType: z.string().min(1).optional(),
+    field: z.string().min(1).describe("The form field's name."),
+    path: z.string().min(1).optional().describe('A file under `files.root`.'),
+    content: z.string().optional().describe('The content, in place of `path`.'),
+    encoding: encoding.describe('With `base64`, `content` is base64 text.'),
+    filename: z.string().min(1).optional().describe("Default the file's name, or else the field's."),
+    contentType: z.string().min(1).optional().describe("Default that of the file name's extension."),
   })
   .refine(({ path, content }) => (path === undefined) !== (content === undefined), 'needs either `path` or `content`.');
 
 export const ACTION_INPUTS = {
   http: z.strictObject({
-    connection: z.string().optional(),
-    url: z.string(),
+    connection: z.string().optional().describe('An entry of `connections`, whose address and credentials are used.'),
+    url: z.string().describe('With `connection`, it may be a path.'),
     method: z
       .string()
       .regex(/^[A-Za-z]+$/, 'must be an HTTP method, such as GET')
-      .optional(),
-    headers: z.record(z.string(), scalar.nullable()).optional(),
-    query: z.record(z.string(), z.union([scalar.nullable(), z.array(scalar.nullable())])).optional(),
-    body: z.unknown().optional(),
-    files: z.array(attachment).optional(),
-    encoding,
+      .optional()
+      .describe('Default GET, or POST with a `body`.'),
+    headers: z.record(z.string(), scalar.nullable()).optional().describe('A null value is left out.'),
+    query: z
+      .record(z.string(), z.union([scalar.nullable(), z.array(scalar.nullable())]))
+      .optional()
+      .describe('A null value is left out, and a list repeats its name.'),
+    body: z.unknown().optional().describe('A list or a map is sent as JSON, or as a form if `Content-Type` says so.'),
+    files: z.array(attachment).optional().describe('Files to upload as `multipart/form-data`.'),
+    encoding: encoding.describe('With `base64`, a request or response body that is not JSON is base64 text.'),
   }),
-  'file.read': z.strictObject({ path: z.string().min(1), encoding }),
+  'file.read': z.strictObject({
+    path: filePath,
+    encoding: encoding.describe('With `base64`, the output is base64 text.'),
+  }),
   'file.write': z.strictObject({
-    path: z.string().min(1),
-    content: z.unknown(),
-    encoding,
-    append: z.boolean().optional(),
+    path: filePath,
+    content: z.unknown().describe('A list or a map is written as JSON.'),
+    encoding: encoding.describe('With `base64`, `content` is base64 text.'),
+    append: z.boolean().optional().describe('Adds to the end of the file, and creates it if it is missing.'),
   }),
   command: z.strictObject({
-    argv: z.array(scalar).min(1),
-    stdin: z.unknown().optional(),
-    env: z.record(z.string(), scalar).optional(),
-    cwd: z.string().optional(),
-    encoding,
+    argv: z
+      .array(scalar)
+      .min(1)
+      .describe('The program and its arguments. A program with a `/` in its name is relative to the project.'),
+    stdin: z.unknown().optional().describe('A list or a map is sent as JSON.'),
+    env: z.record(z.string(), scalar).optional().describe('More environment variables.'),
+    cwd: z.string().optional().describe('A folder under `files.root`. Default `files.root` itself.'),
+    encoding: encoding.describe('With `base64`, `stdin` and `stdout` are base64 text.'),
   }),
   mcp: z.strictObject({
-    server: z.string(),
-    tool: z.string(),
-    arguments: z.record(z.string(), z.unknown()).optional(),
+    server: z.string().describe('An entry of `mcpServers`.'),
+    tool: z.string().describe("The tool's name."),
+    arguments: z.record(z.string(), z.unknown()).optional().describe("The tool's arguments."),
   }),
 };
 

@@ -10,8 +10,11 @@ export type Notify = z.infer<typeof notifySchema>;
 
 /** Those that a step and an agent's tool have in common. */
 export const approvalKeys = {
-  message: z.string().optional(),
-  approvers: z.union([z.array(z.string()), z.string()]).optional(),
+  message: z.string().optional().describe('The question that the person sees.'),
+  approvers: z
+    .union([z.array(z.string()), z.string()])
+    .optional()
+    .describe('The names of those who may decide. By default anyone may.'),
   notify: z
     .union([notifySchema, z.literal(false)], { error: 'must be a map with `uses` and `with`, or false.' })
     .optional()

@@ -15,12 +15,16 @@ export const concurrencySchema = z.strictObject(
       .min(1)
       .optional()
       .describe("Executions with one key share the limit. It sees `inputs` and `vars`. Default the flow's name."),
-    limit: z.int().min(1).max(SLOT_LIMITS.slots, `is over the limit of ${SLOT_LIMITS.slots}.`),
+    limit: z
+      .int()
+      .min(1)
+      .max(SLOT_LIMITS.slots, `is over the limit of ${SLOT_LIMITS.slots}.`)
+      .describe('How many may run at once.'),
     onFull: z
       .enum(ON_FULL)
       .optional()
       .describe(
-        'A newcomer waits (queue, the default), ends CANCELED (skip), or cancels the oldest holder (replace). With latest, only the newest start waits, and none runs after a newer one.',
+        'At the limit, a new execution waits (`queue`, the default), ends CANCELED (`skip`), or cancels the oldest one that runs (`replace`). With `latest`, only the newest start waits, and none runs after a newer one.',
       ),
   },
   { error: ({ code }) => (code === 'invalid_type' ? NOT_A_MAP : undefined) },

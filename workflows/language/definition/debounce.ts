@@ -21,7 +21,7 @@ function debounceSchemaOf<Key extends z.ZodType>(
         .optional()
         .describe('Starts with one key become one run. It sees `inputs` and `vars`. By default all starts do.'),
       period: span.describe('How long the run waits after each start for another.'),
-      max: span.optional().describe('The longest that it waits in all.'),
+      max: span.optional().describe('The longest that it waits in all, from its first start.'),
     },
     { error: ({ code }) => (code === 'invalid_type' ? 'must be a map, as in { period: 30s }.' : undefined) },
   );

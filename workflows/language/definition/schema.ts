@@ -44,10 +44,13 @@ const identifier = z
 const condition = z.union([z.string(), z.boolean()], { error: 'must be an expression, such as inputs.count > 0.' });
 const jsonSchema = z.record(z.string(), z.unknown()) as unknown as z.ZodType<JsonObject>;
 const uses = z.string().describe('An action: http, file.read, file.write, command, mcp, or one in actions/.');
-const withInput = z.unknown().describe('The input. Strings may hold ${{ expressions }}.');
+const withInput = z.unknown().describe('The input. Its text may hold expressions.');
+const shownName = z.string().optional().describe('The name that step trees show.');
 
 const retry = z.strictObject({
-  attempts: count(100_000).optional().describe('Attempts in all. 3 for actions and model turns, else 1.'),
+  attempts: count(100_000)
+    .optional()
+    .describe('The number of attempts, the first included. Default 3 for actions and model turns, else 1.'),
   delay: duration.optional().describe('The wait before the second attempt. Default 1s.'),
   backoff: z.number().min(1).optional().describe('What each wait is multiplied by. Default 2.'),
   maxDelay: duration.optional().describe('The longest wait. Default 1m.'),
@@ -57,22 +60,23 @@ const retry = z.strictObject({
 });
 
 const check = z.strictObject({
-  that: condition.optional().describe('An expression over `output` that must be true.'),
+  that: condition.optional().describe('A condition on `output` that must be true.'),
   schema: jsonSchema.optional().describe('A JSON Schema that the output must fit.'),
-  uses: uses.optional(),
-  with: withInput.optional(),
-  name: z.string().optional(),
+  uses: uses.optional().describe('An action, which rejects the output by failing or by returning false.'),
+  with: withInput.optional().describe("That action's input."),
+  name: shownName,
   message: z.string().optional().describe('The error when the check fails.'),
 });
 
-const write = z.strictObject({ uses, with: withInput.optional(), name: z.string().optional() });
+const write = z.strictObject({ uses, with: withInput.optional(), name: shownName });
 
 const tool = z.strictObject({
   name: z
     .string()
     .regex(TOOL_NAME, 'must be at most 64 letters, digits, _ and -, as model providers demand.')
-    .optional(),
-  description: z.string().optional(),
+    .optional()
+    .describe('The name that the model calls it by.'),
+  description: z.string().optional().describe('Tells the model what the tool does.'),
   input: jsonSchema.optional().describe('A JSON Schema for the arguments, or one for each argument.'),
   uses: uses.optional(),
   workflow: z
@@ -90,12 +94,20 @@ const tool = z.strictObject({
 
 const agent = z.strictObject({
   model: z.string().optional().describe('A name under `models` in steptrail.yaml. Default `default`.'),
-  instructions: z.string().optional(),
-  prompt: z.string(),
-  tools: z.array(tool).optional(),
-  schema: jsonSchema.optional().describe('A JSON Schema for the answer, which is then an object and not text.'),
-  maxTurns: count(LIMITS.turns).optional().describe('Default 20.'),
-  maxTokens: z.int().min(1).optional().describe("The step's total."),
+  instructions: z.string().optional().describe('The system message.'),
+  prompt: z.string().describe('The first user message.'),
+  tools: z.array(tool).optional().describe('The tools that the model may call.'),
+  schema: jsonSchema
+    .optional()
+    .describe('A JSON Schema for the answer. The output is then that value. Without it, the output is text.'),
+  maxTurns: count(LIMITS.turns)
+    .optional()
+    .describe('The most model turns, including those that correct a rejected answer. Default 20.'),
+  maxTokens: z
+    .int()
+    .min(1)
+    .optional()
+    .describe('The most input and output tokens for the whole step, failed attempts included.'),
 });
 
 const approval = z.strictObject({
@@ -115,8 +127,8 @@ const sleep = z.union(
 );
 
 const leafKeys = {
-  name: z.string().max(200).optional().describe('What trees and the Web UI show.'),
-  if: condition.optional().describe('Skips the step when false.'),
+  name: z.string().max(200).optional().describe('The name that step trees and the Web UI show.'),
+  if: condition.optional().describe('A condition. When it is false, the step is SKIPPED and its output is null.'),
 
   uses: uses.optional(),
   with: withInput.optional(),
@@ -125,34 +137,47 @@ const leafKeys = {
   sleep: sleep.optional().describe('Waits on a durable timer, for a duration or until a time.'),
   approval: approval.optional().describe('Waits for a person to approve. A rejection fails the step.'),
   wait: z
-    .strictObject({ signal: z.string().min(1) })
+    .strictObject({ signal: z.string().min(1).describe("The signal's name. One signal ends one wait.") })
     .optional()
     .describe('Waits for a signal, which may have come earlier.'),
-  workflow: z.string().optional().describe('Runs this flow as a child workflow.'),
+  workflow: z
+    .string()
+    .optional()
+    .describe('Runs this flow as a child workflow, with the input in `with`. Cycles are refused.'),
   detach: z
     .boolean()
     .optional()
     .describe('Starts the `workflow`, which outlives this run, and goes on. The output is {executionId}.'),
-  agent: agent.optional().describe('A model with tools, each turn durable.'),
+  agent: agent.optional().describe('Runs a model with tools. Each turn and each tool call is durable.'),
   forEach: z
     .union([z.string(), z.array(z.unknown())], { error: 'must be a list, or a ${{ }} that gives one.' })
     .optional()
     .describe('Runs `steps` for each item of this list.'),
-  as: identifier.optional().describe("The item's name. Default `item`."),
-  concurrency: count(LIMITS.concurrency).optional().describe('Items at a time. Default 10.'),
-  segment: z.union([z.string(), z.number()]).optional().describe("The number of an item's segment. Default index + 1."),
+  as: identifier.optional().describe('In a `forEach`: the name of the item in expressions. Default `item`.'),
+  concurrency: count(LIMITS.concurrency)
+    .optional()
+    .describe('In a `forEach`: how many items run at a time. Default 10.'),
+  segment: z
+    .union([z.string(), z.number()])
+    .optional()
+    .describe("In a `forEach`: an expression that numbers each item's segment, for `asset`. Default `index + 1`."),
   loop: z
-    .strictObject({ until: condition, max: count(1_000_000).optional().describe('Default 100.') })
+    .strictObject({
+      until: condition.describe('The condition that ends the loop.'),
+      max: count(1_000_000).optional().describe('The loop fails after this many passes. Default 100.'),
+    })
     .optional()
     .describe('Repeats `steps` until a condition holds after a pass.'),
 
   timeout: timeoutOf(computedDuration)
     .optional()
-    .describe('For each attempt of an action or a model turn (default 5m). Else for the whole step.'),
+    .describe(
+      'The time limit of each attempt at an action, a model turn or a tool call: default 5m, and 1m for a local step. On any other step it limits the whole step, with no default.',
+    ),
   heartbeatTimeout: heartbeatTimeoutSchema
     .optional()
     .describe(
-      "How long an action's worker may be silent before the attempt is given up. Default 30s, and 2m for the last attempt.",
+      "How long an action's worker may be silent before the attempt fails. Default `worker.heartbeatTimeout` in steptrail.yaml.",
     ),
   local: z
     .boolean()
@@ -162,9 +187,12 @@ const leafKeys = {
     .boolean()
     .optional()
     .describe('Says that the step changes nothing, so a retry may run it again with another input.'),
-  retry: retry.optional(),
+  retry: retry.optional().describe('When and how often a failed step is tried again.'),
   rateLimit: z.string().optional().describe('An entry of `rateLimits` in steptrail.yaml, which all runs share.'),
-  verify: z.array(check).optional().describe('Checks of the output. A failed one fails the attempt.'),
+  verify: z
+    .array(check)
+    .optional()
+    .describe('Checks of the output, each with one of `that`, `schema` and `uses`. A failed check fails the attempt.'),
   write: z.array(write).optional().describe('Actions that store the checked output.'),
 };
 
@@ -192,29 +220,41 @@ const steps = z.lazy((): z.ZodType<readonly StepDefinition[]> => z.array(step).m
 
 const bodyKeys = {
   ...leafKeys,
-  steps: steps.optional().describe('A sequence, or the body of a forEach or a loop.'),
+  steps: steps.optional().describe('Steps that run in order: a sequence, or the body of a `forEach` or a `loop`.'),
   parallel: steps.optional().describe('Steps that run side by side.'),
   recover: z
     .lazy((): z.ZodType<StepBody> => body)
     .optional()
-    .describe("Runs when attempts run out, and sees `error`. Its output becomes the step's."),
+    .describe(
+      "A step with no id, which runs when attempts run out and sees `error`. Its output becomes the step's. If its `if` is false, the step stays failed.",
+    ),
 };
 
 const body: z.ZodType<StepBody> = z.strictObject(bodyKeys).meta({ id: 'handler' });
 
 const step: z.ZodType<StepDefinition> = z
   .strictObject({
-    id: identifier.describe('Unique in the file.'),
+    id: identifier.describe('Letters, digits and `_`. Unique in the file.'),
     ...bodyKeys,
-    continueOnError: z.boolean().optional().describe('Goes on after a failure, with steps.ID.error set.'),
+    continueOnError: z
+      .boolean()
+      .optional()
+      .describe('Continues after a failure, with `steps.ID.error` set and a null output.'),
     undo: body
       .optional()
-      .describe('Takes the step back if the execution later fails, times out or is cancelled. It sees `output`.'),
+      .describe(
+        'A step with no id, which reverses this one if its call succeeded and the execution then fails, times out or is cancelled. It sees `output`.',
+      ),
     interruptible: z
       .boolean()
       .optional()
-      .describe('Lets a cancellation or a timeout cut off a call that has an `undo`.'),
-    asset: z.string().min(1).max(64).optional().describe("Reports this step as that asset of its item's segment."),
+      .describe('Lets a cancellation or a timeout interrupt a call that has an `undo`. By default they wait for it.'),
+    asset: z
+      .string()
+      .min(1)
+      .max(64)
+      .optional()
+      .describe("Inside a `forEach`: the job tools report the step as this asset of the item's segment."),
   })
   .meta({ id: 'step' });
 
@@ -228,8 +268,8 @@ export const definitionSchema = z.strictObject({
       'must be letters, digits, _, . and -, and not "default".',
     )
     .meta({ pattern: undefined })
-    .describe("The workflow's type in Temporal."),
-  description: z.string().optional(),
+    .describe("The workflow's type in Temporal: letters, digits, `_`, `.` and `-`."),
+  description: z.string().optional().describe('What the flow does. `workflow_list` shows it.'),
   inputs: z
     .record(z.string(), jsonSchema)
     .optional()
@@ -237,18 +277,20 @@ export const definitionSchema = z.strictObject({
   on: triggersSchema.optional().describe('What starts the flow, other than a call.'),
   labels: labelsSchema
     .optional()
-    .describe('What its executions are found by. They see `inputs` and `vars`, and are not encrypted.'),
+    .describe('Names and values by which to find its executions. They see `inputs` and `vars`, and are not encrypted.'),
   concurrency: concurrencySchema.optional().describe('How many executions with one key may run at once.'),
   debounce: debounceSchema
     .optional()
     .describe('Starts that follow each other closely become one run, with the last input.'),
-  timeout: timeoutOf(duration).optional().describe('Runs the undos, and ends the execution TIMED_OUT.'),
+  timeout: timeoutOf(duration)
+    .optional()
+    .describe('When this has passed, the undos run, but not `onFailure`, and the execution ends TIMED_OUT.'),
   local: z.boolean().optional().describe('The default of `local` for the `uses` steps of this flow.'),
-  steps,
+  steps: steps.describe('The steps, which run in order.'),
   onFailure: steps
     .optional()
-    .describe('Steps that run after the execution has failed and its undos have run. They see `error`.'),
-  output: z.unknown().optional().describe("The execution's result."),
+    .describe('Steps that run after a failure, once the undos have run. They see `error`. The execution still fails.'),
+  output: z.unknown().optional().describe("The execution's result: any value, with expressions. Default null."),
 });
 
 export type Definition = z.infer<typeof definitionSchema> & Pick<StepBody, 'lines'>;

@@ -15,7 +15,7 @@ export const faultTrigger = z
       if: z
         .union([z.string(), z.boolean()], { error: "must be an expression, such as fault.state == 'firing'." })
         .optional()
-        .describe('Starts no run when false. It sees fault.text, .state, .cause, .group and .consoleUrl.'),
+        .describe('Starts no run when false. It sees `fault.text`, `.state`, `.cause`, `.group` and `.consoleUrl`.'),
       input: z.unknown().optional().describe("The run's input. Default the fields of `fault` that the flow takes."),
     },
     { error: ({ code }) => (code === 'invalid_type' ? 'must be a map. Write {} for every fault.' : undefined) },

@@ -9,7 +9,7 @@ export const triggersSchema = z.strictObject(
     webhook: webhooks.optional(),
     schedule: schedules.optional(),
     fault: faultTrigger.optional(),
-    tool: z.boolean().optional().describe('Offers the flow as an MCP tool of its own, run_NAME.'),
+    tool: z.boolean().optional().describe('Offers the flow as an MCP tool of its own, `run_NAME`.'),
   },
   {
     // People write GitHub Actions' `on: push`.

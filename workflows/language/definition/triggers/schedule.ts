@@ -9,9 +9,18 @@ const entryKeys = z.strictObject({
     .string()
     .regex(/^[\w-]{1,64}$/, 'must be up to 64 letters, digits, _ and -.')
     .describe("The schedule's id is the flow's name, a dot and this."),
-  cron: z.string().max(200).optional().describe('Minute, hour, day, month and weekday, such as "0 9 * * MON-FRI".'),
+  cron: z
+    .string()
+    .max(200)
+    .optional()
+    .describe('Minute, hour, day, month and weekday, such as `0 9 * * MON-FRI`, or a shorthand such as `@daily`.'),
   dayAndWeekday: dayAndWeekdaySchema,
-  every: z.string().optional().describe('In place of cron: an interval, such as 15m.'),
+  every: z
+    .string()
+    .optional()
+    .describe(
+      'In place of `cron`: an interval in whole seconds, counted from 1970-01-01 00:00 UTC. `15m` fires at :00, :15, :30 and :45.',
+    ),
   timezone: z.string().optional().describe('For cron: an IANA name, such as Europe/Paris. Default UTC.'),
   overlap: overlapSchema,
   input: z.unknown().optional().describe('The input of each run. It holds no expressions.'),

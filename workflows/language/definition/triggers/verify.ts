@@ -8,17 +8,17 @@ const headerName = z.string().regex(/^[\w.-]{1,100}$/, "must be a header's name,
 
 const hmac = z.strictObject({
   header: headerName.describe('The header that holds the signature.'),
-  algorithm: z.enum(['sha1', 'sha256', 'sha384', 'sha512']),
-  encoding: z.enum(['hex', 'base64', 'base64url']),
-  prefix: z.string().optional().describe('What comes before the signature in the header, such as sha256=.'),
+  algorithm: z.enum(['sha1', 'sha256', 'sha384', 'sha512']).describe('The hash function.'),
+  encoding: z.enum(['hex', 'base64', 'base64url']).describe('How the signature is written.'),
+  prefix: z.string().optional().describe('What comes before the signature in the header, such as `sha256=`.'),
 });
 
 export type HmacScheme = z.infer<typeof hmac>;
 
 const customScheme = z
   .strictObject({
-    hmac: hmac.optional().describe('The sender signs the body with the secret.'),
-    header: headerName.optional().describe('The sender puts the secret itself in this header.'),
+    hmac: hmac.optional().describe('For another sender, which signs the body with the secret.'),
+    header: headerName.optional().describe('For another sender, which puts the secret itself in this header.'),
   })
   .refine((scheme) => (scheme.hmac === undefined) !== (scheme.header === undefined), {
     error: 'needs exactly one of `hmac` and `header`.',

@@ -21,20 +21,26 @@ const webhook = z
       )
       .meta({ pattern: undefined })
       .optional()
-      .describe("What follows /hooks/. Default the flow's name."),
+      .describe("What follows `/hooks/`, such as `github/push`. Unique in the project. Default the flow's name."),
     verify: verifySchema,
-    secret: secretReference.describe('The secret that the sender has too, as ${{ secrets.NAME }}.'),
+    secret: secretReference.describe('The secret shared with the sender, as `${{ secrets.NAME }}`.'),
     verifyToken: secretReference
       .optional()
-      .describe("For meta: the Verify Token of Meta's handshake, as ${{ secrets.NAME }}. Default `secret`."),
+      .describe("For `meta`: the Verify Token of Meta's handshake, as `${{ secrets.NAME }}`. Default `secret`."),
     if: z
       .union([z.string(), z.boolean()], { error: "must be an expression, such as request.body.action == 'opened'." })
       .optional()
-      .describe('Skips the delivery when false. It sees request.body, .headers and .query.'),
-    input: z.unknown().optional().describe("The run's input, or the signal's. Default the body."),
+      .describe('Skips the delivery when false. It sees `request.body`, `request.headers` and `request.query`.'),
+    input: z
+      .unknown()
+      .optional()
+      .describe("The run's input, or the signal's. Default the body, or nothing for a YAML flow with no `inputs`."),
     key: z.string().optional().describe("Deliveries with one key count as one. Default the sender's own id for it."),
     signal: z
-      .strictObject({ name: z.string().min(1), executionId: z.string().min(1) })
+      .strictObject({
+        name: z.string().min(1).describe("The signal's name."),
+        executionId: z.string().min(1).describe('The execution to signal.'),
+      })
       .optional()
       .describe('Signals an execution of this flow, in place of starting one.'),
   })
@@ -42,7 +48,7 @@ const webhook = z
 
 export const webhooks = z
   .union([webhook, z.array(webhook)], { error: 'must be a map with `verify` and `secret`, or a list of them.' })
-  .describe('Starts or signals the flow at POST /hooks/PATH.');
+  .describe('Starts or signals the flow when a signed request comes to `POST /hooks/PATH`.');
 
 export type Webhook = z.infer<typeof webhook>;
 
