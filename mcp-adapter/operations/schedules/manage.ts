@@ -78,7 +78,7 @@ export async function setSchedule(
     import('../../../project/flows/index.js'),
     import('../../../project/flows/input.js'),
     import('../../../project/flows/slot-key.js'),
-    import('../../../project/triggers/declared-schedules.js'),
+    import('../../../project/triggers/schedules.js'),
   ]);
   const flows = await loadFlows(project);
   const flow = flows.get(given.name);
