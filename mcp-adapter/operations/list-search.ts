@@ -9,8 +9,9 @@ import { memoOf, type RunInfo, type RunWithMemo } from '../temporal/run-info.js'
 import type { KnownCredentials } from '../trail/known-credentials.js';
 import { withAllCredentials } from './credentials.js';
 import { fromToken, toToken } from './health/token.js';
-import { matchesNamesExactly, queryOf, rowsOf, type Filter, type Row } from './list.js';
+import { passesFilter, queryOf, rowsOf, type Filter, type Row } from './list.js';
 import { ReusedIds } from './reused-ids.js';
+import { shownLabels } from './shown-attributes.js';
 import { TextSearch } from './text-search.js';
 
 const SEARCH_MS = 25_000;
@@ -83,7 +84,7 @@ async function* runsAfter({ visibility }: Clients, filter: Filter, progress: Pro
     : [allOf(IS_CLOSED, upToTime('CloseTime'))];
   for (const part of parts) {
     for await (const page of visibility.listRunsWithMemos(allOf(queryOf(filter), part), PAGE)) {
-      const left = page.filter((run) => matchesNamesExactly(run, filter) && !runIds.includes(run.runId));
+      const left = page.filter((run) => passesFilter(run, filter) && !runIds.includes(run.runId));
       // An empty batch still lets the caller look at the time.
       do yield left.splice(0, BATCH);
       while (left.length > 0);
@@ -103,7 +104,7 @@ async function searchRun(
   run: RunWithMemo,
 ): Promise<{ isMatch: boolean; isWhole: boolean }> {
   // A row shows these itself.
-  const labels = Object.entries(run.labels).map(([name, value]) => `${name}=${value}`);
+  const labels = Object.entries(shownLabels(run)).map(([name, value]) => `${name}=${value}`);
   if ([run.executionId, labels, run.searchAttributes].some((shown) => search.isIn(shown)))
     return { isMatch: true, isWhole: true };
 

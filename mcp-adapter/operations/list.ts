@@ -5,13 +5,15 @@ import { hasAllLabels, labelItems, type RunLabels } from '../../core/run-labels.
 import { withCost, type TokenUsage } from '../../core/usage.js';
 import type { Temporal } from '../temporal/connect.js';
 import type { Executions } from '../temporal/executions.js';
-import { allOf, checkCondition, closedAs, equals, IS_OPEN, startsWith, timeBound } from '../temporal/query.js';
+import { allOf, closedAs, equals, IS_OPEN, startsWith, timeBound } from '../temporal/query.js';
 import { memoOf, type DescribedRun, type RunInfo } from '../temporal/run-info.js';
 import type { ClosedStatus } from '../trail/events.js';
 import type { Execution, Status } from '../trail/execution.js';
 import type { Failure } from '../trail/failure.js';
 import { failureToShow, withQuotedCredentials } from './credentials.js';
 import { ReusedIds, type LastRun } from './reused-ids.js';
+import { hiddenAttributes, shownLabels } from './shown-attributes.js';
+import { checkUserQuery, comparesAttribute } from './user-query.js';
 
 export type StatusFilter = Status | 'PENDING' | 'WAITING_FOR_INPUT';
 
@@ -62,7 +64,7 @@ const OPEN_FILTERS: readonly unknown[] = [
 
 export function queryOf(filter: Filter): string {
   const { nameOrId, idPrefix, status, from, to, since, projectId, labels = {}, query } = filter;
-  if (query !== undefined) checkCondition(query);
+  if (query !== undefined) checkUserQuery(query);
   return allOf(
     nameOrId !== undefined && [equals('WorkflowType', nameOrId), equals('WorkflowId', nameOrId)].join(' OR '),
     idPrefix !== undefined && startsWith('WorkflowId', idPrefix),
@@ -76,16 +78,19 @@ export function queryOf(filter: Filter): string {
   );
 }
 
-/** Temporal may match more than was asked for. On SQLite, it compares labels in any letter case. */
-export function matchesNamesExactly(
-  { executionId, name, jobLabels, labels }: RunInfo,
-  { nameOrId = name, idPrefix = '', projectId = jobLabels.projectId, labels: wanted = {} }: Filter,
-): boolean {
+/**
+ * Temporal may match more than was asked for. On SQLite, it compares labels in any letter case. It also compares values that
+ * replies hide, so a run with such a value is left out whether the comparison held or not.
+ */
+export function passesFilter(run: RunInfo, filter: Filter): boolean {
+  const { executionId, name, jobLabels } = run;
+  const { nameOrId = name, idPrefix = '', projectId = jobLabels.projectId, labels, query } = filter;
   return (
     (nameOrId === name || nameOrId === executionId) &&
     executionId.startsWith(idPrefix) &&
     projectId === jobLabels.projectId &&
-    hasAllLabels(labels, wanted)
+    (labels === undefined || hasAllLabels(shownLabels(run), labels)) &&
+    (query === undefined || !hiddenAttributes(run).some((attribute) => comparesAttribute(query, attribute)))
   );
 }
 
@@ -175,7 +180,7 @@ export async function listRows(
 
   const pageSize = Math.min(1000, Math.max(50, offset + limit + 1));
   for await (const page of clients.visibility.listRuns(queryOf(filter), pageSize)) {
-    const left = page.filter((listed) => matchesNamesExactly(listed, filter));
+    const left = page.filter((listed) => passesFilter(listed, filter));
     while (left.length > 0) {
       const batch: RunInfo[] = [];
       for (const listed of left.splice(0, checksRows ? FILTER_BATCH : wanted - rows.length)) {

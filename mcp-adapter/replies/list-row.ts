@@ -2,13 +2,11 @@
 import { z } from 'zod';
 import { fieldList, type Fields } from '../../core/approval.js';
 import { formatDuration } from '../../core/duration.js';
-import { mapValues } from '../../core/json.js';
-import { asRecord } from '../../core/loose.js';
 import { truncateLine } from '../../core/text.js';
 import { iso } from '../../core/time.js';
 import type { Row } from '../operations/list.js';
+import { shownAttributes, shownLabels } from '../operations/shown-attributes.js';
 import { memoOf } from '../temporal/run-info.js';
-import { hideCredentials } from '../trail/hide-credentials.js';
 import type { DeepReadonly } from './deep-readonly.js';
 import { truncateJson, lines } from './outline.js';
 import * as schemas from './schemas.js';
@@ -55,8 +53,8 @@ export function showRow(listed: Row, approver?: string): ShownRow {
     projectId: info.jobLabels.projectId ?? null,
     parentId: info.parentId ?? null,
     buildId: info.buildId ?? null,
-    labels: mapValues(asRecord(hideCredentials(info.labels)), String),
-    searchAttributes: asRecord(hideCredentials(info.searchAttributes)),
+    labels: shownLabels(info),
+    searchAttributes: shownAttributes(info),
     hasLaterRun,
     error: failure ? showErrorInRow(failure) : null,
     tokenUsage: usage,

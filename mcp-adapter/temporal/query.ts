@@ -1,5 +1,4 @@
 /** Conditions in Temporal's list filter syntax. */
-import { SteptrailError } from '../../core/errors.js';
 import { iso } from '../../core/time.js';
 import type { ClosedStatus } from '../trail/events.js';
 
@@ -73,22 +72,4 @@ export const IS_CLOSED = 'CloseTime IS NOT NULL';
 
 export function allOf(...conditions: (string | false | undefined)[]): string {
   return conditions.flatMap((condition) => (condition ? `(${condition})` : [])).join(' AND ');
-}
-
-const QUOTED = /'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`/gs;
-
-/** Refuses a user's query that `allOf` could not keep within its parentheses, such as `a) OR (b`. */
-export function checkCondition(query: string): void {
-  const syntax = query.replace(QUOTED, '');
-  if (/\border\s+by\b/i.test(syntax))
-    throw new SteptrailError(
-      'INVALID_INPUT',
-      'The list cannot be sorted: open executions come first, then the latest. Take ORDER BY out of the query.',
-    );
-  let depth = 0;
-  for (const character of syntax) {
-    if (character === '(') depth++;
-    if (character === ')') depth--;
-    if (depth < 0) throw new SteptrailError('INVALID_INPUT', 'The query has a ) with no ( before it.');
-  }
 }

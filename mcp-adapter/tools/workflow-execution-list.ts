@@ -111,7 +111,13 @@ export const workflowExecutionList = defineTool({
     startDateTo: argument.time.optional().describe('An ISO 8601 time or date, included.'),
     since: argument.since.optional().describe('Open, or closed since then, as health counts.'),
     projectId: argument.label.optional(),
-    query: z.string().max(4000).optional().describe("A further condition, in Temporal's list filter syntax."),
+    query: z
+      .string()
+      .max(4000)
+      .optional()
+      .describe(
+        "A further condition, in Temporal's list filter syntax. It leaves out runs whose compared attribute shows [hidden].",
+      ),
     groupId: argument.groupId.optional().describe('From workflow_health: the executions of that group or variant.'),
     limit: z.int().min(1).max(100).optional().describe('Default 20.'),
     offset: z.int().min(0).max(100_000).optional(),

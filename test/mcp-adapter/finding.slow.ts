@@ -228,3 +228,74 @@ test.concurrent('searches offloaded values, and never a credential that replies 
   const { notices } = await stack.mcp.call('workflow_execution_get_steps', { executionId, contains: 'deep-inside' });
   expect(notices).toContainEqual(expect.stringContaining('1 other step(s) have a value that was not searched'));
 });
+
+test.concurrent(
+  'no filter, search or breakdown tells a right guess at a hidden attribute from a wrong one',
+  async () => {
+    const types = {
+      ApiToken: 'Keyword',
+      Callback: 'Keyword',
+      Key: 'Keyword',
+      Value: 'Keyword',
+      SteptrailLabels: 'KeywordList',
+    };
+    const flags = Object.entries(types).flatMap(([name, type]) => ['--name', name, '--type', type]);
+    await temporal(f.namespace, 'operator', 'search-attribute', 'create', ...flags);
+    const database = `postgres://app:${TOKEN}@db`;
+    const searchAttributes = {
+      ...{ ApiToken: [TOKEN], Callback: [`https://a.example/?token=${TOKEN}`], Key: ['password'], Value: [TOKEN] },
+      ...{ Customer: ['acme'], SteptrailLabels: [`db=${database}`, `password=my ${TOKEN}`, 'order=7'] },
+    };
+    await until(() => ran('h-secret', 'fails', ['no'], { searchAttributes }));
+    await ran('h-plain', 'greets', [], { searchAttributes: { Callback: ['https://a.example/'] } });
+    const found = async (args) => idsOf(await list({ search: 'h-', ...args }));
+
+    for (const query of [`Customer = 'acme'`, `ApiToken IS NOT NULL`, `Customer IN ('acme', 'ApiToken = -- #')`])
+      expect(await found({ query })).toEqual(['h-secret']);
+    expect(await found({ labels: { order: 7 } })).toEqual(['h-secret']);
+    expect(await found({ query: `Callback STARTS_WITH 'https://a.example/'` })).toEqual(['h-plain']);
+    expect(await found({ labels: { db: database } })).toEqual([]);
+    expect(await found({ contains: TOKEN })).toEqual([]);
+
+    // Whichever of these Temporal takes, the run is in no answer.
+    const spellings = (name: string) => [
+      name,
+      `\`${name}\``,
+      `"${name}"`,
+      name.toLowerCase(),
+      `(${name})`,
+      `t.${name}`,
+    ];
+    const columns = Array.from({ length: 6 }, (_, n) => `Keyword0${n + 1}`);
+    const probes = [
+      ...['ApiToken', 'Value', 'Callback'].flatMap(spellings).flatMap((name) => [`${name} > 'a'`, `'a' < ${name}`]),
+      ...columns.map((name) => `${name} = '${TOKEN}'`),
+      ...[`= '${TOKEN}'`, `!= 'a'`, `IN ('${TOKEN}')`, `NOT IN ('a')`, `BETWEEN 'a' AND 'z'`, `starts_with 'tk9'`].map(
+        (comparison) => `Value ${comparison}`,
+      ),
+      `Value>='tk9'`,
+      "`Val``ue` > 'a'",
+      `SteptrailLabels = 'db=${database}'`,
+    ];
+    for (const query of probes) {
+      for (const more of [{}, { contains: 'h-' }]) {
+        const { content } = await f.mcp.raw('workflow_execution_list', { search: 'h-', query, ...more });
+        expect([query, content[0].text]).toEqual([query, expect.not.stringContaining('h-secret')]);
+      }
+    }
+    for (const [query, reason] of [
+      ["`ApiToken` STARTS_WITH 't'", 'name of a credential'],
+      [`Value /* ' */ > 'a' /* ' */`, 'comment'],
+      [`Customer = 'acme' GROUP BY Value`, 'cannot be grouped'],
+      [`Customer = 'acme' order\nby Value`, 'cannot be sorted'],
+      [`Customer = 'acme`, 'not closed'],
+    ])
+      expect(await f.mcp.refusal('workflow_execution_list', { query })).toContain(reason);
+
+    for (const by of ['ApiToken', 'Value', 'password']) {
+      const { groups } = await f.mcp.call('workflow_health', { workflowIdentifier: 'fails', by });
+      const { breakdown } = groups.find(({ executionIds }) => executionIds.includes('h-secret'));
+      expect(breakdown).toContainEqual({ value: '[hidden]', count: 1 });
+    }
+  },
+);

@@ -1,18 +1,21 @@
 /** Counts a group's executions by a label or a search attribute. */
 import { isList } from '../../../core/json.js';
 import { truncateLine } from '../../../core/text.js';
-import { hideCredentials } from '../../trail/hide-credentials.js';
+import { shownAttributes, shownLabels } from '../shown-attributes.js';
 import { tally, type Group, type Tally } from './groups.js';
 import type { Member } from './member.js';
 
 /** A label goes before a search attribute of its name. */
-const fieldsOf = ({ row }: Member): Readonly<Record<string, unknown>> => ({ ...row.searchAttributes, ...row.labels });
+const fieldsOf = ({ row }: Member): Readonly<Record<string, unknown>> => ({
+  ...shownAttributes(row),
+  ...shownLabels(row),
+});
 
 /** An execution counts once for each item of a list. */
 function valuesOf(member: Member, name: string): string[] {
   const fields = fieldsOf(member);
   if (!Object.hasOwn(fields, name)) return [];
-  const [value] = Object.values(hideCredentials({ [name]: fields[name] }) as object) as unknown[];
+  const value = fields[name];
   return (isList(value) ? value : [value]).filter((item) => item !== null && item !== undefined).map(String);
 }
 
