@@ -15,6 +15,7 @@ import { mediaTypeOf } from './media-type.js';
 
 const FORM = 'application/x-www-form-urlencoded';
 const MULTIPART_FORM = 'multipart/form-data';
+
 interface Body {
   readonly bytes: Buffer;
   readonly contentType: string;

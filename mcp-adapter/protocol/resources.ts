@@ -3,6 +3,14 @@ import { packageFile } from '../../project/package.js';
 import { protocolError, RESOURCE_NOT_FOUND } from './protocol-error.js';
 import { RUN_APP } from './run-app.js';
 
+const LANGUAGE_PAGES = ['language', 'actions', 'expressions', 'secrets'];
+
+/** A client cannot follow a link from one page to another, so it gets them as one text. */
+async function readLanguageReference(): Promise<string> {
+  const pages = LANGUAGE_PAGES.map((page) => readFile(packageFile(`docs/reference/${page}.md`), 'utf8'));
+  return (await Promise.all(pages)).join('\n');
+}
+
 const RESOURCES = [
   {
     uri: 'steptrail://docs/language',
@@ -10,7 +18,7 @@ const RESOURCES = [
     title: 'The workflow language',
     description: 'How to write a YAML flow: every key, action and expression.',
     mimeType: 'text/markdown',
-    read: () => readFile(packageFile('docs/reference/language.md'), 'utf8'),
+    read: readLanguageReference,
   },
   {
     uri: 'steptrail://flow.schema.json',

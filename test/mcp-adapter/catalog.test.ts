@@ -89,7 +89,10 @@ test('each listed resource can be read, and no other', async () => {
   const { resources } = await mcp.client.listResources();
   const read = async ({ uri }) => ((await mcp.client.readResource({ uri })).contents[0] as any).text;
   expect(await Promise.all(resources.map(read))).toEqual([
-    ...['docs/reference/language.md', 'flow.schema.json'].map((file) => readFileSync(ROOT + file, 'utf8')),
+    ['language', 'actions', 'expressions', 'secrets']
+      .map((page) => readFileSync(`${ROOT}docs/reference/${page}.md`, 'utf8'))
+      .join('\n'),
+    readFileSync(`${ROOT}flow.schema.json`, 'utf8'),
     expect.stringContaining(readFileSync(`${ROOT}dist/console/app.js`, 'utf8')),
   ]);
   expect(tools.filter(({ _meta }) => _meta?.ui.resourceUri === resources[2].uri).map(({ name }) => name)).toEqual([

@@ -1,4 +1,4 @@
-/** A large paged export, as docs/reference/language.md writes it, through the death of two workers. */
+/** A large paged export, as docs/reference/actions.md writes it, through the death of two workers. */
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { ROOT } from '../../support/processes.js';
@@ -30,7 +30,7 @@ function killedWhileWriting(offset: number, part: number) {
 
 test('a sync of 100,000 rows whose worker is killed twice writes each row once, and stores little', async () => {
   const [, flow] = /```yaml\n(name: export-orders\n.*?)```/s.exec(
-    readFileSync(`${ROOT}docs/reference/language.md`, 'utf8'),
+    readFileSync(`${ROOT}docs/reference/actions.md`, 'utf8'),
   )!;
   const stack = await startStack({
     worker: false,

@@ -88,6 +88,8 @@ const failures = cases.flatMap((each) => {
   return [{ departure, description: `${text} gives ${result}, not ${expected}` }];
 });
 
+const page = readFileSync(`${ROOT}docs/reference/expressions.md`, 'utf8');
+
 test('each case that fails falls under a departure', () => {
   expect(failures.filter(({ departure }) => !departure).map(({ description }) => description)).toEqual([]);
 });
@@ -96,7 +98,12 @@ test('a departure hides no case that used to pass', () => {
   expect({ cases: cases.length, passed: cases.length - failures.length }).toEqual({ cases: 2319, passed: 1268 });
 });
 
+test('the docs say how many cases pass', () => {
+  const [passed, all] = [cases.length - failures.length, cases.length].map((count) => count.toLocaleString('en-US'));
+  expect(page).toContain(`${passed} of CEL's ${all} conformance cases pass`);
+});
+
 test.each(Object.keys(DEPARTURES))('"%s" is needed, and the docs list it', (name) => {
   expect(failures.some(({ departure }) => departure === name)).toBe(true);
-  expect(readFileSync(`${ROOT}docs/reference/language.md`, 'utf8')).toContain(`- ${name}`);
+  expect(page).toContain(`- ${name}`);
 });

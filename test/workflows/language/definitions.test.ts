@@ -3,6 +3,7 @@ import { Ajv } from 'ajv';
 import { parse } from 'yaml';
 import { parseSettings } from '../../../dist/project/settings/index.js';
 import { FUNCTIONS } from '../../../workflows/language/expressions/functions.js';
+import { blocksOf } from '../../support/flows.js';
 import { problemsIn, read } from './support.js';
 
 /** A definition whose first step begins on line 3. */
@@ -160,18 +161,19 @@ describe('limits', () => {
 });
 
 describe('the reference and the editor schema', () => {
-  const page = readFileSync('docs/reference/language.md', 'utf8');
-  const blocks = [...page.matchAll(/```yaml\n(.*?)```/gs)].map(([, block]) => block);
-  const examples = blocks.filter((block) => block.startsWith('name:'));
+  const examples = ['language', 'actions', 'expressions'].flatMap((page) => blocksOf(`reference/${page}`, 'yaml'));
   const fits = new Ajv({ strict: false }).compile(JSON.parse(readFileSync('flow.schema.json', 'utf8')));
 
-  test('each example in docs/reference/language.md is valid', () => {
-    expect(examples.length).toBe(blocks.length - 1);
+  test('each example in the language reference is valid', () => {
+    expect(examples.length).toBeGreaterThan(5);
     expect(examples.flatMap(problemsIn)).toEqual([]);
-    expect(parseSettings('steptrail.yaml', blocks.at(-1)!).commands.allow).toEqual(['ffmpeg']);
+    expect(parseSettings('steptrail.yaml', blocksOf('reference/settings', 'yaml')[0]).commands.allow).toEqual([
+      'ffmpeg',
+    ]);
   });
 
-  test('docs/reference/language.md names every function', () => {
+  test('docs/reference/expressions.md names every function', () => {
+    const page = readFileSync('docs/reference/expressions.md', 'utf8');
     expect(Object.keys(FUNCTIONS).filter((name) => !new RegExp(`[\`.]${name}[\`(]`).test(page))).toEqual([]);
   });
 

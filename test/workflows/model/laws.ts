@@ -1,4 +1,4 @@
-/** The laws of docs/reference/undo-and-retry.md, judged from the ledger each time that a run has closed. Law 5 is in caller.ts. */
+/** The laws of docs/reference/repair.md, judged from the ledger each time that a run has closed. Law 5 is in caller.ts. */
 import { childAround, isExact, isWithin, mayName, precedes, stepAt, stepsAlong } from './addresses.js';
 import { Violation, type Entry } from './ledger.js';
 import type { Case } from './receiver.js';
