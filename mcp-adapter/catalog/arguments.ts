@@ -53,7 +53,7 @@ export function coerceArguments(input: z.ZodObject, given: unknown, takesNull: r
 
 export const name = z.string().min(1).max(1000);
 export const label = z.string().min(1).max(200);
-export const executionId = name.describe("Temporal's workflow id. It means the latest run.");
+export const executionId = name.describe("Temporal's workflow id. Refers to the latest run.");
 export const runId = z.guid().optional().describe('One run of the execution, in place of the latest.');
 export const seenRunId = z
   .guid()
@@ -120,7 +120,7 @@ export function aliasedValue<T>(args: Readonly<Record<string, T | undefined>>): 
   if (second !== undefined)
     throw new SteptrailError(
       'INVALID_INPUT',
-      `${Object.keys(args).join(' and ')} are one argument, and their values differ. Give one.`,
+      `${Object.keys(args).join(' and ')} are aliases of one argument, and their values differ. Give one.`,
     );
   return first;
 }

@@ -72,7 +72,7 @@ export function asSteptrailError(error: unknown): SteptrailError {
     ? error
     : new SteptrailError(
         'INTERNAL',
-        `${truncate(messageOf(error), 500).replace(/\.?$/, '.')} Try again, and report it if it lasts.`,
+        `${truncate(messageOf(error), 500).replace(/\.?$/, '.')} Try again, and report it if it persists.`,
         { cause: error },
       );
 }

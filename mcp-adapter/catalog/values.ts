@@ -52,5 +52,5 @@ export function valueNotices(name: string, sent: unknown): string[] {
     ];
   }
   if (!parseIfJsonText(sent)) return [];
-  return [`${name} is text that holds JSON, and is sent as text. To send the value that it spells, use ${name}Json.`];
+  return [`${name} is text that holds JSON, and is sent as text. To send it as a JSON value, use ${name}Json.`];
 }

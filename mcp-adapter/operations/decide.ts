@@ -64,8 +64,8 @@ function notWaitingError(execution: Execution, path: string): SteptrailError {
   const paths = approvalsOf(execution).flatMap((wait) => (wait.path === path ? [] : wait.path));
   const others =
     paths.length > 0
-      ? `These are: ${paths.slice(0, 10).join(', ')}.`
-      : "Nothing in it is. For a child's approval, workflow_diagnose gives the id and the path.";
+      ? `These are waiting: ${paths.slice(0, 10).join(', ')}.`
+      : "No step in it is waiting. For a child's approval, workflow_diagnose gives the id and the path.";
   return new SteptrailError('INVALID_INPUT', `${told} ${decided ?? others}`);
 }
 

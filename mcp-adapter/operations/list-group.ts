@@ -75,7 +75,7 @@ export async function listGroupRows(
     isCut: false,
     notices: [
       isCut && `The search stopped after ${records.length} runs, so the group may have more.`,
-      unread > 0 && `${unread} run(s) could not be read, and may be of the group. Call again.`,
+      unread > 0 && `${unread} run(s) could not be read, and may belong to the group. Call again.`,
       rootIds.length + unread === 0 &&
         !isCut &&
         'No execution has this cause any more. workflow_health gives the groups as they are now.',

@@ -60,7 +60,7 @@ function progressIn(cursor: string | undefined): Progress {
   if (progress) return progress;
   throw new SteptrailError(
     'INVALID_INPUT',
-    "That cursor is damaged. Give the last reply's whole, or leave it out to begin again.",
+    'That cursor is damaged. Give the whole cursor of the last reply, or leave it out to begin again.',
   );
 }
 

@@ -58,7 +58,7 @@ export async function reworkOfEarlierAttempts(
       'repeats_finished_work',
       unknownOf(await writesBelow(standing)).filter(({ isUndone }) => !isUndone),
       (steps) =>
-        `An earlier attempt of a child came further than its last. Its work at ${plannedList(steps, execution.id)} may still stand, and would be done a second time.`,
+        `An earlier attempt of a child got further than its last attempt. Its work at ${plannedList(steps, execution.id)} may still stand, and would be done a second time.`,
     ),
   };
 }

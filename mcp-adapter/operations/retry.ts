@@ -46,7 +46,7 @@ function stepToRetryFrom(execution: Execution, { fromStep, repeat = [] }: RetryR
   if (execution.run.memo?.debounce)
     throw new SteptrailError(
       'INVALID_INPUT',
-      `${subject} ended during the wait of its debounce, so it has no work to take up. Start it anew: workflow_execution_get_step with no ordinal gives its last input.`,
+      `${subject} ended during its debounce period, so it has no work to retry. Start a new execution: workflow_execution_get_step with no ordinal gives its last input.`,
     );
   if (fromStep === undefined) {
     if (execution.status === 'COMPLETED' && repeat.length === 0)

@@ -17,6 +17,6 @@ export async function assertRunWasSeen(
   if (runId === latest) return;
   throw new SteptrailError(
     'ALREADY_STARTED',
-    `${theExecution(executionId)} was not changed: since the run ${seen} it has been retried, reset or started anew, and its run is now ${latest}. See how that stands with workflow_diagnose.`,
+    `${theExecution(executionId)} was not changed: since the run ${seen} it has been retried, reset or started anew, and its run is now ${latest}. Check that run with workflow_diagnose.`,
   );
 }

@@ -31,6 +31,6 @@ export async function unlimitedRunsNotices(
   if (length === 0) return [];
   const count = open.length < MAX_RUNS ? length : `At least ${length}`;
   return [
-    `${count} open run(s) of ${name} began with no concurrency limit. They hold no slot, so until they end, more runs than the limit may be at work. workflow_execution_list shows them.`,
+    `${count} open run(s) of ${name} began with no concurrency limit. They hold no slot, so until they end, more runs than the limit may be running. workflow_execution_list shows them.`,
   ];
 }

@@ -19,7 +19,7 @@ const counts = z.array(z.object({ value: schemas.maybeText, count: z.number() })
 
 export const group = z.object({
   code: schemas.diagnosis.shape.code,
-  cause: z.string().describe('The same in every call.'),
+  cause: z.string().describe('A stable id of the cause.'),
   workflowName: z.string(),
   taskQueue: z.string().optional(),
   summary: z.string(),
@@ -29,7 +29,7 @@ export const group = z.object({
   trend: z
     .object({ from: z.string(), bucketMs: z.number(), counts: z.array(z.number()) })
     .optional()
-    .describe('How many executions ran into it in each stretch of time, up to now.'),
+    .describe('How many executions ran into it in each time bucket, up to now.'),
   executionIds: z.array(z.string()).describe(`Up to ${MAX_EXAMPLES} root executions.`),
   groupId: schemas.maybeText.describe('For workflow_batch and workflow_execution_list. Null for a schedule.'),
   variants: z.array(z.object({ error: z.string(), count: z.number(), groupId: z.string() })),

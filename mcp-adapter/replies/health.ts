@@ -16,12 +16,12 @@ export const healthReply = z.object({
   counts: z.record(z.string(), z.number()).describe('Executions by status, over all calls so far.'),
   groups: z.array(group),
   groupsLeftOut: z.number(),
-  warnings: z.array(group.extend({ code: z.enum(WARNING_CODES) })).describe('They leave healthy alone.'),
+  warnings: z.array(group.extend({ code: z.enum(WARNING_CODES) })).describe('They do not affect healthy.'),
   ignored: z.number().describe('What `ignore` in steptrail.yaml matched, over all calls so far.'),
   unchecked: z
     .array(uncheckedSchema.extend({ summary: z.string() }))
     .describe('What was not seen and could hide a fault, over all calls so far.'),
-  examined: z.number().describe('In this call, as the groups are.'),
+  examined: z.number().describe('In this call only, like groups.'),
   remaining: z.number(),
   cursor: schemas.maybeText.describe('Null once all have been examined.'),
   faults: z.number().describe('Executions and schedules at fault, over all calls so far.'),

@@ -28,7 +28,7 @@ export const row = z.object({
   buildId: schemas.maybeText.describe('Of the worker that last ran its code.'),
   labels: z.record(z.string(), z.string()),
   searchAttributes: z.record(z.string(), z.unknown()),
-  hasLaterRun: z.boolean().describe('Its id alone names a later run, so give other tools its runId too.'),
+  hasLaterRun: z.boolean().describe('Its executionId now refers to a later run, so give other tools its runId too.'),
   error: schemas.error,
   tokenUsage: schemas.tokenUsage,
   waitingFor: z.array(wait).describe(`The first ${MAX_WAITS} approvals and signals that it waits for.`),

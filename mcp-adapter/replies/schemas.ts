@@ -14,7 +14,7 @@ export const notices = z.array(z.string()).describe('What the reply leaves out o
 
 export const error = z
   .object({
-    message: z.string().describe("The root cause's."),
+    message: z.string().describe("The root cause's message."),
     type: z.string(),
     causes: z.array(z.object({ message: z.string(), type: z.string() })),
   })

@@ -11,7 +11,7 @@ export const stopPlan = z.object({
   interruptedCount: z.number(),
   undone: plannedSteps.describe('The finished steps whose undo runs.'),
   undoneCount: z.number(),
-  standing: plannedSteps.describe('The finished writes that no undo takes back.'),
+  standing: plannedSteps.describe('The finished writes that no undo reverses.'),
   standingCount: z.number(),
   isCancelRequested: z.boolean().describe('Someone has cancelled it already.'),
 });

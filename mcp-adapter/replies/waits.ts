@@ -15,11 +15,11 @@ export const MAX_WAITS = 10;
 
 export const wait = z.object({
   executionId: z.string(),
-  ordinal: z.number().describe('Of the step that waits.'),
+  ordinal: z.number().describe('The ordinal of the step that waits.'),
   path: z.string(),
   message: z.string(),
-  isCut: z.boolean().describe('The message goes on. workflow_status with waitsFrom gives all of it.'),
-  questionId: schemas.maybeText.describe('Of an approval, for workflow_approve.'),
+  isCut: z.boolean().describe('The message is truncated. workflow_status with waitsFrom gives all of it.'),
+  questionId: schemas.maybeText.describe("An approval's question id, for workflow_approve."),
   signal: schemas.maybeText,
   approvers: z.array(z.string()).nullable(),
   mayDecide: z.boolean().describe('It is an approval, and the caller may decide it.'),

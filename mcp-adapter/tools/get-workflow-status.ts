@@ -28,7 +28,7 @@ export const getWorkflowStatus = defineTool({
   title: "Get a project's jobs and assets",
   description:
     "Gives all the jobs of one project or one style (for one execution by its id, use workflow_status). It answers at once, and for a project adds the latest state of each segment's assets over all its jobs. A job is an execution started with a projectId or a styleId. " +
-    'jobs holds only active jobs and those that ended in the last 30 s, so a short or empty list does not mean lost work: segment_assets lasts. ' +
+    'jobs holds only active jobs and those that ended in the last 30 s, so a short or empty list does not mean lost work: segment_assets also covers older jobs. ' +
     'To wait, use await_jobs.',
   scope: 'read',
   effect: 'reads',

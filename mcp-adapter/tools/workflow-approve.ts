@@ -25,7 +25,7 @@ export const workflowApprove = defineTool({
     path: z.string().min(1).max(4000).describe("The waiting step's path."),
     questionId: argument.label
       .optional()
-      .describe('Of the question that the person read. Refuses the decision if the step now asks another.'),
+      .describe('The id of the question that the person read. Refuses the decision if the step now asks another.'),
     approved: z.boolean(),
     comment: z.string().max(4000).optional(),
     values: z
@@ -40,7 +40,7 @@ export const workflowApprove = defineTool({
     values: z
       .record(z.string(), z.unknown())
       .optional()
-      .describe('Of every field, when a step with fields is approved.'),
+      .describe('The value of every field, when a step with fields is approved.'),
   }),
 
   async run({ executionId, path, questionId, approved, comment, values }, { adapter, caller }) {

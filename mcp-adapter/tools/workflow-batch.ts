@@ -56,7 +56,7 @@ export const workflowBatch = defineTool({
   name: 'workflow_batch',
   title: 'Act on many executions',
   description:
-    'Retries, hurries (retry_now), resets, cancels or terminates many executions: a group from workflow_health, or a list of ids. Fix the cause first. ' +
+    'Retries, resets, cancels or terminates many executions, or ends their backoffs (retry_now): a group from workflow_health, or a list of ids. Fix the cause first. ' +
     'Without atMost it is a preview, which counts the hazards and changes nothing. With it, it acts, unless more than atMost match. ' +
     "Each is checked against the group's cause just before it is touched, and one that a single call would refuse is skipped, as is one with a hazard that accept does not list. " +
     'While remaining is above 0, call again: the same groupId never retries an execution twice. For one execution use workflow_execution_retry or workflow_execution_repair.',

@@ -15,7 +15,7 @@ export const workflowExecute = defineTool({
   title: 'Start a workflow',
   description:
     'Starts a durable run of a workflow, and gives its execution id and status. The run goes on through crashes and after this client has gone. ' +
-    'Input that misses the schema in workflow_list is refused before anything starts. ' +
+    'Input that does not match the schema in workflow_list is refused before anything starts. ' +
     'Give an idempotencyKey whenever you might call twice: the same key and input give the existing execution, open or closed. ' +
     'Then follow it with workflow_run_wait. Never start a second run to find out about a first: use workflow_diagnose, and workflow_execution_retry to resume a failed one. ' +
     "With taskQueue it starts any Temporal workflow type on another worker's queue.",
@@ -33,17 +33,19 @@ export const workflowExecute = defineTool({
       .optional()
       .describe('Wait until it ends, needs an approval, or timeoutSeconds pass. Default false.'),
     timeoutSeconds: argument.seconds,
-    labels: argument.labels.describe('To find it by later, beside those that the flow sets. They are not encrypted.'),
+    labels: argument.labels.describe(
+      'Labels for finding it later, added to those that the flow sets. They are not encrypted.',
+    ),
     projectId: argument.label
       .optional()
       .describe('Makes it a job of this project, for get_workflow_status and await_jobs.'),
     styleId: argument.label.optional().describe('Makes it a job of this style.'),
     taskQueue: argument.name.optional(),
-    deploymentName: argument.name.optional().describe('Another spelling of taskQueue.'),
+    deploymentName: argument.name.optional().describe('An alias of taskQueue.'),
     args: z.array(z.unknown()).optional().describe('In place of input, for a workflow that takes several arguments.'),
   }),
   output: statusReply.extend({
-    sync: z.boolean().describe('Whether the wait saw it end.'),
+    sync: z.boolean().describe('Whether it ended during the wait.'),
     reused: z.boolean().describe('Whether an earlier call had started it.'),
   }),
 

@@ -51,7 +51,7 @@ export const workflowExecutionGetStep = defineTool({
     pending: schemas.pending,
     value: z.unknown().describe('The value, when it fits one page. Otherwise null.'),
     json: schemas.maybeText.describe("A page of the value's JSON text, when it does not."),
-    totalLength: z.number().describe('Of the JSON text, in the units of offset.'),
+    totalLength: z.number().describe('The length of the JSON text, in the units of offset.'),
     nextOffset: schemas.maybeNumber,
     notices: schemas.notices,
   }),

@@ -45,7 +45,7 @@ const step = z.object({
   type: z.string(),
   attempt: z.number(),
   retry: z.number().describe('The retry of the execution in which it ran. 0 for the first run.'),
-  undone: z.enum(['done', 'failed']).nullable().describe('What came of its undo.'),
+  undone: z.enum(['done', 'failed']).nullable().describe('The outcome of its undo.'),
   ...work,
   durationMs: schemas.maybeNumber,
   gapBeforeMs: schemas.maybeNumber.describe('Idle time since the last step ended.'),
@@ -169,7 +169,7 @@ export const workflowExecutionGetSteps = defineTool({
       .array(failure)
       .describe(`The last ${MAX_FAILURES} attempts that failed, or whose undo did, on any page. The latest is first.`),
     steps: z.array(step),
-    totalSteps: z.number().describe('Of those that match the filters.'),
+    totalSteps: z.number().describe('How many steps match the filters.'),
     nextOffset: schemas.maybeNumber,
     tokenUsage: schemas.tokenUsage,
     revision: z.string(),

@@ -105,7 +105,7 @@ export const workflowExecutionList = defineTool({
       .string()
       .max(10_000)
       .optional()
-      .describe("The last reply's, to go on with contains. Give the same filters."),
+      .describe("The last reply's cursor, to continue a contains search. Give the same filters."),
     status: z.enum([...STATUSES, 'PENDING', 'WAITING_FOR_INPUT']).optional(),
     startDateFrom: argument.time.optional().describe('An ISO 8601 time or date.'),
     startDateTo: argument.time.optional().describe('An ISO 8601 time or date, included.'),
@@ -150,7 +150,7 @@ export const workflowExecutionList = defineTool({
     if (contains === undefined ? cursor !== undefined : groupId !== undefined || (offset ?? 0) > 0)
       throw new SteptrailError(
         'INVALID_INPUT',
-        'A search with contains goes on by cursor, and takes no offset or groupId. Any other list goes on by offset.',
+        'A search with contains is paged by cursor, and takes no offset or groupId. Any other list is paged by offset.',
       );
     const temporal = await adapter.temporal();
     const page = await (contains === undefined

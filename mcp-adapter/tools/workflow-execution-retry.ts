@@ -10,7 +10,7 @@ export const workflowExecutionRetry = defineTool({
   name: 'workflow_execution_retry',
   title: 'Retry a closed execution',
   description:
-    'Takes up a closed execution again from its failed step (for an open one, use workflow_execution_repair). It keeps its executionId. Fix the cause first: workflow_diagnose names it. ' +
+    'Retries a closed execution from its failed step (for an open one, use workflow_execution_repair). It keeps its executionId. Fix the cause first: workflow_diagnose names it. ' +
     'A YAML run resumes: finished steps and items do not run again unless they were undone, and useLatestDefinition picks up a corrected file. A finished write whose input has changed fails it as STALE: then choose repeat or keep. ' +
     'Any other workflow is reset to before the step, without its later signals and updates. If steps ran after the failure, as in a saga, it needs fromStep. ' +
     'dryRun shows what would run again, and the hazards, such as a payment made twice. Give accept only for those that a person has agreed to. ' +
@@ -40,7 +40,7 @@ export const workflowExecutionRetry = defineTool({
     runId: argument.seenRunId,
     fromStep: z.int().min(1).optional().describe('The ordinal from which steps run again. Default the failed step.'),
     repeat: paths.describe('For a YAML run: paths to run again with new keys, such as each[2] or child/pay.'),
-    keep: paths.describe('For a YAML run: paths whose finished writes stand although they are STALE.'),
+    keep: paths.describe('For a YAML run: paths whose finished writes are kept although they are STALE.'),
     useLatestDefinition: z.boolean().optional().describe('For a YAML run: use the file as it is now.'),
     reapplySignals: argument.reapplySignals,
     accept: argument.accept,

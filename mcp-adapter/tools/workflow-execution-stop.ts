@@ -30,13 +30,13 @@ export const workflowExecutionStop = defineTool({
     runId: argument.seenRunId,
     mode: z.enum(['cancel', 'terminate']).optional(),
     reason: argument.reason,
-    dryRun: argument.dryRun.describe('Changes nothing, and gives the plan: what is stopped, undone and left standing.'),
+    dryRun: argument.dryRun.describe('Changes nothing, and gives the plan: what is stopped, undone and left in place.'),
   }),
   output: z.object({
     executionId: z.string(),
     status: schemas.status,
     pending: schemas.pending,
-    plan: stopPlan.optional().describe('Of a dry run.'),
+    plan: stopPlan.optional().describe('Only for a dry run.'),
     notices: schemas.notices,
   }),
 

@@ -42,16 +42,16 @@ export const workflowHealth = defineTool({
       .string()
       .max(10_000)
       .optional()
-      .describe("The last reply's, to go on. It keeps that call's workflow, since and by."),
+      .describe("The last reply's cursor, to continue. It keeps that call's workflow, since and by."),
     limit: z
       .int()
       .min(1)
       .optional()
-      .describe('About the most runs to examine in this call. Default as many as 30 s allow.'),
+      .describe('Roughly how many runs to examine in this call. Default as many as 30 s allow.'),
     fromWatcher: z
       .boolean()
       .optional()
-      .describe("Take this server's watcher's older findings, if it has one. Not after a repair."),
+      .describe("Use the cached findings of this server's watcher, if any. Avoid after a repair."),
   }),
   output: healthReply,
 

@@ -20,7 +20,7 @@ function waitsText(waits: readonly InputWait[]): string {
   );
   return named.length === 0
     ? ''
-    : ` It ends no wait: the run waits for ${[...new Set(named)].slice(0, 10).join(', ')}.`;
+    : ` No step is waiting for it: the run waits for ${[...new Set(named)].slice(0, 10).join(', ')}.`;
 }
 
 export const workflowInteract = defineTool({
@@ -35,7 +35,7 @@ export const workflowInteract = defineTool({
   input: z.strictObject({
     action: z.enum(['signal', 'query', 'update']),
     executionId: argument.executionId,
-    name: argument.name.describe('Of the signal, query or update.'),
+    name: argument.name.describe('The name of the signal, query or update.'),
     input: z.unknown().optional().describe('Its one argument.'),
     inputJson: jsonTextArgument('input'),
     idempotencyKey: argument.name

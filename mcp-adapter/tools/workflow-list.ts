@@ -10,7 +10,7 @@ import * as schemas from '../replies/schemas.js';
 const SCHEMA_BYTES = 40_000;
 
 const NO_MATCH =
-  'No workflow matches. Definitions are the files in flows/. Those of other workers start with workflow_execute and a taskQueue.';
+  "No workflow matches. Definitions are the files in flows/. To start another worker's workflow, use workflow_execute with a taskQueue.";
 
 /** Most callers want a workflow, so the text spells out the actions' schemas only once `name` has narrowed them to a few. */
 function actionLines(
@@ -57,7 +57,7 @@ export const workflowList = defineTool({
         name: z.string(),
         description: schemas.maybeText,
         file: schemas.maybeText.describe('Null for a built-in action.'),
-        inputSchema: z.unknown().describe("Of a step's `with`."),
+        inputSchema: z.unknown().describe("The schema of a step's `with`."),
       }),
     ),
     invalid: z.array(z.object({ file: z.string(), problems: z.array(schemas.problem) })),

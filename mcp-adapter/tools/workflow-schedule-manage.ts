@@ -45,7 +45,9 @@ const range = z.object({
   from: argument.time
     .optional()
     .describe("For backfill: a time or a date. With no offset, in the schedule's timezone."),
-  to: argument.time.optional().describe('For backfill: likewise, and it counts too. Times to come are left out.'),
+  to: argument.time
+    .optional()
+    .describe('For backfill: the end of the range, inclusive, written like from. Future times are left out.'),
 });
 
 const invalid = (message: string): SteptrailError => new SteptrailError('INVALID_INPUT', message);

@@ -17,13 +17,13 @@ export const workflowStatus = defineTool({
   description:
     'Gives the true status of one execution by its id, with its result or error (for all the jobs of a project, use get_workflow_status). It answers at once, for any Temporal workflow. ' +
     'RETRYING_AFTER_ERROR means that Temporal shows it as Running while something in it keeps failing. ' +
-    'Do not poll it: workflow_run_wait waits. For why it stands as it does, use workflow_diagnose.',
+    'Do not poll it: workflow_run_wait waits. For why it has that status, use workflow_diagnose.',
   scope: 'read',
   effect: 'reads',
   input: z.strictObject({
     executionId: argument.executionId,
     runId: argument.runId,
-    waitsFrom: z.int().min(0).optional().describe("An offset. Gives all waits from it, uncut, with children's."),
+    waitsFrom: z.int().min(0).optional().describe("Lists all waits in full from this offset, children's too."),
     decidedAt: z.string().max(4000).optional().describe("An approval's path. Gives its decisions."),
   }),
   output: statusReply.extend({

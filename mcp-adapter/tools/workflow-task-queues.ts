@@ -21,7 +21,7 @@ const MAX_SHOWN = 50;
 
 const taskTypeStats = z.object({
   backlog: schemas.maybeNumber.describe('About how many tasks wait. Null if the server does not say.'),
-  backlogAgeMs: schemas.maybeNumber.describe('How long the oldest has.'),
+  backlogAgeMs: schemas.maybeNumber.describe('How long the oldest task has waited.'),
   pollers: z
     .array(z.object({ identity: z.string(), version: schemas.maybeText, lastPollAt: z.string() }))
     .describe('A dead worker stays listed for five minutes.'),
@@ -41,8 +41,8 @@ const worker = z.object({
 
 const queueInUse = z.object({
   taskQueue: z.string(),
-  workers: z.array(z.string()).describe('The identities of those that are there now.'),
-  workflowTypes: z.array(z.string()).describe('Those that have runs on it.'),
+  workers: z.array(z.string()).describe('The identities of its live workers.'),
+  workflowTypes: z.array(z.string()).describe('The workflow types that have runs on it.'),
 });
 
 type ShownTaskType = DeepReadonly<z.output<typeof taskTypeStats>>;

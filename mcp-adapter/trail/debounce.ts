@@ -8,7 +8,8 @@ import type { Operation, RunHistory } from './run-history.js';
 import type { PayloadValue } from './value.js';
 
 /** Why a run that waits is neither reset nor restarted. */
-export const DEBOUNCE_REFUSAL = 'it waits out its debounce, and a new run would have its first input and not its last';
+export const DEBOUNCE_REFUSAL =
+  'it is in its debounce period, and a new run would get its first input instead of its last';
 
 const laterStarts = ({ debounceMessages }: RunHistory): Operation[] =>
   debounceMessages.filter(({ name }) => name === LATER_START);
@@ -32,7 +33,7 @@ export function debounceWaitText(run: RunHistory): string | undefined {
   const later = laterStarts(run);
   const lastAt = lastStartOf(run).at;
   const atLatest = wait.maxMs === undefined ? '' : `, to ${iso(wait.at + wait.maxMs)} at the latest`;
-  return `The run waits until ${iso(dueAt(wait, lastAt))} for further starts with the debounce key "${truncateLine(wait.key, 200)}". It has had ${later.length + 1}, and will run with the input of the last. Each new one puts that time off${atLatest}.`;
+  return `The run waits until ${iso(dueAt(wait, lastAt))} for further starts with the debounce key "${truncateLine(wait.key, 200)}". It has had ${later.length + 1}, and will run with the input of the last. Each new start delays that time${atLatest}.`;
 }
 
 /** What became of a debounced run's starts, once it no longer waits. */

@@ -183,7 +183,7 @@ export function parentWentOn(ancestors: readonly Ancestor[]): Hazard[] {
     if (operation && !operation.end && (isAwaited || isAbandoned)) return [];
     const how = whatParentDidNext(ancestor, operation?.end?.at);
     if (how === undefined) continue;
-    const message = `"${truncate(parentId, 120)}", above this child, ${how}, and will not hear of a new run. The work may be done both ways.`;
+    const message = `"${truncate(parentId, 120)}", an ancestor of this child, ${how}, and will not hear of a new run. The work may be done twice: there, and in the new run.`;
     return [{ code: 'parent_went_on', message }];
   }
   return [];

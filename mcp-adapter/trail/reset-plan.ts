@@ -155,7 +155,7 @@ function refusalForYamlRun(execution: Execution, plan: ResetPlan): PlannedReset 
   if (execution.runs.some(({ operations }) => operations.some(isUndo)) && redone.length > 0)
     return {
       kind: 'impossible',
-      why: 'it has undone steps, which a reset would take for done. Let it end, and retry it',
+      why: 'it has undone steps, which a reset would treat as done. Let it end, and retry it',
     };
   const isAction = ({ substeps }: Step): boolean => substeps.some(({ operation }) => operation !== undefined);
   if (!redone.some(isAction)) return undefined;

@@ -224,7 +224,7 @@ export function analyzeResume(execution: Execution, stored: Stored, request: Res
         'repeats_finished_work',
         halfRecovered,
         (steps) =>
-          `A \`recover\` had run ${stepList(steps)}. What it stood in for is tried again, so the work may be done both ways.`,
+          `A \`recover\` had run ${stepList(steps)}. The step that it replaced is tried again, so both may take effect.`,
       ),
       ...hazardOf('outcome_unknown', inDoubt, (steps) => inDoubtMessage(stepList(steps))),
       ...hazardOf(
@@ -237,7 +237,7 @@ export function analyzeResume(execution: Execution, stored: Stored, request: Res
         'drops_messages',
         dropsSignals ? untaken : [],
         (signals) =>
-          `The new run lacks the signals that no step took, since they may answer work that it repeats: ${signalList(signals)}. Send again any that holds.`,
+          `The new run lacks the signals that no step took, since they may answer work that it repeats: ${signalList(signals)}. Resend any that still apply.`,
       ),
     ],
   };

@@ -192,7 +192,7 @@ describe('workflow_batch', () => {
     await f.diagnosed('down', 'STEP_FAILED');
     const retried = await runIdOf('down');
     expect(retried).not.toBe(down);
-    expect(await batch(retry)).toMatchObject({ done: 0, notices: [expect.stringContaining('has failed anew')] });
+    expect(await batch(retry)).toMatchObject({ done: 0, notices: [expect.stringContaining('has failed again')] });
     expect([await runIdOf('down'), await runIdOf('denied')]).toEqual([retried, denied]);
   });
 

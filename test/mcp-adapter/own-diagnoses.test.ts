@@ -121,7 +121,7 @@ test('a stored payload that is missing is PAYLOAD_UNAVAILABLE, and the run goes 
   renameSync(`${stack.dir}/payloads`, `${stack.dir}/away`);
   await stack.startWorker();
   const { summary, nextActions } = await diagnosed(id, 'PAYLOAD_UNAVAILABLE');
-  expect(summary).toContain('Give it back the payload store');
+  expect(summary).toContain('Restore what it lacks: the payload store');
 
   renameSync(`${stack.dir}/away`, `${stack.dir}/payloads`);
   const hurry = nextActions.find(({ tool }) => tool === 'workflow_execution_repair');

@@ -51,7 +51,7 @@ test.concurrent('a worker that takes a task and never answers is WORKER_LOST, un
 test.concurrent('a dead worker that Temporal still lists is NO_WORKER', async () => {
   const run = await startByHand(f, 'dead');
   await run.step();
-  expect((await f.diagnosed(run.id, 'WAITING_FOR_INPUT')).evidence).toContain('No worker said in time');
+  expect((await f.diagnosed(run.id, 'WAITING_FOR_INPUT')).evidence).toContain('No worker answered in time');
   await f.handle(run.id).signal('wake');
   expect((await f.diagnosed(run.id, 'NO_WORKER')).evidence).toContain('a dead worker stays listed');
 });

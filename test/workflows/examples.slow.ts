@@ -131,7 +131,7 @@ describe('recipes', () => {
     const path = 'review/recover/escalated';
     await until(async () => JSON.stringify(await stack.mcp.diagnose(executionId)).includes(path));
     expect(await stack.mcp.refusal('workflow_approve', { executionId, path: 'review', approved: true })).toContain(
-      `"review" is not waiting for approval. These are: ${path}.`,
+      `"review" is not waiting for approval. These are waiting: ${path}.`,
     );
     await stack.mcp.call('workflow_approve', { executionId, path, approved: true });
     expect((await stack.mcp.finish(executionId)).result).toBe(`Approved by ${manager}.`);

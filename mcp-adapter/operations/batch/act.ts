@@ -64,7 +64,7 @@ function assertMayRetryInBatch(execution: Execution, code: DiagnosisCode | undef
     );
   // Such a run is in a group only because an undo failed, which is no reason to take up its work again.
   const wasStopped = execution.status === 'CANCELED' || execution.status === 'TERMINATED';
-  if (code === 'UNDO_FAILED' && wasStopped) throw skip('Someone stopped it. To take it up even so, give its id.');
+  if (code === 'UNDO_FAILED' && wasStopped) throw skip('Someone stopped it. To retry it anyway, give its id.');
 }
 
 /** Changes nothing. Throws when the execution is not to be acted on. */

@@ -53,13 +53,13 @@ function assertFitsGroup({ state, isWarning }: GroupKey, action: BatchAction): v
   if (isWarning)
     throw new SteptrailError(
       'INVALID_INPUT',
-      'That group is of a warning, which may be a false alarm, so nothing was changed. List it with workflow_execution_list, and give the executionIds that you mean.',
+      'That group is a warning, which may be a false alarm, so nothing was changed. List it with workflow_execution_list, and give the executionIds that you mean.',
     );
   if ((action === 'retry') === (state === 'closed')) return;
   const fits = state === 'closed' ? 'retry' : 'retry_now, reset, cancel or terminate';
   throw new SteptrailError(
     'INVALID_INPUT',
-    `The group's executions are ${state}, so ${action} does not fit, and nothing was changed. For them there is ${fits}.`,
+    `The group's executions are ${state}, so ${action} does not fit, and nothing was changed. Use ${fits}.`,
   );
 }
 
@@ -159,11 +159,11 @@ function howToContinue(
   outcomes: readonly BatchOutcome[],
   leftIds: readonly string[],
 ): string {
-  if (!group) return 'Call again with only remainingIds, or one that has failed anew would be acted on twice.';
+  if (!group) return 'Call again with only remainingIds, or one that has failed again would be acted on twice.';
   const getsFurther = leftIds.length > 0 || outcomes.some(({ outcome }) => outcome === 'done');
   return getsFurther
     ? 'Make the same call again to go on.'
-    : 'They could not be checked in time, and may not be of the group. If workflow_health still shows it, give its executionIds.';
+    : 'They could not be checked in time, and may not belong to the group. If workflow_health still shows it, give its executionIds.';
 }
 
 export async function runBatch(
@@ -181,7 +181,7 @@ export async function runBatch(
   const isStale = ids.length + unexamined === 0;
   const notices = isStale
     ? [
-        'No execution has this fault any more: each has been dealt with, or has failed anew. workflow_health gives the groups as they are now.',
+        'No execution has this fault any more: each has been dealt with, or has failed again. workflow_health gives the groups as they are now.',
       ]
     : [];
 

@@ -36,7 +36,8 @@ function withHandlers(finding: Finding, answer: WorkerAnswer): Finding {
   const evidence = finding.evidence ?? [];
   if (answer.kind === 'error') {
     const unknown =
-      finding.code === 'WAITING_FOR_INPUT' && 'No worker said in time which signals and updates it accepts.';
+      finding.code === 'WAITING_FOR_INPUT' &&
+      'No worker answered in time, so the signals and updates that it accepts are not known.';
     return { ...finding, evidence: [unknown, ...evidence] };
   }
   const { signals, updates } = answer;

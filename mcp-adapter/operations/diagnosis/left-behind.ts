@@ -18,7 +18,8 @@ import { descendantsOf } from '../family.js';
 import { storedState } from '../stored-state.js';
 
 const MAX_CHILDREN = 100;
-const UNREAD_RUNS = 'Its first runs are past retention, or more than one call reads, so their work may stand unnamed.';
+const UNREAD_RUNS =
+  'Its first runs are past retention, or more than one call reads, so work of theirs may still stand and is not listed here.';
 
 /** Whether a YAML flow, or one that it starts, has `retry` on a container or a child. */
 function mayRepeatSteps({ flows }: Pick<Plan, 'flows'>, name: string): boolean {

@@ -91,8 +91,8 @@ async function withEarlierKeeps(
     const named = [...(remedy.repeat ?? []), ...(remedy.keep ?? [])];
     const again = kept.filter((path) => !enclosingPaths(path).some((enclosing) => named.includes(enclosing)));
     if (again.length > MAX_KEPT_AGAIN)
-      return { ...remedy, reason: `${remedy.reason} Also name in keep what the last retry let stand.` };
-    const reason = `${remedy.reason} What the last retry let stand still does.`;
+      return { ...remedy, reason: `${remedy.reason} Also name in keep the paths that the last retry kept.` };
+    const reason = `${remedy.reason} It also keeps the paths that the last retry kept.`;
     return again.length === 0 ? remedy : { ...remedy, keep: [...again, ...(remedy.keep ?? [])], reason };
   });
 }
@@ -114,7 +114,9 @@ export async function withPlannedOffers<Code extends string>(
     } catch (error) {
       if (!(error instanceof SteptrailError) || error instanceof OutageError) throw error;
       const subject = theExecution(target.id);
-      retryCaveat = error.message.replace(`${subject} was not changed`, 'It cannot be taken up').replace(subject, 'It');
+      retryCaveat = error.message
+        .replace(`${subject} was not changed`, 'It cannot be retried or reset')
+        .replace(subject, 'It');
     }
   }
   const planned = { ...finding, remedies, retryCaveat };

@@ -47,7 +47,7 @@ function applicableRepairsText(askedId: string, { executionId, finding }: Explan
   const where = executionId === askedId ? '' : ` in its child "${truncate(executionId, 200)}"`;
   const fits =
     actions.length > 0 ? `${actions.join(' or ')} fits${where && ' there'}` : 'workflow_diagnose says what to do';
-  return `It stands as ${finding.code}${where}: ${fits}.`;
+  return `Its diagnosis is ${finding.code}${where}: ${fits}.`;
 }
 
 export function assertRepairable(actor: Actor, { id, taskQueue, close, status }: Execution): void {
@@ -55,7 +55,7 @@ export function assertRepairable(actor: Actor, { id, taskQueue, close, status }:
   if (!close) return;
   throw new SteptrailError(
     'NOT_RUNNING',
-    `${theExecution(id)} has closed as ${status}, and a repair is for an open one. workflow_execution_retry takes up a closed one.`,
+    `${theExecution(id)} has closed as ${status}, and a repair is for an open one. workflow_execution_retry retries a closed one.`,
   );
 }
 

@@ -24,7 +24,7 @@ function overlapNotices({ paused, overlap }: Schedule): string[] {
   if (ENDS_OPEN_RUN.includes(overlap))
     return [`Keep it paused until the last has ended. Under ${policy}, its next time would end the run that is open.`];
   return !paused && SKIPS_BEHIND_OPEN_RUN.includes(overlap)
-    ? [`Under ${policy}, a regular time that comes meanwhile is skipped. Backfill that afterwards.`]
+    ? [`Under ${policy}, a regular run that falls due meanwhile is skipped. Backfill that afterwards.`]
     : [];
 }
 

@@ -21,7 +21,7 @@ const diagnose = (executionId: string): Remedy => ({
   kind: 'diagnose',
   executionId,
   risk: 'none',
-  reason: 'See how it ended, and what it left undone.',
+  reason: 'See how it ended, and what it left unfinished.',
 });
 
 const ownSteps = ({ trail }: Execution): Step[] => trail.steps.filter((step) => !isMessage(step));

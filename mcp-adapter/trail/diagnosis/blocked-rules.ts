@@ -54,7 +54,7 @@ export const childLost: Rule = (facts) => {
       ],
       remedies: [
         ...offerReset(facts, step, 'Go back to before the child, which then runs again from its start.'),
-        terminate(execution, 'Only to give the run up: this ends it with no cleanup.'),
+        terminate(execution, 'Only if you are giving up on the run: this ends it with no cleanup.'),
       ],
     };
   }

@@ -56,7 +56,7 @@ function unfinishedEvidence(step: Step): string | undefined {
 /** History has a local call only once its workflow task is stored. */
 function lostTaskEvidence({ run: { lostTaskId } }: Execution, { status }: Close): string | undefined {
   if (lostTaskId === undefined || status === 'COMPLETED' || status === 'CONTINUED_AS_NEW') return undefined;
-  return `A workflow task was cut off in event ${lostTaskId}. If it ran local steps or local activities, they may have had their effect, though history lacks them and nothing undid them.`;
+  return `A workflow task was cut off in event ${lostTaskId}. If it ran local steps or local activities, they may have had their effect, though history does not record them and nothing undid them.`;
 }
 
 function failed(execution: Execution, close: Close): Finding {
@@ -95,11 +95,11 @@ function stale(execution: Execution, write: StaleStep, close: Close): Finding {
   const step = stepOfStale(execution, write);
   return {
     code: 'STEP_FAILED',
-    summary: `The retry stopped as STALE, since "${truncate(path, 200)}" ${reason}. If that is by mistake, correct the cause and retry. If not, check what it did, and choose.`,
+    summary: `The retry stopped as STALE, since "${truncate(path, 200)}" ${reason}. If the change is a mistake, correct it and retry. If not, check what the step did, and choose a next action.`,
     step: step ?? stepAtFault(execution),
     failure: close.failure,
     evidence: [`The run failed in event ${close.id} at ${iso(close.time)}.`],
-    remedies: step ? [{ ...readStep(execution, step), reason: 'Read what it sent, and what came of it.' }] : [],
+    remedies: step ? [{ ...readStep(execution, step), reason: 'Read what it sent, and its result.' }] : [],
   };
 }
 
@@ -153,7 +153,7 @@ function timedOut(execution: Execution, ending: string): Finding {
 function whatToDoAtLimit({ run }: Execution): string {
   if (!run.isInterpreted) return 'Its code must continue as new sooner.';
   const offloading = run.memo?.offloadAbove === undefined ? ', or turn on offloading (STEPTRAIL_PAYLOAD_STORE)' : '';
-  return `Its steps gave more at once than one history holds. Lower the \`concurrency\` of its lists${offloading}.`;
+  return `Its concurrent steps produced more than one history can hold. Lower the \`concurrency\` of its lists${offloading}.`;
 }
 
 function terminated(execution: Execution, close: Close): Finding {

@@ -24,7 +24,7 @@ export function theWorker({ execution: { run } }: Facts, { identity, build }: Wo
 function detailsEvidence(failure: Failure): string | undefined {
   if (!givenDetails(failure)) return undefined;
   const quoted = quotedDetails(failure);
-  if (quoted.length === 0) return "The error has details, which the step's whole value gives.";
+  if (quoted.length === 0) return "The error has details. Read the step's whole value to see them.";
   return `Its details: ${truncateLine(JSON.stringify(hideCredentials(readValues(quoted), failure[0]?.credentials)), 200)}`;
 }
 

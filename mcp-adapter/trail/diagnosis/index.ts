@@ -89,7 +89,7 @@ export function retryNotice({ run: { reset, memo, start } }: Execution): string 
   const because = (reason: string | undefined): string =>
     reason === undefined ? '' : `: "${truncateLine(reason, 200)}"`;
   if (reset)
-    return `This run was reset from the run ${reset.baseRunId ?? 'before it'} at ${iso(reset.time)}${because(reset.reason)}. Its times count from then, and earlier steps keep theirs.`;
+    return `This run was reset from the run ${reset.baseRunId ?? 'before it'} at ${iso(reset.time)}${because(reset.reason)}. Its start time is that of the reset, and earlier steps keep their original times.`;
   if (memo?.resumedFrom === undefined || !start) return undefined;
   return `This run resumed the run ${memo.resumedFrom} at ${iso(start.time)}${because(memo.resumeReason)}. The execution's times count from its first run.`;
 }

@@ -27,7 +27,7 @@ function deadlock({ execution }: Facts, slot: string, holders: readonly BlockedH
     );
   const { id: executionId, run } = execution;
   const isInCycle = holders.some(({ waiterId }) => waiterId === executionId);
-  const cancel = 'Choose one of those that wait. This ends it before it has begun, which fails the step of its parent.';
+  const cancel = "Choose one waiting run to cancel. It has not begun its work, and its parent's step then fails.";
   return {
     code: 'SLOT_DEADLOCK',
     summary: `The run waits for ${slot}, whose holders can never end: ${waits.join('; ')}.`,
@@ -77,7 +77,7 @@ export const waitingForSlot: Rule = (facts) => {
       remedies: [
         waitAgain(
           execution,
-          'Fix that first, as by giving the workers back a key that was dropped. The keeper then goes on, and loses nothing.',
+          'Fix that first, for example by restoring an encryption key that the workers lost. The keeper then goes on, and loses nothing.',
         ),
       ],
     };
@@ -101,7 +101,8 @@ export const waitingForSlot: Rule = (facts) => {
     summary: `The run waits for ${slot}.${standing ? behind(standing) : ''}`,
     evidence: [
       asked,
-      slotStanding === 'unanswered' && 'No worker said in time who holds the slots. Only a worker can pass one on.',
+      slotStanding === 'unanswered' &&
+        'No worker answered the query for who holds the slots in time. Slots are granted only while a worker runs.',
     ],
     remedies: [
       waitAgain(execution, 'Wait. It goes on by itself when its turn comes.'),
@@ -129,7 +130,7 @@ export const rateLimited: Rule = ({ execution, now, queues }) => {
   const backlog = queues.get(taskQueue)?.backlog?.activity?.count;
   return {
     code: 'QUEUED',
-    summary: `${capitalized(stepTitle(step))} is held back by the rate limit "${step.rateLimit ?? ''}". The wait spends neither its timeout nor an attempt.`,
+    summary: `${capitalized(stepTitle(step))} is held back by the rate limit "${step.rateLimit ?? ''}". The wait does not count towards its timeout or its attempts.`,
     step,
     evidence: [
       `Since ${timeAndAge(substep.startedAt, now)}.`,

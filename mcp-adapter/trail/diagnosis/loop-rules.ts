@@ -84,7 +84,7 @@ export const stepFailing: Rule = ({ execution, now }) => {
         'If it polls, and fails on purpose until the answer is there, give that failure the category BENIGN.',
       ],
       remedies: [
-        { ...readStep(execution, step), reason: "Fix what it fails on first. This has the call's input and error." },
+        { ...readStep(execution, step), reason: "Fix the cause first. This shows the call's input and error." },
         waitAgain(execution, 'Once the cause is fixed, the next call succeeds.'),
       ],
     };

@@ -95,12 +95,13 @@ function lostAttemptFinding(
     !substep.label && 'it awaits asynchronous completion',
     absence === 'silent' && "the worker's slots are all taken",
   ].filter(Boolean);
-  const doubt = alternatives.length > 0 ? `, unless ${alternatives.join(' or ')}, which Temporal shows alike` : '';
-  const check = alternatives.length > 0 ? 'First make sure that nothing is still at work on it. ' : '';
+  const doubt =
+    alternatives.length > 0 ? `, unless ${alternatives.join(' or ')}, which looks the same to Temporal` : '';
+  const check = alternatives.length > 0 ? 'First make sure that nothing is still working on it. ' : '';
   const repair = { action: 'abandon_attempt', step: step.ordinal } as const;
   return {
     code: 'WORKER_LOST',
-    summary: `The worker ${substep.pending?.worker ?? ''} took ${stepTitle(step)} and ${absence === 'gone' ? 'is gone or cut off' : 'no longer polls'}. The attempt is lost${doubt}. Temporal gives it up only at its timeout${timeoutAt === undefined ? '' : `, at ${timeAndAge(timeoutAt, now)}`}.`,
+    summary: `The worker ${substep.pending?.worker ?? ''} took ${stepTitle(step)} and ${absence === 'gone' ? 'is gone or cut off' : 'no longer polls'}. The attempt is lost${doubt}. Temporal gives up on it only at its timeout${timeoutAt === undefined ? '' : `, at ${timeAndAge(timeoutAt, now)}`}.`,
     step,
     since,
     failedAt: since,

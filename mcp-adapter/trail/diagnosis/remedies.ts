@@ -113,7 +113,7 @@ function valuesToAdd(form: ApprovalForm): string {
   if (!form.fields) return '';
   const required = requiredFields(form);
   return required.length > 0
-    ? `, and with a yes their \`values\` for ${truncateLine(required.join(', '), 150)}`
+    ? `, and, if they approve, their \`values\` for ${truncateLine(required.join(', '), 150)}`
     : ', and what they correct as `values`';
 }
 
@@ -125,7 +125,7 @@ export function answer({ id }: Execution, wait: InputWait): Remedy {
         ...base,
         kind: 'signal',
         name: wait.signal,
-        reason: 'Send it once what it stands for has happened, with `input` if it takes one.',
+        reason: 'Send it once the event that it reports has happened, with `input` if it takes one.',
       }
     : {
         ...base,
@@ -194,6 +194,6 @@ export function whyNotRestartable({ run, trail }: Execution): string | undefined
 /** Starts a run that no worker has run under a name that is in use. The name is a guess, so a person decides. */
 export function offerRestart(execution: Execution, change: { taskQueue?: string; workflowType?: string }): Remedy[] {
   if (execution.run.resetPoints.length > 0 || whyNotRestartable(execution) !== undefined) return [];
-  const reason = `Only if "${change.taskQueue ?? change.workflowType ?? ''}" was meant: start it afresh so, with the same id and input. Nothing has run yet.`;
+  const reason = `Only if "${change.taskQueue ?? change.workflowType ?? ''}" was meant: restart it under that name, with the same id and input. Nothing has run yet.`;
   return [offerRepair(execution, { action: 'restart', ...change }, 'needs_decision', reason)];
 }

@@ -31,10 +31,21 @@ function staleRemedies(
   retry: Omit<Retry, 'reason'>,
 ): Remedy[] {
   if (rootId !== id)
-    return [{ kind: 'diagnose', executionId: rootId, risk: 'none', reason: 'Decide there, for the whole execution.' }];
+    return [
+      {
+        kind: 'diagnose',
+        executionId: rootId,
+        risk: 'none',
+        reason: 'Decide in the root execution, which the retry applies to.',
+      },
+    ];
   const choice = { ...retry, risk: 'needs_decision' } as const;
-  const repeat = { ...choice, repeat: [path], reason: 'Takes it as not done, though what it did is not undone.' };
-  const keep = { ...choice, keep: [path], reason: 'Lets its old result stand, and goes on with that.' };
+  const repeat = {
+    ...choice,
+    repeat: [path],
+    reason: 'Treats the step as not done. Its earlier effect is not undone.',
+  };
+  const keep = { ...choice, keep: [path], reason: 'Keeps its earlier result, and goes on with that.' };
   return mayBeKept ? [repeat, keep] : [repeat];
 }
 
@@ -55,7 +66,7 @@ export function retryOffer(execution: Execution, openChildren: OpenChildren = ne
     const handlers = trail.steps.filter((step) => step.runId === run.runId && step.path.startsWith(`${ON_FAILURE}/`));
     const caveat =
       handlers.length > 0
-        ? `onFailure ran ${stepList(handlers)}. A retry does not repeat what that may have reversed: give fromStep if it did.`
+        ? `onFailure ran ${stepList(handlers)}. If it reversed a step, retry with fromStep at that step: a plain retry does not repeat it.`
         : undefined;
     const stale = staleOf(execution);
     if (stale) return { remedies: staleRemedies(execution, stale, base), caveat };
@@ -80,7 +91,7 @@ export function retryOffer(execution: Execution, openChildren: OpenChildren = ne
     case 'default':
       return { remedies: [{ ...base, reason: first }, ...elsewhere] };
     case 'choice': {
-      const reason = `${first} Go back as far as must be done again, since no effect is taken back.`;
+      const reason = `${first} Go back to the earliest step that must run again. The retry undoes nothing.`;
       const choice: Remedy = { ...base, risk: 'needs_decision', fromStep: point.step.ordinal, reason };
       return {
         remedies: point.step === chooser ? [choice] : [choice, ...elsewhere],

@@ -36,8 +36,8 @@ export const stepRetrying: Rule = (facts) => {
     : execution.trail.steps.filter((other) => other.path === step.path && hasFailed(other));
   const lacksPayload = failure !== undefined && PAYLOAD_UNAVAILABLE.test(recordedErrorOf(failure).message);
   const first = lacksPayload
-    ? 'Give the worker back the payload store, the key or the codec first.'
-    : 'Mend what it fails on first.';
+    ? "Restore the worker's access to the payload store, the key or the codec first."
+    : 'Fix the cause first.';
   return {
     code: lacksPayload ? 'PAYLOAD_UNAVAILABLE' : 'STEP_RETRYING',
     summary: `${capitalized(stepTitle(step))} is on attempt ${attempt}${maxAttempts ? ` of ${maxAttempts}` : ''} after failing with ${quote(failure)}.${lackingWorker(failure)}`,
@@ -54,7 +54,7 @@ export const stepRetrying: Rule = (facts) => {
     remedies: [
       ...retryNow(execution, worst, now, first),
       readStep(execution, failed.at(-1) ?? step),
-      waitAgain(execution, 'If the cause passes or is mended, it goes on by itself.'),
+      waitAgain(execution, 'If the cause is temporary or gets fixed, it goes on by itself.'),
     ],
   };
 };
@@ -84,7 +84,7 @@ export const localActivityRetrying: Rule = ({ execution, now }) => {
       `Since ${timeAndAge(held.since, now)}.`,
       "Temporal learns its name and its error only when it ends. The worker's log has them.",
     ],
-    remedies: [waitAgain(execution, 'If the cause passes or is mended, it goes on by itself.')],
+    remedies: [waitAgain(execution, 'If the cause is temporary or gets fixed, it goes on by itself.')],
   };
 };
 
@@ -118,6 +118,6 @@ export const cronFailing: Rule = ({ execution, now, cronKeepsFailing }) => {
       `The failed run is ${start.previousRunId ?? 'unknown'}.`,
       due !== undefined && `The next starts at ${timeAndAge(due, now)}.`,
     ],
-    remedies: [waitAgain(execution, 'Mend the cause first. The next run starts at its time.')],
+    remedies: [waitAgain(execution, 'Fix the cause first. The next run starts at its time.')],
   };
 };

@@ -72,7 +72,7 @@ export const workersStalled: Rule = (facts) => {
     since,
     unserved: { taskQueue, type: 'activity' },
     evidence: [
-      `Its oldest task has waited since ${timeAndAge(since, now)}, and this run's ${stepTitle(step)} is in that line.`,
+      `Its oldest task has waited since ${timeAndAge(since, now)}, and this run's ${stepTitle(step)} is in that queue.`,
       `The workers: ${workers.map(({ identity }) => identity).join(', ')}.`,
       'Another worker would take the waiting tasks. Restarting these cuts off the attempts that they hold.',
     ],
@@ -81,7 +81,7 @@ export const workersStalled: Rule = (facts) => {
         kind: 'diagnose',
         executionId,
         risk: 'none',
-        reason: 'See first why this holder of a slot does not end.',
+        reason: 'First see why this run, which holds a slot, does not finish its activity.',
       })),
       readQueue(taskQueue),
     ],

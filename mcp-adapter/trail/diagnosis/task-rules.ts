@@ -65,7 +65,7 @@ function causeOf(fault: TaskFault, failure: Failure | undefined, workflowType: s
   if (fault.kind === 'storage' || PAYLOAD_UNAVAILABLE.test(message))
     return [
       'PAYLOAD_UNAVAILABLE',
-      "The worker cannot read or store one of the run's payloads. Give it back the payload store with room in it, the stored value, the key or the codec",
+      "The worker cannot read or store one of the run's payloads. Restore what it lacks: the payload store or space in it, the stored value, the key or the codec",
     ];
   if (UNKNOWN_TYPE.test(message))
     return [
@@ -77,7 +77,7 @@ function causeOf(fault: TaskFault, failure: Failure | undefined, workflowType: s
   if (isEncrypted(failure))
     return [
       'WORKFLOW_CODE_FAILING',
-      'The workflow task fails, in its code or for a type or a key that the worker lacks',
+      'The workflow task fails, either in its code or because the worker lacks a workflow type or an encryption key',
     ];
   return ['WORKFLOW_CODE_FAILING', 'The workflow code throws, and Temporal retries its task until a fix is deployed'];
 }
@@ -107,8 +107,8 @@ function failingTask(facts: Facts, fault: TaskFault, failure: Failure | undefine
   const { execution, similarNames = [] } = facts;
   const [code, text] = causeOf(fault, failure, execution.name);
   const found = { code, failure, summary: `${text}: ${quote(failure)}.` };
-  const wait = waitAgain(execution, 'Mend the cause first. The run then goes on by itself.');
-  const giveUp = terminate(execution, 'Only if it is not to be mended: this ends the run with no cleanup.');
+  const wait = waitAgain(execution, 'Fix the cause first. The run then goes on by itself.');
+  const giveUp = terminate(execution, 'Only if the cause will not be fixed: this ends the run with no cleanup.');
   if (code === 'NONDETERMINISM') {
     const step = stepBeforeMismatch(execution, failure ? recordedErrorOf(failure).message : '');
     const reset = offerReset(facts, step, 'If the new code is to stay, go back to before the mismatch.');
@@ -131,7 +131,7 @@ function failingTask(facts: Facts, fault: TaskFault, failure: Failure | undefine
   const wasJustReset = reset !== undefined && reset.id > (resetPoints.at(-1) ?? 0);
   const savesTheWait =
     taskBackoffLeft(execution, facts.now) > MIN_WAIT_SAVED_MS && !wasJustReset
-      ? offerReset(facts, undefined, 'Mend the cause first. This runs the task at once, to save the wait.')
+      ? offerReset(facts, undefined, 'Fix the cause first. This runs the task at once, to save the wait.')
       : [];
   return {
     ...found,
@@ -143,7 +143,7 @@ function failingTask(facts: Facts, fault: TaskFault, failure: Failure | undefine
 function timedOut(facts: Facts, { worker }: RecordedFault): Finding {
   const { execution } = facts;
   const limit = formatDuration(execution.run.start?.taskTimeoutMs ?? DEFAULT_TASK_TIMEOUT_MS);
-  const evidence = [worker && `The attempt that history has was on ${theWorker(facts, worker)}.`];
+  const evidence = [worker && `The attempt that history records was on ${theWorker(facts, worker)}.`];
   // One timeout is what a worker leaves when it dies. Several do not pass by themselves.
   if ((execution.task?.attempt ?? 1) > 2) {
     return {
@@ -152,7 +152,7 @@ function timedOut(facts: Facts, { worker }: RecordedFault): Finding {
       evidence: [...evidence, `Its history has ${execution.run.last.id} events.`],
       remedies: [
         waitAgain(execution, "See the worker's load and log, and fix the cause first. The run then goes on by itself."),
-        terminate(execution, 'Only if it is not to be mended: this ends the run with no cleanup.'),
+        terminate(execution, 'Only if the cause will not be fixed: this ends the run with no cleanup.'),
       ],
     };
   }

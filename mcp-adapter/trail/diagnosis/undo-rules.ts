@@ -38,7 +38,7 @@ const failureOf = ({ work }: Undo): Finding['failure'] => work.findLast(hasFaile
 /** A retry takes a step whose undo failed as still done, which is wrong once someone has taken it back by hand. */
 export function afterFailedUndo(remedy: Remedy): Remedy {
   if (remedy.kind !== 'retry') return remedy;
-  const reason = `${remedy.reason} It does not run the failed undo again, and takes that step as still done. If you took it back by hand, name its path in repeat.`;
+  const reason = `${remedy.reason} It does not run the failed undo again, and treats that step as still done. If you undid it by hand, name its path in repeat.`;
   return { ...remedy, risk: 'needs_decision', reason };
 }
 

@@ -54,7 +54,7 @@ export const waitingToStart: Rule = ({ execution, now }) => {
       'No workflow task has been scheduled yet.',
       previousFailure && `The run before it failed with ${quote(previousFailure)}.`,
     ],
-    remedies: [waitAgain(execution, 'Wait, once it is nearly due.')],
+    remedies: [waitAgain(execution, 'Wait for it when its start is near.')],
   };
 };
 
@@ -122,7 +122,7 @@ export const stepRunning: Rule = (facts) => {
       `Since ${timeAndAge(substep?.startedAt ?? step.startedAt, now)}.`,
       substep && heartbeatEvidence(substep, now),
       isHandedOff && timeoutAt !== undefined && `It times out at ${timeAndAge(timeoutAt, now)}.`,
-      isHandedOff && "Temporal shows these alike. The worker's log tells which.",
+      isHandedOff && "These look the same to Temporal. The worker's log shows which it is.",
       nexusEvidence(facts, substep),
       stepCountEvidence(running.length, 'are running'),
     ],
@@ -164,7 +164,10 @@ function queueEvidence(queue: TaskQueue | undefined, type: TaskType): { isFull: 
   const each = slots
     .slice(0, 3)
     .map(({ identity, used, available = 0 }) => `${identity} runs ${used} of ${used + available}`);
-  return { isFull: slots.every(isFull), line: `By their last heartbeats, of ${type} tasks ${each.join(', ')}.` };
+  return {
+    isFull: slots.every(isFull),
+    line: `${capitalized(type)} tasks, by the workers' last heartbeats: ${each.join(', ')}.`,
+  };
 }
 
 export const queued: Rule = (facts) => {
@@ -215,7 +218,7 @@ export const idle: Rule = ({ execution, now }) => {
     code: 'WAITING_FOR_INPUT',
     summary: 'The run has no activity, timer or child open, so only a signal or an update can move it.',
     evidence: [`Its last event was ${run.last.id}, at ${timeAndAge(run.last.time, now)}.`],
-    remedies: [waitAgain(execution, 'Wait, once whoever owns it has sent its input.')],
+    remedies: [waitAgain(execution, 'Its owner must send the input first. Then wait for it.')],
   };
 };
 

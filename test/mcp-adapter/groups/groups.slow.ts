@@ -293,5 +293,5 @@ test.concurrent("a warning's group can be listed, and takes no batch", async () 
     (await health('sleeps')).warnings.find(({ code }) => code === 'NEAR_LIMIT'),
   );
   expect(await idsOf(groupId)).toEqual([id]);
-  expect(await stack.mcp.refusal('workflow_batch', { action: 'cancel', groupId, atMost: 1 })).toContain('of a warning');
+  expect(await stack.mcp.refusal('workflow_batch', { action: 'cancel', groupId, atMost: 1 })).toContain('is a warning');
 });

@@ -104,7 +104,7 @@ test('a child is not retried unasked once its parent has paid another way', asyn
   const s = serviceOf('fallback', 'pay');
   await s.fails('fallsBack');
   const { plan } = await plannedWith('fallback/child', s.ledger, ['parent_went_on']);
-  expect(plan.hazards[0].message).toMatch(/"fallback", above this child, went on to step 3/);
+  expect(plan.hazards[0].message).toMatch(/"fallback", an ancestor of this child, went on to step 3/);
   expect(s.ledger).toEqual(['greet', 'reserve', 'invoice']);
 });
 

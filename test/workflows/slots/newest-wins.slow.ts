@@ -276,7 +276,9 @@ describe('debounce', () => {
       const next = await stack.mcp.start('ticked', { n: 3 });
       expect(next).not.toBe(waiting);
       await stack.mcp.finish(waiting);
-      expect(await stack.mcp.refusal('workflow_execution_retry', { executionId: waiting })).toContain('Start it anew');
+      expect(await stack.mcp.refusal('workflow_execution_retry', { executionId: waiting })).toContain(
+        'Start a new execution',
+      );
       waiting = next;
     }
   });
