@@ -6,17 +6,17 @@ import type { Label } from './label.js';
 
 export type ValuePath = readonly (string | number)[];
 
-/** What a var held, where it gave no text. */
+/** The value of a var that rendered as no text. */
 export type Blank = 'null' | 'empty';
 
-/** A stretch of a string, by where it came from. A secret's stretch holds a placeholder. */
+/** A part of a string, with its origin. A secret's part holds a placeholder. */
 export type Span =
-  /** `isLiteral` is set on text that is written out, and not on the value of a var. */
+  /** `isLiteral` is set on literal text, and not on the value of a var. */
   | { readonly from: 'definition'; readonly length: number; readonly isLiteral?: true; readonly blank?: Blank }
   | { readonly from: 'data'; readonly length: number }
   | { readonly from: 'secret'; readonly length: number; readonly name: string };
 
-/** A place in the input that the definition did not simply spell out. Without `spans`, all of it is data. */
+/** A place in the input whose value is not a literal of the definition. Without `spans`, all of it is data. */
 export interface InputPlace {
   readonly at: ValuePath;
   readonly spans?: readonly Span[];
@@ -32,13 +32,13 @@ export interface CallContext {
   /** What the idempotency key is derived from. */
   readonly key: string;
   readonly slots: readonly InputPlace[];
-  /** On a local call: when it began, which Temporal does not store. */
+  /** On a local call: its start time, which Temporal does not store. */
   readonly startedAt?: number;
   /** The attempt's timeout, where Temporal's is longer so that a command has time to clean up. */
   readonly timeoutMs?: number;
   /** When the earliest timeout of the steps around the call runs out. */
   readonly cancelsAt?: number;
-  /** Once begun, the action is not told of a cancellation. */
+  /** Once it has started, the action is not cancelled. */
   readonly runsToItsEnd?: true;
   /** On the call of a step with `detach`. */
   readonly start?: DetachedStart;

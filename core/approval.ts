@@ -7,9 +7,9 @@ export type Fields = Readonly<Record<string, JsonObject>>;
 export type Values = Readonly<Record<string, unknown>>;
 
 export interface ApprovalForm {
-  /** With each default as it was computed. */
+  /** Their defaults are already computed. */
   readonly fields?: Fields;
-  /** By field: why its computed default misses its schema. */
+  /** By field: why its computed default does not match its schema. */
   readonly unfitDefaults?: Readonly<Record<string, string>>;
 }
 
@@ -22,20 +22,20 @@ export interface Decision {
   readonly approved: boolean;
   readonly by: string;
   readonly comment: string | null;
-  /** On a yes to a step that has fields. */
+  /** Set when a step with fields is approved. */
   readonly values?: Values;
 }
 
 /** The argument of the update that decides an approval. */
 export interface ApprovalRequest extends Decision {
   readonly path: string;
-  /** Of the question that the person read. */
+  /** The id of the question that the person read. */
   readonly questionId?: string;
 }
 
 /**
- * The fields as a person is to fill them in. A default that does not fit is taken away, so that its field needs a value:
- * to correct a bad draft is what the person is there for.
+ * The fields to show to a person. An invalid default is removed, which makes its field required, so that the person
+ * corrects it.
  */
 export function fieldsToFill({ fields = {}, unfitDefaults }: ApprovalForm): Fields {
   return mapValues(fields, (schema, name) => {
@@ -47,7 +47,7 @@ export function fieldsToFill({ fields = {}, unfitDefaults }: ApprovalForm): Fiel
   });
 }
 
-/** The names of the fields that a yes must give a value for. */
+/** The names of the fields that an approval must give a value for. */
 export function requiredFields(form: ApprovalForm): string[] {
   return Object.entries(fieldsToFill(form)).flatMap(([name, schema]) => (schema.default === undefined ? name : []));
 }

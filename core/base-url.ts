@@ -1,4 +1,4 @@
-/** The rule for a connection's URLs, which validation applies to written ones and the worker to all. */
+/** A connection's URLs must be under its `baseUrl`. Validation checks literal URLs, and the worker checks all. */
 
 /** Whether `url` is `base`, or below it by whole segments. */
 export function isUnderBaseUrl(url: URL, base: URL): boolean {

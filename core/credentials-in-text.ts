@@ -38,7 +38,7 @@ function isProse(name: string, following: string): boolean {
   return isOrdinaryWord ? !WORD_WITH_DIGIT.test(following) : START_OF_SENTENCE.test(following);
 }
 
-/** Where each such value lies, in order. */
+/** The position of each credential's value, in order. */
 export function* credentialsIn(text: string): Generator<{ readonly start: number; readonly end: number }> {
   let end = 0;
   for (const { 0: separator, 1: quote, index } of text.matchAll(SEPARATOR)) {

@@ -1,10 +1,10 @@
 /**
- * What `debounce` stores, as docs/internals/formats.md describes it. The first start of a key makes an execution whose first run
- * only waits. Later starts are signals to that very run, which then continues as new with the last of them. Temporal does
- * not let a run close while it has an unread signal, so a start is either taken by that run or refused, and never lost.
+ * The stored format of `debounce`. The first start of a key creates an execution whose first run only waits. Later
+ * starts are signals to that run, which then continues as new with the last of them. Temporal does not let a run close
+ * while it has an unread signal, so a start is either received or refused, and never lost.
  */
 
-/** The type, the task queue and the start of the id of the record that names the execution which waits for a key. */
+/** The workflow type, task queue and id prefix of the record that points to a key's waiting execution. */
 export const DEBOUNCE_WORKFLOW = 'steptrail.debounce';
 /** The signal that brings the waiting run a later start. */
 export const LATER_START = 'steptrail.debounce.start';
@@ -22,9 +22,12 @@ export interface DebounceSettings {
 
 /** In the memo of the run that waits. */
 export interface DebounceWait extends DebounceSettings {
-  /** When its own start was made. */
+  /** The time of the start that created this run. */
   readonly at: number;
-  /** The id of that start. Absent in a run that a schedule or Temporal's own tools started, which has yet to find out whether another waits. */
+  /**
+   * The id of that start. Absent if a schedule or Temporal's own tools started the run: it must then find out whether
+   * another run already waits for the key.
+   */
   readonly openedBy?: string;
 }
 

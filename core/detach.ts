@@ -6,7 +6,7 @@
 import type { RunMemo } from './names.js';
 import type { RunLabels } from './run-labels.js';
 
-/** The `type` of such a step. */
+/** The `type` of a step with `detach`. */
 export const DETACH_TYPE = 'detach';
 
 const ACTIVITY_PREFIX = 'steptrail.detach: ';

@@ -131,7 +131,7 @@ export function isFault(code: DiagnosisCode): boolean {
   return CODES[code];
 }
 
-/** What may become a fault, or may be one that cannot be proved. An open run can have several, beside any diagnosis. */
+/** A warning is a future fault, or a suspected one. An open run can have several, beside any diagnosis. */
 export const WARNING_CODES = [
   /** The run needs no worker now, but its task queue has none. Workers that are only full do not cause it. */
   'NO_WORKER',

@@ -27,7 +27,7 @@ export class OutageError extends SteptrailError {
   }
 }
 
-/** The namespace lacks the search attributes of jobs, as one does that no worker of Steptrail's has served. */
+/** The namespace lacks the search attributes of jobs, which a Steptrail worker registers when it first starts. */
 export class JobsNotSetUpError extends SteptrailError {
   constructor(message: string, options?: ErrorOptions) {
     super('UNAVAILABLE', message, options);
@@ -55,8 +55,8 @@ export function unlessNotFound(error: unknown): undefined {
 export type ApiErrorCode = ErrorCode | 'UNAUTHENTICATED';
 
 /**
- * How the messages begin when a value could not be written. The SDK writes an action's output after the action has
- * returned, and passes on nothing but the message, so a workflow knows by these not to call the action again.
+ * The prefixes of the messages for a value that could not be written. The SDK writes an action's output after the
+ * action has returned, and passes on only the message, so a workflow matches these to avoid calling the action again.
  */
 export const NOT_WRITTEN = {
   store: 'The payload store did not take',

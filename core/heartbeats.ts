@@ -2,7 +2,10 @@
 import { badDurationMessage, parseDuration } from './duration.js';
 
 export const HEARTBEAT = {
-  /** A stall can begin just before a heartbeat is due, so this outlasts one of 30 s less the interval. */
+  /**
+   * A stall can begin just before a heartbeat is due, so the longest stall that is sure to be survived is this minus
+   * the interval.
+   */
   timeoutMs: 30_000,
   /** Temporal Cloud bills each heartbeat, and a cancellation reaches an action only in the answer to one. */
   intervalMs: 11_000,
@@ -13,7 +16,10 @@ export const HEARTBEAT = {
   shortestTimeoutMs: 2000,
 } as const;
 
-/** The global of a workflow bundle that holds its project's timeout. Replay does not compare timeouts, so it may change. */
+/**
+ * The global variable in a workflow bundle that holds the project's heartbeat timeout. Replay does not compare
+ * timeouts, so it may change.
+ */
 export const HEARTBEAT_TIMEOUT_GLOBAL = '__STEPTRAIL_HEARTBEAT_TIMEOUT_MS__';
 
 /** What is wrong with a `heartbeatTimeout`, if anything. */

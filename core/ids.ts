@@ -1,11 +1,11 @@
-/** The length of the ids and names that Temporal stores. */
+/** Limits on the length of the ids and names that Temporal stores. */
 import { digestOf } from './digest.js';
 import { SteptrailError } from './errors.js';
 import { truncate, textBytes } from './json.js';
 
 /**
- * Temporal's SQL stores hold 255 characters, but by default the server accepts 1,000 bytes, and then fails to store them
- * without saying why. A server that is set to match its store counts bytes, so bytes fit both.
+ * Temporal's SQL stores hold 255 characters, but by default the server accepts 1,000 bytes, and then fails to store
+ * them without saying why. A server with a lower limit counts bytes, so a limit in bytes satisfies both.
  */
 export const ID_BYTES = 255;
 
@@ -48,7 +48,9 @@ export function assertQueueFits(taskQueue: string): void {
   assertIdFits('The task queue', taskQueue, ID_BYTES - '/_sys//999'.length);
 }
 
-/** Temporal keeps a schedule under its id with a prefix. What it adds to the ids of the runs, their time, is shorter. */
+/**
+ * Temporal adds a prefix to a schedule's id. The timestamp that it adds to the ids of the runs is shorter than that.
+ */
 export function assertScheduleIdFits(scheduleId: string): void {
   assertIdFits('The schedule id', scheduleId, ID_BYTES - 'temporal-sys-scheduler:'.length);
 }

@@ -2,7 +2,7 @@
 import { parseJson } from './json.js';
 
 export class JsonText {
-  /** As a flow reads it: a long whole number is text. */
+  /** The value as a flow reads it, in which a long whole number is text. */
   readonly value: unknown;
 
   /** Throws a SyntaxError if the text is not JSON. */
@@ -26,7 +26,7 @@ export function valueForFlow(given: unknown): unknown {
   return given instanceof JsonText ? given.value : given;
 }
 
-/** The map or list that a text spells, if it does. Some MCP clients send an argument of no fixed type that way. */
+/** Parses a text that holds a JSON object or array. Some MCP clients send an untyped argument that way. */
 export function parseIfJsonText(given: unknown): object | undefined {
   if (typeof given !== 'string' || !/^\s*[[{]/.test(given)) return undefined;
   try {

@@ -14,7 +14,7 @@ export function isList(value: unknown): value is readonly unknown[] {
   return Array.isArray(value);
 }
 
-/** Reads a key that a user chose. `constructor` and its like are never found on the prototype. */
+/** Reads a key that a user chose, without finding `constructor` or any other property of the prototype. */
 export function ownValue<T>(record: Readonly<Record<string, T>> | undefined, key: string): T | undefined {
   return record !== undefined && Object.hasOwn(record, key) ? record[key] : undefined;
 }
@@ -47,13 +47,13 @@ export function jsonBytes(value: unknown): number {
 
 /** Like `JSON.parse`, but a whole number whose digits a double would change, such as a 64-bit id, is text. */
 export function parseJson(text: string): unknown {
-  // Quotes could make valid what is not, such as a number for a key.
+  // Parse the original first: adding quotes could make invalid JSON valid, such as a number used as a key.
   const value: unknown = JSON.parse(text);
   const quoted = quoteLongNumbers(text);
   return quoted === text ? value : JSON.parse(quoted);
 }
 
-/** Where a value that `JSON.parse` gave has a whole number that it may have rounded, if it has one. */
+/** The path of the first whole number that `JSON.parse` may have rounded. */
 export function pathOfUnsafeInteger(value: unknown): string[] | undefined {
   if (typeof value === 'number') return Math.abs(value) > Number.MAX_SAFE_INTEGER ? [] : undefined;
   if (typeof value !== 'object' || value === null) return undefined;

@@ -33,7 +33,7 @@ export const BACKOFF_TYPE = 'backoff';
 /** The key of a definition's `onFailure` steps, and the first part of their paths. */
 export const ON_FAILURE = 'onFailure';
 
-/** One main step. Every label repeats it, so a run can be read without the run where the step began. */
+/** One main step. Every label repeats it, so a run can be read without the earlier run in which the step began. */
 export interface StepLabel extends StepIdentity {
   /** Counts main steps from 1. In an interpreted run it spans the chain, and is the ordinal. */
   readonly n: number;
@@ -46,11 +46,11 @@ export interface ApprovalDigests {
   readonly values: string;
 }
 
-/** The slots of a `forEach` that went to other values. Their steps up to the ordinal `after` no longer count. */
+/** The indexes of a `forEach` whose items have changed. Their steps up to the ordinal `after` no longer count. */
 export interface ReplacedItems {
   readonly slots: readonly number[];
   readonly after: number;
-  /** Of their new keys. Where it is absent, that is `after`. */
+  /** The generation of their new idempotency keys. Defaults to `after`. */
   readonly generation?: number;
 }
 
@@ -62,9 +62,12 @@ export interface Label {
   readonly n: number;
   readonly kind: SubstepKind;
   readonly name: string;
-  /** From 2, when the substep is tried again where it stands. */
+  /** The attempt number, from 2, of a substep that is retried within the same main step. */
   readonly try?: number;
-  /** On a call: the attempts that it has in all. This one is `try`, or else `step.attempt` if `fatal`, or else the first. */
+  /**
+   * On a call: its maximum number of attempts. The current attempt is `try` if set, `step.attempt` if `fatal`, and
+   * otherwise 1.
+   */
   readonly attempts?: number;
   /** On a call whose `retry` has an `if`. */
   readonly hasRetryIf?: true;
@@ -82,7 +85,7 @@ export interface Label {
   readonly isReadOnly?: true;
   /** On the call of a YAML step that has a `recover`: a digest of that, and of the values that it reads. */
   readonly recovery?: string;
-  /** On an agent's first turn: the same for the `with` of its tools. */
+  /** On an agent's first turn: a digest of the `with` of its tools, and of the values that those read. */
   readonly toolInputs?: string;
   /** On a check or a write of a YAML container: a digest of the values that it and those before it read. */
   readonly saw?: string;
@@ -111,13 +114,13 @@ export type Outcome =
   | { readonly status: 'FAILED' | 'TIMED_OUT'; readonly error: StepError }
   | { readonly status: 'CANCELED' | 'SKIPPED' };
 
-/** What the trail needs and no other event would say. Each is the result of one marker. */
+/** Facts that the trail needs and that no other event records. Each is the result of one marker. */
 export type Note =
   /** A substep that takes no time, or the end of one that waited. */
   | { readonly note: 'substep'; readonly label: Label; readonly input?: unknown; readonly outcome: Outcome }
   /** A substep that waits. A later run of the chain repeats the note while the wait lasts. */
   | { readonly note: 'wait'; readonly label: Label; readonly wait: Wait; readonly input?: unknown }
-  /** The end of a step, when its substeps do not tell it. */
+  /** The end of a step, when that cannot be derived from its substeps. */
   | { readonly note: 'end'; readonly step: StepLabel; readonly outcome: Outcome }
   /** The start of a `forEach`. Without `segments`, the items are numbered from 1. */
   | {
@@ -132,7 +135,7 @@ export type Note =
     }
   /** A node went on despite a failure, by `continueOnError` or a container's `recover`. */
   | { readonly note: 'settled'; readonly path: string; readonly outcome: Outcome; readonly cause?: StepError }
-  /** `generation` is that of the keys at and inside the path from here on. */
+  /** `generation` is the new generation of the idempotency keys at and inside the path. */
   | { readonly note: 'undone' | 'renewed'; readonly path: string; readonly generation?: number };
 
 /** Set once an undo of the run has failed, so that health can tell from a list. */
@@ -140,7 +143,10 @@ export const UNDO_FAILED_MEMO_KEY = 'steptrailUndoFailed';
 /** From a child that is about to close, to a parent that may start it again. */
 export const UNDONE_SIGNAL = 'steptrail.undone';
 
-/** When the first attempt of a child began, and of each child of that. Later attempts see the same `execution.startedAt`. */
+/**
+ * The start times of a child's first attempt and of its descendants', so that later attempts see the same
+ * `execution.startedAt`.
+ */
 export interface StartTimes {
   readonly at?: number;
   /** By the path of their step. */
@@ -148,7 +154,7 @@ export interface StartTimes {
 }
 
 export interface UndoReport {
-  /** Of the child's step in the parent. */
+  /** The path of the child's step in the parent. */
   readonly path: string;
   /** By path in the child: the generation of its keys. */
   readonly renewed: Readonly<Record<string, number>>;
@@ -193,7 +199,7 @@ function isOutcome(value: unknown): boolean {
 
 const KINDS: readonly unknown[] = ['tool', 'verification', 'write', 'recovery'] satisfies SubstepKind[];
 
-/** Undefined for anything but a whole label in a format that this release knows. */
+/** Undefined unless the value is a complete label in a format that this release knows. */
 export function readLabel(value: unknown): Label | undefined {
   const isValid =
     hasLabelFormat(value) &&
@@ -258,8 +264,8 @@ export function labelSummary(label: Label): string {
 }
 
 /**
- * A timer can carry nothing but its summary, so that ends with the numbers of the substep whose
- * wait it ends. A timer that ends no substep, such as a timeout, ends with `[steptrail]` alone.
+ * A timer carries no data but its summary, so the summary ends with the numbers of the substep that waits for it. A
+ * timer that ends no substep, such as a timeout, has only `[steptrail]`.
  */
 export function timerSummary(text: string, label?: Label): string {
   return `${summary(text)} [steptrail${label ? ` ${label.step.n}.${label.n}` : ''}]`;

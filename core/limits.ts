@@ -3,16 +3,18 @@ export const LIMITS = {
   definitionBytes: 512 * 1024,
   steps: 1000,
   stepLevels: 20,
-  /** Nesting of any one value. Deeper ones overflow the stack of whoever walks them. */
+  /** The nesting depth of a value. Deeper values overflow the stack of code that walks them. */
   valueLevels: 100,
   items: 20_000,
   concurrency: 500,
-  /** The steps that the lists of one run may have under way, beyond one item of each. */
+  /** How many steps the `forEach` lists of one run may have in progress, beyond one item of each list. */
   stepsAtOnce: 1000,
-  /** Activities, and likewise children. Temporal allows 2,000, and a TypeScript flow may have some of its own. */
+  /**
+   * Pending activities, and separately children. Temporal allows 2,000, and a TypeScript flow may have some of its own.
+   */
   pending: 1500,
   turns: 1000,
-  /** An approval's fields with their defaults, and likewise its values. */
+  /** The size of an approval's fields with their defaults, and separately of its values. */
   approvalBytes: 100_000,
   valueBytes: 1_500_000,
   offloadedValueBytes: 64_000_000,
@@ -28,7 +30,7 @@ export const LIMITS = {
   taskBytesBesideResults: 2_000_000,
   /** Results may fill a history this far. The rest of Temporal's 50 MiB is for failures, undos and other workers. */
   historyBytesForResults: 38_000_000,
-  /** As many of these as can be pending fit in that rest. */
+  /** Results this small always fit in the rest, even if every pending call returns one. */
   smallResultBytes: 4000,
   expressionOperations: 5_000_000,
   /** For one check of a value against a JSON Schema. A larger value gets more, so a plain schema never runs out. */

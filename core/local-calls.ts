@@ -2,14 +2,17 @@
 import { parseDuration } from './duration.js';
 import { truncate } from './json.js';
 
-/** An activity that does nothing. It can start only once its workflow task is stored, with the local calls in that. */
+/**
+ * An activity that does nothing. It starts only after its workflow task is stored, which proves that the task's local
+ * calls are stored too.
+ */
 export const CHECKPOINT_ACTIVITY = 'steptrail.checkpoint';
 
 /** A memo key that a run sets in each workflow task in which a local call begins, so that the task is not empty. */
 export const LOCAL_MEMO_KEY = 'steptrailLocal';
 
 export const LOCAL_CALLS = {
-  /** The default for an attempt, and the most. A run stores little else until its local calls have ended. */
+  /** The default and the maximum for an attempt. A run stores little else until its local calls have ended. */
   timeout: '1m',
   /** In one run. */
   atOnce: 10,
@@ -28,7 +31,7 @@ export function actionOfLocalCall(type: string): string {
   return type.split(SEPARATOR, 1)[0] ?? type;
 }
 
-/** The action that a running activity stands for, local or not. */
+/** The name of the action that an activity runs, whether or not it is local. */
 export function actionOfActivity(info: { readonly activityType: string; readonly isLocal: boolean }): string {
   return info.isLocal ? actionOfLocalCall(info.activityType) : info.activityType;
 }

@@ -1,8 +1,8 @@
 /** Puts in quotes the whole numbers of a JSON text that `JSON.parse` would change, such as 64-bit ids. */
 
-/** No program prints a double with more. */
+/** No program prints a double with more significant digits. */
 const DIGITS_OF_A_DOUBLE = 17;
-/** An exponent that adds more is no id's. */
+/** A number whose exponent adds more zeros than this is not an id. */
 const MAX_ADDED_ZEROS = 100;
 
 /** Sixteen digits, or an exponent that may overflow. */
@@ -12,7 +12,7 @@ function losesDigits(digits: string): boolean {
   return /^-?\d{16,}$/.test(digits) && String(Number(digits)) !== digits;
 }
 
-/** `120` for `120.0` or `1.20e2`. Undefined for a fraction, and for a measure that claims no more digits, as `6.02e23`. */
+/** `120` for `120.0` or `1.20e2`. Undefined for a fraction, and for an approximate value such as `6.02e23`. */
 function wholeDigits(token: string): string | undefined {
   const [, sign = '', whole = '', fraction = '', exponent = '0'] =
     /^(-?)(\d+)(?:\.(\d+))?(?:[eE]([+-]?\d+))?$/.exec(token) ?? [];
@@ -46,7 +46,7 @@ export function quoteLongNumbers(json: string): string {
   });
 }
 
-/** Only those with no point and no exponent, as the first release did. Its runs replay with this. */
+/** Quotes only numbers with no point and no exponent, as the first release did. Its runs need this to replay. */
 export function quotePlainLongNumbers(json: string): string {
   return quoteNumbers(json, (token) => (losesDigits(token) ? token : undefined));
 }

@@ -1,13 +1,13 @@
-/** What stands in a value where a secret was scrubbed out of it. Histories store both forms. */
+/** The placeholders that replace a scrubbed secret. Histories store both forms. */
 import { isRecord } from './json.js';
 
-/** In messages and logs, which are for people and may be passed on, as an alert does. */
+/** The mask for messages and logs, which people read and may forward. It does not name the secret. */
 export const MASK = '[secret]';
 
 const NAMED_MASK_START = '[secret:';
 const NAMED_MASK = /\[secret:(\w{1,200})\]/;
 
-/** In data. It travels with the value, so whatever would use that value can refuse it and name the secret. */
+/** The mask for data. It names the secret, so that a step which would use the value can refuse it and say why. */
 export function namedMask(secretName: string): string {
   return `${NAMED_MASK_START}${secretName.replace(/\W/g, '_').slice(0, 200)}]`;
 }
@@ -27,7 +27,7 @@ export function secretMaskedIn(value: unknown): string | undefined {
   return undefined;
 }
 
-/** Makes data fit to quote in a message. */
+/** Removes the secrets' names from masks, so that data can be quoted in a message. */
 export function withPlainMasks(text: string): string {
   return text.replace(new RegExp(NAMED_MASK, 'g'), MASK);
 }

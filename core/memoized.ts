@@ -1,4 +1,4 @@
-/** Works a value out once for each object, as for a node that all the items of a `forEach` share. */
+/** Caches a function's result for each object, such as a node that all the items of a `forEach` share. */
 export function memoized<Key extends object, Rest extends unknown[], Value>(
   compute: (key: Key, ...rest: Rest) => Value,
 ): (key: Key, ...rest: Rest) => Value {

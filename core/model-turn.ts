@@ -13,7 +13,7 @@ export interface ToolDescription {
   readonly mcp?: { readonly server: string; readonly tool: string };
 }
 
-/** A tool as the definition gives it. The first turn completes these on the worker. */
+/** A tool as the definition gives it. The worker resolves these to descriptions in the first turn. */
 export type ToolRequest =
   | { readonly name: string; readonly description?: string; readonly inputSchema?: JsonObject; readonly uses: string }
   | {
@@ -46,7 +46,7 @@ export interface TurnInput {
   /** In the first turn. */
   readonly instructions?: string;
   readonly toolRequests?: readonly ToolRequest[];
-  /** In the second turn: what the first made of `toolRequests`. */
+  /** In the second turn: the tools that the first turn resolved from `toolRequests`. */
   readonly tools?: readonly ToolDescription[];
 }
 

@@ -19,11 +19,11 @@ export const APPROVE_UPDATE = 'steptrail.approve';
 /** Ends a backoff at once. It takes `{ step, substep }`: the `step.n` and the `n` of that wait's label. */
 export const RETRY_NOW_SIGNAL = 'steptrail.retry_now';
 
-/** The type, the task queue and the start of the id of the workflow that stands for a lock. */
+/** The workflow type, task queue and id prefix of a lock. */
 export const LOCK_WORKFLOW = 'steptrail.lock';
-/** The same, of the workflow that ties a webhook's callback to one run. */
+/** The workflow type, task queue and id prefix of a receipt, which ties a webhook's callback to one run. */
 export const RECEIPT_WORKFLOW = 'steptrail.receipt';
-/** The same, of the workflow that is open while a cause fires for a flow's `on.fault`. */
+/** The workflow type, task queue and id prefix of the record that is open while a cause fires a flow's `on.fault`. */
 export const FIRING_WORKFLOW = 'steptrail.firing';
 
 /** Task queues that never have a task. One is polled for the server's time, and the others to list a rate limit's workers. */
@@ -49,7 +49,9 @@ export const LABEL_MEMO_KEY = 'steptrailLabel';
 /** Set once a step of the run has been retried. Describe shows no timers, so health could not tell otherwise. */
 export const RETRIED_MEMO_KEY = 'steptrailRetried';
 
-/** Set once a TypeScript run has asked for an approval. One that Steptrail did not start has no other memo to list it by. */
+/**
+ * Set once a TypeScript run has asked for an approval, so that a list can find it even if Steptrail did not start it.
+ */
 export const ASKED_MEMO_KEY = 'steptrailAsked';
 
 export function isReservedName(name: string): boolean {
@@ -76,9 +78,9 @@ export interface RunMemo {
   readonly mayAsk?: false;
   /** Tells a repeated start from a different one under the same id. */
   readonly inputHash?: string;
-  /** On a YAML run that was started by name alone, where that cannot tell its trigger. */
+  /** On a YAML run that was started by name alone, whose trigger cannot be derived otherwise. */
   readonly trigger?: 'fault' | 'webhook' | 'child';
-  /** On a run that was started on another task queue than the caller's own: the caller's. */
+  /** The caller's task queue, on a run that was started on a different one. */
   readonly sentFrom?: string;
   /** Its calls carry this, so that a worker of another environment can refuse them. */
   readonly environment?: RunEnvironment;
@@ -86,7 +88,7 @@ export interface RunMemo {
   readonly offloadAbove?: number;
   /** On a TypeScript child of a YAML run: what the keys of its first run are derived from. */
   readonly seed?: string;
-  /** On such a child that its parent may start again: the path of its step there. */
+  /** On a TypeScript child that its parent may start again: the path of its step in the parent. */
   readonly reportsAs?: string;
   /** On an execution that a step with `detach` started: the run of that step. */
   readonly detachedFrom?: { readonly workflowId: string; readonly runId: string };
@@ -94,15 +96,18 @@ export interface RunMemo {
   readonly covers?: ApprovalDigests;
   /** The concurrency slot that the run before this one passed on. It counts only in the chain that began with `firstRunId`. */
   readonly slot?: Omit<SlotTicket, 'runId'> & { readonly firstRunId: string };
-  /** On the run that waits out its flow's `debounce`, and does nothing else. */
+  /** On the run that only waits for its flow's `debounce` period to end. */
   readonly debounce?: DebounceWait;
   readonly debounced?: Debounced;
-  /** When the caller of this retry accepted the hazard `superseded`. It holds for its children too, but only with these keepers' keys. */
+  /**
+   * When the caller of this retry accepted the hazard `superseded`. That applies to its children too, but only for the
+   * keys of these keepers.
+   */
   readonly supersededAccepted?: { readonly at: number; readonly keeperIds: readonly string[] };
   /** The closed run that this one resumes. */
   readonly resumedFrom?: string;
   readonly resumeReason?: string;
-  /** What the earlier runs of the chain amount to, so that a reader need not open them. */
+  /** Totals of the chain's earlier runs, so that a reader need not open them. */
   readonly before?: { readonly startedAt: number; readonly steps: number; readonly tokenUsage: TokenUsage | null };
   /** The whole execution's usage, written as it ends. */
   readonly tokenUsage?: TokenUsage;

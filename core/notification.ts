@@ -1,4 +1,4 @@
-/** What tells people that an approval waits, for the workflow that sends it and the worker that knows the project's default. */
+/** The notification that an approval waits. The workflow sends it, and the worker supplies the project's default. */
 import type { CallInput } from './action-call.js';
 import type { Question } from './approval.js';
 import { questionIdOf } from './question-id.js';
@@ -21,8 +21,8 @@ export function waitingApprovalOf(path: string, question: Question, url: string 
 }
 
 /**
- * A TypeScript run carries no settings, so it asks the worker that writes its wait's note. A call of its own would
- * add a marker to every run that asks for approval, whether or not anyone is to be notified.
+ * A TypeScript run carries no settings, so it asks the worker in the call that writes its wait's note. A separate call
+ * would add a marker to every run that asks for approval, even with nobody to notify.
  */
 export interface NotificationRequest {
   /** Whether the code gives a `notify`, which takes the place of the project's. */

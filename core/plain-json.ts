@@ -1,4 +1,4 @@
-/** Finds what `JSON.stringify` would drop or change in silence, in a value that a team's own code made. */
+/** Finds what `JSON.stringify` would silently drop or change in a value from a user's code. */
 import { LIMITS } from './limits.js';
 
 interface NonJsonValue {

@@ -32,12 +32,12 @@ const ALL_TYPES = ['object', 'array', 'string', 'number', 'boolean', 'null'];
 const TYPED_KEYWORDS = Object.values(KEYWORDS_OF_TYPE).flat();
 
 const BOUNDS = ['minimum', 'maximum', 'minLength', 'maxLength', 'minItems', 'maxItems'];
-/** These tell a model nothing. */
+/** Keywords that are of no use to a model. */
 const DROPPED = ['$schema', '$anchor', '$comment', '$defs', 'definitions', 'nullable'];
 
-/** "Any value" must end somewhere, since each array in it needs `items` of its own. */
+/** The schema for "any value" needs a depth limit, since each array in it needs `items` of its own. */
 const NESTED_LISTS = 2;
-/** References and unions are written out, which a small schema can make endless. */
+/** References and unions are expanded in place, which a small schema can make endless. */
 const MAX_EXPANSIONS = 1000;
 
 interface Scope {
@@ -64,7 +64,7 @@ function anyValue(nestedLists = NESTED_LISTS): Loose {
   return { anyOf };
 }
 
-/** One schema with the rules of both. Where they have the same keyword, the second's stands. */
+/** One schema with the rules of both. Where they have the same keyword, the second wins. */
 function merged(first: Loose, second: Loose): Loose {
   const both = { ...first, ...second };
   if (first.properties && second.properties)
@@ -109,7 +109,7 @@ function allowedValues(schema: Loose): readonly unknown[] | undefined {
   return isList(schema.enum) ? schema.enum : undefined;
 }
 
-/** Those that the schema names, or else those that it implies. None if it takes any value. */
+/** The types that the schema names, or else those that it implies. Empty if it takes any value. */
 function typesOf(schema: Loose): string[] {
   const named = [schema.type].flat().filter((type) => Object.keys(KEYWORDS_OF_TYPE).includes(type as string));
   if (named.length > 0) return [...new Set(schema.nullable === true ? [...named, 'null'] : named)] as string[];
@@ -206,7 +206,9 @@ function rewrite(given: unknown, outer: Scope): Loose {
   return withoutUndefined({ ...shape, title: asText(title), description: asText(told), default: byDefault });
 }
 
-/** The root can be no union, so it gets the properties of all its alternatives, and requires those that all require. */
+/**
+ * The root may not be a union, so it gets the properties of all its alternatives, and requires those that all require.
+ */
 function asOneObject({ anyOf, ...root }: Loose): Loose {
   if (!anyOf && root.type === 'object') return root;
   const objects = asRecords(anyOf).filter(({ type }) => type === 'object');

@@ -14,7 +14,7 @@ export type RunLabels = Readonly<Record<string, string>>;
 
 export const LABELS_KEY = { name: LABELS_ATTRIBUTE, type: 'KEYWORD_LIST' } as const;
 
-/** The local activity that a run passes before it sets its own labels. */
+/** The local activity that checks a run's labels before the run sets them. */
 export const CHECK_LABELS_ACTIVITY = 'steptrail.labels';
 
 /** The labels that a run is about to have, or why they could not be worked out. */
@@ -28,8 +28,8 @@ const NAME = /^\p{L}[\p{L}\p{M}\p{N}_.-]{0,49}$/u;
 export const NOT_ENCRYPTED = 'Temporal does not encrypt labels, so none may hold a secret.';
 
 /**
- * These are stored as in a URL. Temporal's query parser mangles quotes, backslashes and control characters, and on
- * SQLite it takes a heart for the end of an item.
+ * These characters are percent-encoded. Temporal's query parser mangles quotes, backslashes and control characters, and
+ * on SQLite it uses ♡ to separate the items of a list.
  */
 const UNSAFE = /[%'"\\\p{Cc}♡]/gu;
 const ESCAPE = /%(?:[01][\dA-F]|2[257]|5C|7F|C2%[89][\dA-F]|E2%99%A1)/g;
@@ -71,7 +71,7 @@ function textOf(name: string, value: unknown): string | undefined {
   if (typeof value !== 'string') throw labelRefusal(name, 'must be text, a number or a boolean.');
   if (!value.isWellFormed())
     throw labelRefusal(name, 'holds half of a surrogate pair, as when an emoji is cut in two.');
-  // Keyboards write an accented letter in two ways, and a search must find both.
+  // Unicode has two encodings of an accented letter, and a search must find both.
   return value.normalize();
 }
 
@@ -104,7 +104,7 @@ export function checkedLabels(given: unknown): RunLabels {
 }
 
 /**
- * A flow's own labels go over those that its run was given.
+ * A flow's own labels override those that its run was given.
  *
  * @throws SteptrailError with the code INVALID_INPUT, when Temporal could not store them all.
  */

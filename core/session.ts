@@ -1,7 +1,9 @@
-/** In it the console sends the name that it shows, URL-encoded. A call under any other name is refused. */
+/**
+ * The header in which the console sends the user name that it shows, URL-encoded. A call by another user is refused.
+ */
 export const SHOWN_NAME_HEADER = 'steptrail-shown-name';
 
-/** What `POST /api/session` tells the console about whoever is at it. */
+/** What `POST /api/session` tells the console about its user. */
 export interface Session {
   readonly name: string;
   readonly namespace: string;
@@ -9,6 +11,6 @@ export interface Session {
   readonly tools: readonly string[];
   /** False where no token is needed, or a proxy supplies it. */
   readonly canSignOut: boolean;
-  /** By Temporal's clock, from which a browser's may differ. */
+  /** The time by Temporal's clock, which may differ from the browser's. */
   readonly now: string;
 }

@@ -1,6 +1,9 @@
-/** What runs and the keeper of a concurrency key say to each other. Temporal stores it, and docs/internals/formats.md describes it. */
+/**
+ * The stored messages between runs and a keeper. A slot is one of the N places that a concurrency limit allows, and a
+ * keeper is the workflow that grants the slots of one concurrency key.
+ */
 
-/** The type of the workflow that keeps one key's slots, and the start of its id. */
+/** The workflow type and id prefix of a keeper. */
 export const KEEPER_WORKFLOW = 'steptrail.slots';
 
 /** Local activities of a run. Each sends the keeper a signal of the same name. */
@@ -13,7 +16,7 @@ export const FIND_CLOSED = 'steptrail.slots.find_closed';
 export const DISMISS = 'steptrail.slots.dismiss';
 /** The local activity by which a parent learns why its child was cancelled. */
 export const WHY_DISMISSED = 'steptrail.slots.why_dismissed';
-/** The query that tells where an execution stands. */
+/** The query for an execution's position in the queue. */
 export const SLOT_STANDING = 'steptrail.slots.standing';
 
 export const ON_FULL = ['queue', 'skip', 'replace', 'latest'] as const;
@@ -27,8 +30,9 @@ export const SUPERSEDED_REASON = 'Superseded by';
 export const ACCEPTS_SUPERSEDED = ', although superseded';
 
 /**
- * When an execution's top ancestor first began, then each below it, and last the execution itself. So a deploy that is
- * a child stands where its release does, however long that waited for approval. A retry changes none of these times.
+ * The first start times of an execution's root, of each ancestor below that, and last of the execution itself. So a
+ * deploy that is a child is ordered by the start of its release, however long that waited for approval. A retry changes
+ * none of these times.
  */
 export type LineageStartTimes = readonly number[];
 
@@ -41,30 +45,30 @@ export const SLOT_LIMITS = {
   slots: 1000,
   keyLength: 500,
   waiters: 5000,
-  /** The keeper carries its line as one argument when it continues as new. */
+  /** The keeper passes its queue as one argument when it continues as new. */
   lineBytes: 1_500_000,
 } as const;
 
-/** One execution, through all its runs. A retry that resumes it under the same id is another. */
+/** Identifies one execution across all its runs. A retry under the same id counts as a new claimant. */
 export interface Claimant {
   readonly workflowId: string;
   readonly firstRunId: string;
 }
 
-/** An execution's place in a key's line. */
+/** An execution's request for a slot. */
 export interface Claim extends Claimant {
   /** The run that asked, and that gets the answer. */
   readonly runId: string;
   readonly limit: number;
   readonly onFull: OnFull;
   readonly arrivedAt: number;
-  /** The workflow ids of its parent, that one's parent, and so on, short of one that abandons its child. */
+  /** The workflow ids of its ancestors, nearest first, up to but not including one that abandons its child. */
   readonly ancestors?: readonly string[];
   /** When the definition that gives `limit` was read. Absent where that is unknown, as in an earlier release's run. */
   readonly definedAt?: number;
   /** Only with `onFull: latest`. */
   readonly began?: LineageStartTimes;
-  /** When a caller chose to run it again although it was superseded. Only those who come after that can skip it. */
+  /** When a caller chose to run it again although it was superseded. Only a later request can supersede it again. */
   readonly acceptedAt?: number;
 }
 
@@ -93,7 +97,7 @@ export interface SlotTicket {
 
 export interface SlotAnswer {
   readonly runId: string;
-  /** Why the run can never have a slot. Without it, the run has one. */
+  /** Why the run can never have a slot. Absent if the slot is granted. */
   readonly refusal?: string;
 }
 

@@ -1,9 +1,9 @@
 import { truncate } from './json.js';
 
-/** A comparison takes the product of two lengths, and nobody types a longer name by hand. */
+/** A comparison costs the product of the two lengths, and nobody types a longer name by hand. */
 const MAX_COMPARED_LENGTH = 200;
 
-/** Edits that turn one word into another, a swap of neighbours counting as one. It stops counting at `enough`. */
+/** The edit distance, in which a swap of adjacent letters counts as one edit. It stops counting at `enough`. */
 function distance(a: string, b: string, enough: number): number {
   let twoBack: number[] = [];
   let previous = Array.from({ length: b.length + 1 }, (_, index) => index);

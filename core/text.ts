@@ -1,13 +1,13 @@
 import { truncate } from './json.js';
 
-/** A user's text on one line, so that it cannot pass for a line of ours. */
+/** Puts a user's text on one line and truncates it, so that it cannot be mistaken for a line of our own output. */
 export function truncateLine(text: string, bytes = 300): string {
   return truncate(text.replace(/\s+/g, ' ').trim(), bytes);
 }
 
 /**
- * Writes each half of a surrogate pair that stands alone as its escape, such as `\ud83d`. JSON can hold one, as when
- * a sender cut an emoji in two, but UTF-8 cannot, and so neither can Temporal's ids, names and failure messages.
+ * Replaces each lone surrogate with its escape, such as `\ud83d`. JSON can hold one, as when a sender cut an emoji in
+ * two, but UTF-8 cannot, and so neither can Temporal's ids, names and failure messages.
  */
 export function escapeLoneSurrogates(text: string): string {
   return text.replace(/\p{Surrogate}/gu, (half) => `\\u${half.charCodeAt(0).toString(16)}`);

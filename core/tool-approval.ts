@@ -5,7 +5,7 @@ import { asRecord } from './loose.js';
 
 /** The call that an approval is about. */
 export interface ProposedCall {
-  /** Of all its arguments together, which a correction must fit too. */
+  /** The schema of the whole call, which corrected arguments must match too. */
   readonly schema: JsonObject;
   readonly arguments: Values;
 }
@@ -37,7 +37,7 @@ export function fieldsOfCall(call: ProposedCall): Fields | undefined {
   const fields = Object.keys({ ...properties, ...call.arguments }).map((name) => {
     const property = asRecord(ownValue(properties, name));
     const proposed = ownValue(call.arguments, name) ?? null;
-    // A form sends null for a field that was emptied only if the field takes null. Otherwise its default would stand.
+    // A form sends null for an emptied field only if the field takes null. Otherwise the default would apply.
     const nullable = proposed !== null && isRemovable(call, name) && { type: [property.type, 'null'] };
     return [name, { ...property, ...nullable, default: proposed } as JsonObject] as const;
   });

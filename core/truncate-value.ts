@@ -2,7 +2,7 @@
 import { isList, isRecord, jsonBytes, textBytes } from './json.js';
 
 const ELLIPSIS = '…';
-/** The least that a key's value is given. Smaller scraps would say nothing. */
+/** The minimum size of a key's truncated value. Anything smaller would be useless. */
 const MIN_VALUE_BYTES = 32;
 const BRACKET_BYTES = 2;
 
@@ -18,7 +18,7 @@ export function truncateStart(text: string, bytes: number): string {
   return ELLIPSIS + characters.slice(start).join('');
 }
 
-/** Divides `total` evenly among those who want these sizes. What one does not need goes to the others. */
+/** Divides `total` evenly among requests of these sizes. What one does not need goes to the others. */
 export function fairShares(sizes: readonly number[], total: number): number[] {
   const shares = [...sizes];
   const smallestFirst = [...sizes.entries()].sort(([, a], [, b]) => a - b);

@@ -7,11 +7,11 @@ export interface TokenUsage {
   readonly cachedTokens?: number;
   /** The part of `outputTokens` that was spent on reasoning. */
   readonly reasoningTokens?: number;
-  /** Null when any part of it is unknown. What an earlier release stored has none. */
+  /** Null when any part of the cost is unknown. Absent in usage that an earlier release stored. */
   readonly costUsd?: number | null;
 }
 
-/** Takes off the noise of floating point, so that a sum does not depend on its order. */
+/** Rounds away floating-point error, so that a sum does not depend on its order. */
 export function roundCost(usd: number): number {
   return Number(usd.toFixed(10));
 }

@@ -21,7 +21,7 @@ export class Adapter {
   #target: Promise<Target> | undefined;
   #temporal: Temporal | undefined;
   #ownConsoleUrl: string | null = null;
-  /** Set while this process watches. It gives undefined when the watcher cannot say. */
+  /** Set while this process runs the watcher. Resolves to undefined if the watcher has no answer. */
   watchedHealth: ((since: number) => Promise<Health | undefined>) | undefined;
 
   constructor(
@@ -40,7 +40,7 @@ export class Adapter {
     this.#ownConsoleUrl = url;
   }
 
-  /** An adapter like this one, with a connection of its own that keeps to a budget. */
+  /** A copy of this adapter, with its own rate-limited connection. */
   limitedTo(limits: ConnectionLimits): Adapter {
     const limited = new Adapter(this.project, { ...this.options, limits });
     limited.#ownConsoleUrl = this.#ownConsoleUrl;

@@ -4,7 +4,7 @@ export const SCOPES = ['read', 'run', 'approve', 'operate'] as const;
 export type CallerScope = (typeof SCOPES)[number];
 
 export interface Caller {
-  /** Stands in the audit log, and in an approval's `by`. */
+  /** Recorded in the audit log, and in an approval's `by`. */
   readonly name: string;
   readonly scopes: readonly CallerScope[];
   /** Whether it came over HTTP. */

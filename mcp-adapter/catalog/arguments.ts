@@ -16,10 +16,12 @@ const DEFAULT_WAIT_SECONDS = 30;
 /** The arguments that hold a user's own data, which may be any JSON. */
 export const JSON_ARGUMENTS = ['input', 'args', 'output', 'values'];
 
-/** Empty text is a value for these. For any other optional argument it means none. */
+/** For these arguments, empty text is a value. For any other optional one it means that the argument is absent. */
 const MAY_BE_EMPTY = ['input', 'output', 'comment', 'reason'];
 
-/** What else a client may mean by a value that has the wrong type. Undefined if nothing. */
+/**
+ * Converts a value of the wrong type: a whole number to text, or JSON text to its value. Undefined if neither applies.
+ */
 function coerceValue(given: unknown): unknown {
   if (Number.isSafeInteger(given)) return String(given);
   if (typeof given !== 'string') return undefined;
@@ -32,8 +34,9 @@ function coerceValue(given: unknown): unknown {
 }
 
 /**
- * A call's arguments as they are meant. Some clients send each value as JSON text, and null or empty text for each
- * argument that they leave out. A value that fits its schema as it is stays, and so does one that no reading makes fit.
+ * Coerces a call's arguments to their schemas. Some clients send each value as JSON text, and null or empty text for
+ * each argument that they leave out. A value that already matches is unchanged, and so is one that cannot be made to
+ * match.
  *
  * @param takesNull The arguments for which null is a value.
  */
@@ -109,12 +112,12 @@ export function sinceMs(text: string): number {
   return Math.max(0, ago === undefined ? timeMs(text) : serverNow() - ago);
 }
 
-/** A wait of `ms`, cut so that a call that `began` earlier, perhaps by starting Temporal, still answers in time. */
+/** Shortens a wait of `ms` by the time already spent since `began`, where the call would otherwise answer too late. */
 export function remainingWaitMs(ms: number, began: number): number {
   return Math.min(ms, began + MAX_WAIT_SECONDS * 1000 - Date.now());
 }
 
-/** The value of an argument that has two spellings. */
+/** The value of an argument that has an alias. */
 export function aliasedValue<T>(args: Readonly<Record<string, T | undefined>>): T | undefined {
   const [first, second] = new Set(Object.values(args).filter((value) => value !== undefined));
   if (second !== undefined)

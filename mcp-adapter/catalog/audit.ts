@@ -14,7 +14,7 @@ const PRIVATE_ARGUMENTS = [...JSON_ARGUMENTS, ...JSON_ARGUMENTS.map((name) => `$
 export interface AuditedCall {
   readonly caller: Caller;
   readonly tool: Tool;
-  /** As they were sent. A refused call is audited too, so they may be anything. */
+  /** The raw arguments. A refused call is audited too, so they may be invalid. */
   readonly args: unknown;
 }
 

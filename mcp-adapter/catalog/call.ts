@@ -66,7 +66,7 @@ export function mayCall(caller: Caller, tool: Pick<Tool, 'scope'>): boolean {
   return caller.scopes.includes(tool.scope);
 }
 
-/** Anything but our own error is a fault of ours. Its stack stays in `cause`, for the log. */
+/** Any error but a SteptrailError is a bug. Its stack stays in `cause`, for the log. */
 export function asSteptrailError(error: unknown): SteptrailError {
   return error instanceof SteptrailError
     ? error
@@ -79,7 +79,10 @@ export function asSteptrailError(error: unknown): SteptrailError {
 
 const URGENT_WAIT_MS = 20_000;
 
-/** A retry or a signal often follows the save of a fix at once. A start waits by itself, within its own time limit. */
+/**
+ * Waits for `dev` to load the latest edits, since a retry or a signal often comes right after a fix is saved. A start
+ * does its own waiting.
+ */
 async function devCodeNotices({ adapter }: SurfaceContext, isUrgent = false): Promise<string[]> {
   const { connection } = await adapter.target();
   const usesDev = !connection || (await adapter.temporal()).endpoint.isEmbedded;

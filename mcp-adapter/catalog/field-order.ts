@@ -4,7 +4,7 @@ import { isList } from '../../core/json.js';
 /** The fields in which the tools say what is wrong, and what they leave out. */
 const FIRST = ['summary', 'error', 'failures', 'problems', 'invalid', 'hazards', 'diagnosis', 'notices'];
 
-/** Lists come last, so that a cut spares the totals and the offset of the next page. */
+/** Lists come last, so that truncation keeps the totals and the offset of the next page. */
 function rankOf([name, value]: [string, unknown]): number {
   return FIRST.includes(name) ? FIRST.indexOf(name) : FIRST.length + Number(isList(value));
 }

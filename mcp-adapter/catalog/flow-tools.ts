@@ -13,10 +13,10 @@ import type { Tool } from './tool.js';
 /** A TypeScript flow may never finish loading, and a client that gets no list has no tools at all. */
 const MAX_LOAD_MS = 20_000;
 
-/** The key itself, or TypeScript's import of a value from a file that may hold it. */
+/** Matches the key `tool`, or a relative import of a value, since the imported file may hold that key. */
 const MAY_OFFER_TOOL = /\btool\b|\b(import|export)\s+(?!type\b)[^;'"]*['"]\./;
 
-/** Loading flows takes longer than all the rest of a server's start, so it is spared where no file could offer a tool. */
+/** Loading flows takes longer than all the rest of a server's start, so it is skipped if no file could offer a tool. */
 function mayOfferTools(project: Project): boolean {
   const code = listFiles(join(project.dir, 'flows'), /\.ts$/i).map((name) => `flows/${name}`);
   return [...listFlowFiles(project).map(({ file }) => file), ...code].some((file) => {
@@ -44,7 +44,7 @@ async function load(project: Project): Promise<readonly Tool[]> {
   return tools;
 }
 
-/** None while the project cannot be read, so that the tools which say why are still listed. */
+/** Empty if the project cannot be read, so that the built-in tools, which explain why, are still listed. */
 export async function flowTools(project: Project): Promise<readonly Tool[]> {
   try {
     if (!mayOfferTools(project)) return [];

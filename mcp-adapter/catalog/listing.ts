@@ -27,7 +27,7 @@ function withSingleTypes(part: unknown): unknown {
   return isList(types) ? { anyOf: types.map((type) => ({ type })), ...rest } : walked;
 }
 
-/** As an input, a plain object allows more keys, which leaves room for new reply fields. */
+/** With `io: 'input'`, zod allows additional properties, which leaves room for new reply fields. */
 function jsonSchemaOf(schema: z.ZodObject): ObjectSchema {
   const converted = z.toJSONSchema(schema, {
     io: 'input',

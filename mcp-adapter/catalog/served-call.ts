@@ -11,7 +11,7 @@ import type { ReplyOf, SurfaceContext, Tool } from './tool.js';
 
 const MAX_CALL_MS = 59_000;
 
-/** What a server knows of all the calls of one caller. */
+/** The context that all the calls of one caller share. */
 export interface CallOptions {
   readonly adapter: Adapter;
   readonly caller: Caller;
@@ -20,7 +20,7 @@ export interface CallOptions {
   readonly log: () => Promise<Logger>;
   /** Ends waits early, as when the process stops. */
   readonly stopping?: AbortSignal;
-  /** Counts an open wait, and may refuse it. Gives what to call when it ends. */
+  /** Counts an open wait, and may refuse it. Returns a function to call when the wait ends. */
   readonly openWait?: () => () => void;
   /** Holds each call while it is in flight, so that a transport can wait for them as it stops. */
   readonly calls: Set<Promise<unknown>>;
@@ -32,7 +32,7 @@ export interface CallRequest {
   readonly args: unknown;
   /** Aborts when the client cancels the call, or has gone. */
   readonly signal: AbortSignal;
-  /** Told when a wait of up to `ms` begins, so that it can report progress. Gives what to call when it ends. */
+  /** Called when a wait of up to `ms` begins, to report progress. Returns a function to call when the wait ends. */
   readonly onWait?: (ms: number) => () => void;
 }
 
@@ -99,6 +99,6 @@ export function serveCall(request: CallRequest, options: CallOptions): Promise<C
     ),
   );
   calls.add(outcome);
-  // The caller gets this very promise. One that nobody awaits would end the process if it were rejected.
+  // Return the promise that `finally` makes: if nobody awaited it, its rejection would end the process.
   return outcome.finally(() => calls.delete(outcome));
 }

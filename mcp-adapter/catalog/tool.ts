@@ -6,13 +6,13 @@ import type { Actor } from '../operations/actor.js';
 import type { DeepReadonly } from '../replies/deep-readonly.js';
 import type { Permissions } from '../replies/next-actions.js';
 
-/** What a surface tells the catalog about a call. */
+/** What an entry point (MCP, the HTTP API or the CLI) tells the catalog about a call. */
 export interface SurfaceContext {
   readonly adapter: Adapter;
   readonly caller: Caller;
-  /** Where the surface has only some tools, a reply offers no call of another. */
+  /** The tool sets that are served. A reply does not suggest a tool outside them. */
   readonly toolSets?: readonly string[];
-  /** Ends a wait early, which then answers as one that ran out. */
+  /** Ends a wait early, as if it had timed out. */
   readonly signal: AbortSignal;
   /** Wraps a wait of up to `ms`, so that a transport can count it and report progress. */
   readonly waiting: <T>(ms: number, wait: () => Promise<T>) => Promise<T>;
@@ -22,11 +22,11 @@ export interface SurfaceContext {
 
 export interface ToolContext extends SurfaceContext {
   readonly actor: Actor;
-  /** So that a reply offers only what the caller can take. */
+  /** Lets a reply suggest only calls that the caller may make. */
   readonly permissions: Permissions;
 }
 
-/** What a call does to the world. A tool's annotations follow from it, and a call that is no read is audited. */
+/** A tool's scope and side effects. Its MCP annotations follow from these, and every call but a read is audited. */
 type Access<Output extends z.ZodObject> =
   | { readonly scope: 'read'; readonly effect: 'reads' }
   | {
@@ -42,7 +42,7 @@ type Access<Output extends z.ZodObject> =
 export interface CommandForm<Input extends z.ZodObject> {
   /** What follows `steptrail`. A reply's text that names the tool names this in its place. */
   readonly name: string;
-  /** Flags that stand in the reply's text in place of an argument's name. */
+  /** By argument name: the flag that replaces it in a reply's text. */
   readonly flags?: Readonly<Record<string, string>>;
   /** The command's own arguments for a next action. Without it, the CLI does not offer the action. */
   words?(args: z.input<Input>): readonly string[];

@@ -1,4 +1,4 @@
-/** The arguments that hold a user's data, such as `input`, each with a twin that takes it as JSON text. */
+/** The arguments that hold a user's data, such as `input`. Each has a JSON text form, such as `inputJson`. */
 import { z } from 'zod';
 import { SteptrailError } from '../../core/errors.js';
 import { JsonText, parseIfJsonText } from '../../core/json-text.js';
@@ -27,7 +27,7 @@ function readJsonText(name: string, text: string): JsonText {
   }
 }
 
-/** The value of an argument, or a `JsonText` of its twin. */
+/** The value of an argument, or a `JsonText` if it was given as JSON text. */
 export function exactValue(name: string, value: unknown, text: string | undefined): unknown {
   const textName = `${name}Json`;
   if (text === undefined) {
@@ -44,7 +44,7 @@ export function exactValue(name: string, value: unknown, text: string | undefine
   );
 }
 
-/** Where a workflow may get something other than the caller meant, and there is no schema to go by. */
+/** Notices for a value that a workflow with no schema may read differently than the caller meant. */
 export function valueNotices(name: string, sent: unknown): string[] {
   if (sent instanceof JsonText && sent.hasLongNumber) {
     return [

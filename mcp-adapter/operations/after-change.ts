@@ -1,10 +1,12 @@
-/** A call that has had its effect never reports failure, or its caller would make it again. */
+/**
+ * Reads an execution after a change. A call that has had its effect must not report failure, or its caller would repeat
+ * it.
+ */
 import { truncate, messageOf } from '../../core/json.js';
 import { serverNow } from '../../project/temporal/server-clock.js';
 import type { Execution } from '../trail/execution.js';
 import { sketchOf, type SketchedRun } from '../trail/sketch.js';
 
-/** How an execution stands after a change. */
 export interface StateAfterChange {
   readonly execution: Execution;
   readonly notices: readonly string[];

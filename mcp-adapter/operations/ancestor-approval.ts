@@ -1,4 +1,4 @@
-/** A child that is taken up alone cannot ask again for an approval that let its parent start it. */
+/** A child that is retried alone cannot ask again for the approval that let its parent start it. */
 import { SteptrailError } from '../../core/errors.js';
 import type { Temporal } from '../temporal/connect.js';
 import { theExecution } from '../temporal/subjects.js';
@@ -12,7 +12,7 @@ import { storedState } from './stored-state.js';
 
 type Clients = Pick<Temporal, 'endpoint' | 'executions' | 'decoder'>;
 
-/** The step of a parent that holds an approval which let `start` through. */
+/** The parent's step whose approval allowed `start` to run. */
 async function approvalBefore(clients: Clients, parent: Execution, start: Step): Promise<Step | undefined> {
   const stored = await storedState(clients.decoder, parent);
   const earlier = parent.trail.steps.filter(({ ordinal }) => ordinal < start.ordinal);

@@ -1,7 +1,7 @@
 /**
- * The one rule for calls that could lead a flow round an approval. A flow can branch on the outcome of a step or a child,
- * and an approval covers its work once. So a call that decides a step's outcome, or repeats finished work, in or below
- * a flow that may ask for approval needs the scope `approve` too.
+ * The one rule for calls that could bypass an approval. A flow can branch on the outcome of a step or a child, and an
+ * approval covers its work once. So a call that decides a step's outcome, or repeats finished work, in or below a flow
+ * that may ask for approval needs the scope `approve` too.
  */
 import { SteptrailError, unlessNotFound } from '../../core/errors.js';
 import { codeChildrenOf } from '../../workflows/language/definition/walk.js';
@@ -22,15 +22,16 @@ export interface ActionEffects extends Partial<Pick<Rework, 'repeated'>> {
   readonly decidesOutcome?: boolean;
 }
 
-/** To stop a child is to fail the step that waits for it. */
+/** Stopping a child fails the step that waits for it. */
 export const effectsOfStop = ({ run }: Execution): ActionEffects => ({
   decidesOutcome: run.start?.parentId !== undefined,
 });
 
 /**
- * Goes by what the run was started with, and never by today's files. What TypeScript may come to do cannot be seen.
+ * Uses the definition that the run was started with, and never the current files. A TypeScript flow cannot be
+ * inspected, so it is assumed to ask.
  *
- * @param declaresNoApprovals Whether the top execution's flow declared that nothing in or below it asks.
+ * @param declaresNoApprovals Whether the root's flow declared that neither it nor its children ask for approval.
  */
 async function mayAskForApproval(
   clients: Clients,

@@ -1,4 +1,4 @@
-/** Reads what more it takes to know which of an execution's values are credentials. */
+/** Does the extra reads that are needed to know which of an execution's values are credentials. */
 import type { Executions } from '../temporal/executions.js';
 import type { DescribedRun } from '../temporal/run-info.js';
 import { quotedDetails } from '../trail/diagnosis/error-evidence.js';
@@ -7,7 +7,7 @@ import { messagesOf, withCredentials, type Failure } from '../trail/failure.js';
 import { mayQuoteCredential } from '../trail/find-credentials.js';
 import { KnownCredentials } from '../trail/known-credentials.js';
 
-/** The same execution, which also knows the credentials in its unread runs, its offloaded values and its ancestors. */
+/** Adds the credentials from the execution's unread runs, its offloaded values and its ancestors. */
 export async function withAllCredentials(executions: Executions, execution: Execution): Promise<Execution> {
   if (execution.source.moreCredentials) return execution;
   const found = await executions.credentialSearch.find(execution, { inAncestors: true });
@@ -15,7 +15,7 @@ export async function withAllCredentials(executions: Executions, execution: Exec
   return new Execution({ ...execution.source, moreCredentials: new KnownCredentials(() => found) });
 }
 
-/** The same for a child whose ancestors have been searched, and have these credentials. */
+/** Like `withAllCredentials`, for a child whose ancestors' credentials are already known. */
 export async function withChildCredentials(
   executions: Executions,
   child: Execution,
@@ -39,7 +39,10 @@ function detailsMayQuoteCredential({ run, failure, previousFailure, trail }: Exe
   return failures.some((each) => each && quotedDetails(each).some(({ json }) => mayQuoteCredential(json)));
 }
 
-/** For a status or a diagnosis. Of the values, they show only errors, questions and heartbeats, so most need no more reads. */
+/**
+ * Loads all credentials only if an error, a question or a heartbeat may quote one. A status or a diagnosis shows no
+ * other values, so most need no extra reads.
+ */
 export async function withQuotedCredentials(executions: Executions, execution: Execution): Promise<Execution> {
   const { failure, previousFailure, trail, waits, openWork } = execution;
   const mayShowCredential =

@@ -85,7 +85,7 @@ function waitToDecide(execution: Execution, { path, questionId }: ApprovalReques
   return asked;
 }
 
-/** A run that a reset or a restart has replaced is in no chain, and only a list finds it. */
+/** A run that a reset or a restart has replaced is not in the execution's chain, so only a list can find it. */
 async function replacedRuns({ executions, visibility }: Clients, { id, runs }: Execution): Promise<RunHistory[]> {
   const page = await visibility.listRuns(allOf(equals('WorkflowId', id)), MAX_REPLACED_RUNS).next();
   const others = page.done
@@ -111,8 +111,9 @@ async function hasAskedDifferentQuestion(
 }
 
 /**
- * History makes for a quick and full refusal, and the workflow has the last word. A question that is asked a moment
- * later does not get the decision: a YAML run checks its id, and any later run is checked here before it is sent there.
+ * Checks the history first, to refuse quickly and with details, but the workflow makes the final check. A question that
+ * is asked a moment later does not get the decision: a YAML run checks the question's id, and any later run is checked
+ * here before the decision is sent to it.
  */
 export async function decideApproval(
   clients: Clients,
@@ -132,7 +133,7 @@ export async function decideApproval(
 
   const given =
     request.approved && request.values ? withRealDefaults(asked, request.values, execution.credentials) : undefined;
-  // The defaults that the person was shown go into history with their yes, so that no later code can put others there.
+  // Store the defaults that the person saw with their approval, so that later code cannot substitute others.
   const filledIn = asked.fields ? withDefaultValues(asked, given) : given;
   const decision = { ...request, questionId: questionIdOf(asked), values: request.approved ? filledIn : undefined };
   const runFor = async (runId: string): Promise<string> => {

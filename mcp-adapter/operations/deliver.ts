@@ -15,9 +15,9 @@ const MAX_RUNS = 20;
 export interface DeliveryKey {
   /** The same for each delivery of one event. */
   readonly id: string;
-  /** Of what those deliveries must agree in. */
+  /** A digest of the content, which must be the same in each delivery with this id. */
   readonly digest: string;
-  /** What to tell a sender whose delivery does not. */
+  /** The message for a sender whose digest differs. */
   readonly conflict: string;
 }
 
@@ -68,8 +68,9 @@ async function ownRun(
 }
 
 /**
- * What a callback's receipts are stored under. That holds the task queue, so that each project of a namespace has its own.
- * Earlier releases left the queue out, and a receipt of theirs still counts for the queue of the run that it names.
+ * The key of a callback's receipts. It includes the task queue, so that projects in one namespace do not share
+ * receipts. Earlier releases left the queue out, and their receipts still count for the queue of the run that they
+ * name.
  */
 async function receiptKeyOf({ callbacks, endpoint, visibility }: Clients, key: DeliveryKey): Promise<string> {
   const ownKey = JSON.stringify([endpoint.taskQueue, key.id]);
@@ -82,9 +83,9 @@ async function receiptKeyOf({ callbacks, endpoint, visibility }: Clients, key: D
 }
 
 /**
- * Temporal drops a signal whose request id a run has had, even once that run has closed, but the next run of the chain
- * has had none. So a receipt ties the delivery to one run, and every redelivery goes there. Only if that run has closed
- * without it does a further receipt tie it to the next.
+ * Temporal deduplicates signals by request id within one run, even after it closes, but not across the runs of a chain.
+ * So a receipt ties the delivery to one run, and every redelivery goes there. Only if that run closed without the
+ * signal does a further receipt tie it to the next run.
  */
 async function sendSignal(
   clients: Clients,
@@ -97,7 +98,7 @@ async function sendSignal(
     await messages.send(latest, 'signal', name, input);
     return { executionId, reused: false };
   }
-  // Refused after its receipt was made, a delivery would use up its key.
+  // Check the size first: a delivery that was refused after its receipt was made would have used up its key.
   callbacks.assertFits(latest, input);
 
   const receiptKey = await receiptKeyOf(clients, key);

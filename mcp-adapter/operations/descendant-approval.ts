@@ -1,4 +1,7 @@
-/** A child that has finished is not asked again where TypeScript lies between its approval and the work that would repeat. */
+/**
+ * Finds an approval in a finished child that a retry would not ask for again, because a TypeScript flow lies between
+ * the approval and the repeated work.
+ */
 import { mapLimited } from '../../core/map-limited.js';
 import { codeChildrenOf } from '../../workflows/language/definition/walk.js';
 import type { Temporal } from '../temporal/connect.js';

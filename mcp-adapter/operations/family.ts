@@ -8,7 +8,7 @@ import type { Operation } from '../trail/run-history.js';
 import { childWorkflowsOf, type Step } from '../trail/step.js';
 
 const ALL_RUNS: Reach = { fromStep: 1, isUnlimited: true };
-/** A plan takes any further child to hold finished work. */
+/** Beyond this many children, a plan assumes that each has finished work. */
 export const MAX_CHILDREN = 500;
 
 /** Nearest first. */

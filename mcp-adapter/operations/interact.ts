@@ -77,7 +77,7 @@ export async function sendMessage(clients: Clients, message: Message): Promise<S
     throw new SteptrailError('FORBIDDEN', `"${name}" is Steptrail's own. To decide an approval, use workflow_approve.`);
   const described = await executions.describe({ executionId });
   const key = kind === 'query' || idempotencyKey === undefined ? undefined : keyOf(clients, message, idempotencyKey);
-  // With a key, it may have closed because of this very message.
+  // With a key, a closed run is not an error yet: an earlier send of this message may be what closed it.
   if (kind !== 'query' && !key) assertOpen(described);
   const isToFlow = kind === 'signal' && memoOf(described)?.interpreted;
   const stillWaitsFor = isToFlow ? otherWaits(await executions.loadDescribed(described), name) : [];

@@ -47,7 +47,7 @@ function childrenWithAssets(execution: Execution, stored: StoredRun | undefined)
 class AssetReader {
   /** The jobs and children that there was no time for. */
   unread = 0;
-  /** Those whose first runs could not be read. */
+  /** How many jobs and children have first runs that could not be read. */
   partial = 0;
   readonly #until = Date.now() + READING_MS;
 

@@ -43,7 +43,10 @@ export interface Jobs {
   readonly isCut: boolean;
 }
 
-/** Staging and production may use one label. A job on another queue is that queue's, if it is a flow that was started there. */
+/**
+ * Whether a job belongs to this task queue, since staging and production may use the same projectId. A job on another
+ * queue belongs here if it was sent from here, or if it is not a Steptrail flow.
+ */
 function isJobOf(taskQueue: string, row: RunInfo): boolean {
   if (row.taskQueue === taskQueue) return true;
   const { sentFrom, version } = memoOf(row) ?? {};

@@ -93,8 +93,8 @@ async function* runsAfter({ visibility }: Clients, filter: Filter, progress: Pro
 }
 
 /**
- * By run id. Finding a run's credentials takes time, which is spent only when the text is there. With them kept, a
- * slow reply cannot tell a caller that a guess at one was right, and then that a longer guess was.
+ * By run id. Finding a run's credentials takes time, and is done only when the text matches. Caching them prevents a
+ * timing attack, in which slow replies would confirm longer and longer guesses at a credential.
  */
 const knownCredentials = new LRUCache<string, KnownCredentials>({ max: 20_000 });
 

@@ -2,7 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { OutageError } from '../../core/errors.js';
 import { finishesBefore, withTimeLimit } from '../async.js';
 
-/** Spread out, so that the waits that failed together do not all come back together. */
+/** Jittered, so that waits which failed together do not all retry together. */
 const PAUSE_MS = { least: 200, spread: 800 };
 /** A call to a stalled Temporal fails only after 7 s, which would take the longest wait past its client's 60 s. */
 const GRACE_MS = 4000;

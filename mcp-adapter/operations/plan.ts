@@ -73,7 +73,7 @@ export async function reworkOfNewRun(
 
 export const codesOf = (hazards: readonly Hazard[]): HazardCode[] => [...new Set(hazards.map(({ code }) => code))];
 
-/** As a caller writes it. The CLI words this as its flag. */
+/** The `accept` argument as a caller writes it. The CLI rewrites this text as its flag. */
 export const acceptArgument = (hazards: readonly Hazard[]): string => `accept ${JSON.stringify(codesOf(hazards))}`;
 
 export class HazardsNotAccepted extends SteptrailError {

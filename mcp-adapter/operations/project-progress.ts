@@ -15,7 +15,7 @@ function latestOfEach<T>(items: readonly T[], of: (item: T) => Pick<RunInfo, 'na
   ];
 }
 
-/** A person's decision comes first, since nothing else brings it about. */
+/** An approval comes first, since waiting will never resolve it. */
 async function nextRemedy(
   clients: DiagnosisClients,
   projectId: string,

@@ -1,7 +1,7 @@
 /**
- * Ids in Temporal belong to a namespace, but each task queue in it may be another project's, or another stage of this one.
- * So an id that Steptrail derives, from a key or from a flow's file, goes to the first task queue that uses it.
- * Any other gets the same id with its own name added.
+ * Temporal's ids are unique in a namespace, but its task queues may belong to different projects or stages. So an id
+ * that Steptrail derives, from a key or from a flow's file, goes to the first task queue that uses it. Any other queue
+ * gets the same id with the queue's name appended.
  */
 import { sha256 } from '../../platform/hash.js';
 

@@ -1,6 +1,6 @@
 /**
- * A child goes on from its last attempt. An earlier one may have come further, and what that wrote is then sent again
- * with nothing to compare it with.
+ * A child resumes from its last attempt. An earlier attempt may have got further, and its writes are then sent again
+ * with no check for a changed input.
  */
 import { enclosingPaths } from '../../core/label.js';
 import type { Executions } from '../temporal/executions.js';

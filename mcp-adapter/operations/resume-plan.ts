@@ -19,7 +19,7 @@ export interface ResumeOptions {
   readonly fromStep?: number;
   /** Paths to run again, with new keys. */
   readonly repeat?: readonly string[];
-  /** Paths whose finished writes stand, whatever their input would now be. */
+  /** Paths whose finished writes are kept, even if their input has changed. */
   readonly keep?: readonly string[];
   /** Given to use the definitions as they are now. */
   readonly latestFrom?: Project;
@@ -29,7 +29,7 @@ export interface ResumeOptions {
 
 /** The caller adds `parent_went_on` and `superseded`, which are the same for any workflow. */
 export interface ResumePlan extends Rework {
-  /** It reads every value that the new run needs, which an offer can do without. */
+  /** Lazy, since it reads every value that the new run needs, and a dry run or an offer needs none. */
   readonly launch: () => Promise<Launch>;
 }
 
@@ -51,7 +51,7 @@ export async function resumePlanOf(
   const execution = await clients.executions.extend(closed, ALL_RUNS);
   const { id, name, run } = execution;
   const taskQueue = run.start?.taskQueue ?? clients.endpoint.taskQueue;
-  // Or a production run could be given the definition and the vars of staging.
+  // Otherwise a production run could be given the definition and the vars of staging.
   if (latestFrom && taskQueue !== clients.endpoint.taskQueue)
     throw new SteptrailError(
       'INVALID_INPUT',

@@ -70,7 +70,7 @@ async function digestOfSent(decoder: PayloadDecoder, step: Step): Promise<string
 function standingOf({ writes, isKept, approvals }: ResumeAnalysis, step: Step): Standing {
   if (step.status !== 'COMPLETED') return writes.has(step) ? STANDING.inDoubt : STANDING.tried;
   if (!writes.has(step)) return STANDING.read;
-  // No caller can let an approval stand for what it did not approve.
+  // `keep` does not apply to an approval, which must never cover work that it did not approve.
   return isKept(step.path) && !approvals.has(step.path) ? STANDING.kept : STANDING.written;
 }
 
@@ -103,7 +103,8 @@ async function sentByPath(
     enclosingPaths(path).some(
       (holder) => settled.has(holder) && !settled.get(holder)?.cause && path.startsWith(`${holder}/recover`),
     );
-  // An attempt that ended in its backoff has sent nothing, and the write of the one before it may stand.
+  // An attempt that ended in its backoff has sent nothing, but the write of the attempt before it may have taken
+  // effect.
   const lastCallers = latestByPath(attempts.filter((step) => step.status !== 'COMPLETED' && mainCallOf(step)));
   const senderOf = (step: Step): Step =>
     step.status !== 'COMPLETED' && analysis.writes.has(step) ? (lastCallers.get(step.path) ?? step) : step;
@@ -215,7 +216,7 @@ function listsOf(
   };
   const latest = new Map(execution.trail.notes.flatMap((note) => (note.note === 'items' ? [[note.path, note]] : [])));
   const begun = [...latest.values()].filter(({ path }) => tried.has(path));
-  // Where no list can differ, the new run's arguments are spared their digests. Without any, items go by position.
+  // If no list can differ, leave the digests out of the new run's arguments. Items are then matched by position.
   const lists = begun.flatMap(({ path, total, digests }) => {
     const progress = Array.from({ length: total }, (_, slot) => progressAt(`${path}[${slot}]`)).join('');
     return digests !== undefined && (mayDiffer || completedWork.repeats.length > 0)

@@ -55,7 +55,7 @@ export async function storedOf(decoder: PayloadDecoder, execution: Execution): P
   return { ...stored, carriedSignals: first?.state?.signals ?? [] };
 }
 
-/** Undefined for a child that cannot go on: it never began, is not YAML, or is now another flow or detached. */
+/** Undefined for a child that cannot be resumed: it never began, is not YAML, or is now another flow or detached. */
 async function planChild(
   clients: ResumeClients,
   parent: ResumeAnalysis,
@@ -63,7 +63,8 @@ async function planChild(
   step: Step,
 ): Promise<PlannedResume | undefined> {
   const [operation] = childWorkflowsOf(step);
-  // Its `recover` has stood in for it, or a `write` has stored its output. Only the caller can say what becomes of that.
+  // Its `recover` has replaced it, or a `write` has stored its output. Only the caller can decide whether to repeat
+  // that.
   const isReplaced =
     step.status === 'COMPLETED' && step.substeps.some((call) => isRecoverCall(call) || call.kind === 'write');
   const child =
@@ -109,7 +110,7 @@ function sum(reworks: readonly Rework[]): Rework {
   };
 }
 
-/** What the children do again that start afresh, and their own children. */
+/** The work that is repeated by children which restart from the beginning, and by their descendants. */
 async function reworkBelow(
   { executions }: ResumeClients,
   execution: Execution,
@@ -155,7 +156,7 @@ export async function planResume(
   const writes = new Set(own.writes);
   for (const { step, child } of planned) if (step.status !== 'COMPLETED' && !child?.holdsWrites) writes.delete(step);
 
-  // A child that had ended is gone on with too, if it turns out that something has changed for it.
+  // A child that had ended is resumed too, if it turns out that something has changed for it.
   const others = completedWork.standing.filter((step) => isChild(step) && !toResume.has(step));
   // One that failed after its `write` or its `recover` may have acted is stale as a whole.
   const mayResume = others.filter((step) => !hasFailed(step) || !own.isPastItsCall(step));

@@ -1,4 +1,4 @@
-/** Takes up a closed execution again: a YAML run is resumed, and any other is reset. */
+/** Retries a closed execution: a YAML run is resumed, and any other is reset. */
 import { hasCode, SteptrailError } from '../../core/errors.js';
 import type { RunLabels } from '../../core/run-labels.js';
 import type { Project } from '../../project/project.js';
@@ -138,7 +138,10 @@ export async function planRetry(
   };
 }
 
-/** The actor's plan for the very run that was described. `apply` refuses if another caller has meanwhile retried it. */
+/**
+ * Plans the actor's retry of exactly the run that was described. `apply` refuses if another caller has retried it
+ * since.
+ */
 export async function planRetryFor(
   clients: RetryClients,
   actor: Actor,
@@ -151,7 +154,7 @@ export async function planRetryFor(
   await assertRunWasSeen(executions, described, request.runId);
   const closed = await withQuotedCredentials(executions, await executions.loadDescribed(described, { fromStep: 1 }));
   const plan = await planRetry(clients, closed, request, { by: actor.name, jobLabels, labels });
-  // To keep a stale step is to say that its result holds for an input that it never had.
+  // Keeping a stale step decides its outcome: its old result is accepted for a new input.
   await assertMayAct(clients, actor, closed, { ...plan, decidesOutcome: Boolean(request.keep?.length) });
 
   // Temporal's answer may be lost. The execution was closed and is locked, so a later run is the one that was asked for.

@@ -19,7 +19,7 @@ export interface LastRun {
 
 /** For one pass through a list. An id with one run costs no call. */
 export class ReusedIds {
-  /** By id: the run that was last taken for a new execution. */
+  /** By id: the last run for which `isNew` was true. */
   readonly #taken = new Map<string, RunInfo>();
   /** By the id of any run of the execution. */
   readonly #beginnings = new Map<string, Promise<number>>();
@@ -27,7 +27,10 @@ export class ReusedIds {
 
   constructor(private readonly clients: Pick<Temporal, 'executions' | 'visibility'>) {}
 
-  /** Whether a run is of another execution than those before it in the list, which has an id's latest run first. */
+  /**
+   * Whether a run belongs to a different execution than those before it in the list, which has an id's latest run
+   * first.
+   */
   async isNew(listed: RunInfo): Promise<boolean> {
     const later = this.#taken.get(listed.executionId);
     if (later && (await this.#leadsTo(listed, later))) return false;

@@ -37,7 +37,10 @@ export interface StartRequest extends JobLabels {
   readonly idempotencyKey?: string;
   /** The caller's own, checked. The flow may add to them. */
   readonly labels?: RunLabels;
-  /** Tells a repeat of this request from another with its key, where the workflow and its input should not. */
+  /**
+   * Replaces the hash of the workflow and its input, by which a repeat is told from a different request with the same
+   * key.
+   */
   readonly inputHash?: string;
   /** Left out for a caller's own request. */
   readonly trigger?: 'webhook' | 'fault';
@@ -73,7 +76,7 @@ interface NewRun {
   readonly isNew: true;
 }
 
-/** How long a wait on a new run listens for its end alone. It sees no approval meanwhile. */
+/** How long a wait on a new run polls only for its completion. It sees no approval meanwhile. */
 const COMPLETION_POLL_MS = { unattended: 5000, other: 250 };
 
 async function startDetailsOf(
@@ -123,7 +126,10 @@ function conflictingStartError(executionId: string, request: StartRequest): Step
   return new SteptrailError('ALREADY_STARTED', message);
 }
 
-/** A key is a task queue's, and environments may take turns on one, as in `dev`. Staging's result must not pass for production's. */
+/**
+ * Keys are scoped to a task queue, which environments may share, as in `dev`. Staging's result must not be returned for
+ * production.
+ */
 function assertSameEnvironment(
   existing: DescribedRun | undefined,
   details: StartDetails,
@@ -242,7 +248,7 @@ async function waitForStarted(
   const { ms, signal } = wait();
   const pollMs = reused ? 0 : Math.min(ms, COMPLETION_POLL_MS[isUnattended ? 'unattended' : 'other']);
   const completed = await withTimeLimit(pollMs, signal, async (over) =>
-    // The full wait rides out what makes this read fail.
+    // If this read fails, the full wait below retries through the outage.
     over.aborted ? undefined : clients.executions.outcomeOnCompletion(executionId, runId, over).catch(() => undefined),
   );
   return completed ?? (await waitFor(clients, { executionId }, wait())).execution;

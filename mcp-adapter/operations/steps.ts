@@ -34,7 +34,7 @@ function asSubsteps(steps: readonly Step[]): (Substep & { readonly ofChild: true
   }));
 }
 
-/** The id of a child that outlived its parent may since have gone to another execution. */
+/** Loads a child by its run id if it outlived its parent, since its workflow id may have been reused. */
 async function loadChildOf(executions: Executions, step: Step, operation: Operation): Promise<Execution | undefined> {
   const { childId, childRunId, end } = operation;
   if (end || step.status !== 'UNFINISHED' || !childId || !childRunId)

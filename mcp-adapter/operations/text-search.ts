@@ -55,7 +55,7 @@ export class TextSearch {
     return isText && folded(String(shown)).includes(this.#wanted);
   }
 
-  /** One that does not come stays offloaded. A store that is down must not stop the search of all else. */
+  /** A payload that cannot be fetched stays offloaded, so that a store which is down does not stop the search. */
   async #fetch(payload: PayloadValue): Promise<PayloadValue> {
     if (!payload.isOffloaded || Date.now() > this.until) return payload;
     const fetching = this.decoder.fetch(payload).catch(() => payload);

@@ -70,7 +70,7 @@ export class UsageCounter {
     return this.#shown(await this.#total(await this.executions.extend(execution, { fromStep: 1 })));
   }
 
-  /** A part of a sum is never shown as the sum. */
+  /** An incomplete total is shown as unknown. */
   #shown({ usage, isWhole }: Total): TokenUsage | null {
     this.hasGaps ||= !isWhole;
     return isWhole ? usage : UNREPORTED_USAGE;

@@ -7,7 +7,8 @@ const REVISION_KEY = 'io.modelcontextprotocol/protocolVersion';
 /**
  * A legacy client agrees on a revision once, with `initialize`. A modern one names it in every request.
  *
- * @param header Over HTTP, `MCP-Protocol-Version`. A request that has only this is the modern SDK's to refuse.
+ * @param header Over HTTP, `MCP-Protocol-Version`. A request with only this header goes to the modern SDK, which
+ * refuses it.
  */
 export function isModern(message: unknown, header = ''): boolean {
   const { method, params } = asRecord(message);

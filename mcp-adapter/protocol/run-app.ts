@@ -17,7 +17,7 @@ const SHOWN_FOR: readonly string[] = [
 
 const TOOLS_THE_APP_CALLS = [...SHOWN_FOR, 'workflow_status', 'workflow_execution_get_step'];
 
-/** Names the App in the tools that it is for, unless `--tools` has left out one that it reads with. */
+/** Links the App to the tools that it displays, unless `--tools` has left out a tool that the App calls. */
 export function withRunApp<Listed extends { readonly name: string }>(tools: readonly Listed[]): Listed[] {
   const canRead = TOOLS_THE_APP_CALLS.every((name) => tools.some((tool) => tool.name === name));
   return tools.map((tool) =>

@@ -1,4 +1,4 @@
-/** What MCP's requests mean, for one caller and any revision. legacy-server.ts and modern-server.ts join it to an SDK. */
+/** Handles one caller's MCP requests, for any revision. legacy-server.ts and modern-server.ts connect it to an SDK. */
 import { truncate, textBytes } from '../../core/json.js';
 import { memoized } from '../../core/memoized.js';
 import { portableSchema } from '../../core/portable-schema.js';
@@ -27,7 +27,7 @@ export interface ServerOptions extends CallOptions {
   /** For a transport that can reach its client between requests. */
   readonly announcesToolChanges?: boolean;
   readonly onToolsListed?: () => void;
-  /** Told when a call is refused for want of its tool's scope, so that a transport can say so in its own way. */
+  /** Called when a caller lacks a tool's scope, so that a transport can report that in its own way. */
   readonly onMissingScope?: (scope: CallerScope) => void;
 }
 
@@ -72,7 +72,7 @@ function resultOf(tool: Tool, outcome: CallOutcome): CallResult {
   return { isError: true, content: textBlock(`${outcome.error.code}: ${outcome.error.message}`) };
 }
 
-/** Reports on a wait of up to `ms`. Gives what to call when it ends. */
+/** Sends progress notifications during a wait of up to `ms`. Returns a function that stops them. */
 function reportProgress(progressToken: string | number, { notify }: Exchange, ms: number): () => void {
   const began = Date.now();
   const ticker = setInterval(() => {
@@ -134,7 +134,7 @@ export class McpService {
     const listed = withRunApp(
       (await this.#servedTools()).filter((tool) => mayCall(caller, tool)).map(portableListingOf),
     );
-    // Sets are picked to spare a model's context. Output schemas are most of a list, and no call needs them.
+    // Users pick sets to save a model's context. Output schemas are most of a list, and no call needs them.
     return toolSets ? listed.map((tool) => ({ ...tool, outputSchema: undefined })) : listed;
   }
 

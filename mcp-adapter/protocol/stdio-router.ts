@@ -9,12 +9,12 @@ import { INVALID_REQUEST } from './protocol-error.js';
 import { isModern } from './revision.js';
 import type { ServerOptions } from './service.js';
 
-/** One server's share of the wire. It writes to the wire, and is handed the messages that are for it. */
+/** One server's view of the shared transport. It sends directly, and receives only the messages routed to it. */
 function channelOn(wire: Transport): Transport {
   return { start: () => Promise.resolve(), close: () => Promise.resolve(), send: (message) => wire.send(message) };
 }
 
-/** Each message goes by its own form, since a client may ask `server/discover` and then choose `initialize` after all. */
+/** Routes each message separately, since a client may ask `server/discover` and then choose `initialize` after all. */
 export async function routeStdio(options: ServerOptions): Promise<void> {
   function onTooLarge(id: string | number, bytes: number): void {
     const message = `TOO_LARGE: The request is ${formatBytes(bytes)}, over the limit of ${formatBytes(LIMITS.mcpMessageBytes)}. Pass a file path or a URL instead.`;

@@ -29,7 +29,7 @@ export async function serveStdio(adapter: Adapter, caller: Caller, toolSets?: re
     calls,
     toolSets,
     announcesToolChanges: true,
-    // A model thinks before its first call, and that time is free. If the load fails, the call meets the error.
+    // Preload while the model thinks about its first call. If the load fails, that call reports the error.
     onToolsListed: () => setTimeout(() => void adapter.preload().catch(() => undefined), PRELOAD_AFTER_MS).unref(),
   };
   const ended = new Promise((resolve) => {
@@ -41,7 +41,7 @@ export async function serveStdio(adapter: Adapter, caller: Caller, toolSets?: re
   // A script may write its requests and close its end, and still read the answers.
   await new Promise(setImmediate);
   stopping.abort();
-  // One that settles may lead to another: a request that waited for its SDK to load.
+  // A promise that settles may add another, as when a request waited for its SDK to load.
   do {
     await Promise.all(calls);
     await new Promise(setImmediate);

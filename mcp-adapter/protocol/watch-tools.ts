@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 
-/** The files are read again, since a watch misses changes on mounted folders and to a `flows/` that is yet to be made. */
+/** Polls, since a file watcher misses changes on mounted folders and to a `flows/` that does not exist yet. */
 const EVERY_MS = 1000;
 
 /** Calls `onChange` whenever the list is no longer what it was, until `signal` aborts. It keeps no process alive. */

@@ -28,7 +28,7 @@ function showStep({ ordinal, stepName, nodeId, path, status, attempt, eventId }:
 }
 
 /**
- * A finding as a reply shows it. Evidence, next actions and warnings give way until it fits in 2 KB.
+ * A finding as a reply shows it. Evidence, next actions and warnings are dropped until it fits in 2 KB.
  *
  * @param permissions Absent where there is no server to call, and so nothing to offer.
  */

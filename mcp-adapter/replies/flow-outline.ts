@@ -71,7 +71,7 @@ function triggersOf({ name, on = {} }: ProjectFlow): z.output<typeof trigger>[] 
   ];
 }
 
-/** Code has no steps until it runs. */
+/** A TypeScript flow has no `steps`, since they are known only as it runs. */
 export function flowDetails(flow: ProjectFlow): { steps?: FlowNode[]; triggers: z.output<typeof trigger>[] } {
   return { ...(flow.kind === 'yaml' && { steps: outlineOf(flow.definition) }), triggers: triggersOf(flow) };
 }

@@ -117,7 +117,7 @@ function variantLines({ variants, count: total }: ShownGroup): string[] {
   ];
 }
 
-/** With an id, so that a reader of the text alone can ask for a diagnosis. */
+/** A group in one line. It includes an execution id, so that a reader of the text alone can ask for a diagnosis. */
 function shortText(shown: ShownGroup, wording: GroupWording): string {
   const [id] = shown.executionIds;
   return `${headline(shown, wording)} · ${truncateLine(shown.summary, 120)}${id === undefined ? '' : ` · ${truncateLine(id, 255)}`}`;

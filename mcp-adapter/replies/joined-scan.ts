@@ -49,7 +49,7 @@ function joinedCounts(tallies: readonly Tally[], most: number): Tally[] {
 async function joined(parts: readonly Part[]): Promise<Part> {
   const earliest = parts.reduce((a, b) => (b.firstSeen < a.firstSeen ? b : a));
   if (parts.length === 1) return earliest;
-  // A groupId reaches up to the time when it was made, so the last takes in all the parts.
+  // A groupId covers executions up to the time when it was made, so the last one covers all the parts.
   const { groupId, nextActions } = parts.at(-1) ?? earliest;
   const variants = parts.flatMap((part) => part.variants);
   const builds = joinedCounts(

@@ -28,7 +28,8 @@ async function groupIdOf(key: Key): Promise<string> {
 }
 
 /**
- * A part with few runs could not tell a name from the error, so its variants go into a wider one that they fit.
+ * Merges variants across pages. A page with few runs cannot tell which words of an error vary, so its variants are
+ * merged into any wider pattern that they match.
  *
  * @param groupId That of the whole group.
  */

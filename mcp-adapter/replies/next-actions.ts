@@ -1,4 +1,4 @@
-/** Words remedies as calls of tools. */
+/** Turns remedies into tool calls. */
 import type { z } from 'zod';
 import { truncateLine } from '../../core/text.js';
 import type { Remedy, Repair } from '../trail/diagnosis/remedies.js';

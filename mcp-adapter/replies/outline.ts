@@ -1,4 +1,4 @@
-/** Pieces of a reply's summary, and of the text that stands beside the structured reply. */
+/** Helpers for a reply's summary, and for the text that accompanies the structured reply. */
 import type { z } from 'zod';
 import { truncate, isRecord, textBytes } from '../../core/json.js';
 import { formatBytes } from '../../core/limits.js';

@@ -41,13 +41,13 @@ export function showError(failure: Failure, limit = 2000): ShownError {
   };
 }
 
-/** A row has no room for causes, so its message has what they add. */
+/** A row has no room for causes, so they are joined into its message. */
 export function showErrorInRow(failure: Failure): ShownError {
   const { causes, ...root } = errorOf(failure);
   return { message: truncate(fullMessage(root, causes), 300), type: truncate(root.type, 200), causes: [] };
 }
 
-/** In one line. The root cause is cut shorter among the causes than in `message`. */
+/** The error in one line. It takes the root cause from `message`, since the copy in `causes` is truncated more. */
 export function shownErrorLine({ causes, ...root }: ShownError): string {
   return errorLine(root, [...causes.slice(0, -1), root]);
 }
@@ -221,7 +221,7 @@ export function errorMessageOf({ status, stepOutput }: ShownStep | ShownSubstep)
   return shownErrorLine({ ...cause(error), causes: asRecords(error.causes).map(cause) });
 }
 
-/** What came of a step's undo, in words. */
+/** The outcome of a step's undo, in words. */
 export function undoneText({ undone }: Pick<ShownStep, 'undone'>): string | undefined {
   return undone === null ? undefined : { done: 'undone', failed: 'undo failed' }[undone];
 }
@@ -234,7 +234,7 @@ export function childEndingText({ childEnding }: Pick<ShownStep, 'childEnding'>)
   );
 }
 
-/** A lone substep that is the step's own call says nothing more than the step. */
+/** Omits a step's only substep if that is the step's own call, since it would repeat the step. */
 export function substepsToList({ substeps, totalSubsteps }: ShownStep): readonly ShownSubstep[] {
   return totalSubsteps === 1 && substeps[0]?.kind === 'tool' ? [] : substeps;
 }

@@ -1,4 +1,4 @@
-/** When the executions of a group ran into its cause, as counts over equal stretches of time. */
+/** A histogram of when a group's executions ran into its cause. */
 import { iso } from '../../core/time.js';
 
 const MINUTE_MS = 60_000;

@@ -3,7 +3,7 @@ import { hideCredentials } from '../trail/hide-credentials.js';
 import type { KnownCredentials } from '../trail/known-credentials.js';
 import { bytesOf, readValues, truncatedStub, type PayloadValue } from '../trail/value.js';
 
-/** What a cut value costs beside its preview. */
+/** The size of a `$truncated` stub without its preview. */
 const STUB_BYTES = 48;
 
 /** Like `readValues`, but a value of more than `limit` bytes becomes `{$truncated, bytes, preview}`. */
@@ -23,7 +23,7 @@ export function truncatePayloads(values: readonly PayloadValue[] | undefined, li
   return truncatedStub(bytes, previews === '' ? '' : truncate(values.length > 1 ? `[${previews}]` : previews, room));
 }
 
-/** What a step was given or gave, as it is shown: shrunk, and with its credentials hidden. */
+/** A step's input or output for display: truncated, and with its credentials hidden. */
 export function showStepValues(
   values: readonly PayloadValue[] | undefined,
   limit: number,

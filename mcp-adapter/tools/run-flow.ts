@@ -11,7 +11,7 @@ import { lines, sentences } from '../replies/outline.js';
 import { approverOf, wait, waitsOf } from '../replies/waits.js';
 import { workflowExecute } from './workflow-execute.js';
 
-/** With what is added to it, under the 2,048 characters at which some clients cut a description. */
+/** Leaves room for the text that is appended, within the 2,048 characters at which some clients cut a description. */
 const DESCRIPTION_BYTES = 1600;
 
 const HOW_IT_ANSWERS =

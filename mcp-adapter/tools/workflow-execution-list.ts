@@ -16,7 +16,7 @@ import { approverOf, MAX_WAITS } from '../replies/waits.js';
 import type { Temporal } from '../temporal/connect.js';
 import { STATUSES } from '../trail/execution.js';
 
-/** Holds the largest form of each of one execution's waits. */
+/** Enough for one execution whose listed waits all have forms of the maximum size. */
 const MAX_FIELD_BYTES = MAX_WAITS * LIMITS.approvalBytes;
 
 const scan = z.object({

@@ -17,7 +17,7 @@ export interface Asset {
   readonly status: JobStatus;
   readonly message: string | null;
   readonly output?: readonly PayloadValue[];
-  /** To hide in its output. */
+  /** The credentials to hide in its output. */
   readonly credentials?: KnownCredentials;
   readonly jobId: string;
   /** The step that made it or failed to. Absent while none has begun. */
@@ -28,7 +28,7 @@ export interface Asset {
     /** The flow went on after its failure, by `continueOnError` or a container's `recover`. */
     readonly wasHandled: boolean;
   };
-  /** Of two states of one asset, the later holds. */
+  /** The time of this state. The latest state of an asset wins. */
   readonly at: number;
 }
 

@@ -7,14 +7,14 @@ import { iso } from '../../core/time.js';
 import type { Operation, RunHistory } from './run-history.js';
 import type { PayloadValue } from './value.js';
 
-/** Why a run that waits is neither reset nor restarted. */
+/** Why a run in its debounce period can be neither reset nor restarted. */
 export const DEBOUNCE_REFUSAL =
   'it is in its debounce period, and a new run would get its first input instead of its last';
 
 const laterStarts = ({ debounceMessages }: RunHistory): Operation[] =>
   debounceMessages.filter(({ name }) => name === LATER_START);
 
-/** The start that a waiting run would run with. `value` is absent if that is its own. */
+/** The latest start request of a waiting run. `value` is absent if that is the request which created the run. */
 export function lastStartOf(run: RunHistory): { at: number; value?: PayloadValue } {
   let last: { at: number; value?: PayloadValue } = { at: run.memo?.debounce?.at ?? 0 };
   for (const { input, openedAt } of laterStarts(run)) {

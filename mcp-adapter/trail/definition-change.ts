@@ -13,7 +13,7 @@ function difference(before: StepBody, after: StepBody): string | undefined {
   return undefined;
 }
 
-/** Why a finished step's result cannot stand under a new definition, or undefined when it can. */
+/** Why a finished step's result is invalid under a new definition, or undefined if it is still valid. */
 function whyResultIsInvalid(before: Definition, after: Definition, path: string): string | undefined {
   const [was, is] = [nodesAlong(before, path), nodesAlong(after, path)];
   if (!was) return undefined;
@@ -25,7 +25,10 @@ function whyResultIsInvalid(before: Definition, after: Definition, path: string)
   return undefined;
 }
 
-/** The new run would never come to such a step, and so could not tell that it is stale. */
+/**
+ * Refuses a definition that removed or replaced a finished step. The new run would never reach it, and so could not
+ * detect that it is stale.
+ */
 export function assertFinishedStepsStillValid(
   execution: Execution,
   before: Definition,
@@ -33,7 +36,7 @@ export function assertFinishedStepsStillValid(
   completedWork: CompletedWork,
 ): void {
   const completed = completedWork.finished.filter(({ status }) => status === 'COMPLETED').map(({ path }) => path);
-  // Items differ only in their index, so one speaks for all.
+  // Items differ only in their index, so it is enough to check one.
   const paths = new Set([...completed, ...completedWork.settled.keys()].map((path) => path.replace(/\[\d+\]/g, '[0]')));
   for (const path of paths) {
     const reason = whyResultIsInvalid(before, after, path);

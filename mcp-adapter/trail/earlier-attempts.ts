@@ -1,4 +1,7 @@
-/** The writes that stand from a failed attempt of a container or a child, and that no last attempt made too. */
+/**
+ * Finds the writes that a failed attempt of a container or a child left behind, and that its last attempt did not
+ * repeat.
+ */
 import { ownValue } from '../../core/json.js';
 import { BACKOFF_TYPE, enclosingPaths } from '../../core/label.js';
 import { nodeAt } from '../../workflows/language/definition/paths.js';
@@ -23,7 +26,7 @@ export function stepsOfEarlierAttempts({ name, trail }: Execution, plan: Pick<Pl
       const retryAt = lastRetryAt.get(holder) ?? 0;
       if (retryAt <= ordinal) return false;
       const { parallel, forEach } = (definition && nodeAt(definition, holder)) ?? {};
-      // These two leave alone the branches and the items that had succeeded.
+      // A retry of `parallel` or `forEach` does not repeat the branches or items that succeeded.
       const part = (parallel ?? forEach) === undefined ? holder : (holders[depth + 1] ?? holder);
       return (lastStepIn.get(part) ?? 0) >= retryAt;
     });

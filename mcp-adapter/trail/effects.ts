@@ -1,4 +1,4 @@
-/** What a step's calls did, or may have done, to the world. */
+/** The side effects that a step's calls had, or may have had. */
 import { isNotWrittenMessage } from '../../core/errors.js';
 import { isBuiltInRead } from '../../core/reads.js';
 import { detailsOf, recordedErrorOf } from './failure.js';
@@ -44,7 +44,7 @@ export const mayHaveActed = (call: Substep): boolean =>
   call.operation !== undefined && (call.status === 'COMPLETED' || isOutcomeUnknown(call));
 
 /**
- * A step's writes on the way forward that had, or may have had, their effect.
+ * A step's writes, other than undos, that had or may have had their effect.
  *
  * @param declared What its definition says.
  */

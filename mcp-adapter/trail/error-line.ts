@@ -32,10 +32,12 @@ const PLAIN_TYPES = new Set([
 
 /** What most callers cut a line to. */
 const LINE_BYTES = 300;
-/** Of the causes around the root. One that quotes the root and is no longer than `wholeLength` stands in for it. */
+/**
+ * Limits for the causes that wrap the root. One that quotes the root and is no longer than `wholeLength` replaces it.
+ */
 const OUTER = { count: 2, bytes: 140, wholeLength: 300 };
 
-/** Java's SDK adds two of its own around what a workflow throws. */
+/** Java's SDK adds two wrappers of its own around what a workflow throws. */
 const isWrapper = ({ type, message }: Cause): boolean =>
   WRAPPERS.includes(type) || type.startsWith('io.temporal.internal.') || /^\w+: failure executing \w+->/.test(message);
 
@@ -69,7 +71,10 @@ export function fullMessage(root: Cause, causes: readonly Cause[]): string {
   return joined(parts, LINE_BYTES);
 }
 
-/** The same with the types that say something, as in `KeyError: 'currency'`. The caller cuts it to `bytes`. */
+/**
+ * Like `fullMessage`, with any informative error types, as in `KeyError: 'currency'`. The caller truncates it to
+ * `bytes`.
+ */
 export function errorLine(root: Cause, causes: readonly Cause[], bytes = LINE_BYTES): string {
   const parts = distinctCauses(causes.length > 0 ? causes : [root]).map(
     ({ type, message }) => `${addsTo(message, type) ? `${truncate(type, 100)}: ` : ''}${message || root.message}`,

@@ -20,7 +20,7 @@ export interface Started {
   readonly maxAttempts?: number;
   readonly previousRunId?: string;
   readonly firstRunId?: string;
-  /** A reset run has that of the run that it was made from. */
+  /** In a reset run, this is the id of the run that it was reset from. */
   readonly originalRunId?: string;
   readonly previousFailure?: Failure;
   readonly delayMs?: number;
@@ -89,7 +89,7 @@ export interface Opened {
   readonly heartbeatTimeoutMs?: number;
   readonly startToCloseMs?: number;
   readonly timeouts?: Timeouts;
-  /** Of an activity's retry policy, if it has a limit. */
+  /** The limit in an activity's retry policy, if it has one. */
   readonly maxAttempts?: number;
   readonly childId?: string;
   /** The workflow that a signal was sent to. */

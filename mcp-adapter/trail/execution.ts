@@ -177,7 +177,7 @@ export class Execution {
     return closingFailure(close);
   }
 
-  /** That of the run before, under a retry policy or a cron schedule. */
+  /** The failure of the previous run, under a retry policy or a cron schedule. */
   get previousFailure(): Failure | undefined {
     return withCredentials(this.run.start?.previousFailure, this.credentials);
   }

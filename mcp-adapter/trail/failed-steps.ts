@@ -2,7 +2,7 @@ import type { Execution } from './execution.js';
 import { detailsOf, recordedErrorOf } from './failure.js';
 import { hasFailed, lastAttempts, type Step } from './step.js';
 
-/** The steps that failed and that no later attempt made good. */
+/** The steps whose last attempt failed. */
 export function unresolvedFailures({ trail }: Execution): Step[] {
   return lastAttempts(trail.steps).filter(hasFailed);
 }

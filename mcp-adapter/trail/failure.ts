@@ -35,7 +35,7 @@ export interface FailureLink {
   readonly isBenign?: boolean;
   /** For a wrapper: the event that began the activity, child or operation that failed. */
   readonly sourceEventId?: number;
-  /** Those of its execution, which its message may quote. */
+  /** Its execution's credentials, which its message may quote. */
   readonly credentials?: KnownCredentials;
 }
 
@@ -71,7 +71,7 @@ export function withAttempt(
   }));
 }
 
-/** The same failure, which is then shown without these credentials. */
+/** The same failure, marked so that these credentials are hidden when it is shown. */
 export function withCredentials(failure: Failure | undefined, credentials: KnownCredentials): Failure | undefined {
   return failure?.map((link) => ({ ...link, credentials }));
 }
@@ -94,7 +94,7 @@ function readLink({ message, type, stack, encoded }: FailureLink): { message: st
   return { message: asText(attributes.message) ?? hidden, type, stack: asText(attributes.stack_trace) };
 }
 
-/** As history has it, for a run that goes on with it. What is shown comes from `errorOf`. */
+/** The error as history records it, with credentials visible. Use `errorOf` for anything that is shown. */
 export function recordedErrorOf(failure: Failure): ErrorInfo {
   const links = failure.map(readLink);
   const root = links.findLast(({ message }) => message !== '') ?? {

@@ -23,7 +23,7 @@ function inValue(value: unknown): string[] {
   return credentialsByName(value).flatMap(distinctivePartsOf);
 }
 
-/** Most payloads hold none, and need not be parsed. */
+/** Most payloads hold no credential, and need not be parsed. */
 const mayHoldCredential = (json: string): boolean => mayHoldCredentialName(json) || BEARER_OR_URL_USER.test(json);
 
 export function credentialsInPayloads(payloads: readonly (PayloadValue | undefined)[]): string[] {

@@ -1,4 +1,4 @@
-/** Quick tests of the flows that a YAML run carries. They spare reading runs and children that could show nothing. */
+/** Quick tests of the flows that a YAML run carries, to avoid reading runs and children that cannot matter. */
 import type { Execution } from './execution.js';
 
 /** False when none of those flows has the key. It may be true although none has. */

@@ -1,6 +1,6 @@
 /**
- * A YAML flow with undos keeps its own time: it cancels its steps and runs its undos. Since only Temporal can end an
- * execution TIMED_OUT, it then continues as a run that does nothing, and has a second to live.
+ * A YAML flow with undos enforces its own timeout: it cancels its steps and runs its undos. Only Temporal can end an
+ * execution as TIMED_OUT, so it then continues as new, into an empty run with a timeout of one second.
  */
 import type { Execution } from './execution.js';
 import { mayHaveUndos } from './flow-keys.js';
@@ -10,7 +10,7 @@ import { runsSinceRetry } from './untaken-signals.js';
 const LAST_RUN_MS = 1000;
 const TIMER_SUMMARY = 'Timeout of the flow [steptrail]';
 
-/** Whether this is that last run. */
+/** Whether this is the empty run that follows such a timeout. */
 export function hasTimedItselfOut(execution: Execution): boolean {
   const { previousRunId, runTimeoutMs = Infinity } = execution.run.start ?? {};
   return previousRunId !== undefined && runTimeoutMs <= LAST_RUN_MS && mayHaveUndos(execution);

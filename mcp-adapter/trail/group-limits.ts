@@ -5,7 +5,7 @@ export const MAX_VARIANTS = 5;
 export const MAX_BUILDS = 5;
 export const MAX_VALUES = 20;
 
-/** Ends the notices that are of one call, and that a reader of the whole scan still needs. */
+/** The ending that marks a notice of one call which must be kept when the pages of a scan are joined. */
 export const LEFT_OUT = 'are left out. Narrow by workflowIdentifier.';
 
 interface Ranked {

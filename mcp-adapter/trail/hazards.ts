@@ -27,7 +27,7 @@ function keepsItsKeys({ runs }: Execution, redo: Redo | ResetPlan, step: Step): 
   const run = runs.find(({ runId }) => runId === step.runId);
   if (!run || run.isInterpreted) return true;
   if (!('point' in redo)) return run === runs[0] && run.followsCurrentRules && run.memo?.seed !== undefined;
-  // A run that an earlier release began takes up today's keys if it is reset to before its first `step()`.
+  // A run that an earlier release began uses the current key format if it is reset to before its first `step()`.
   const first = run.operations.find(({ label, note }) => label ?? note);
   return run === redo.run && (run.followsCurrentRules || redo.point > (first?.eventId ?? Infinity));
 }
@@ -42,9 +42,9 @@ function sentWithOtherKeys(execution: Execution, redo: Redo): Step[] {
 }
 
 /**
- * The steps that did not succeed, and may have been meant to take back work that is repeated. History does not say which
- * steps compensate, so that is any which began after a failure or a cancellation. Where code ended the run for a reason
- * of its own, the cleanup may have begun anywhere.
+ * The failed steps that may have been meant to undo work which is repeated. History does not say which steps
+ * compensate, so this takes any that began after a failure or a cancellation. If the code itself failed the run, the
+ * cleanup may have begun anywhere.
  */
 function failedCleanup(execution: Execution, firstRepeated: Step | undefined): Step[] {
   if (!firstRepeated) return [];
@@ -72,7 +72,7 @@ type ClassifiedSteps = Record<
 function classifySteps(execution: Execution, redo: Redo, children: Children, namedFrom: number): ClassifiedSteps[] {
   const { id } = execution;
   const stands = ({ undone }: Step): boolean => undone !== 'done';
-  // To name a child that failed is not to name the steps that it had finished, which the caller may not have seen.
+  // Naming a failed child is not consent to repeat the steps that it had finished, which the caller may not have seen.
   const isNamed = (step: Step): boolean => step.status === 'COMPLETED' && step.ordinal >= namedFrom;
   const started = [...redo.repeated, ...redo.retried].flatMap((step) =>
     childWorkflowsOf(step)

@@ -7,7 +7,7 @@ import { isCredentialName } from '../../core/credentials.js';
 import { isList, isRecord, mapValues } from '../../core/json.js';
 import { HIDDEN, type KnownCredentials } from './known-credentials.js';
 
-/** Gives what stands in a credential's place. */
+/** Returns the text that replaces a credential. */
 type Hide = (credential: unknown) => string;
 
 /** A placeholder or a mask gives nothing away, and says which secret it stands for. */
@@ -76,7 +76,7 @@ function hideByName(root: unknown, hide: Hide, showText: (text: string) => strin
     const shown = new Map<string, unknown>();
     for (const [name, item] of Object.entries(value)) {
       const key = showText(name);
-      // Two keys that are hidden alike are still two entries.
+      // Two keys that look the same once hidden must still be two entries.
       shown.set(shown.has(key) ? `${key} (${shown.size + 1})` : key, show(name, item));
     }
     return Object.fromEntries(shown);

@@ -7,8 +7,8 @@ export const isGivenApproval = ({ type, status }: Step): boolean => type === 'ap
 export const hasEffect = ({ type }: Step): boolean => type !== 'timer' && type !== 'approval';
 
 /**
- * The first approval that would stand, unasked, while finished steps after it run again. One that a later pass of a
- * loop asked for again, before any of those steps, no longer counts.
+ * The first approval that would be kept, and not asked for again, while finished steps after it run again. An approval
+ * that a later pass of a loop replaced before any of those steps does not count.
  *
  * @param repeated In the order of their ordinals.
  */

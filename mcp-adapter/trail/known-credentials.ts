@@ -1,4 +1,4 @@
-/** Recognises a credential by its value, wherever it was copied to, in time that grows in line with the text. */
+/** Finds a credential by its value, wherever it was copied to, in time that is linear in the length of the text. */
 
 export const HIDDEN = '[hidden]';
 
@@ -17,7 +17,7 @@ export function isDistinctive(word: string): boolean {
   return Boolean(hasDigit && (word.length >= 12 ? hasLower || hasUpper : hasLower && hasUpper));
 }
 
-/** As it is, in a URL and in JSON. encodeURIComponent throws on half of a surrogate pair. */
+/** The value as it is, URL-encoded and JSON-escaped. encodeURIComponent throws on a lone surrogate. */
 function spellingsOf(value: string): Set<string> {
   return new Set([value, encodeURIComponent(value.toWellFormed()), JSON.stringify(value).slice(1, -1)]);
 }
@@ -27,7 +27,7 @@ function* piecesOf(text: string): Generator<string> {
   yield text.slice(-PIECE);
 }
 
-/** A character is shifted out of the 32 bits after `SHORTEST` steps, so the hash is that of the latest ones alone. */
+/** A rolling hash of the last `SHORTEST` characters: each is shifted out of the 32 bits after that many steps. */
 const rolled = (hash: number, text: string, at: number): number => (hash << 4) ^ text.charCodeAt(at);
 
 interface Index {

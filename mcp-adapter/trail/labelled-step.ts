@@ -103,7 +103,7 @@ export class LabelledStep {
 
   end(outcome: Outcome, at: number): void {
     const { step } = this;
-    // Where a substep ended with the same error, its account is fuller: it has the stack.
+    // If a substep ended with the same error, prefer its failure, which has the stack.
     const last = step.substeps.findLast(hasFailed)?.failure;
     endWith(step, outcome, at);
     if (last && last.at(-1)?.message === step.failure?.[0]?.message && last.at(-1)?.type === step.failure?.[0]?.type)
@@ -135,7 +135,7 @@ export class LabelledStep {
     this.#substeps.set(label.n, substep);
     step.substeps.push(substep);
     if (label.main) step.input = substep.input;
-    // A `recover` takes up a failed step again.
+    // A `recover` reopens a failed step.
     if (label.kind === 'recovery' && hasFailed(step) && !label.name.startsWith('undo')) {
       this.#hasEnded = false;
       Object.assign(step, { status: 'RUNNING', completedAt: undefined, failure: undefined });

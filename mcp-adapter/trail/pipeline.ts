@@ -70,7 +70,7 @@ function stateInUnreadRuns(
   if (status === 'SKIPPED' || (!status && wasSkipped)) return 'skipped';
   if (status === 'FAILED' && !node.continueOnError) return 'error';
   const isOpenThere = ownValue(root.open, node.id) !== undefined;
-  // The undos had begun by then, and may have taken it back.
+  // The undos had begun by then, and may have undone the node.
   if (ending) return (status ?? resume) || isOpenThere ? 'unknown' : 'not_started';
   if (status ?? isPassed) return 'complete';
   if (isOpenThere) return close ? 'error' : 'running';

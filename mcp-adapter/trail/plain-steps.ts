@@ -53,7 +53,10 @@ export function plainStep(
   });
 }
 
-/** Stands for a local step of which history has nothing but the gap in its numbers. It began no later than `next`. */
+/**
+ * A placeholder for a local step that history shows only as a gap in the step numbers. It began no later than the given
+ * step.
+ */
 export function unrecordedStep(ordinal: number, { startedAt, runId, eventId }: Step): Step {
   const name = '(local step, not recorded until it ends)';
   return {

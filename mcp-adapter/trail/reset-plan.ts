@@ -11,7 +11,7 @@ import { usesSlot } from './slot-request.js';
 import { isOpen, mainChildOf, type Step, type Substep } from './step.js';
 import { stepTitle } from './words.js';
 
-/** How the children that history shows as open stand now, by their run id. One that is missing counts as closed. */
+/** The run ids of the children that are still open now. Any other child counts as closed. */
 export type OpenChildren = ReadonlySet<string>;
 
 /** What a new run does with the steps that it forgets. */
@@ -71,8 +71,8 @@ export function lastEventOf(step: Step): number {
 }
 
 /**
- * The last event of a step that a new run would have to bring about again. An inline check is recorded in the same
- * workflow task as the start of the next step, and to make it again repeats no call.
+ * The last event of a step that a new run would have to produce again. An inline check is ignored: it is recorded in
+ * the same workflow task as the start of the next step, and repeating it repeats no call.
  */
 function lastWorkOf(step: Step): number {
   const isInline = ({ operation, wait }: Substep): boolean => !operation && !wait;
@@ -101,7 +101,7 @@ function strandedAt(run: RunHistory, point: number, openChildren: OpenChildren):
     const { type, eventId, end, beganAt, childRunId } = operation;
     if (eventId > point || (end && end.eventId < point)) return false;
     if (type === 'nexus') return beganAt !== undefined;
-    // The server hands on a child's end that the old run recorded, and no other.
+    // The server passes a child's result to the new run only if the old run had recorded it.
     return (
       type === 'child_workflow' &&
       childRunId !== undefined &&
@@ -144,7 +144,10 @@ function refusalForApproval(approval: Step | undefined): PlannedReset | undefine
   );
 }
 
-/** A YAML run keeps promises that a reset knows nothing of: an undone step is done again, and so is an approval of repeated work. */
+/**
+ * Refuses a reset that would break a YAML run's guarantees: that an undone step runs again, and that repeated work is
+ * approved again.
+ */
 function refusalForYamlRun(execution: Execution, plan: ResetPlan): PlannedReset | undefined {
   const { run, point, repeated } = plan;
   const redone = workRedone(plan);

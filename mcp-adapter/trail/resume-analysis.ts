@@ -1,4 +1,4 @@
-/** Sorts the steps of one closed YAML execution by what a retry does with them, and finds the hazards of that. */
+/** Classifies the steps of one closed YAML execution by what a retry does with them, and finds the retry's hazards. */
 import { SteptrailError } from '../../core/errors.js';
 import { ownValue } from '../../core/json.js';
 import { enclosingPaths } from '../../core/label.js';
@@ -21,7 +21,7 @@ import { inDoubtMessage, stepList } from './words.js';
 export interface ResumeRequest {
   readonly plan: Plan;
   readonly fromStep: number;
-  /** Paths from this execution. The empty one stands for all of it. */
+  /** Paths relative to this execution. The empty path means all of it. */
   readonly repeat: readonly string[];
   readonly keep: readonly string[];
   readonly usesLatest: boolean;
@@ -36,7 +36,7 @@ export interface Stored {
   readonly definition: Definition;
   readonly state?: InterpreterState;
   readonly keysCoverInput?: true;
-  /** The signals that its last retry handed on. */
+  /** The signals that its last retry carried over. */
   readonly carriedSignals: readonly Signal[];
 }
 
@@ -45,7 +45,7 @@ export interface ResumeAnalysis extends Rework {
   readonly plan: Plan;
   readonly definition: Definition;
   readonly completedWork: CompletedWork;
-  /** The standing steps that wrote, or may have. */
+  /** The steps of `completedWork.standing` that wrote, or may have written. */
   readonly writes: ReadonlySet<Step>;
   /** The writes that had, or may have had, their effect in any attempt of a step. */
   readonly callsOf: (step: Step) => readonly Substep[];
@@ -61,10 +61,10 @@ export interface ResumeAnalysis extends Rework {
   readonly mayDiffer: boolean;
   readonly hasChanges: boolean;
   readonly followsRepeats: (step: Step) => boolean;
-  /** Whether the caller has finished work done a second time. */
+  /** Whether the caller asks for finished work to be repeated. */
   readonly repeatsNamedWork: boolean;
   readonly repeatsInChildren: Record<string, number>;
-  /** Those to hand on. */
+  /** The unconsumed signals to carry over to the new run. */
   readonly signals: readonly ReceivedSignal[];
 }
 
@@ -87,7 +87,7 @@ export function withRepeatsNotReached({ trail }: Execution, { state }: Stored, r
   return { ...request, repeat: [...new Set([...request.repeat, ...notReached])] };
 }
 
-/** A path that names nothing would pass for a choice that was made. */
+/** Refuses an unknown path, which would otherwise be ignored while the caller believes that it took effect. */
 function assertPathsExist({ id, trail }: Execution, { repeat, keep }: ResumeRequest): void {
   const known = new Set(trail.steps.flatMap(({ path }) => enclosingPaths(path)));
   const children = new Set(trail.steps.flatMap(({ type, path }) => (type === 'workflow' ? path : [])));
@@ -138,7 +138,7 @@ export function analyzeResume(execution: Execution, stored: Stored, request: Res
       `"${id}" was not changed: "${keptUnfinished.path}" did not finish, so it has no result to keep.`,
     );
 
-  // The first release did not say whether they did.
+  // The first release did not store `givensMayDiffer`, so assume that it is true.
   const mayDiffer = usesLatest || parentMayDiffer || (lastResume !== undefined && (lastResume.givensMayDiffer ?? true));
   const followsRepeats = followsRepeatsOf(completedWork.repeats, trail.totalSteps);
   // A step that failed may have written all the same.
@@ -169,7 +169,8 @@ export function analyzeResume(execution: Execution, stored: Stored, request: Res
   const undoneOrRedone = completedWork.repeats.flatMap(({ step, next }) =>
     next === Infinity && (step.status === 'COMPLETED' || hasWritten(step)) ? step : [],
   );
-  // Its call comes first, and may then give its writes another input, or succeed where its `recover` stood in.
+  // A retry repeats the step's call first. That may give its writes another input, or succeed where `recover` had
+  // replaced it.
   const isPastItsCall = (step: Step): boolean =>
     callsOf(step).some((call) => isRecoverCall(call) || (call.kind === 'write' && call.label?.saw === undefined));
   const partlyDone = unfinished.filter((step) => callsOf(step).some(succeeded) || isPastItsCall(step));
@@ -177,7 +178,7 @@ export function analyzeResume(execution: Execution, stored: Stored, request: Res
     (step) => step.type === 'approval' && approvals.has(step.path) && hasWritten(step),
   );
   const repeated = [...undoneOrRedone, ...partlyDone, ...askedWithWrites].sort((a, b) => a.ordinal - b.ordinal);
-  // A failed step that the caller names no longer stands, and is tried again all the same.
+  // A failed step that the caller names has left `standing`, but is still tried again.
   const retried = [...unfinished, ...completedWork.redone.filter((step) => !isFinished(step))];
 
   // An author who restricts `retry` may know that the receiver ignores keys. A detached flow is started once in any case.

@@ -1,4 +1,4 @@
-/** The approvals that a closed YAML run was given, and what a resumed run needs to tell whether each still stands. */
+/** The approvals that a closed YAML run was given, and what a resumed run needs to check that each is still valid. */
 import { questionDigest, withoutRunId } from '../../core/digest.js';
 import { enclosingPaths } from '../../core/label.js';
 import { nodeAt } from '../../workflows/language/definition/paths.js';
@@ -19,10 +19,11 @@ export function holdsApproval(plan: Plan, step: Step, definition: Definition): b
 }
 
 /**
- * Gives a test for whether an approval stands in the way of any of `steps`, none of which began before it.
- * It does not if they are in other items of a `forEach` or other branches of a `parallel`.
+ * Returns a test for whether an approval guards any of `steps`, none of which began before it. It does not guard other
+ * items of a `forEach` or other branches of a `parallel`.
  *
- * @param all The execution's steps. An approval that a later pass of a loop asked for again counts only in its own pass.
+ * @param all The execution's steps. An approval that a later pass of a loop asked for again counts only in its own
+ * pass.
  */
 export function guardsAnyOf(
   steps: readonly Step[],

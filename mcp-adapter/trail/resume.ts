@@ -32,15 +32,15 @@ export interface Settled {
 export interface CompletedWork {
   /** Every attempt that was neither undone nor is to be done again. */
   readonly attempts: readonly Step[];
-  /** The last of them at each path. */
+  /** The last of `attempts` at each path. */
   readonly standing: readonly Step[];
-  /** Those of them that completed or were skipped. */
+  /** The steps of `standing` that completed or were skipped. */
   readonly finished: readonly Step[];
   /** The nodes that went on despite a failure, by path. */
   readonly settled: ReadonlyMap<string, Settled>;
   /** The failed steps that are not tried again, since they or a container around them are settled. */
   readonly handledFailures: readonly Step[];
-  /** The steps that would stand, but that the caller has run again. */
+  /** The steps that would be kept if the caller had not asked to run them again. */
   readonly redone: readonly Step[];
   readonly repeats: readonly Repeat[];
   /** The steps that run again although their undo did not finish. */
@@ -78,10 +78,13 @@ function pathsWithUndoCall(steps: readonly Step[], test: (call: Substep) => bool
   );
 }
 
-/** The step that tells of a stale write is no attempt at that write, which stands as it did. */
+/** Neither a backoff nor the step that reports a stale write is an attempt. */
 const isAttempt = ({ type }: Step): boolean => type !== BACKOFF_TYPE && type !== STALE_TYPE;
 
-/** The items whose slots went to other values or fell off the end of their list, each with the ordinal at which they did. */
+/**
+ * The items that were replaced by other values or cut from the end of their list, each with the ordinal at which that
+ * happened.
+ */
 function replacedItems({ notes }: Trail): [path: string, after: number, generation: number][] {
   const totals = new Map<string, number>();
   return notes.flatMap((note) => {
@@ -136,7 +139,7 @@ function settledNodes(
 function repeatsAmong(steps: readonly Step[], voided: Voided): Repeat[] {
   const [nextAttempts, nextMade] = [new Map<string, number>(), new Map<string, number>()];
   return steps.toReversed().flatMap((step) => {
-    // Work that was taken back, and has only been skipped since, may still be done again.
+    // Work that was undone, and has only been skipped since, may still be done again.
     const next = (isVoid(voided, step) ? nextMade : nextAttempts).get(step.path) ?? Infinity;
     nextAttempts.set(step.path, step.ordinal);
     if (step.status !== 'SKIPPED') nextMade.set(step.path, step.ordinal);
@@ -145,7 +148,7 @@ function repeatsAmong(steps: readonly Step[], voided: Voided): Repeat[] {
   });
 }
 
-/** What children said as they ended. */
+/** The undo reports that children sent as they ended. */
 export function reportsTo({ runs }: Execution): Partial<UndoReport>[] {
   const signals = runs.flatMap(({ operations }) =>
     operations.filter(({ type, name }) => type === 'signal' && name === UNDONE_SIGNAL),
@@ -212,10 +215,10 @@ export function completedWorkOf(
   const [undoBegan, undoActed] = [pathsWithUndoCall(live, () => true), pathsWithUndoCall(live, mayHaveActed)];
   const repeated = new Set(repeat);
   const isNamed = (step: Step): boolean => step.ordinal >= fromStep || isWithin(repeated, step);
-  // To keep a step that is half undone could end the execution COMPLETED with its work taken back.
+  // Keeping a partly undone step could end the execution as COMPLETED with its work reversed.
   const again = latest.filter((step) => isNamed(step) || (isWithin(undoActed, step) && !isKept(step.path)));
   const redone = again.filter((step) => !isVoid(voided, step) && !isCleanup(step));
-  // A path that leads into a child is that child's to renew.
+  // The keys of a path inside a child are renewed by that child.
   const own = new Set(again.flatMap(({ path }) => enclosingPaths(path)));
   for (const path of repeat) if (own.has(path)) drop(path);
   for (const step of again) if (!isWithin(repeated, step)) drop(step.path);

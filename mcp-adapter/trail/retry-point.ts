@@ -37,7 +37,10 @@ function firstAttemptOf({ trail }: Execution, step: Step): Step {
     : (trail.steps.find(({ runId, path }) => runId === step.runId && path === step.path) ?? step);
 }
 
-/** The first thing that may have turned the run from its course, of those that going back to its broken step forgets. */
+/**
+ * The first failure, message or cancellation that may have changed the run's path, among those that a reset to its
+ * failed step would drop.
+ */
 function turningPoint(execution: Execution, reapplySignals = false): { eventId: number; what: string } | undefined {
   const { run, trail } = execution;
   const broken = failedOrInterruptedStep(execution);
@@ -54,7 +57,7 @@ function turningPoint(execution: Execution, reapplySignals = false): { eventId: 
   return turns.sort((a, b) => a.eventId - b.eventId)[0];
 }
 
-/** The steps that began after that, and that may have undone earlier ones. */
+/** The steps that began after the turning point, and that may have undone earlier ones. */
 export function cleanupOf(execution: Execution, reapplySignals?: boolean): Step[] {
   const { run, status, trail } = execution;
   const turn = status === 'COMPLETED' ? undefined : turningPoint(execution, reapplySignals);

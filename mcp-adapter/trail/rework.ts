@@ -30,7 +30,7 @@ export interface Rework {
   readonly retried: readonly PlannedStep[];
   /** What the new run forgets: signals, updates, and the cleanup after a failure. */
   readonly dropped: readonly PlannedStep[];
-  /** How many finished steps stand, and do not run again. */
+  /** How many finished steps are kept, and do not run again. */
   readonly keptCount: number;
   readonly hazards: readonly Hazard[];
 }

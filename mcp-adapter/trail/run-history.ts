@@ -16,7 +16,7 @@ export interface Operation extends Omit<Opened, 'kind' | 'key' | 'summary' | 'la
   readonly note?: Note;
   /** For a timer: the failed local activity whose next attempt it delays. */
   readonly retries?: Operation;
-  /** For a local call: a workflow task that was lost may have made it before, with another outcome. */
+  /** For a local call: a lost workflow task may already have made this call, with another outcome. */
   readonly mayRepeatLostCall?: boolean;
   readonly attempt: number;
   readonly beganAt?: number;
@@ -48,7 +48,7 @@ export interface RunHistory {
   readonly operations: readonly Operation[];
   /** What passed between the run and the keeper of its concurrency slot. They are not among its operations. */
   readonly slotMessages: readonly Operation[];
-  /** The same for its `debounce`: the starts that it was sent, and its own calls. */
+  /** The start requests and local activities of its `debounce`. They are not among its operations either. */
   readonly debounceMessages: readonly Operation[];
   /** The ids of the events that a reset can go back to. */
   readonly resetPoints: readonly number[];
@@ -58,7 +58,7 @@ export interface RunHistory {
   readonly taskFault?: Stamp & { readonly fault: TaskFault; readonly failure?: Failure; readonly worker?: Worker };
   /** The first of the faults in a row. Each signal brings a new task, which fails again. */
   readonly firstTaskFault?: RunHistory['taskFault'];
-  /** The event that ended a workflow task which a worker had begun, if no later task can have made up for it. */
+  /** The event that ended a workflow task which a worker had begun, unless a later task has redone its work. */
   readonly lostTaskId?: number;
   /** Who completed the last workflow task, and when. */
   readonly lastWorker?: string;

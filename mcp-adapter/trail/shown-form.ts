@@ -20,7 +20,7 @@ export function shownValues(values: Values, known: KnownCredentials): Values {
 
 const hasMask = (value: unknown): boolean => JSON.stringify(value ?? null).includes(HIDDEN);
 
-/** A form sends a default back as it was shown. That stands for the real one, since a mask must never be used as data. */
+/** Restores a default that a form sent back with its credentials hidden, since a mask must never be used as data. */
 export function withRealDefaults({ fields }: ApprovalForm, given: Values, known: KnownCredentials): Values {
   return mapValues(given, (value, name) => {
     const real = ownValue(fields, name)?.default;

@@ -1,4 +1,4 @@
-/** An execution as far as it can be told without its history. */
+/** A sketch is an execution built from Describe alone, without its history. */
 import { Execution } from './execution.js';
 import type { Pending } from './pending.js';
 import { RunHistoryBuilder } from './run-history-builder.js';
@@ -14,8 +14,8 @@ export interface SketchedRun {
 }
 
 /**
- * An open execution whose only steps are the activities that Describe lists. The rules can judge it as any other, so a
- * healthy run is told from a suspect one at no further cost. Its ordinals and event ids mean nothing.
+ * An open execution whose only steps are the activities that Describe lists. The rules accept it like any other, so a
+ * healthy run can be recognised without reading its history. Its ordinals and event ids are made up.
  */
 export function sketchOf({ executionId, runId, name, taskQueue, startedAt, rootId, pending }: SketchedRun): Execution {
   const builder = new RunHistoryBuilder(runId);

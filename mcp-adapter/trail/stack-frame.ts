@@ -33,7 +33,7 @@ const STYLES: readonly StackStyle[] = [
   },
 ];
 
-/** A stack can be as long as a payload. Its ends are what tell. */
+/** A stack can be as long as a payload, so only its innermost end is searched. */
 const MAX_LENGTH = 16_000;
 
 /** As in `charge (billing/activities.py:12)`. Undefined if every frame is a library's, or the style is unknown. */

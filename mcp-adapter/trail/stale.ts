@@ -15,7 +15,7 @@ export function staleOf({ close, run }: Execution): StaleStep | undefined {
     : undefined;
 }
 
-/** Whether a step only reports a stale write, its own or its child's. What had been done at its path still stands. */
+/** Whether a step only reports a stale write, its own or its child's. The earlier work at its path is unchanged. */
 export const reportsStale = ({ failure }: Step): boolean => failure?.at(-1)?.type === STALE;
 
 /** The step that made the write, or that started the child which did. */

@@ -23,7 +23,9 @@ export const STEP_STATUSES = [
 ] as const;
 export type StepStatus = (typeof STEP_STATUSES)[number];
 
-/** The `type` of the main step that reports a stale write. It is no attempt at that write, which stands as it did. */
+/**
+ * The `type` of the main step that reports a stale write. It is not an attempt at that write, and does not change it.
+ */
 export const STALE_TYPE = 'stale';
 
 /** What a main step and a substep have in common. Times are in milliseconds. */
@@ -34,7 +36,7 @@ export interface Work {
   input?: readonly PayloadValue[];
   output?: readonly PayloadValue[];
   failure?: Failure;
-  /** Those of its execution, which are hidden where it is shown. */
+  /** Its execution's credentials, which are hidden when it is shown. */
   credentials?: KnownCredentials;
   usage: TokenUsage | null;
   readonly runId: string | null;
@@ -75,7 +77,7 @@ export interface Step extends Work {
   /** The entry of `rateLimits` that its calls are under. */
   rateLimit?: string;
   gapBeforeMs?: number;
-  /** What came of its `undo`, or of that of a container around it. */
+  /** The outcome of its `undo`, or of an enclosing container's. */
   undone?: 'done' | 'failed';
   /** How many retries came before it, in the runs that were read. */
   retry?: number;

@@ -21,7 +21,7 @@ export interface Trail {
   readonly totalSteps: number;
 }
 
-/** The step whose backoff it ended, or whose approval it decided, shows it already. */
+/** These messages get no step of their own, since the step whose backoff or approval they ended already shows them. */
 const isOwnMessage = ({ type, name }: Operation): boolean =>
   (type === 'signal' && name === RETRY_NOW_SIGNAL) || (type === 'update' && name === APPROVE_UPDATE);
 
@@ -57,7 +57,7 @@ class TrailBuilder {
     for (const operation of run.operations)
       this.#addOperation(run, operation, { startedAt: operation.openedAt, runId, eventId: operation.eventId }, pending);
     if (run.isInterpreted) this.#fillGaps(run, countBefore);
-    // A checkpoint is no step. But while a run waits for one, that is all there is to tell what it waits for.
+    // A checkpoint is shown as a step only while it is open, since nothing else then shows what the run waits for.
     const checkpoint = run.close ? undefined : run.operations.findLast(isCheckpoint);
     if (checkpoint && !checkpoint.end)
       this.steps.push(plainStep(checkpoint, ++this.count, runId, pendingOf(checkpoint, pending)));

@@ -70,7 +70,7 @@ export function isFull(slots: Slots | undefined): boolean {
   return slots !== undefined && slots.used > 0 && slots.available === 0;
 }
 
-/** A dead worker stays among the pollers for five minutes. Its heartbeats can give it away sooner. */
+/** A dead worker stays among the pollers for five minutes. Missing heartbeats can reveal it sooner. */
 function isKnownGone({ identity, lastSeenAt }: Poller, { workers = [] }: TaskQueue, now: number): boolean {
   const beats = workers.filter((worker) => worker.identity === identity);
   const isOver = (beat: WorkerHeartbeat): boolean =>
@@ -94,7 +94,7 @@ export function deploymentOf(version: string): string {
   return version.slice(0, version.indexOf('.'));
 }
 
-/** The part of a queue that can take the tasks of a run that is pinned so, or not pinned. */
+/** The pollers and workers that can take the tasks of a run with this pinned version, or with none. */
 export function servingPart(queue: TaskQueue, pinnedVersion: string | undefined, now: number): TaskQueue {
   const versions =
     pinnedVersion === undefined

@@ -1,4 +1,4 @@
-/** Which steps' work each `undo` took back, or failed to. */
+/** Finds which steps each `undo` reversed, or failed to reverse. */
 import { BACKOFF_TYPE, enclosingPaths } from '../../core/label.js';
 import { isUndoCall } from './effects.js';
 import type { RunHistory } from './run-history.js';
@@ -101,7 +101,7 @@ export function findUndos(steps: readonly Step[], notes: readonly NodeNote[], la
   }
   const { undos } = finder;
   for (const undo of undos) if (undo.work.some(hasFailed) && isOver(undo, last)) undo.outcome ??= 'failed';
-  // Where a step and a container around it both have an undo, the step's own speaks for it.
+  // If both a step and a container around it have an undo, the outcome of the step's own undo wins.
   for (const { steps: covered, outcome } of undos.toSorted((a, b) => b.path.length - a.path.length))
     for (const step of covered) step.undone ??= outcome;
   return undos;

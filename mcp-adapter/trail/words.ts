@@ -39,7 +39,7 @@ export function stepList(steps: readonly Pick<Step, 'ordinal' | 'stepName'>[]): 
   return listOf(steps, shortTitle);
 }
 
-/** The same, where a step that is not of the execution `ownId` has its child's id. */
+/** Like `stepList`, but a step of a child of the execution `ownId` is followed by that child's id. */
 export function plannedList(steps: readonly PlannedStep[], ownId: string): string {
   return listOf(steps, (step) =>
     step.executionId === ownId ? shortTitle(step) : `${shortTitle(step)} of "${truncate(step.executionId, 80)}"`,

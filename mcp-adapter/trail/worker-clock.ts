@@ -6,7 +6,7 @@ function provenSkewMs(beat: WorkerHeartbeat, isLatestOfIdentity: boolean, lastPo
   if (beat.at > now) return beat.at - now;
   // The poll may be that of a new process with the same identity, as when a container restarts.
   if (beat.hasShutDown || !isLatestOfIdentity) return 0;
-  // A worker that polls also beats.
+  // A worker that polls also sends heartbeats.
   const earliestBeatAt = lastPollAt - (beat.intervalMs ?? DEFAULT_HEARTBEAT_MS) - HEARTBEAT_SLACK_MS;
   return Math.min(0, beat.at - earliestBeatAt);
 }

@@ -62,7 +62,7 @@ function assertMayRetryInBatch(execution: Execution, code: DiagnosisCode | undef
     throw skip(
       `It failed as STALE at "${truncateLine(stale.path, 200)}", and would again. Its diagnosis offers the choices.`,
     );
-  // Such a run is in a group only because an undo failed, which is no reason to take up its work again.
+  // A stopped run is in this group only because an undo failed, which is no reason to retry its work.
   const wasStopped = execution.status === 'CANCELED' || execution.status === 'TERMINATED';
   if (code === 'UNDO_FAILED' && wasStopped) throw skip('Someone stopped it. To retry it anyway, give its id.');
 }

@@ -25,16 +25,15 @@ export interface BatchRequest extends Omit<BatchOptions, 'group'> {
   readonly target: { readonly groupId: string } | { readonly executionIds: readonly string[] };
   /** Without it, nothing is changed. */
   readonly atMost?: number;
-  /** Told of each execution as soon as it has been dealt with, since the call may not live to reply. */
+  /** Called as soon as each execution has been handled, since the process may die before it replies. */
   readonly onOutcome?: (outcome: BatchOutcome) => void;
 }
 
-/** In a preview, it has the steps of its plan. */
+/** `repeated` and `retried` are set only in a preview. */
 export interface BatchOutcome extends Partial<Pick<Rework, 'repeated' | 'retried'>> {
   readonly executionId: string;
   readonly outcome: 'matched' | 'done' | 'skipped' | 'failed';
   readonly reason?: string;
-  /** Those of its plan. */
   readonly hazards?: readonly Hazard[];
   /** In a preview: it would be skipped, whatever is accepted. */
   readonly isRefused?: boolean;
@@ -143,7 +142,7 @@ async function preview(
       return { ...matched, isRefused: true, reason: `It would be left as it is. ${messageOf(error)}` };
     }
   });
-  // Those with something to say are the examples to show.
+  // Outcomes with a reason come first, since the reply shows the first few as examples.
   return { outcomes: outcomes.toSorted((a, b) => Number(!a.reason) - Number(!b.reason)), unplanned };
 }
 

@@ -44,7 +44,7 @@ export function isOfGroup(
   return !triesAgain || (fault.finding.failedAt ?? 0) <= key.asOf;
 }
 
-/** The executions that have had a new run since the group was made. One list spares a Describe of each. */
+/** The executions that have had a new run since the group was made. One list call saves a Describe of each. */
 async function retriedSince(visibility: Visibility, { state, type, asOf }: GroupKey): Promise<Set<string>> {
   if (state === 'open') return new Set();
   const { rows } = await visibility.listExecutions(

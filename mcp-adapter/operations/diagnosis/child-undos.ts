@@ -45,7 +45,7 @@ export async function findFailedUndoInChildren(
   const examined = ended.sort((a, b) => Number(a.isCompleted) - Number(b.isCompleted)).slice(0, search.children);
   search.children -= examined.length;
   const found = await mapLimited(examined, async ({ step, operation }): Promise<FailedUndoInChild[]> => {
-    // Its latest run speaks for it, since it may have been retried alone.
+    // Read the child's latest run, since it may have been retried alone.
     const last = await executions.loadChild({ ...operation, end: undefined });
     if (!last) return [];
     const child = mayHaveUndos(last) ? await executions.extend(last, { fromStep: 1 }) : last;

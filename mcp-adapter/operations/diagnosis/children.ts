@@ -10,7 +10,7 @@ const MAX_EARLIER_CHILDREN = 100;
 
 export type ChildStates = Required<Pick<Facts, 'openChildren' | 'closedChildren'>>;
 
-/** The last run of the very child that an operation started. Its id may since have gone to another execution. */
+/** Describes the last run of the child that an operation started, even if its id has since been reused. */
 export async function describeChild(
   executions: Executions,
   executionId: string,
@@ -21,7 +21,7 @@ export async function describeChild(
   return isSameChain ? latest : executions.describe({ executionId, runId }).catch(unlessNotFound);
 }
 
-/** How the children that these runs show as open stand now. */
+/** The current state of the children that these runs show as open. */
 export async function childStatesOf(
   executions: Executions,
   runs: readonly Pick<RunHistory, 'operations'>[],
@@ -44,7 +44,7 @@ export function childrenLeftOpen({ close, operations }: RunHistory): Operation[]
   return operations.filter(({ childOptions, end }) => !end && childOptions?.parentClosePolicy === 'ABANDON');
 }
 
-/** How the latest of them stand, over the earlier runs that were read. Undefined if there are none. */
+/** The current state of the latest children that earlier runs left open. Undefined if there are none. */
 export async function earlierChildStates(
   executions: Executions,
   { runs }: Execution,

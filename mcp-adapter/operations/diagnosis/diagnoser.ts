@@ -93,7 +93,7 @@ function urgencyAsParent(own: Verdict, suspects: readonly Step[]): number {
   return finding.code === 'CANCEL_PENDING' ? URGENCY.cancelling : urgency(own);
 }
 
-/** Whether a fault of a child would not say more than the parent's own verdict. */
+/** Whether the parent's own fault is the diagnosis, so that its children need not be examined. */
 function explainsItself(own: Verdict): boolean {
   return isFault(own.finding.code) && own.finding.code !== 'OVERDUE' && !retriesOnlyChildren(own);
 }
@@ -104,7 +104,8 @@ function suspectsOf(own: Verdict, { entersOpenChildren }: Search): Step[] {
   const { code, step } = own.finding;
   if (execution.close) {
     const childFailed = step && hasFailed(step) && mainChildOf(step)?.end?.failure;
-    // A stale write is decided on for the whole execution, and a failed undo matters more than what led to it.
+    // Stay in the parent for a stale write, which is resolved for the whole execution, and for a failed undo, which
+    // matters more than its cause.
     return childFailed && code !== 'COMPLETED' && code !== 'UNDO_FAILED' && !staleOf(execution) ? [step] : [];
   }
   if (explainsItself(own) || !entersOpenChildren) return [];
@@ -141,8 +142,8 @@ export class Diagnoser {
   }
 
   /**
-   * The diagnosis if it is a fault. A person's rejection is none, nor is a failure that the run's parent handled.
-   * Of a healthy chain it reads only the last few runs.
+   * The diagnosis, if it is a fault. A person's rejection is not a fault, nor is a failure that the run's parent
+   * handled. For a healthy chain, it reads only the last few runs.
    */
   async findFault(given: Execution, entersOpenChildren: boolean): Promise<Verdict | undefined> {
     const execution = await this.#rootIfStale(given);
@@ -178,7 +179,7 @@ export class Diagnoser {
     return (await this.clients.executions.load({ executionId: execution.rootId }).catch(unlessNotFound)) ?? execution;
   }
 
-  /** A failed undo, here or in a child that has ended, comes before any verdict but a fault of a run that is open. */
+  /** A failed undo, here or in a child that has ended, outranks every verdict except the fault of an open run. */
   async #judge(given: Execution, options: Omit<Search, 'children'>, entersCompleted = false): Promise<Verdict> {
     const execution = await this.#toQuote(await this.#withItsUndos(given, entersCompleted));
     const verdict = await this.#descend(execution, 0, { ...options, children: MAX_CHILDREN });

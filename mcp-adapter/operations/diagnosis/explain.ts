@@ -31,7 +31,10 @@ const OWN_CLOCK = "Temporal's time could not be read, so ages are by this machin
 
 const isWaiting = ({ code }: Finding): boolean => code === 'WAITING_FOR_INPUT' || code === 'WAITING_FOR_TIMER';
 
-/** What its handlers take and mean is not known, so they are evidence and never an offer. */
+/**
+ * Lists the run's signal and update handlers. Their arguments and meaning are unknown, so they are never offered as
+ * next actions.
+ */
 function withHandlers(finding: Finding, answer: WorkerAnswer): Finding {
   const evidence = finding.evidence ?? [];
   if (answer.kind === 'error') {
@@ -65,7 +68,7 @@ export async function replayFault(
   return replayFails(withError) && examine(withError);
 }
 
-/** Steptrail's interpreter always replays its own runs, and declares what they wait for. */
+/** A YAML run needs no query: it always replays, and its history says what it waits for. */
 export const canBeQueried = ({ close, task, run }: Execution): boolean =>
   !close && !task && !run.isInterpreted && run.resetPoints.length > 0;
 
@@ -132,7 +135,7 @@ export async function explain(
   };
 }
 
-/** What one who waited must know besides the result. Of a completed execution, that is only a child's failed undo. */
+/** The diagnosis that follows a wait. A completed execution has one only if a child's undo failed. */
 export async function explainIfNotSuccessful(
   clients: ExplainClients,
   execution: Execution,

@@ -70,10 +70,11 @@ export class FactFinder {
   }
 
   async about(execution: Execution): Promise<Facts> {
-    // The rules ask whether something has taken too long, so they get a time that has surely come.
+    // The rules ask whether something has taken too long, so use a lower bound on the server's time.
     const now = Math.max(earliestServerNow(), lastRecordedTime(execution));
     const { close, run, taskFault } = execution;
-    // They decide whether a reset can work, and whether one has left the run waiting in vain.
+    // The children's states decide whether a reset can work, and whether a past reset has left the run waiting for a
+    // closed child.
     const needsChildren = close
       ? !run.isInterpreted && close.status !== 'COMPLETED'
       : (taskFault ?? run.reset) !== undefined ||
@@ -150,7 +151,7 @@ export class FactFinder {
     }
   }
 
-  /** Without it the rules say that they do not know. */
+  /** Undefined if the queue cannot be described. The rules then report that its workers are unknown. */
   #queue(name: string): Promise<TaskQueue | undefined> {
     return this.#queues.fetch(name).catch(() => {
       this.unreadQueues.add(name);
@@ -165,7 +166,9 @@ export class FactFinder {
   }
 }
 
-/** Whether its verdict rests on how other workflows stand, so that a run with a history just like it can have another. */
+/**
+ * Whether its verdict depends on other workflows, so that two runs with the same history can get different verdicts.
+ */
 export function dependsOnOthers(execution: Execution): boolean {
   if (execution.awaitedSlot) return true;
   const hasLeftChildren = execution.runs.some((run) => childrenLeftOpen(run).length > 0);
@@ -183,7 +186,7 @@ function lastRecordedTime({ run, task, openWork, source }: Execution): number {
   );
 }
 
-/** Such as a workflow that is past retention, or in another namespace. */
+/** For `.catch`: ignores a workflow that cannot be read, such as one past retention or in another namespace. */
 function ignoreUnreadable(error: unknown): undefined {
   if (!(error instanceof SteptrailError)) throw error;
   return undefined;

@@ -49,7 +49,8 @@ export class Keepers {
     if (keeperId === undefined || execution.task) return undefined;
     const state = await this.#states.forceFetch(keeperId);
     if (state.kind === 'failing') return state;
-    // The request starts the keeper, so one that began after the run had stored its request is another.
+    // A request starts the keeper, so a keeper that started after the run stored its request has never seen that
+    // request.
     if (state.kind === 'gone' || (state.since ?? 0) > execution.run.lastTaskAt)
       return (await isStillUnanswered(this.clients.executions, execution)) ? { kind: 'lost' } : undefined;
     const holders = earliestServerNow() - askedAt < DEADLOCK_GRACE_MS ? [] : await this.#deadlocks.forceFetch(keeperId);
@@ -62,7 +63,7 @@ export class Keepers {
     if (!keeper || keeper.closedAs) return { kind: 'gone' };
     const attempt = keeper.pending.task?.attempt ?? 1;
     const fault = attempt > 1 ? (await executions.keeperRuns(keeperId)).at(-1)?.taskFault : undefined;
-    // One timeout is what a worker leaves when it dies.
+    // A worker that dies causes one timeout, so only repeated timeouts count.
     if (fault && (fault.fault.kind !== 'timeout' || attempt > 2))
       return { kind: 'failing', failure: fault.failure, since: fault.time };
     const { runId, firstRunId = runId } = keeper;

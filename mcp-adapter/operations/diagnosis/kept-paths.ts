@@ -15,7 +15,7 @@ function keptIn({ sent = {}, children }: Resume): string[] {
   return [...own, ...below];
 }
 
-/** The writes that the caller of the execution's last retry let stand. */
+/** The paths of the writes that the execution's last retry kept. */
 export async function keptByLastRetry(decoder: PayloadDecoder, execution: Execution): Promise<string[]> {
   const [run = execution.run] = runsSinceRetry(execution);
   const resume = (await storedState(decoder, { run, name: execution.name }))?.state?.resume;

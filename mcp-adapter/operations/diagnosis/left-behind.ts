@@ -1,4 +1,4 @@
-/** Names work that may still stand, where it takes the run's definitions or its children to tell. */
+/** Names the remaining effects that can be found only by reading the run's definitions or its children. */
 import { hasCode } from '../../../core/errors.js';
 import { ownValue } from '../../../core/json.js';
 import { childFlowsOf } from '../../../workflows/language/definition/agent-tool.js';
@@ -35,7 +35,7 @@ function mayRepeatSteps({ flows }: Pick<Plan, 'flows'>, name: string): boolean {
   return false;
 }
 
-/** A run that completed shows no other sign of these. */
+/** The writes that failed attempts left behind. A completed run shows no other sign of them. */
 async function leftByAttempts(
   executions: Executions,
   execution: Execution,

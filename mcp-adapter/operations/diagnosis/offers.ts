@@ -58,7 +58,7 @@ function withRework(remedy: Remedy, rework: Rework, executionId: string): Remedy
   return { ...remedy, risk: riskOf(remedy, rework), reason: `${remedy.reason} ${consequences}` };
 }
 
-/** Whether this run is a retry, and ended with the error of the run that it took up. */
+/** Whether this run is a retry that failed with the same error as the run before it. */
 async function failedAsBefore(executions: Executions, { id, runs, run, close, failure }: Execution): Promise<boolean> {
   const runId = run.reset?.baseRunId ?? runs.findLast(({ memo }) => memo?.resumedFrom)?.memo?.resumedFrom;
   if (runId === undefined || close?.status !== 'FAILED' || !failure) return false;
@@ -66,7 +66,7 @@ async function failedAsBefore(executions: Executions, { id, runs, run, close, fa
   return before !== undefined && recordedErrorOf(before).message === recordedErrorOf(failure).message;
 }
 
-/** A retry that has just led to the same failure comes after reading that failure. */
+/** If a retry has just failed in the same way, suggests reading the failure before retrying again. */
 function withRetryLast<Code>(finding: Finding<Code>): Finding<Code> {
   const { remedies = [], evidence = [] } = finding;
   const isRetry = ({ kind }: Remedy): number => Number(kind === 'retry');
@@ -77,7 +77,10 @@ function withRetryLast<Code>(finding: Finding<Code>): Finding<Code> {
   };
 }
 
-/** A `keep` holds for one retry. Without the earlier ones, two stale writes would stop the run by turns. */
+/**
+ * Repeats the last retry's `keep`, which applies to one retry only. Otherwise two stale writes would stop the run in
+ * turn.
+ */
 async function withEarlierKeeps(
   clients: RetryClients,
   target: Execution,

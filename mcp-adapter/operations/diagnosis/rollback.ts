@@ -1,4 +1,4 @@
-/** A rollback mends the runs that a deploy broke, and may break those that have begun since. */
+/** A rollback fixes the runs that a deploy broke, and may break those that have begun since. */
 import { hasCode } from '../../../core/errors.js';
 import { truncateLine } from '../../../core/text.js';
 import { allOf, equals, IS_OPEN } from '../../temporal/query.js';

@@ -3,7 +3,7 @@ import type { Facts } from '../../trail/diagnosis/diagnosis.js';
 import type { Execution } from '../../trail/execution.js';
 import { isStillUnanswered } from './keepers.js';
 
-/** Asks the keeper of the slot that an execution waits for where it stands. */
+/** Asks the keeper for a waiting execution's position in the queue. */
 export async function slotStandingOf(
   { executions, messages }: Pick<Temporal, 'executions' | 'messages'>,
   execution: Execution,

@@ -11,7 +11,7 @@ import { PruneRefusal, References, refuseAsUnreadable, type Clients } from './re
 export interface PruneOptions {
   /** A value is stored before Temporal hears of it, so a recent one may be about to be referred to. */
   readonly olderThanMs: number;
-  /** Vouches that the values with no origin are this namespace's. */
+  /** Confirms that the values with no recorded origin belong to this namespace. */
   readonly includeUnmarked?: boolean;
   /** The ids of namespaces that no longer exist. Their values count as this one's. */
   readonly retiredNamespaces?: readonly string[];
@@ -84,7 +84,7 @@ export class Pruner {
       else if (this.#origins.get(value.hash) === undefined && !this.options.includeUnmarked) plan.unmarked.push(value);
       else plan.unused.push(value);
     }
-    // From the wrong namespace or server every value looks unused, and the user may have vouched for them all.
+    // From the wrong namespace or server every value looks unused, and --include-unmarked would then remove them all.
     const isOurStore = plan.referenced.length > 0 || [...this.#origins.values()].includes(id);
     if (plan.unused.length > 0 && !isOurStore)
       throw new PruneRefusal(

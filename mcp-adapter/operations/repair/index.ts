@@ -121,7 +121,10 @@ export async function planRepair(
   }
 }
 
-/** A caller must not spend an attempt, or answer for an activity, that it never saw. */
+/**
+ * Whether the step has changed since it was read. A repair must not act on an attempt or an activity that its caller
+ * never saw.
+ */
 function hasMovedOn(seen: Execution, now: Execution, ordinal: number | undefined): boolean {
   const attemptOf = (execution: Execution): number | undefined =>
     execution.retries.find(({ step }) => step.ordinal === ordinal)?.attempt;

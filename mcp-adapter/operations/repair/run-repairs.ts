@@ -14,7 +14,7 @@ import { reworkOfNewRun } from '../plan.js';
 import { RepairNotApplicable, type Planner } from './plan.js';
 import { planOpenReset } from './reset.js';
 
-/** Temporal cannot reset on a condition. Were the task to succeed meanwhile, the steps that it began would run twice. */
+/** Temporal has no conditional reset. If the task succeeded meanwhile, the steps that it began would run twice. */
 const RESET_TAKES_MS = 3000;
 
 export const resetPlan: Planner = ({ clients, execution, request, step, signature }) => {
@@ -39,7 +39,7 @@ export const movePlan: Planner = async ({ clients, execution, request, run, sign
     throw new RepairNotApplicable(`the deployment "${deployment}" has no current version. Give version`);
   const to = given.startsWith(`${deployment}.`) || given === queue.currentVersion ? given : `${deployment}.${given}`;
   if (to === from) throw new RepairNotApplicable(`it is pinned to ${to} already`);
-  // The way back needs no worker yet: that version is known to replay the run.
+  // Moving back needs no worker yet: that version is known to replay the run.
   if (to !== execution.run.lastVersion && !isPolled(queue, 'workflow', to, serverNow()))
     throw new RepairNotApplicable(`no worker of the version ${truncateLine(to, 200)} polls its task queue`);
   return {
@@ -65,7 +65,7 @@ export const restartPlan: Planner = async ({ clients, actor, execution, request,
   if (execution.run.start?.memo?.isEncrypted)
     throw new RepairNotApplicable('it is encrypted with a key that this process lacks');
 
-  // Signals that no worker has seen can answer no work of the old run.
+  // Signals that no worker has seen cannot be answers to the old run's work, so they are safe to keep.
   const keepsSignals = execution.run.resetPoints.length === 0 || request.reapplySignals === true;
   const steps = execution.trail.steps.filter(({ runId }) => runId === run.runId);
   const isRunning = steps.some((step) => childWorkflowsOf(step).some(({ end }) => !end));

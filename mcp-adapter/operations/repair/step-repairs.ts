@@ -72,7 +72,10 @@ export const abandonAttemptPlan: Planner = (context) => {
   };
 };
 
-/** Refuses a substep whose result is a judgement, or that the caller may have taken for the step's own action. */
+/**
+ * Refuses to complete a check or a model's turn, or a substep that the caller may have mistaken for the step's own
+ * action.
+ */
 async function assertMayBeCompleted(
   { clients, execution, request }: RepairContext,
   step: Step,

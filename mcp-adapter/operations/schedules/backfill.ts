@@ -28,7 +28,7 @@ function overlapNotices({ paused, overlap }: Schedule): string[] {
     : [];
 }
 
-/** Both ends count. */
+/** The range includes both its ends. */
 export async function backfillSchedule(
   schedules: Schedules,
   before: Schedule,
@@ -41,7 +41,7 @@ export async function backfillSchedule(
     throw refusal(
       `${subject} has the overlap ${overlap.toLowerCase()}, so its next time would end a backfilled run. Pause it first.`,
     );
-  // A time to come would run now, and again when it comes.
+  // A future time would run now, and again when it is due.
   const to = Math.min(range.to, serverNow());
   // Temporal lists the times after the one that it is given.
   const times = await schedules.timesBetween(scheduleId, Math.max(0, range.from - 1), to);

@@ -58,7 +58,7 @@ export async function describeSchedule(
   return (await schedules.find(idOnQueue(scheduleId, endpoint.taskQueue))) ?? schedules.describe(scheduleId);
 }
 
-/** A change by hand would look done, and the next sync would undo it. */
+/** A manual change would seem to succeed, and the next sync would revert it. */
 function ownedByFile(scheduleId: string, file: string | undefined, instead: string): SteptrailError {
   return new SteptrailError(
     'INVALID_INPUT',

@@ -10,7 +10,9 @@ export function whyNotOurs({ memo, taskQueue }: Schedule, ours: string): string 
   return taskQueue === ours ? undefined : `runs on the task queue "${truncate(taskQueue, 200)}"`;
 }
 
-/** The mark that a sync leaves. A copy of the schedule under another id has it too, and is no sync's. */
+/**
+ * The mark that a sync leaves. A copy of the schedule under another id has the mark too, but does not count as synced.
+ */
 export function syncMarkOf({ scheduleId, memo }: Schedule): ScheduleMemo['declared'] {
   const stored: ScheduleMemo | undefined = asRunMemo(memo?.read());
   const mark = stored?.declared;

@@ -12,7 +12,7 @@ const ENCRYPTED = "It is encrypted, and this process cannot read it. Sync with t
 
 export interface SyncOptions {
   readonly dryRun?: boolean;
-  /** Vouches that this folder is the project's, so that the schedules of flows that it lacks may go. */
+  /** Confirms that this is the project's folder, so that the schedules of flows that it lacks may be removed. */
   readonly prune?: boolean;
   /** Writes those that are unchanged too, which puts them under the current encryption key. */
   readonly rewrite?: boolean;

@@ -11,7 +11,7 @@ import { groupBy, totalWeight } from '../../trail/stats/samples.js';
 const PAGE = 1000;
 const MAX_COUNTED_TYPES = 20;
 
-/** `to` is not in it. */
+/** `from` is included, and `to` is not. */
 export interface Period {
   readonly from: number;
   readonly to: number;
@@ -110,7 +110,8 @@ export async function takeCensus(visibility: Visibility, query: string, sampling
 
   const sampled = [...byType(runs)].filter(([name]) => isMatchable(name));
   const busiestFirst = sampled.sort(([, a], [, b]) => totalWeight(b) - totalWeight(a));
-  // A list says more than a count does, so no more types are counted than it takes to bring the rest within a list.
+  // A list gives more detail than a count, so count only as many types as it takes to make the rest small enough to
+  // list.
   let rest = totalWeight(runs);
   const busy = busiestFirst.slice(0, MAX_COUNTED_TYPES).filter(([, each]) => {
     const isNeeded = rest > sampling.mostListed / 2;

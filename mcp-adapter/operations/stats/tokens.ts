@@ -5,7 +5,7 @@ import { groupBy, totalWeight } from '../../trail/stats/samples.js';
 import type { Period, SampledRun } from './census.js';
 import type { ReadRun, TypeRuns } from './step-sample.js';
 
-/** A YAML run that ends so has written the execution's total in its memo. */
+/** A YAML run that ends with one of these statuses has written the execution's total in its memo. */
 const WRITES_TOTAL: readonly RunInfo['closedAs'][] = ['COMPLETED', 'FAILED', 'CANCELED'];
 
 function scaled(usage: TokenUsage, weight: number): TokenUsage {

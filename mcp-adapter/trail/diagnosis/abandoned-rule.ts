@@ -1,4 +1,4 @@
-/** Runs that wait for input after something went wrong which may have been meant to send it. */
+/** Warns of a run that waits for input after a failure of the work that may have been meant to send it. */
 import { truncate } from '../../../core/json.js';
 import type { Execution } from '../execution.js';
 import { isMessage } from '../reset-plan.js';
@@ -8,7 +8,7 @@ import { haveSameInput, isCallStep, isTimer, servesRequests } from './calls.js';
 import type { Facts, Warning, WarningRule } from './diagnosis.js';
 import { readStep, type Remedy } from './remedies.js';
 
-/** A workflow that is cancelled runs its cleanup, and so can still answer. */
+/** CANCELED is left out: a cancelled workflow runs its cleanup, and so can still answer. */
 const ABNORMAL_ENDINGS: Readonly<Record<string, string>> = {
   TERMINATED: 'was terminated',
   TIMED_OUT: 'timed out',
@@ -26,7 +26,7 @@ const diagnose = (executionId: string): Remedy => ({
 
 const ownSteps = ({ trail }: Execution): Step[] => trail.steps.filter((step) => !isMessage(step));
 
-/** Whether the code began something in the very workflow task that told it of the step's end. */
+/** Whether the code started an operation in the same workflow task in which it learnt of the step's end. */
 function wasHandled({ run }: Execution, { runId, operation }: Step): boolean {
   const endId = operation?.end?.eventId;
   if (runId !== run.runId || endId === undefined) return false;
@@ -45,7 +45,7 @@ export function unansweredSignal(execution: Execution): Step | undefined {
   const sent = ownSteps(execution).findLast((step) => !isTimer(step));
   if (sent?.operation?.targetId === undefined || sent.status !== 'COMPLETED') return undefined;
   const [before, since] = [steps.slice(0, steps.indexOf(sent)), steps.slice(steps.indexOf(sent) + 1)];
-  // A mutex's first message asks for the lock. More of those are no answer from its holder.
+  // In a mutex workflow, the first message requests the lock. Further requests are not an answer from the holder.
   const request = before.find(isMessage)?.nodeId;
   const isAnswer = (step: Step): boolean => (isMessage(step) ? step.nodeId !== request : step.status !== 'WAITING');
   return since.some(isAnswer) ? undefined : sent;
@@ -89,7 +89,7 @@ function endedChild(facts: Facts): Cause | undefined {
 
 function failedStep({ execution }: Facts): Cause | undefined {
   const { steps } = execution.trail;
-  // Steptrail's own steps say in so many words whether the flow goes on after a failure.
+  // Steptrail's own steps are skipped, since they declare whether the flow continues after a failure.
   const step = steps.findLast(
     (each) => each.operation && each.type !== 'child_workflow' && isCallStep(each) && hasFailed(each),
   );
@@ -109,7 +109,7 @@ export function waitsForMessageOrTimer({ openWork, task, run }: Execution): bool
   return !task && !run.isInterpreted && !run.cancelRequest && openWork.every(({ step }) => step.type === 'timer');
 }
 
-/** Describe cannot show it: to Describe, it is any run that has nothing open. */
+/** Needs the history: in Describe, such a run looks like any run with nothing pending. */
 export const mayBeAbandoned: WarningRule = (facts) => {
   const { execution, now } = facts;
   if (!waitsForMessageOrTimer(execution)) return undefined;

@@ -5,7 +5,7 @@ import type { PayloadValue } from '../value.js';
 
 const CALLS: readonly (string | undefined)[] = ['activity', 'local_activity', 'child_workflow', 'nexus'];
 
-/** Whether the step has something outside the workflow do work. */
+/** Whether the step calls an activity, a child workflow or a Nexus operation. */
 export function isCallStep(step: Step): boolean {
   return [step, ...step.substeps].some(({ operation }) => CALLS.includes(operation?.type));
 }

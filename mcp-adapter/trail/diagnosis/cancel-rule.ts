@@ -1,4 +1,4 @@
-/** Runs whose code caught a cancellation and went on. Cleanup is also work after a cancellation, and is none of this. */
+/** Warns of a run whose code caught a cancellation and kept working. Cleanup after a cancellation does not count. */
 import { isMessage } from '../reset-plan.js';
 import { groupBy } from '../stats/samples.js';
 import { isOpen, type Step } from '../step.js';
@@ -12,7 +12,7 @@ const IDLE_MS = 60_000;
 /** Cleanup pauses for less than this between its calls. */
 const LONG_WAIT_MS = 600_000;
 const MIN_ROUNDS = 3;
-/** So many of the last calls of a completed run may be its `finally`, which a cancelled run makes too. */
+/** This many of a completed run's last calls may be its `finally` block, which a cancelled run executes too. */
 const MAX_CLOSING_CALLS = 3;
 
 interface WorkAfterCancel {
@@ -42,7 +42,7 @@ function resumedWork(before: readonly Step[], since: readonly Step[]): Step | un
   return interrupted && timer && !since.some(isCallStep) && haveSameInput([interrupted, timer]) ? timer : undefined;
 }
 
-/** Whether it has gone on to what it had not done before. Only completed runs tell such calls from cleanup. */
+/** Finds new work after the request. Only a comparison with completed runs can tell such work from cleanup. */
 function furtherWork(facts: Facts, before: readonly Step[], calls: readonly Step[]): WorkAfterCancel | undefined {
   const { execution, now, usualCalls = [] } = facts;
   const { run, openWork, task } = execution;
@@ -78,7 +78,7 @@ function workAfterCancel(facts: Facts, requestId: number): WorkAfterCancel | und
 export const cancelIgnored: WarningRule = (facts) => {
   const { execution, now } = facts;
   const { run, runs } = execution;
-  // Steptrail's interpreter always honours one.
+  // Steptrail's interpreter always honours a cancellation.
   if (run.isInterpreted) return undefined;
   const previous = runs.at(-2);
   const lost = previous?.close?.status === 'CONTINUED_AS_NEW' ? previous.cancelRequest : undefined;

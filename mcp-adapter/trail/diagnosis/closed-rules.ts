@@ -71,7 +71,7 @@ function failed(execution: Execution, close: Close): Finding {
   const payloadFault = isTooLarge ? 'PAYLOAD_TOO_LARGE' : undefined;
   const attempts = step && step.attempt > 1 ? ` after ${step.attempt} attempts` : '';
   const last = others.at(-1);
-  // The others are undos, which have a rule of their own.
+  // The other cleanup failures are undos, which have a rule of their own.
   const handlerFailures = (detailsOf(failure).cleanupFailures ?? []).filter((text) => text.startsWith(ON_FAILURE));
   return {
     code: payloadFault ?? (step ? 'STEP_FAILED' : 'WORKFLOW_FAILED'),
@@ -109,7 +109,10 @@ function noCleanup({ trail }: Execution): string {
   return wasCutOff ? 'Its cleanup was cut off.' : 'No cleanup ran.';
 }
 
-/** Temporal does not say which of its two timeouts passed. A YAML flow may keep its own time, and end by a short one. */
+/**
+ * Temporal does not say whether the run timeout or the execution timeout passed. A YAML flow may enforce its own
+ * timeout, and then ends through a short run timeout that is not the user's.
+ */
 function timeoutEvidence(execution: Execution): string | undefined {
   const { run, close, startedAt } = execution;
   const { runTimeoutMs, executionTimeoutMs = runTimeoutMs, previousRunId } = run.start ?? {};

@@ -47,13 +47,13 @@ export interface BlockedHolder {
   readonly key: string;
 }
 
-/** Why a concurrency slot will not come. */
+/** Why a run will never get its concurrency slot. */
 export type SlotBlock =
   | { readonly kind: 'lost' }
   | { readonly kind: 'failing'; readonly failure?: Failure; readonly since: number }
   | { readonly kind: 'deadlock'; readonly holders: readonly BlockedHolder[] };
 
-/** What the rules judge by. A history file gives only the execution. */
+/** The input of the rules. For a history file, only the execution is known. */
 export interface Facts {
   readonly execution: Execution;
   /** For a file, the time of its last event. */
@@ -79,9 +79,12 @@ export interface Facts {
   readonly expected?: Expectation;
   /** Why `expect` could not be read. */
   readonly settingsError?: string;
-  /** For its workflow type. `steps` is by `nodeId`. */
+  /** The usual durations of its workflow type. `steps` is keyed by `nodeId`. */
   readonly usual?: { readonly run?: UsualTime; readonly steps?: ReadonlyMap<string, UsualTime> };
-  /** The calls of each of a few runs of its type that completed with no cancellation: by `nodeId`, in the order of their last use. */
+  /**
+   * For a few runs of its type that completed with no cancellation: the `nodeId`s of each run's calls, in order of last
+   * use.
+   */
   readonly usualCalls?: readonly (readonly string[])[];
   /** How the workflow that it last signalled ended, if it has. */
   readonly signalled?: { readonly status: string; readonly at?: number };
@@ -98,7 +101,7 @@ export interface Finding<Code = DiagnosisCode> {
   readonly remedies?: readonly Remedy[];
   /** Why the usual retry is not among the remedies. */
   readonly retryCaveat?: string;
-  /** Sentences that name the work which may still stand, though the execution did not complete. */
+  /** Sentences that name the work whose effects may remain, though the execution did not complete. */
   readonly remainingEffects?: readonly string[];
   /** The root error, which `workflow_health` groups by. */
   readonly failure?: Failure;

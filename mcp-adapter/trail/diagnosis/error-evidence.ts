@@ -9,7 +9,7 @@ import { UNKNOWN_ACTIVITY, UNKNOWN_TYPE } from './error-wording.js';
 
 const QUOTED_DETAILS_BYTES = 2000;
 
-/** Larger ones are not worth parsing for a line. */
+/** A failure's details, unless they are too large to be worth parsing for one line of evidence. */
 export function quotedDetails(failure: Failure): readonly PayloadValue[] {
   const details = givenDetails(failure) ?? [];
   return bytesOf(details) > QUOTED_DETAILS_BYTES ? [] : details;

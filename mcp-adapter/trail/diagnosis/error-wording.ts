@@ -1,9 +1,9 @@
-/** Faults that older servers and some SDKs give no cause of their own, only words. */
+/** Patterns for the faults that older servers and some SDKs report only in the message, with no cause code. */
 
 export const UNKNOWN_TYPE =
   /no such function is exported|unable to find workflow type|unknown workflow type|workflow (class|type) .*(is )?not registered|workflow with the specified name .* was not found/i;
 export const UNKNOWN_ACTIVITY = /unable to find activityType|activity (function|type) .*is not registered/i;
-/** The SDK gave the workflow's code a second or a few to yield, by the wall clock. */
+/** The SDK's deadlock detector: workflow code did not yield within a few seconds of wall-clock time. */
 export const DEADLOCK = /TMPRL1101|potential deadlock detected|script execution timed out/i;
 export const NONDETERMINISM = /non-?determinis|TMPRL1100/i;
 export const TOO_LARGE = /exceeds? (the )?(size|error) limit|size exceeds limit|too large|larger than max|TMPRL1103/i;

@@ -1,6 +1,6 @@
 /**
- * A task queue of a single host. In that pattern an activity on the shared queue returns the name of its worker's own,
- * and the later ones go there. Once the host is gone for good, only choosing again can move the run.
+ * Worker-specific task queues. In that pattern, an activity on the shared queue returns the name of its worker's own
+ * queue, and later activities are sent there. If that host is gone for good, the run must choose a host again.
  */
 import { truncate, isRecord } from '../../../core/json.js';
 import type { Execution } from '../execution.js';

@@ -7,14 +7,14 @@ import { servingQueue, versionUnavailable } from './worker-rules.js';
 
 /** Whether the run's task queue is known to have no worker that could run its code. */
 export function lacksWorkflowWorker(facts: Facts): boolean {
-  // By a clock that may be ahead, no worker can be judged gone until Temporal stops listing it.
+  // If our clock may be ahead, a worker counts as gone only once Temporal stops listing it.
   const now = facts.isClockUnknown ? 0 : facts.now;
   const queue = servingQueue({ ...facts, now }, facts.execution.taskQueue);
   if (!queue || queue.workers?.some(({ workflowSlots }) => isFull(workflowSlots))) return false;
   return queue.workflowPollers.length === 0 || now - lastSeen(queue.workflowPollers) > POLL_SILENCE_MS;
 }
 
-/** Describe alone shows it, with one description of each queue. */
+/** Needs no history: only Describe, and one description of each task queue. */
 export const noWorkerForIdleRun: WarningRule = (facts, diagnosis) => {
   const { execution, now, queues } = facts;
   const { taskQueue, task } = execution;

@@ -94,7 +94,7 @@ export function retryNotice({ run: { reset, memo, start } }: Execution): string 
   return `This run resumed the run ${memo.resumedFrom} at ${iso(start.time)}${because(memo.resumeReason)}. The execution's times count from its first run.`;
 }
 
-/** Why one execution stands as it does. It does not look into children. */
+/** Diagnoses one execution. It does not look into children. */
 export function examine(facts: Facts): Finding {
   const { execution } = facts;
   const found = execution.close ? closedFinding(facts, execution.close) : openFinding(facts);

@@ -43,11 +43,14 @@ function plannedMs({ operation, substeps, startedAt }: Step): number {
   return operation?.durationMs ?? (substeps.at(-1)?.wait?.until ?? startedAt) - startedAt;
 }
 
-/** Whether it is on its way to the next call: since the last failure it has done only what it did after the one before. */
+/**
+ * Whether the loop is still running: since the last failure, the run has only repeated what it did after the one
+ * before.
+ */
 function isStillLooping(execution: Execution, steps: readonly Step[], failed: readonly Step[]): boolean {
   const [previous = 0, last = 0] = failed.slice(-2).map((step) => steps.indexOf(step));
   const [between, since] = [steps.slice(previous + 1, last), steps.slice(last + 1)];
-  // Each call was somebody's request, as when a person gives a wrong code three times.
+  // It is not a retry loop if each call answered a request, as when a person gives a wrong code three times.
   const hasSlept = between.some((step) => isTimer(step) && step.status === 'COMPLETED');
   if (between.some(isRequest) && !hasSlept) return false;
   if (since.some((step) => step.nodeId === steps[last]?.nodeId && isOpen(step))) return true;

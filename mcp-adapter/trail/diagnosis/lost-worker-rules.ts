@@ -28,7 +28,7 @@ function holderOf(queue: TaskQueue, { pending }: Substep): WorkerHeartbeat | und
     .sort((a, b) => b.at - a.at)[0];
 }
 
-/** Whether the worker beat after it took the attempt, and had no activity running then. */
+/** Whether the worker sent a heartbeat after it took the attempt, and reported no running activity. */
 export function wasHandedOff({ queues }: Facts, { substep, taskQueue }: OpenActivity): boolean {
   const queue = queues.get(taskQueue);
   const holder = queue && holderOf(queue, substep);
@@ -42,7 +42,9 @@ export function wasHandedOff({ queues }: Facts, { substep, taskQueue }: OpenActi
   );
 }
 
-/** `gone` is sure. `silent` is a worker that sends no heartbeats and does not poll, which a full one does not either. */
+/**
+ * `gone` is certain. `silent` means no heartbeats and no polls, which is also how a worker with no free slots can look.
+ */
 function absenceOf(facts: Facts, activity: OpenActivity): 'gone' | 'silent' | undefined {
   const { execution, now, queues } = facts;
   const { substep, taskQueue } = activity;
@@ -75,11 +77,11 @@ export function attemptTimesOutAt(substep: Substep): number | undefined {
   return limits.length > 0 ? Math.min(...limits) : undefined;
 }
 
-/** Whether no attempt follows the one that a substep is. */
+/** Whether a substep is its call's last allowed attempt. */
 export function isLastAttempt(step: Step, { label, pending }: Substep): boolean {
   if (!label) return pending !== undefined && pending.attempt === pending.maxAttempts;
   const attempt = label.try ?? (label.fatal ? step.attempt : 1);
-  // An older label does not say, so it may be.
+  // A label from an earlier release has no `attempts`, so assume that this is the last.
   return attempt >= (label.attempts ?? attempt);
 }
 

@@ -9,7 +9,7 @@ import type { WarningRule } from './diagnosis.js';
 const HISTORY_LIMIT = { events: 51_200, bytes: 50 * 1024 * 1024 };
 const NEAR_SHARE = 0.8;
 
-/** Describe alone shows it. */
+/** Needs only Describe, and no history. */
 export const historyNearLimit: WarningRule = ({ execution: { run, source } }) => {
   const { events, bytes } = source.pending?.history ?? { events: run.last.id, bytes: 0 };
   const isLong = events > NEAR_SHARE * HISTORY_LIMIT.events;

@@ -7,7 +7,7 @@ import type { Finding } from './diagnosis.js';
 
 const MAX_NAMED = 3;
 
-/** A sentence on the notification of the approval that `asking` waits for, if that has failed and not succeeded since. */
+/** Describes the failure of an approval's notification, unless a later attempt has succeeded. */
 function failureOf({ substeps }: Step, { wait, credentials }: Substep): string | undefined {
   if (wait?.for !== 'approval') return undefined;
   const calls = substeps.filter(({ label }) => label?.notifies === wait.path);

@@ -1,6 +1,6 @@
 /**
- * What can be done about a finding. Each surface words these as its own calls or commands.
- * An agent makes the call as it stands, so each says what it risks, and first what must change outside for it to help.
+ * What can be done about a finding. MCP and the CLI each show these as their own calls or commands. An agent makes the
+ * call exactly as offered, so each remedy states its risk, and what must be fixed before it can help.
  */
 import { requiredFields, type ApprovalForm } from '../../../core/approval.js';
 import { questionIdOf } from '../../../core/question-id.js';
@@ -41,7 +41,7 @@ export type Remedy = {
   readonly reason: string;
   /** The task queues on which it starts work. Not every caller may use each. */
   readonly usesQueues?: readonly string[];
-  /** It ends or hurries a step's last attempt. */
+  /** It fails a step's last attempt, or starts that attempt early. */
   readonly decidesOutcome?: boolean;
   /** Only a caller who may also approve can make the call. */
   readonly needsApprove?: boolean;
@@ -64,7 +64,7 @@ export function waitAgain({ id }: Execution, reason = 'Wait for it to go on.'): 
   return { kind: 'wait', executionId: id, risk: 'none', reason };
 }
 
-/** A closed run is named, since its id may come to mean a later one. */
+/** Gives a closed run's runId, since its execution id may later refer to another run. */
 export function readStep({ id, close, run }: Execution, step?: Step): Remedy {
   return {
     kind: 'readStep',
@@ -117,7 +117,7 @@ function valuesToAdd(form: ApprovalForm): string {
     : ', and what they correct as `values`';
 }
 
-/** What a Steptrail run has declared that it waits for. */
+/** The signal or approval that a Steptrail run waits for. */
 export function answer({ id }: Execution, wait: InputWait): Remedy {
   const base = { executionId: id, risk: 'needs_decision' } as const;
   return wait.for === 'signal'
@@ -156,7 +156,7 @@ export function retryNow(
   ];
 }
 
-/** An offer must still fit when it is taken, so a backoff that is about to end gets none. */
+/** A remedy must still apply when it is called, so none is offered for a backoff that is about to end. */
 const MIN_BACKOFF_MS = 5000;
 
 /** The backoff of a local activity or a Nexus operation is a timer that no call can end. */
@@ -165,8 +165,8 @@ function canRetryNow({ step, nextAt = 0 }: Pick<Retry, 'step' | 'nextAt'>, now: 
 }
 
 /**
- * A reset of an open run to before `step`, or as much earlier as works. With no step, to the task that fails.
- * Its plan later gives it its risk, and says what it repeats.
+ * Offers to reset an open run to before `from`, or to the nearest earlier point that works. With no step, it resets to
+ * the failing workflow task. Planning it later adds its risk, and what it repeats.
  */
 export function offerReset(
   { execution, openChildren = new Set() }: { readonly execution: Execution; readonly openChildren?: OpenChildren },
@@ -191,7 +191,10 @@ export function whyNotRestartable({ run, trail }: Execution): string | undefined
   return undefined;
 }
 
-/** Starts a run that no worker has run under a name that is in use. The name is a guess, so a person decides. */
+/**
+ * Offers to restart a run that no worker has picked up, under a similar name that is in use. The name is a guess, so a
+ * person decides.
+ */
 export function offerRestart(execution: Execution, change: { taskQueue?: string; workflowType?: string }): Remedy[] {
   if (execution.run.resetPoints.length > 0 || whyNotRestartable(execution) !== undefined) return [];
   const reason = `Only if "${change.taskQueue ?? change.workflowType ?? ''}" was meant: restart it under that name, with the same id and input. Nothing has run yet.`;

@@ -53,7 +53,7 @@ export const stepIsSlow: WarningRule = ({ execution, now, usual, expected }) => 
   return undefined;
 };
 
-/** Whether the run takes long on purpose, or for a reason that is told elsewhere. */
+/** Whether the run is long by design, or for a reason that another rule reports. */
 function isSlowForKnownReason({ execution, now }: Facts, { code }: Finding): boolean {
   const { run, runs, openWork, waits, retries, hasUnreadRuns } = execution;
   if (code !== 'WAITING_FOR_INPUT' && code !== 'PROGRESSING' && code !== 'QUEUED') return true;
@@ -73,7 +73,7 @@ function sleptMs({ run }: Execution): number {
   return fired.reduce((sum, { durationMs = 0 }) => sum + durationMs, 0);
 }
 
-/** Describe shows a run's age, but only history tells a timer, which is meant, from a signal that has not come. */
+/** Describe shows a run's age, but only history tells a deliberate timer from a signal that has not come. */
 export const runIsSlow: WarningRule = (facts, diagnosis) => {
   const { execution, now, usual, expected } = facts;
   const isExpected = (expected?.duration ?? expected?.waiting) !== undefined;

@@ -16,7 +16,7 @@ export interface BlockedQueue extends OpenActivity {
   readonly workers: readonly WorkerHeartbeat[];
   /** Since when its oldest task has waited. */
   readonly since: number;
-  /** How long it takes to be sure that nothing moves: two of its workers' heartbeats. */
+  /** How long without progress counts as a stall: two of its workers' heartbeat intervals. */
   readonly stallAfterMs: number;
 }
 
@@ -50,7 +50,7 @@ function holdersText(holders: readonly RunningActivity[], now: number): string {
   return `They are held by ${each.join('; ')}.`;
 }
 
-/** Describe alone shows it. What holds the slots is looked up once for each queue. */
+/** Needs only Describe. The activities that hold the slots are looked up once for each queue. */
 export const workersStalled: Rule = (facts) => {
   const { now, slotHolders } = facts;
   const blocked = blockedQueueOf(facts);

@@ -82,7 +82,10 @@ function causeOf(fault: TaskFault, failure: Failure | undefined, workflowType: s
   return ['WORKFLOW_CODE_FAILING', 'The workflow code throws, and Temporal retries its task until a fix is deployed'];
 }
 
-/** A step no later than where the code and the history part. Where the SDK's message does not tell, the run's first. */
+/**
+ * A step at or before the point where the code and the history diverge. The run's first, if the SDK's message does not
+ * say.
+ */
 export function stepBeforeMismatch({ trail, run }: Execution, message: string): Step | undefined {
   const steps = trail.steps.filter((step) => step.runId === run.runId && !isMessage(step));
   const [, eventId] = /(?:HistoryEvent\(id: |handling event |EventI[dD]: ?)(\d+)/.exec(message) ?? [];
@@ -94,7 +97,7 @@ export function stepBeforeMismatch({ trail, run }: Execution, message: string): 
   return byEvent ?? byName ?? steps[0];
 }
 
-/** The way back, for a run that was moved to a version which cannot replay it. */
+/** Offers to move a run back, if it was moved to a version that cannot replay it. */
 function moveBack(execution: Execution): Remedy[] {
   const { lastVersion: version, movedTo } = execution.run;
   if (version === undefined || !movedTo || execution.source.pending?.pinnedVersion === version) return [];
@@ -144,7 +147,7 @@ function timedOut(facts: Facts, { worker }: RecordedFault): Finding {
   const { execution } = facts;
   const limit = formatDuration(execution.run.start?.taskTimeoutMs ?? DEFAULT_TASK_TIMEOUT_MS);
   const evidence = [worker && `The attempt that history records was on ${theWorker(facts, worker)}.`];
-  // One timeout is what a worker leaves when it dies. Several do not pass by themselves.
+  // A worker that dies causes one timeout. Repeated timeouts do not go away by themselves.
   if ((execution.task?.attempt ?? 1) > 2) {
     return {
       code: 'WORKFLOW_CODE_FAILING',
@@ -183,7 +186,8 @@ export const taskFailing: Rule = (facts) => {
   const noWorker = noWorkflowWorker(facts);
   const { movedTo, lastVersion } = facts.execution.run;
   const wasMovedBack = lastVersion !== undefined && movedTo?.at(-1) === lastVersion;
-  // A timeout that is followed by silence on one version is that version's fault. So is silence after a move back to it.
+  // If the run's version has no worker after a timeout, or after a move back to it, the missing version is the real
+  // cause.
   if ((fault.kind === 'timeout' || wasMovedBack) && noWorker?.code === 'VERSION_UNAVAILABLE') return noWorker;
   return {
     ...found,

@@ -1,4 +1,4 @@
-/** What an execution has left in the world: undos that failed, work that was not undone, and writes of unknown outcome. */
+/** The effects that an execution left behind: failed undos, work that was not undone, and writes of unknown outcome. */
 import { truncate } from '../../../core/json.js';
 import { isOutcomeUnknown, isWriteCall } from '../effects.js';
 import type { Execution } from '../execution.js';
@@ -12,8 +12,8 @@ import { readStep, type Remedy } from './remedies.js';
 const MAX_QUOTED = 3;
 
 /**
- * The failed undos that no retry has dealt with. A retry keeps such a step or, if a person chose so, repeats it. So an
- * earlier one counts again only if the retry has ended short of completing, and has left it as it was.
+ * The failed undos that no retry has dealt with. A retry keeps such a step, or repeats it if a person chose that. So an
+ * undo that failed before the last retry counts only if that retry did not complete, and did not run the step again.
  */
 export function failedUndos(execution: Execution): Undo[] {
   const { trail, close } = execution;
@@ -35,7 +35,7 @@ function titleOf({ path, shownIn }: Undo): string {
 
 const failureOf = ({ work }: Undo): Finding['failure'] => work.findLast(hasFailed)?.failure;
 
-/** A retry takes a step whose undo failed as still done, which is wrong once someone has taken it back by hand. */
+/** A retry treats a step whose undo failed as still done, which is wrong if someone has since undone it by hand. */
 export function afterFailedUndo(remedy: Remedy): Remedy {
   if (remedy.kind !== 'retry') return remedy;
   const reason = `${remedy.reason} It does not run the failed undo again, and treats that step as still done. If you undid it by hand, name its path in repeat.`;
@@ -78,9 +78,10 @@ function isWriteInDoubt(call: Substep): boolean {
 }
 
 /**
- * Names what may still stand. Of a completed execution, that is a write of unknown outcome whose failure it handled.
+ * Names the work whose effects may remain. For a completed execution, that is a write of unknown outcome whose failure
+ * was handled.
  *
- * @param toldOf The steps whose outcome other evidence tells of.
+ * @param toldOf The steps that other evidence already describes.
  */
 export function describeRemainingEffects({ trail, close }: Execution, toldOf: readonly Step[]): string[] {
   const notUndone = (close?.status === 'COMPLETED' ? [] : trail.steps).filter(

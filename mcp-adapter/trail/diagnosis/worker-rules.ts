@@ -188,7 +188,7 @@ function noWorkerFinding(facts: Facts, task: UnservedTask, serving: TaskQueue): 
 
 /**
  * A clock that is ahead makes a live worker look silent. Temporal measures the age of a queue's oldest task by its own
- * clock, and a task that is queued has waited no longer than that, which gives the latest that the time can be.
+ * clock, and no queued task is older than that, which gives an upper bound on the current time.
  */
 function boundedByBacklog(facts: Facts, { taskQueue, type, since }: UnservedTask): Facts {
   const backlog = facts.queues.get(taskQueue)?.backlog?.[type];
@@ -205,7 +205,7 @@ export const noWorkflowWorker: Rule = (facts) => {
   const { now } = bounded;
   const lastPoll = lastSeen(queue.workflowPollers);
   const pickupMs = run.task?.isSticky ? PICKUP_MS.sticky : PICKUP_MS.normal;
-  // A worker with a backlog polls all the time, so silence for as long as the task has waited is no mere load.
+  // A worker with a backlog polls constantly, so load cannot explain silence for as long as the task has waited.
   const isPassedOver = now - Math.max(task.since, lastPoll) > pickupMs;
   // Behind older tasks the bound is too loose to measure a few seconds since a poll.
   const mayBeLoad = facts.isClockUnknown && lastPoll > task.since;
@@ -213,7 +213,10 @@ export const noWorkflowWorker: Rule = (facts) => {
   return isSilent ? noWorkerFinding(facts, unserved, queue) : undefined;
 };
 
-/** A worker whose activity slots are full stops polling for them, but still beats and polls for workflow tasks. */
+/**
+ * A worker whose activity slots are full stops polling for activities, but still sends heartbeats and polls for
+ * workflow tasks.
+ */
 function mayBeFull(
   { execution, now }: Facts,
   name: string,

@@ -12,7 +12,7 @@ export interface Call {
   /** For a call that completed, and so far for one that is open. */
   readonly durationMs?: number;
   readonly queuedMs?: number;
-  /** That of the worker that took it, which may not be the workflow's. */
+  /** The build of the worker that took it, which may differ from the workflow's. */
   readonly build?: string;
   readonly isOpen: boolean;
   /** Whether it failed, or an attempt that Temporal made before did. */

@@ -79,7 +79,10 @@ function withoutSmallShifts(segments: readonly Series[], differ: (a: Series, b: 
 
 const MIN_SHARE_OF_RISE = 0.1;
 
-/** Segments are cut by rank, so one that a bad deploy made far slower may begin with a busy hour that was a little slower. */
+/**
+ * Trims the start of a bad stretch. Segments are cut by rank, so one that a bad deploy made far slower may begin with a
+ * busy hour that was only a little slower.
+ */
 function fromRise(stretch: Series, usualLevel: number, badLevel: number): Series {
   const least = usualLevel + MIN_SHARE_OF_RISE * (badLevel - usualLevel);
   return stretch.slice(stretch.findIndex(({ value }) => value >= least));
@@ -183,8 +186,8 @@ function atPresentMedian(observations: Series): Series {
 }
 
 /**
- * A change of the median says it all. The 95th percentile tells of one that hit only some calls. It takes more calls to
- * show a recovery, so it must not see the stretches that the median tells of.
+ * A change of the median takes priority. The 95th percentile finds a change that affects only some calls. It needs more
+ * calls to show a recovery, so it leaves out the stretches in which the median differed.
  */
 export function durationTrendOf(observations: Series, from: number): Trend {
   const ofMedian = trendOf(observations, 'p50Ms', from);

@@ -78,7 +78,9 @@ export function isHigher(
   return test({ start: 0, end: piece.length }) < Math.log(SIGNIFICANCE_OF_PIECES);
 }
 
-/** How many values to take from the start of a series for the part that stands out most. The cuts only came near that. */
+/**
+ * Refines a cut: the length of the prefix that differs most from the rest. The first search tried only some positions.
+ */
 function bestPrefix(series: readonly Measurement[], nearSize: number, thresholdOf: Threshold): number {
   const values = series.map(({ value }) => value);
   const threshold = thresholdOf(

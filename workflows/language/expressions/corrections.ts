@@ -5,8 +5,9 @@ type Correction =
   'map-merge' | 'bytes-order' | 'bytes-literal-utf8' | 'bytes-to-text' | 'exact-integers' | 'exact-from-json';
 
 /**
- * Whether to give the corrected result. False only on the replay of a run that got the old one, and may have branched
- * on it. Ask only where the two differ, since the first question of each kind writes a marker into history.
+ * Records in history that the run uses a corrected result, and returns whether it does. False only on the replay of a
+ * run that got the old result, and may have branched on it. Call it only where the two differ, since the first call of
+ * each kind writes a marker.
  */
 export function recordCorrection(correction: Correction): boolean {
   return !inWorkflowContext() || patched(`steptrail.${correction}`);
