@@ -28,7 +28,7 @@ function endOfValue(text: string, name: string, quote: string | undefined, start
   return searchFrom(text, /authorization|cookie/i.test(name) ? END_OF_HEADER : END_OF_WORD, start);
 }
 
-/** A word and then punctuation or another word, as in "is required". `Bearer abc` is no sentence. */
+/** A word and then punctuation or another word, as in "is required". `Bearer abc` is not a sentence. */
 const START_OF_SENTENCE = /^(?!(?:bearer|basic|token) )[a-z']{1,15}(?:[.,:;!`]| [a-z']{1,15}[.,:;!]?)(?:\s|$)/i;
 const WORD_WITH_DIGIT = /^(?=\S*\d)\S{6}/;
 

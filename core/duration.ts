@@ -6,7 +6,7 @@ export const MAX_TIMER_MS = 36_000 * UNITS.d;
 
 export const DURATION_PATTERN = /^(\d+(\.\d+)?(ms|s|m|h|d))+$/;
 
-/** Milliseconds for a text such as `1h30m`, or undefined when it is no duration. */
+/** Milliseconds for a text such as `1h30m`, or undefined when it is not a duration. */
 export function parseDuration(text: unknown): number | undefined {
   if (typeof text !== 'string' || text.length > 40 || !DURATION_PATTERN.test(text)) return undefined;
   let total = 0;

@@ -89,7 +89,7 @@ export interface Label {
   readonly toolInputs?: string;
   /** On a check or a write of a YAML container: a digest of the values that it and those before it read. */
   readonly saw?: string;
-  /** On the calls and backoffs of a notification: the path of the approval that it tells of. */
+  /** On the calls and backoffs of a notification: the path of the approval that it is about. */
   readonly notifies?: string;
   /** On a child that is the call of an agent's tool: the path of that call, as in `clerk/refund[0]`. */
   readonly toolPath?: string;

@@ -24,7 +24,7 @@ function wholeDigits(token: string): string | undefined {
   return isFraction || isMeasure ? undefined : sign + written.slice(0, point).padEnd(point, '0').replace(/^0+/, '');
 }
 
-/** @param textOf The text that is to stand for a number. Undefined leaves the number. */
+/** @param textOf The text that replaces a number. Undefined leaves the number. */
 function quoteNumbers(json: string, textOf: (token: string) => string | undefined): string {
   if (!MAY_HOLD_LONG_NUMBER.test(json)) return json;
   let isInString = false;

@@ -1,4 +1,4 @@
-/** The ids given to Temporal's `patched()`, where a run that an earlier release began takes the earlier way. */
+/** The ids given to Temporal's `patched()`. A run that an earlier release began keeps that release's behaviour. */
 export const PATCHES = {
   /** A call made by `step()` has its step's path in its activity id. */
   namedCalls: 'steptrail.named-calls',
@@ -10,7 +10,7 @@ export const PATCHES = {
   weighedDigests: 'steptrail.weighed-digests',
   /** `step()` refuses an option that it does not have, which it used to pass over. */
   checkedOptions: 'steptrail.checked-options',
-  /** The run sets RETRIED_MEMO_KEY. Describe lists a run's patches, so a reader can tell that its worker does. */
+  /** The run sets RETRIED_MEMO_KEY. Describe lists a run's patches, so a reader knows whether to rely on that key. */
   marksRetries: 'steptrail.marks-retries',
   /** A long error body keeps its shape when it is cut. */
   errorBodyShape: 'steptrail.error-body-shape',
@@ -18,7 +18,7 @@ export const PATCHES = {
   timeoutDetails: 'steptrail.timeout-details',
   /** A long whole number in an agent's JSON answer is text, with all its digits. */
   exactAnswers: 'steptrail.exact-answers',
-  /** So is one in an input, a signal or a result that comes from outside. */
+  /** A long whole number in an input, a signal or a result from outside is text, with all its digits. */
   exactPayloads: 'steptrail.exact-payloads',
   /** A schema's `multipleOf` is judged in decimal, and a value that cannot be checked is a mismatch. */
   exactSchemas: 'steptrail.exact-schemas',
@@ -30,7 +30,7 @@ export const PATCHES = {
   laneBudget: 'steptrail.lane-budget',
   /** A call that would overfill history is left to the next run. */
   heldCalls: 'steptrail.held-calls',
-  /** Undos cross continue-as-new with only what they read, and each larger value once. */
+  /** Undos are carried across continue-as-new with only the values that they read, and each large value only once. */
   packedUndos: 'steptrail.packed-undos',
   /** A child is given only the flows that it can reach, and the vars that they read. */
   childPlans: 'steptrail.child-plans',

@@ -55,7 +55,7 @@ function refuseTooLong<Input extends object, Result>(
   return Promise.reject(ApplicationFailure.nonRetryable(fault, 'INVALID_INPUT'));
 }
 
-/** Fails the call, since under a mended name it could reach another workflow. It adds no `await`, which would reorder commands. */
+/** Fails the call, since under an escaped name it could reach another workflow. It adds no `await`, which would reorder commands. */
 function refuseIllFormed<Input extends object, Result>(
   input: Input,
   next: (input: Input) => Promise<Result>,
@@ -73,7 +73,7 @@ type Command = ConcludeActivationInput['commands'][number];
  * For the commands that cannot be intercepted. The key that `upsertMemo` sets shows the half as an escape. Anywhere else
  * it becomes U+FFFD, as the SDK made it in the long ids of runs from before the patch.
  */
-function mendCommand(command: Command): Command {
+function escapeCommand(command: Command): Command {
   return mapProtoText(command, command.modifyWorkflowProperties ? escapeLoneSurrogates : (text) => text.toWellFormed());
 }
 
@@ -88,6 +88,6 @@ export function interceptors(): WorkflowInterceptors {
         continueAsNew: refuseIllFormed,
       },
     ],
-    internals: [{ concludeActivation: ({ commands }, next) => next({ commands: commands.map(mendCommand) }) }],
+    internals: [{ concludeActivation: ({ commands }, next) => next({ commands: commands.map(escapeCommand) }) }],
   };
 }

@@ -1,4 +1,4 @@
-/** Mends a tool call's arguments before the AI SDK reads them. */
+/** Normalizes a tool call's arguments before the AI SDK reads them. */
 import type { LanguageModelMiddleware } from 'ai';
 import { isRecord, parseJson } from '../../core/json.js';
 import { asRecord, asRecords } from '../../core/loose.js';
@@ -17,7 +17,7 @@ function parseExactly(json: string): unknown {
 }
 
 /** OpenAI's formats hold arguments as JSON text. Some gateways give the value itself, and the library refuses the reply. */
-export function mendReply(json: string): string {
+export function normalizeReply(json: string): string {
   const reply = parseExactly(json);
   if (!isRecord(reply)) return json;
   const calls = [
@@ -32,25 +32,25 @@ export function mendReply(json: string): string {
   return JSON.stringify(reply);
 }
 
-function mendCall<Part extends { readonly type: string }>(part: Part): Part {
+function normalizeCall<Part extends { readonly type: string }>(part: Part): Part {
   if (part.type !== 'tool-call' || !('input' in part) || typeof part.input !== 'string') return part;
   const value = NO_ARGUMENTS.test(part.input) ? {} : parseExactly(part.input);
   return value === undefined ? part : { ...part, input: JSON.stringify(value) };
 }
 
-export const mendCalls: LanguageModelMiddleware = {
+export const normalizeCalls: LanguageModelMiddleware = {
   specificationVersion: 'v3',
   async wrapGenerate({ doGenerate }) {
     const result = await doGenerate();
-    return { ...result, content: result.content.map(mendCall) };
+    return { ...result, content: result.content.map(normalizeCall) };
   },
   async wrapStream({ doStream }) {
     const result = await doStream();
-    const mending = new TransformStream({
+    const normalizing = new TransformStream({
       transform(part: { readonly type: string }, output) {
-        output.enqueue(mendCall(part));
+        output.enqueue(normalizeCall(part));
       },
     });
-    return { ...result, stream: result.stream.pipeThrough(mending) };
+    return { ...result, stream: result.stream.pipeThrough(normalizing) };
   },
 };

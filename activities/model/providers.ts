@@ -8,7 +8,7 @@ import type { ModelSettings } from '../../project/settings/models.js';
 import type { Env } from '../../project/project.js';
 import type { BuiltInContext } from '../built-in.js';
 import { dispatcherFor } from '../http/dispatcher.js';
-import { mendCalls, mendReply } from './arguments.js';
+import { normalizeCalls, normalizeReply } from './arguments.js';
 import { withOutputLimitFor } from './chat-completions.js';
 
 /** Local servers take any key, such as `x`. Scrubbing so short a one would mangle every reply. */
@@ -23,7 +23,9 @@ function fetchFor(env: Env): typeof globalThis.fetch {
     // A redirect would carry the key's header to another host.
     const response = await undiciFetch(url, { ...init, dispatcher, redirect: 'manual' });
     const isStream = response.headers.get('content-type')?.startsWith('text/event-stream') === true;
-    return response.status === 200 && !isStream ? new Response(mendReply(await response.text()), response) : response;
+    return response.status === 200 && !isStream
+      ? new Response(normalizeReply(await response.text()), response)
+      : response;
   }
   return fetch as unknown as typeof globalThis.fetch;
 }
@@ -63,7 +65,7 @@ function providerModel(
 
 export function connect(name: string, settings: ModelSettings, context: BuiltInContext): LanguageModel {
   const access = { apiKey: keyOf(name, settings, context), fetch: fetchFor(context.host.project.env()) };
-  return wrapLanguageModel({ model: providerModel(settings, access), middleware: mendCalls });
+  return wrapLanguageModel({ model: providerModel(settings, access), middleware: normalizeCalls });
 }
 
 /** A model's `providerOptions`, under the name by which the library knows its provider. */

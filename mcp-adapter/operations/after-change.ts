@@ -15,7 +15,7 @@ export interface StateAfterChange {
 export const NOT_LISTED_NOTICE =
   'The job has started, but Temporal does not list it yet, so the job tools may miss it for a moment. Wait with workflow_run_wait.';
 
-/** @param known What is known without reading, which stands in if the read fails. */
+/** @param known What is known without reading, which is used if the read fails. */
 export async function readAfterChange(read: () => Promise<Execution>, known: Execution): Promise<StateAfterChange> {
   try {
     return { execution: await read(), notices: [] };

@@ -19,7 +19,7 @@ export async function ancestorsOf(executions: Executions, child: Execution): Pro
   const step = parent?.trail.steps.findLast((each) =>
     childWorkflowsOf(each).some(({ childId }) => childId === child.id),
   );
-  // Without the step, the id may have gone to an execution that is no ancestor.
+  // Without the step, the id may have gone to an execution that is not an ancestor.
   const above = parent && step ? await ancestorsOf(executions, parent) : [];
   return [{ child, parentId, parent, step }, ...above];
 }

@@ -56,7 +56,7 @@ export async function hazardsFromOtherExecutions(executions: Executions, executi
   return [...parentWentOn(ancestors), ...superseded];
 }
 
-/** What a reset or a restart does, down through the children that it starts afresh. */
+/** What a reset or a restart does, down through the children that it starts again from the beginning. */
 export async function reworkOfNewRun(
   executions: Executions,
   execution: Execution,

@@ -95,7 +95,7 @@ export class ReusedIds {
     return before === undefined ? info.startedAt : this.#beginningOf(executionId, before);
   }
 
-  /** The next tick of a cron schedule is no retry of one that failed, though Temporal chains the two. */
+  /** The next tick of a cron schedule is not a retry of one that failed, though Temporal chains the two. */
   async #isFailedTick(run: RunInfo, { executionId, runId }: RunInfo): Promise<boolean> {
     if (run.closedAs !== 'FAILED' && run.closedAs !== 'TIMED_OUT') return false;
     const { executions } = this.clients;

@@ -48,7 +48,7 @@ export interface StartRequest extends JobLabels {
 
 type Clients = Pick<Temporal, 'endpoint' | 'executions' | 'histories' | 'launcher' | 'visibility'>;
 
-/** Its `execution` is for a status: the steps may not have been read. */
+/** Its `execution` is good only for a status: the steps may not have been read. */
 export interface StartedExecution extends StateAfterChange {
   /** Whether an earlier call had started it. */
   readonly reused: boolean;

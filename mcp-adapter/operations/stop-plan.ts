@@ -19,7 +19,7 @@ export interface StopPlan {
   readonly interrupted: readonly PlannedStep[];
   /** The finished steps whose `undo` runs. */
   readonly undone: readonly PlannedStep[];
-  /** The finished writes that no `undo` takes back. */
+  /** The finished writes that no `undo` reverses. */
   readonly standing: readonly PlannedStep[];
   readonly isCancelRequested: boolean;
 }

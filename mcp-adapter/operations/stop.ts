@@ -26,7 +26,7 @@ export interface StopRequest {
   readonly reason: string;
 }
 
-/** Throws unless the actor may stop that very run. */
+/** Throws unless the actor may stop exactly that run. */
 async function loadToStop(clients: Clients, actor: Actor, described: DescribedRun, runId?: string): Promise<Execution> {
   const { executions } = clients;
   await assertRunWasSeen(executions, described, runId);

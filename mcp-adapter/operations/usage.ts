@@ -127,7 +127,7 @@ async function listedChildIds(visibility: Visibility, parentIds: readonly string
   return isCut ? undefined : rows.map(({ executionId }) => executionId);
 }
 
-/** The rows, with their children's tokens. One list spares reading the history of each closed row. */
+/** The rows, with their children's tokens. One list saves reading the history of each closed row. */
 export async function withChildUsage(
   { executions, visibility }: Pick<Temporal, 'executions' | 'visibility'>,
   rows: readonly Row[],

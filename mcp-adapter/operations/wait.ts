@@ -70,7 +70,7 @@ export function revisionOf({ run }: Execution): string {
   return `${run.runId ?? ''}:${run.last.id}`;
 }
 
-/** Waits until an execution has events beyond a revision, or can have no more. Running out of time is no error. */
+/** Waits until an execution has events beyond a revision, or can have no more. Running out of time is not an error. */
 export function waitForEvents(
   { executions, histories }: Pick<Temporal, 'executions' | 'histories'>,
   ref: ExecutionRef,

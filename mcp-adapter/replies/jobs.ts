@@ -66,7 +66,7 @@ function openState({
     ];
   if (retry)
     return [isPending ? 'pending' : 'running', `Trying ${retry.step.stepName} again, attempt ${retry.attempt}.`];
-  // Between two steps a job is queued for a moment, which is no news.
+  // Between two steps a job is queued for a moment, which is not worth reporting.
   if (isPending && trail.steps.every(isOpen)) return ['pending', 'Queued.'];
   return ['running', openWork[0] ? `Working on ${truncate(openWork[0].step.stepName, 200)}.` : 'Working.'];
 }

@@ -11,7 +11,7 @@ export const awaitJobs = defineTool({
   title: "Wait for a project's jobs",
   description:
     'Waits until no job of one project or one style is pending or running, and gives every job that it saw, those that ended meanwhile too. ' +
-    "done: false is no error: read the jobs' messages, since one may be waiting for an approval, and call again. done: true does not mean success: check each status. " +
+    "done: false is not an error: read the jobs' messages, since one may be waiting for an approval, and call again. done: true does not mean success: check each status. " +
     'Use it in place of polling get_workflow_status. For one execution, workflow_run_wait says more.',
   scope: 'read',
   effect: 'reads',

@@ -37,7 +37,7 @@ async function awaitedApproval(
   return waits.find(({ questionId }) => questionId !== null) ?? null;
 }
 
-/** A model takes any reply that is no error for success, unless it is told otherwise in the first words. */
+/** A model assumes success from any reply that is not an error, unless it is told otherwise in the first words. */
 function notFinished({ end_time: endTime, execution_id: id, waiting_for_approval: approval }: Reply): string | false {
   if (endTime !== null) return false;
   return sentences(

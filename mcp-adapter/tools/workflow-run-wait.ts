@@ -17,7 +17,7 @@ export const workflowRunWait = defineTool({
   title: 'Wait for an execution',
   description:
     "Waits until an execution ends or needs a person's approval, and gives its result, or else a diagnosis of why it has none. Use it in place of polling. " +
-    'done: false is no error: the wait ran out, and the run goes on. Read the diagnosis before you wait again, especially when changed is false.',
+    'done: false is not an error: the wait ran out, and the run goes on. Read the diagnosis before you wait again, especially when changed is false.',
   scope: 'read',
   effect: 'reads',
   command: { name: 'wait', words: ({ executionId }) => [executionId] },

@@ -1,4 +1,4 @@
-/** The hazards of running work again by a reset or a restart, down through the children that start afresh. */
+/** The hazards of running work again by a reset or a restart, down through the children that start again from the beginning. */
 import { truncate } from '../../core/json.js';
 import { isCall, isOutcomeUnknown, isWrite, isWriteCall, mayHaveActed } from './effects.js';
 import type { Execution } from './execution.js';

@@ -14,7 +14,7 @@ import { stepList } from './words.js';
 
 export type RetryPoint =
   | { readonly kind: 'default'; readonly plan: ResetPlan }
-  /** The failed step is no safe place to go on from, so the caller must name a step. `step` is one that works. */
+  /** The failed step is not a safe place to resume from, so the caller must name a step. `step` is one that works. */
   | { readonly kind: 'choice'; readonly why: string; readonly step: Step }
   | { readonly kind: 'impossible'; readonly why: string };
 

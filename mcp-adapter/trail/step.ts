@@ -87,7 +87,7 @@ export function isOpen({ status }: Pick<Work, 'status'>): boolean {
   return status === 'PENDING' || status === 'RUNNING' || status === 'WAITING';
 }
 
-/** Whether a substep only tells people of an approval, and so is no part of its step's work. */
+/** Whether a substep only tells people of an approval, and so is not part of its step's work. */
 export const isNotification = ({ label }: Substep): boolean => label?.notifies !== undefined;
 
 /** The rate limit whose queue a step's call waits on. */

@@ -19,7 +19,10 @@ function lastTicketOf({ memo, slotMessages }: RunHistory): Partial<SlotTicket> |
   return request ? asRecord(request.end?.output?.[0]?.read()) : memo?.slot;
 }
 
-/** Where the execution stands in the order of `onFull: latest`. Undefined if it has not asked for a slot so. */
+/**
+ * The start times by which `onFull: latest` orders the execution. Undefined if it has not asked for a slot in that
+ * mode.
+ */
 export function beganOf({ run }: Execution): LineageStartTimes | undefined {
   return lastTicketOf(run)?.began;
 }
@@ -29,14 +32,14 @@ export function keeperIdOf({ run }: Execution): string | undefined {
   return asText(lastTicketOf(run)?.keeperId);
 }
 
-/** The requests that a keeper's run has had, after the newest holder that it was told of as it began. */
+/** The newest holder that a keeper's run was started with, and then the requests that it received. */
 function claimsIn({ start, slotMessages }: RunHistory): Partial<Claim>[] {
   const { newest } = asRecord(start?.input[0]?.read()) as KeeperMemory;
   const asked = slotMessages.filter(({ name }) => name === ASK_FOR_SLOT).map(({ input }) => asRecord(input[0]?.read()));
   return newest ? [newest, ...asked] : asked;
 }
 
-/** The hazard of taking up an execution whose key has had a newer one, where the newest is meant to win. */
+/** The hazard of retrying an execution after a newer one with the same key, where the newest is meant to win. */
 export function supersededBy(execution: Execution, keeperRuns: readonly RunHistory[]): Hazard[] {
   const {
     id,

@@ -8,7 +8,7 @@ import { hasFailed, isOpen, STALE_TYPE, type Step, type Work, type NodeNote } fr
 export interface Undo {
   /** Of the step or the container that declares it. */
   readonly path: string;
-  /** The steps whose work it is to take back. */
+  /** The steps whose work it reverses. */
   readonly steps: readonly Step[];
   /** A step's undo is substeps of that step. A container's is main steps. */
   readonly work: Work[];

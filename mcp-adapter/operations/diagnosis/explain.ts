@@ -100,7 +100,10 @@ async function withOffers(clients: ExplainClients, target: Execution, finding: F
   return withRollbackCaution(clients.visibility, target, await withPlannedOffers(clients, target, finding));
 }
 
-/** @param isThorough Also has a worker replay a run that is at work, or that waits for a child. A wait, which is repeated, does not. */
+/**
+ * @param isThorough Also has a worker replay a run that is busy, or that waits for a child. Waits skip this, since they
+ * are called repeatedly.
+ */
 export async function explain(
   clients: ExplainClients,
   execution: Execution,

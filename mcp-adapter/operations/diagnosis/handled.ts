@@ -1,4 +1,4 @@
-/** Failures that are an ordinary outcome, and so are no fault of a namespace. */
+/** Failures that are an ordinary outcome, and so do not count as faults in health. */
 import { unlessNotFound } from '../../../core/errors.js';
 import { SUPERSEDED } from '../../../core/slots.js';
 import type { Executions } from '../../temporal/executions.js';

@@ -52,7 +52,7 @@ export const retryNowPlan: Planner = (context) => {
   const effect = `Attempt ${retry.attempt} of ${stepTitle(step)} starts now.${isLast ? ' It is the last.' : ''}`;
   const label = retry.substep?.label;
   if (label) return { effect, decidesOutcome: isLast, apply: () => clients.repairs.endBackoff(run, label) };
-  const { substep, activity } = activityOf(context, () => true, 'is no activity, so no call can end its backoff');
+  const { substep, activity } = activityOf(context, () => true, 'is not an activity, so no call can end its backoff');
   // It works by unpausing, which would lift someone's pause unasked.
   if (substep.pending?.isPaused) throw new RepairNotApplicable(`${stepTitle(step)} is paused`);
   return { effect, decidesOutcome: isLast, apply: () => clients.repairs.retryActivityNow(activity, signature) };

@@ -18,7 +18,7 @@ import {
 /** A heartbeat has the worker's time, and an attempt the server's. */
 const CLOCK_SKEW_MS = 5000;
 
-/** The heartbeats of the very process that took the attempt. A container that restarts can keep its identity. */
+/** The heartbeats of the exact process that took the attempt. A container that restarts can keep its identity. */
 function holderOf(queue: TaskQueue, { pending }: Substep): WorkerHeartbeat | undefined {
   return queue.workers
     ?.filter(

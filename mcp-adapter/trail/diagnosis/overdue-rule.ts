@@ -41,7 +41,7 @@ function waitLimits(execution: Execution, { waiting: limitMs }: Expectation, { c
 /**
  * Describe shows how long a first run, and the present attempt of an activity, have taken. The rest needs the history.
  *
- * @param diagnosis What the run is doing, which is no fault in itself. Its remedies are still the ones that help.
+ * @param diagnosis What the run is doing, which is not a fault in itself. Its remedies are still the ones that help.
  */
 export function overdue({ execution, now, expected }: Facts, diagnosis: Finding): Finding | undefined {
   if (!expected || diagnosis.code === 'WAITING_TO_START') return undefined;

@@ -109,7 +109,7 @@ function recut<Item extends Measurement>(
   if (isHigher(earlier, later, thresholdOf)) return cutAt(bestPrefix(both, earlier.length, thresholdOf));
   if (isHigher(later, earlier, thresholdOf))
     return cutAt(both.length - bestPrefix(both.toReversed(), later.length, thresholdOf));
-  // A few lucky runs at the end of a bad stretch are no recovery.
+  // A few lucky runs at the end of a bad stretch are not a recovery.
   return [both];
 }
 
