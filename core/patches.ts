@@ -1,5 +1,14 @@
-/** The ids given to Temporal's `patched()`. A run that an earlier release began keeps that release's behaviour. */
-export const PATCHES = {
+/**
+ * Every id that is given to Temporal's `patched()`, under the release that brought it. A run that an earlier release
+ * began lacks the marker, and replays on the old branch.
+ *
+ * A run may stay open for years, so age alone retires no patch. Its old branch may go once no earlier release is left in
+ * test/compatibility/upgrade/releases.txt. `deprecatePatch()` then takes the place of `patched()`, until every release
+ * that called `patched()` has left that list too. An id is never used again.
+ */
+
+/** The old branches are for runs of release 4ea85c4. */
+const SINCE_E939C64 = {
   /** A call made by `step()` has its step's path in its activity id. */
   namedCalls: 'steptrail.named-calls',
   /** A decision that was accepted is the approval's outcome, even if a cancellation or a timeout follows at once. */
@@ -20,10 +29,6 @@ export const PATCHES = {
   exactAnswers: 'steptrail.exact-answers',
   /** A long whole number in an input, a signal or a result from outside is text, with all its digits. */
   exactPayloads: 'steptrail.exact-payloads',
-  /** A schema's `multipleOf` is judged in decimal, and a value that cannot be checked is a mismatch. */
-  exactSchemas: 'steptrail.exact-schemas',
-  /** A call whose id or name holds half of a surrogate pair fails. It used to be made under another name. */
-  wellFormedNames: 'steptrail.well-formed-names',
   /** A call waits while the run has too many activities, or too many children, pending. */
   pendingLimit: 'steptrail.pending-limit',
   /** The lists of a run share one budget of steps under way. */
@@ -40,11 +45,33 @@ export const PATCHES = {
   storeErrors: 'steptrail.store-errors',
   /** A run whose state is too large to carry lets the items that have begun end, and tries again. */
   drainsItems: 'steptrail.drains-items',
+  /** In an expression, `+` merges two maps. */
+  mapMerge: 'steptrail.map-merge',
+  /** Bytes can be compared for order. */
+  bytesOrder: 'steptrail.bytes-order',
+  /** A bytes literal holds its characters as UTF-8. */
+  bytesLiteralUtf8: 'steptrail.bytes-literal-utf8',
+  /** `string()` fails on bytes that are not UTF-8. */
+  bytesToText: 'steptrail.bytes-to-text',
+  /** Arithmetic fails where a whole number would lose digits. */
+  exactIntegers: 'steptrail.exact-integers',
+  /** `fromJSON` keeps the digits of a long whole number that has a point or an exponent. */
+  exactFromJson: 'steptrail.exact-from-json',
+} as const;
+
+/** The old branches are for runs of the releases up to e939c64. */
+const UNRELEASED = {
+  /** A schema's `multipleOf` is judged in decimal, and a value that cannot be checked is a mismatch. */
+  exactSchemas: 'steptrail.exact-schemas',
+  /** A call whose id or name holds half of a surrogate pair fails. It used to be made under another name. */
+  wellFormedNames: 'steptrail.well-formed-names',
   /** The rules of `followsCurrentRules()`: the laws of keys, undo and retry, and exact values. */
   effects: 'steptrail.effects',
 } as const;
 
-/** These go to `patched()` too, but mark no version. They record a choice that replay could not make again. */
+export const PATCHES = { ...SINCE_E939C64, ...UNRELEASED };
+
+/** These mark no version, and so never go. They record a choice that replay could not make again. */
 export const RECORDED_CHOICES = {
   /** The run takes a concurrency slot. */
   slots: 'steptrail.slots',

@@ -4,22 +4,15 @@ import { PATCHES, RECORDED_CHOICES } from '../../../dist/core/patches.js';
 import { packageFile } from '../../../dist/project/package.js';
 import { historyFile, readStored, storedNames } from './stored.js';
 
-/** Those of `PATCHES`, and those that the source spells out, as the corrections of expressions do. */
+/** Those of core/patches.ts, and any that the source spells out instead. */
 export function patchIds() {
   const folder = packageFile('workflows');
   const source = readdirSync(folder, { recursive: true })
     .filter((file) => file.endsWith('.ts'))
     .map((file) => readFileSync(`${folder}/${file}`, 'utf8'))
     .join('\n');
-  const idsIn = (call) => [...source.matchAll(call)].map(([, id]) => id);
-  const corrections = idsIn(/\bisCorrected\(\s*'([^']+)'/g).map((name) => `steptrail.${name}`);
-  return [
-    ...new Set([
-      ...Object.values({ ...PATCHES, ...RECORDED_CHOICES }),
-      ...corrections,
-      ...idsIn(/\bpatched\(\s*'([^']+)'/g),
-    ]),
-  ];
+  const spelledOut = [...source.matchAll(/\bpatched\(\s*'([^']+)'/g)].map(([, id]) => id);
+  return [...Object.values({ ...PATCHES, ...RECORDED_CHOICES }), ...spelledOut];
 }
 
 /** An id may end in a count, as in `steptrail.slot-after-reset-1`. That is left out. */

@@ -29,7 +29,7 @@ function literal(value: unknown): unknown {
 function bytesLiteral({ input, start, end }: Ast, parsed: Uint8Array): unknown {
   const source = input.slice(start, end);
   const escaped = source.replace(/[\u0080-\uffff]+/g, (text) => encodeURIComponent(text).replaceAll('%', '\\x'));
-  return escaped !== source && recordCorrection('bytes-literal-utf8') ? parseExpression(escaped).args : parsed;
+  return escaped !== source && recordCorrection('bytesLiteralUtf8') ? parseExpression(escaped).args : parsed;
 }
 
 function mapOf(entries: readonly (readonly [string, unknown])[]): unknown {

@@ -113,9 +113,7 @@ function join([items, separator = '']: readonly unknown[], budget: Budget): stri
 function exactJson(text: string): unknown {
   const value = parseJson(text);
   const asFirstRead = quotePlainLongNumbers(text);
-  return asFirstRead === quoteLongNumbers(text) || recordCorrection('exact-from-json')
-    ? value
-    : JSON.parse(asFirstRead);
+  return asFirstRead === quoteLongNumbers(text) || recordCorrection('exactFromJson') ? value : JSON.parse(asFirstRead);
 }
 
 function fromJson(text: unknown, budget: Budget): unknown {
@@ -142,7 +140,7 @@ function bytesToText(bytes: Uint8Array): string {
   try {
     return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
   } catch {
-    if (recordCorrection('bytes-to-text'))
+    if (recordCorrection('bytesToText'))
       throw new ExpressionError('the bytes are not valid UTF-8. Call base64() on them');
     return new TextDecoder().decode(bytes);
   }

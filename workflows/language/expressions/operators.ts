@@ -27,7 +27,7 @@ function add(a: unknown, b: unknown, budget: Budget): unknown {
     budget.spend(a.length + b.length);
     return Uint8Array.from([...a, ...b]);
   }
-  if (isMap(a) && isMap(b) && recordCorrection('map-merge')) {
+  if (isMap(a) && isMap(b) && recordCorrection('mapMerge')) {
     budget.spend(Object.keys(a).length + Object.keys(b).length);
     return { ...a, ...b };
   }
@@ -65,7 +65,7 @@ function arithmetic(operator: string, a: unknown, b: unknown, compute: (a: numbe
   if (typeof a !== 'number' || typeof b !== 'number') throw unsupported(operator, a, b);
   if (b === 0 && (operator === '/' || operator === '%')) throw new ExpressionError('division by zero');
   const result = finite(compute(a, b));
-  if (hasLostDigits(operator, a, b, result) && recordCorrection('exact-integers'))
+  if (hasLostDigits(operator, a, b, result) && recordCorrection('exactIntegers'))
     throw new ExpressionError('the result has more digits than a number can hold exactly');
   return result;
 }
@@ -83,7 +83,7 @@ function compare(operator: string, a: unknown, b: unknown, budget: Budget): numb
     budget.spendMaskSearch(b);
     return compareText(a, b);
   }
-  if (a instanceof Uint8Array && b instanceof Uint8Array && recordCorrection('bytes-order')) {
+  if (a instanceof Uint8Array && b instanceof Uint8Array && recordCorrection('bytesOrder')) {
     budget.spendText(a.length);
     return compareBytes(a, b);
   }
