@@ -1,13 +1,9 @@
+import pMap from 'p-map';
+
 /** How many calls to Temporal are made at a time, where many are needed. */
 export const FAN_OUT = 8;
 
-/** Maps a list, a few items at a time. */
-export async function mapLimited<A, B>(items: readonly A[], map: (item: A) => Promise<B>): Promise<B[]> {
-  const results: B[] = [];
-  const queue = items.entries();
-  async function drainQueue(): Promise<void> {
-    for (const [index, item] of queue) results[index] = await map(item);
-  }
-  await Promise.all(Array.from({ length: Math.min(FAN_OUT, items.length) }, drainQueue));
-  return results;
+/** Maps a list, a few items at a time. After one has failed, no other begins. */
+export function mapLimited<A, B>(items: readonly A[] | AsyncIterable<A>, map: (item: A) => Promise<B>): Promise<B[]> {
+  return pMap(items, (item) => map(item), { concurrency: FAN_OUT }) as Promise<B[]>;
 }

@@ -68,7 +68,10 @@ export function listFiles(folder: string, pattern: RegExp): string[] {
     .sort();
 }
 
-/** A reader sees the old content or the new, even after a crash. */
+/**
+ * A reader sees the old content or the new, even after a crash. write-file-atomic 7 will not do: it ignores a short
+ * write, so when space runs out it puts a cut-off file in place and reports success.
+ */
 export async function writeAtomically(path: string, content: string | Uint8Array, mode?: number): Promise<void> {
   await mkdir(dirname(path), { recursive: true });
   const temporary = join(dirname(path), `.${randomUUID()}.tmp`);

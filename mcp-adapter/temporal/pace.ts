@@ -1,4 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import pThrottle from 'p-throttle';
 import { SteptrailError } from '../../core/errors.js';
 import type { Env } from '../../project/project.js';
 import type { Endpoint } from '../../project/temporal/target.js';
@@ -18,12 +19,11 @@ function rateOf(env: Env, { isEmbedded }: Endpoint): number {
 
 /** Spaces out this process's list and count calls, and repeats those that the server finds too many all the same. */
 export class ListPace {
-  readonly #intervalMs: number;
-  /** When the calls made so far would have ended, had each waited its whole interval. */
-  #busyUntil = 0;
+  readonly #turn: () => Promise<void>;
 
   constructor(env: Env, endpoint: Endpoint) {
-    this.#intervalMs = 1000 / rateOf(env, endpoint);
+    const throttle = pThrottle({ limit: BURST, interval: (BURST * 1000) / rateOf(env, endpoint), strict: true });
+    this.#turn = throttle(() => Promise.resolve());
   }
 
   async run<T>(call: () => Promise<T>): Promise<T> {
@@ -37,12 +37,5 @@ export class ListPace {
         await delay(RETRY_MS.least + Math.random() * RETRY_MS.spread);
       }
     }
-  }
-
-  async #turn(): Promise<void> {
-    const now = performance.now();
-    this.#busyUntil = Math.max(this.#busyUntil, now) + this.#intervalMs;
-    const waitMs = this.#busyUntil - BURST * this.#intervalMs - now;
-    if (waitMs > 0) await delay(waitMs);
   }
 }

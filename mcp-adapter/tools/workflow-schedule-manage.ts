@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { SteptrailError } from '../../core/errors.js';
 import { truncateLine } from '../../core/text.js';
-import { fromLocalTime } from '../../core/time-zones.js';
+import { fromLocalTime } from '../../platform/time-zones.js';
 import {
   dayAndWeekdaySchema,
   OVERLAPS,

@@ -1,6 +1,7 @@
 /**
  * The files that a project's TypeScript is made of. They are found by reading, since a file that does not load has
- * imports too. A path in a comment may add a file too many, which does no harm.
+ * imports too. A path in a comment may add a file too many, which does no harm. A file too few would leave old
+ * code running after an edit, and esbuild's metafile has too few: it omits what a `require` from `createRequire` loads.
  */
 import { readFileSync, realpathSync, statSync, type Stats } from 'node:fs';
 import { dirname, relative, resolve } from 'node:path';

@@ -7,7 +7,7 @@
  * affected gets a copy of its zone in which each change is moved to an hour when the cron does not fire. Between the
  * real change and the moved one the copy's clock is off, so the times in that stretch are corrected one by one.
  */
-import { zoneOf, type ClockChange, type Zone } from '../../core/time-zones.js';
+import { zoneOf, type ClockChange, type Zone } from '../../platform/time-zones.js';
 import type { CronFields } from '../../workflows/language/definition/triggers/cron.js';
 import type { CronTiming } from '../../workflows/language/definition/triggers/timing.js';
 

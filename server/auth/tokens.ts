@@ -1,8 +1,8 @@
 /** Bearer tokens. Only a hash of each is kept, in .steptrail/tokens.json or wherever the environment says. */
 import { randomBytes } from 'node:crypto';
-import { mkdir, rm, stat } from 'node:fs/promises';
+import { mkdir } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { setTimeout as delay } from 'node:timers/promises';
+import pRetry from 'p-retry';
 import { z } from 'zod';
 import { SteptrailError, systemCode } from '../../core/errors.js';
 import { SCOPES, type CallerScope } from '../../mcp-adapter/caller.js';
@@ -62,24 +62,22 @@ export function stateOf({ revokedAt, expiresAt }: TokenEntry): 'active' | 'revok
   return expiresAt !== undefined && Date.parse(expiresAt) <= Date.now() ? 'expired' : 'active';
 }
 
-/** Locks a file by making a folder beside it, which only one process can do. Gives the function that unlocks it. */
+/** Waits until no other process holds the file's lock, and takes it. Gives the function that unlocks it. */
 async function lock(path: string): Promise<() => Promise<void>> {
-  const folder = `${path}.lock`;
-  const unlock = (): Promise<void> => rm(folder, { recursive: true, force: true });
-  // If this fails, so does taking the lock, which says why.
-  await mkdir(dirname(folder), { recursive: true }).catch(() => undefined);
-  for (;;) {
-    try {
-      await mkdir(folder);
-      return unlock;
-    } catch (error) {
-      const code = systemCode(error) ?? 'unknown';
-      if (code !== 'EEXIST')
-        throw new SteptrailError('UNAVAILABLE', `${path} cannot be written (${code}). Check its folder.`);
-    }
-    const held = await stat(folder).catch(() => undefined);
-    const isAbandoned = held !== undefined && Date.now() - held.mtimeMs > ABANDONED_LOCK_MS;
-    await (isAbandoned ? unlock() : delay(20));
+  // Loading it hooks the process's signals, which a server that only reads tokens does not need.
+  const lockfile = await import('proper-lockfile');
+  try {
+    await mkdir(dirname(path), { recursive: true });
+    // Its own `retries` would also wait on a folder that cannot be written.
+    return await pRetry(() => lockfile.lock(path, { realpath: false, stale: ABANDONED_LOCK_MS }), {
+      retries: Infinity,
+      factor: 1,
+      minTimeout: 20,
+      shouldRetry: ({ error }) => systemCode(error) === 'ELOCKED',
+    });
+  } catch (cause) {
+    const code = systemCode(cause) ?? 'unknown';
+    throw new SteptrailError('UNAVAILABLE', `${path} cannot be written (${code}). Check its folder.`, { cause });
   }
 }
 

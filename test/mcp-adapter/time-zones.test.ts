@@ -1,4 +1,4 @@
-import { fromLocalTime } from '../../dist/core/time-zones.js';
+import { fromLocalTime } from '../../dist/platform/time-zones.js';
 
 test.each([
   ['an ordinary time', 'Europe/Paris', '2024-07-01T09:00', 'from', '2024-07-01T07:00:00.000Z'],

@@ -1,3 +1,4 @@
+import { mkdirSync, utimesSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { Project } from '../../dist/project/project.js';
 import { resolveTarget } from '../../dist/project/temporal/target.js';
@@ -66,6 +67,19 @@ test('changes to the tokens at one time lose nothing, and a name is not given tw
   expect(live.map(({ name }) => name).sort()).toEqual(names);
   await expect(tokenFor(dir, 'a', 'run')).rejects.toThrow('A token named "a" exists');
   await expect(revokeToken(new Project(dir), 'z')).rejects.toThrow('no token named "z"');
+});
+
+test("a killed command's lock on the tokens is taken over, and a file that cannot be locked is refused", async () => {
+  const dir = makeProject();
+  const lock = join(dir, '.steptrail/tokens.json.lock');
+  mkdirSync(lock, { recursive: true });
+  utimesSync(lock, 0, 0);
+  await tokenFor(dir, 'a', 'read');
+  expect(storedTokens(new Project(dir)).map(({ name }) => name)).toEqual(['a']);
+
+  const env = { STEPTRAIL_TOKENS_FILE: join(dir, 't'.repeat(252)) };
+  const { stderr } = await cli(['token', 'create', 'b', '--dir', dir], { env });
+  expect(stderr).toContain('cannot be written (ENAMETOOLONG)');
 });
 
 test.each([

@@ -3,7 +3,7 @@
  * After its turn, a slice of mixed types gives its commonest type a slice of its own, so one busy type cannot hide the others.
  */
 import { z } from 'zod';
-import { FAN_OUT, mapLimited } from '../../../core/map-limited.js';
+import { mapLimited } from '../../../core/map-limited.js';
 import { allOf, closedAs, differs, equals, IS_OPEN, isMatchable, timeBound } from '../../temporal/query.js';
 import type { RunInfo } from '../../temporal/run-info.js';
 import type { Visibility } from '../../temporal/visibility.js';
@@ -97,11 +97,7 @@ export async function scan(
   isOver: () => boolean,
 ): Promise<Slice[]> {
   const line = [...slices];
-  const runs = takeTurns(visibility, line, isOver);
-  const visitAll = async (): Promise<void> => {
-    for await (const run of runs) await visit(run);
-  };
-  await Promise.all(Array.from({ length: FAN_OUT }, visitAll));
+  await mapLimited(takeTurns(visibility, line, isOver), visit);
   return line;
 }
 

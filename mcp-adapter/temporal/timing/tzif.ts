@@ -1,5 +1,5 @@
 /** Writes a zone as a TZif file (RFC 8536), which is how Temporal takes a definition of one's own. */
-import type { Zone } from '../../../core/time-zones.js';
+import type { Zone } from '../../../platform/time-zones.js';
 
 function int32(value: number): Buffer {
   const bytes = Buffer.alloc(4);
