@@ -1,6 +1,7 @@
 // The tools' arguments and replies, from the catalog.
 import { CATALOG } from '../../dist/mcp-adapter/catalog/index.js';
 import { listingOf } from '../../dist/mcp-adapter/catalog/listing.js';
+import { TOOL_SETS } from '../../dist/mcp-adapter/catalog/tool-sets.js';
 import { code, table } from './markdown.js';
 
 function typeOf(schema) {
@@ -38,4 +39,9 @@ function section(tool) {
 
 const index = CATALOG.map(({ name, title }) => [`[${code(name)}](#${name})`, title]);
 
-export const TOOLS = { tools: [table(['Tool', 'Does'], index), ...CATALOG.map(section)].join('\n\n') };
+const sets = Object.entries(TOOL_SETS).map(([name, tools]) => [code(name), tools.map(code).join(', ')]);
+
+export const TOOLS = {
+  'tool sets': table(['Set', 'Tools'], sets),
+  tools: [table(['Tool', 'Does'], index), ...CATALOG.map(section)].join('\n\n'),
+};
