@@ -36,8 +36,16 @@ function receiversOf({ project }: Adapter, namespace: string, { alertmanager, we
   ].filter((receiver) => receiver !== undefined);
 }
 
-/** @param shared The process's adapter, whose `workflow_health` can then answer from the findings. */
-export async function startWatcher(shared: Adapter, options: WatchOptions, log: Logger): Promise<Watcher> {
+/**
+ * @param shared The process's adapter, whose `workflow_health` can then answer from the findings.
+ * @param printAlert Shows an alert's text to a person, in place of its line in the log.
+ */
+export async function startWatcher(
+  shared: Adapter,
+  options: WatchOptions,
+  log: Logger,
+  printAlert?: (text: string) => void,
+): Promise<Watcher> {
   const adapter = shared.limitedTo({ callsPerSecond: options.callsPerSecond, cacheMb: CACHE_MB });
   const { namespace } = await adapter.target();
   const stopping = new AbortController();
@@ -65,7 +73,8 @@ export async function startWatcher(shared: Adapter, options: WatchOptions, log: 
     metrics.set({ ...snapshot, wholeSince, isReachable: !outage, outboxes });
     flows?.note({ faults: snapshot.faults, outage, wholeSince });
     for (const alert of await alerts.update({ faults: snapshot.faults, outage, wholeSince }, Date.now())) {
-      log[alert.state === 'firing' ? 'warn' : 'info']({ cause: alert.cause, state: alert.state }, alert.text);
+      if (printAlert) printAlert(alert.text);
+      else log[alert.state === 'firing' ? 'warn' : 'info']({ cause: alert.cause, state: alert.state }, alert.text);
       for (const outbox of outboxes) outbox.add(alert);
     }
     if (Date.now() >= repeatAt && outboxes.some(({ receiver }) => receiver.needsRepeats)) {

@@ -5,12 +5,18 @@ import { createLogger } from '../../platform/log.js';
 import { openProject } from '../../project/project.js';
 import { startWatcher, type Watcher } from '../../watcher/index.js';
 import { watchOptionsOf, type WatchFlags, type WatchOptions } from '../../watcher/options.js';
-import { EXIT, print, stopRequested, type CommonOptions, type ExitCode } from '../output.js';
+import { EXIT, print, printError, stopRequested, type CommonOptions, type ExitCode } from '../output.js';
 
 /** Starts the watcher, and says so. The receivers are named, since their URLs are secrets. */
 export async function startWatching(adapter: Adapter, options: WatchOptions): Promise<Watcher> {
   const { namespace } = await adapter.target();
-  const watcher = await startWatcher(adapter, options, createLogger());
+  // In a terminal, a line of JSON would bury the command that an alert offers.
+  const printAlert = process.stderr.isTTY
+    ? (text: string) => {
+        printError(`\n${text}`);
+      }
+    : undefined;
+  const watcher = await startWatcher(adapter, options, createLogger(), printAlert);
   const receivers = ['the log', options.alertmanager && 'Alertmanager', options.webhook && 'the webhook'];
   print(
     `Watching the namespace "${namespace}". A cause that lasts ${formatDuration(options.forMs)} goes to: ${receivers.filter(Boolean).join(', ')}.`,
