@@ -13,7 +13,7 @@ export function itemDigestsOf(list: readonly unknown[]): string[] {
   return list.map((item) => digestOf(item, 8));
 }
 
-/** Earlier releases put the run's id in `execution.url`. Values that differ only in that must compare equal. */
+/** Releases up to e939c64 put the run's id in `execution.url`. Values that differ only in that must compare equal. */
 export function withoutRunId(json: string, runId: string): string {
   return json.replaceAll(`/${runId}/timeline`, '');
 }

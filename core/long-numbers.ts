@@ -46,7 +46,7 @@ export function quoteLongNumbers(json: string): string {
   });
 }
 
-/** Quotes only numbers with no point and no exponent, as the first release did. Its runs need this to replay. */
+/** Quotes only numbers with no point and no exponent, as release 4ea85c4 did. Its runs need this to replay. */
 export function quotePlainLongNumbers(json: string): string {
   return quoteNumbers(json, (token) => (losesDigits(token) ? token : undefined));
 }

@@ -64,7 +64,7 @@ export interface Claim extends Claimant {
   readonly arrivedAt: number;
   /** The workflow ids of its ancestors, nearest first, up to but not including one that abandons its child. */
   readonly ancestors?: readonly string[];
-  /** When the definition that gives `limit` was read. Absent where that is unknown, as in an earlier release's run. */
+  /** When the definition that gives `limit` was read. Absent where that is unknown, as in a run of a release up to e939c64. */
   readonly definedAt?: number;
   /** Only with `onFull: latest`. */
   readonly began?: LineageStartTimes;

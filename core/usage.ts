@@ -7,7 +7,7 @@ export interface TokenUsage {
   readonly cachedTokens?: number;
   /** The part of `outputTokens` that was spent on reasoning. */
   readonly reasoningTokens?: number;
-  /** Null when any part of the cost is unknown. Absent in usage that an earlier release stored. */
+  /** Null when any part of the cost is unknown. Absent in usage that release 4ea85c4 stored. */
   readonly costUsd?: number | null;
 }
 

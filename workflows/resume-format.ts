@@ -87,7 +87,7 @@ export interface Resume {
   readonly sent?: Readonly<Record<string, (Sent | 0 | null)[]>>;
   /** By path, where there is more to say than that a step completed. An entry goes when the run passes its step. */
   readonly finished: Record<string, FinishedStep>;
-  /** Only in runs that earlier releases resumed, in place of `sent`: the indexes of steps that completed. */
+  /** Only in runs that releases up to e939c64 resumed, in place of `sent`: the indexes of steps that completed. */
   readonly bare?: Readonly<Record<string, number[]>>;
   /** Only in runs that e939c64 resumed. By path: the last output of each approval that no longer stands. */
   readonly superseded?: Readonly<Record<string, unknown>>;
@@ -99,13 +99,13 @@ export interface Resume {
   readonly lists?: Record<string, EarlierList>;
   /** The children to go on with, by the path of their step. */
   readonly children: Record<string, ResumedExecution>;
-  /** Whether the input, or a step that had finished, may now have another value. The first release did not track it. */
+  /** Whether the input, or a step that had finished, may now have another value. Release 4ea85c4 did not track it. */
   hasChanges?: boolean;
   /** Whether the definitions, the vars or the input may differ from those that a finished step had. */
   readonly givensMayDiffer?: boolean;
 
   // The interpreter only carries the rest, for the next retry.
-  /** By path: the ordinal up to which its work no longer counts. Earlier releases used `renewed` for this too. */
+  /** By path: the ordinal up to which its work no longer counts. Releases up to e939c64 used `renewed` for this too. */
   readonly voided?: Readonly<Record<string, number>>;
   /** By path: the ordinal of each approval that must be asked for again. */
   readonly usedUp?: Readonly<Record<string, number>>;
@@ -120,9 +120,9 @@ export interface Signal {
 
 export interface ResumedExecution {
   readonly seed: string;
-  /** False for an execution that an earlier release began, which keeps the keys that it has used. */
+  /** False for an execution that a release up to e939c64 began, which keeps the keys that it has used. */
   readonly keysCoverInput?: boolean;
-  /** For a child: an earlier release gave it an id that would now be shortened. */
+  /** For a child: a release up to e939c64 gave it an id that would now be shortened. */
   readonly hasLongId?: true;
   readonly resume: Resume;
   /** Those that no step took. */

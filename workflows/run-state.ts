@@ -111,7 +111,7 @@ export interface InterpreterState extends Required<Origin> {
   readonly plan: Plan;
   /** What the execution's idempotency keys are derived from. */
   readonly seed: string;
-  /** Absent in an execution that an earlier release began, which keeps the keys that it has used. */
+  /** Absent in an execution that a release up to e939c64 began, which keeps the keys that it has used. */
   readonly keysCoverInput?: true;
   /** Only for a run that Temporal's own execution timeout does not cover. */
   deadline?: number;
@@ -130,7 +130,7 @@ export interface InterpreterState extends Required<Origin> {
   /** The approvals that are being waited for, by path. */
   readonly approvals: Record<string, OpenApproval>;
   readonly resume?: Resume;
-  /** Only from earlier releases. By path: a number that gave the next child new keys. */
+  /** Only from releases up to e939c64. By path: a number that gave the next child new keys. */
   spentChildren?: Record<string, number>;
   /** Like `resume.renewed`, for the paths that this run has renewed itself, and those in its children. */
   renewed?: Record<string, number>;

@@ -33,7 +33,7 @@ export interface Entry {
 }
 
 /** For `catch`: a file that another worker has removed reads as absent. */
-export function ifMissing(error: unknown): undefined {
+function ifMissing(error: unknown): undefined {
   if (systemCode(error) !== 'ENOENT') throw error;
   return undefined;
 }

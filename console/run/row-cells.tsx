@@ -27,7 +27,7 @@ export interface Span {
 }
 
 /** Work that is still open reaches to `now`. */
-export function spanOf(work: Step | Substep, now: number): Span {
+function spanOf(work: Step | Substep, now: number): Span {
   const from = Date.parse(work.startedAt);
   const to = isOpen(work) ? now : Date.parse(work.completedAt ?? work.startedAt);
   return { from, to: Math.max(from, to) };

@@ -69,7 +69,7 @@ async function ownRun(
 
 /**
  * The key of a callback's receipts. It includes the task queue, so that projects in one namespace do not share
- * receipts. Earlier releases left the queue out, and their receipts still count for the queue of the run that they
+ * receipts. Releases up to e939c64 left the queue out, and their receipts still count for the queue of the run that they
  * name.
  */
 async function receiptKeyOf({ callbacks, endpoint, visibility }: Clients, key: DeliveryKey): Promise<string> {

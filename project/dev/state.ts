@@ -10,7 +10,7 @@ const mark = z.object({ pid: z.int().positive(), started: z.string() });
 
 const devState = z.object({
   format: z.literal(1),
-  /** The project's folder, as `dev` was given it. Locks of earlier releases lack it. */
+  /** The project's folder, as `dev` was given it. Locks of releases up to e939c64 lack it. */
   dir: z.string().optional(),
   dev: mark,
   temporal: mark.optional(),

@@ -1,4 +1,4 @@
-/** Keeps a worker of an earlier release from running a step without the approval that it does not know of. */
+/** Keeps a worker of a release up to e939c64 from running a step without the approval that it does not know of. */
 import { memoized } from '../../core/memoized.js';
 import { hasToolApproval } from '../../workflows/language/definition/agent-tool.js';
 import type { Definition } from '../../workflows/language/definition/schema.js';

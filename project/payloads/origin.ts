@@ -3,7 +3,7 @@
  * namespaces never share a value, and once its day is over nobody stores it again, as could happen just while it is pruned.
  */
 
-/** Field 2047 of the payload's protobuf, as bytes. Temporal has no such field, so earlier releases pass over it. */
+/** Field 2047 of the payload's protobuf, as bytes. Temporal has no such field, so releases up to e939c64 pass over it. */
 const TAG = Buffer.from([0xfa, 0x7f]);
 /** The most that protobuf's length of one byte allows. */
 const MAX_ORIGIN_LENGTH = 127;
@@ -22,7 +22,7 @@ export function withOrigin(payload: Uint8Array, namespaceId: string | undefined,
     : Buffer.concat([TAG, Buffer.from([origin.length]), origin, payload]);
 }
 
-/** `namespaceId` is undefined for an unmarked value, as earlier releases stored them. */
+/** `namespaceId` is undefined for an unmarked value, as releases up to e939c64 stored them. */
 export function splitOrigin(stored: Uint8Array): { readonly namespaceId?: string; readonly payload: Uint8Array } {
   if (!TAG.equals(stored.subarray(0, TAG.length))) return { payload: stored };
   const end = TEXT_AT + (stored[TAG.length] ?? 0);

@@ -21,7 +21,7 @@ const EARLIEST = Date.UTC(2000, 0);
 /** How far a change may be moved. */
 const MAX_HOURS = 8 * 24;
 
-export const numbers = (least: number, most: number): number[] =>
+const numbers = (least: number, most: number): number[] =>
   Array.from({ length: most - least + 1 }, (_, index) => least + index);
 
 export const EVERY_DAY = { days: numbers(1, 31), months: numbers(1, 12), weekdays: numbers(0, 6) };

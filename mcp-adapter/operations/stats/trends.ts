@@ -16,7 +16,7 @@ export interface NamedTrend extends Trend {
 }
 
 /** 1 for a failure and 0 for a success. A run that someone stopped or reset is neither. */
-export const FAILURE_VALUES: Readonly<Partial<Record<ClosedStatus | 'RUNNING', number>>> = {
+const FAILURE_VALUES: Readonly<Partial<Record<ClosedStatus | 'RUNNING', number>>> = {
   COMPLETED: 0,
   CONTINUED_AS_NEW: 0,
   FAILED: 1,

@@ -86,7 +86,7 @@ function causeOf(fault: TaskFault, failure: Failure | undefined, workflowType: s
  * A step at or before the point where the code and the history diverge. The run's first, if the SDK's message does not
  * say.
  */
-export function stepBeforeMismatch({ trail, run }: Execution, message: string): Step | undefined {
+function stepBeforeMismatch({ trail, run }: Execution, message: string): Step | undefined {
   const steps = trail.steps.filter((step) => step.runId === run.runId && !isMessage(step));
   const [, eventId] = /(?:HistoryEvent\(id: |handling event |EventI[dD]: ?)(\d+)/.exec(message) ?? [];
   const [, name] = /of scheduled event '(.+?)' does not match/.exec(message) ?? [];

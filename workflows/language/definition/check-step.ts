@@ -63,7 +63,7 @@ function misplacedKeys(node: object, keys: readonly string[], areAllowed: boolea
         .map((key) => ({ at: [key], isKey: true, message: `"${key}" belongs only ${where}.` }));
 }
 
-export function schemaProblems(at: ValuePath, schema: JsonObject | undefined): Problem[] {
+function schemaProblems(at: ValuePath, schema: JsonObject | undefined): Problem[] {
   try {
     if (schema) assertSchema(schema);
     return [];
