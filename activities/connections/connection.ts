@@ -3,9 +3,9 @@ import type { LookupFunction } from 'node:net';
 import { resolve } from 'node:path';
 import type { Dispatcher } from 'undici';
 import { mapValues } from '../../core/json.js';
-import type { ConnectionSettings, OAuthSettings } from '../../project/settings/connections.js';
+import { shortCredentials, type Auth, type OAuthSettings } from '../../project/settings/connections.js';
 import type { Project } from '../../project/project.js';
-import { SCRUB_ALWAYS_FROM, type Secret } from '../../project/secrets/scrub.js';
+import type { Secret } from '../../project/secrets/scrub.js';
 import type { Settings } from '../../project/settings/index.js';
 import { ActionError } from '../action.js';
 import type { Secrets } from '../guards/secrets.js';
@@ -16,7 +16,6 @@ import { connectionSettingsOf } from './url.js';
 /** Of each connection. A server may still echo a token that has been replaced. */
 const REMEMBERED_CREDENTIALS = 4;
 
-type Auth = NonNullable<ConnectionSettings['auth']>;
 type AuthHeaders = Readonly<Record<string, string>>;
 
 /** One request, in the terms of whichever HTTP client makes it. */
@@ -63,23 +62,13 @@ export class Connections {
   }
 }
 
-/** An API that takes a key as the user wants a fixed word for a password, such as "X". Masking that would mangle its data. */
-function isFiller(password: string, isUserSecret: boolean): boolean {
-  return password.length < SCRUB_ALWAYS_FROM || (isUserSecret && /^[a-z_-]+$/.test(password));
-}
-
-function withSecrets(name: string, auth: Auth, secrets: Secrets): Auth {
+function withSecrets(auth: Auth, secrets: Secrets): Auth {
   const fill = (text: string): string => secrets.fillSetting(text);
   switch (auth.type) {
     case 'bearer':
       return { ...auth, token: fill(auth.token).trim() };
-    case 'basic': {
-      const [user, password] = [fill(auth.user), fill(auth.password)];
-      const isWritten = password === auth.password;
-      if (isWritten && !isFiller(password, user !== auth.user))
-        secrets.add({ name: `${name}_password`, value: password });
-      return { ...auth, user, password };
-    }
+    case 'basic':
+      return { ...auth, user: fill(auth.user), password: fill(auth.password) };
     case 'oauth2': {
       const params = mapValues(auth.params ?? {}, fill);
       return { ...auth, clientId: fill(auth.clientId), clientSecret: fill(auth.clientSecret), params };
@@ -101,7 +90,9 @@ export class Connection {
   ) {
     const { baseUrl, auth, ca } = connectionSettingsOf(name, user.settings);
     this.baseUrl = baseUrl;
-    this.#auth = auth && withSecrets(name, auth, user.secrets);
+    this.#auth = auth && withSecrets(auth, user.secrets);
+    const [short] = shortCredentials(this.#auth);
+    if (short) throw new ActionError(`${['connections', name, 'auth', ...short.at].join('.')} ${short.message}`);
     this.#ca = ca;
     this.key = JSON.stringify([baseUrl, this.#auth, ca]);
   }
@@ -142,10 +133,12 @@ export class Connection {
         return exchange.send({});
       case 'bearer':
         return exchange.send(this.#header('Bearer', auth.token));
-      case 'basic':
+      case 'basic': {
         if (auth.user.includes(':'))
           throw new ActionError(`connections.${this.name}.auth.user holds a colon, which Basic cannot carry.`);
-        return exchange.send(this.#header('Basic', Buffer.from(`${auth.user}:${auth.password}`).toString('base64')));
+        const login = `${auth.user}:${auth.publicPassword ?? auth.password}`;
+        return exchange.send(this.#header('Basic', Buffer.from(login).toString('base64')));
+      }
       case 'oauth2':
         return this.#withToken(auth, exchange);
     }

@@ -4,9 +4,9 @@ import { request as send, type Dispatcher } from 'undici';
 import { systemCode } from '../../core/errors.js';
 import { truncate, isRecord, messageOf } from '../../core/json.js';
 import { asRecord, asText } from '../../core/loose.js';
-import type { OAuthSettings } from '../../project/settings/connections.js';
+import { TOO_SHORT_TO_MASK, type OAuthSettings } from '../../project/settings/connections.js';
 import { VERSION } from '../../project/package.js';
-import { Scrubber } from '../../project/secrets/scrub.js';
+import { SCRUB_ALWAYS_FROM } from '../../project/secrets/scrub.js';
 import { ActionError, type ActionErrorOptions } from '../action.js';
 import type { Secrets } from '../guards/secrets.js';
 import { certificateAdvice } from '../http/certificates.js';
@@ -81,10 +81,7 @@ function adviceFor({ name, auth }: TokenRequest, status: number, code: string | 
 function refusal(request: TokenRequest, { status, headers }: Response, body: unknown): ActionError {
   const { error, error_description: description } = asRecord(body);
   const code = asText(error);
-  // It may be spelled out in steptrail.yaml. The API never sees it, so it is not looked for in the API's answers.
-  const written = new Scrubber([{ name: 'clientSecret', value: request.auth.clientSecret }]);
-  const quoted = [code, written.message(asText(description) ?? '')].filter(Boolean).join(': ');
-  const reason = request.secrets.scrubText(quoted);
+  const reason = request.secrets.scrubText([code, asText(description)].filter(Boolean).join(': '));
   const isHtml = mediaTypeOf(headers.get('content-type') ?? undefined).essence === 'text/html';
   let said = isHtml ? 'an HTML page' : 'no token in JSON';
   if (status >= 300 && status < 400) said = 'a redirect, which is not followed';
@@ -130,6 +127,7 @@ export async function requestToken(request: TokenRequest): Promise<Grant> {
     .catch((error: unknown) => {
       throw failure(request, `gave a token that cannot be used: ${messageOf(error)}.`);
     });
+  if (grant.access_token.length < SCRUB_ALWAYS_FROM) throw failure(request, `gave one that ${TOO_SHORT_TO_MASK}`);
   // Some servers say 0 for a token that does not expire.
   return { value: grant.access_token, lifeMs: grant.expires_in ? grant.expires_in * 1000 : undefined };
 }

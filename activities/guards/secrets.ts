@@ -1,16 +1,13 @@
+import { fillSecrets, knownSecrets, SECRET_PREFIX } from '../../project/secrets/known.js';
 import type { Env } from '../../project/project.js';
 import { SCRUB_ALWAYS_FROM, Scrubber, type Secret } from '../../project/secrets/scrub.js';
 import type { Settings } from '../../project/settings/index.js';
 import { ActionError } from '../action.js';
 
-const PREFIX = 'STEPTRAIL_SECRET_';
-
 /** A worker's secrets, for one call: hands them to the action, and scrubs them from what comes back. */
 export class Secrets {
-  /** By environment variable. */
-  readonly #values = new Map<string, string>();
-  /** The names of the secrets that no variable holds, by their values. */
-  readonly #added = new Map<string, string>();
+  /** Their names, by their values. */
+  readonly #names = new Map<string, string>();
 
   /** @param ofConnections Is asked at each scrub, since another call may have fetched a token meanwhile. */
   constructor(
@@ -18,15 +15,11 @@ export class Secrets {
     settings: Settings,
     private readonly ofConnections: () => readonly Secret[] = () => [],
   ) {
-    const modelKeys = Object.values(settings.models).map(({ apiKeyEnv }) => apiKeyEnv);
-    for (const [name, value = ''] of Object.entries(env)) {
-      if ((name.startsWith(PREFIX) || modelKeys.includes(name)) && value.length >= SCRUB_ALWAYS_FROM)
-        this.#values.set(name, value);
-    }
+    for (const secret of knownSecrets(env, settings)) this.add(secret);
   }
 
   get(name: string): string {
-    return this.variable(PREFIX + name, `The secret ${name}`);
+    return this.variable(SECRET_PREFIX + name, `The secret ${name}`);
   }
 
   /** An environment variable that holds a secret. */
@@ -37,18 +30,18 @@ export class Secrets {
       const file = this.env.STEPTRAIL_ENV === undefined ? '.env' : `.env.${this.env.STEPTRAIL_ENV}`;
       throw new ActionError(`${what} is not set. Set ${name} in the worker's environment or in ${file}.`);
     }
-    this.#values.set(name, value);
+    this.add({ name: name.replace(SECRET_PREFIX, ''), value });
     return value;
   }
 
   /** Makes a value a secret for this call, such as a token that it has fetched. */
   add({ name, value }: Secret): void {
-    this.#added.set(value, name);
+    if (!this.#names.has(value)) this.#names.set(value, name);
   }
 
   /** Fills the `${{ secrets.NAME }}` of a text from steptrail.yaml. Never call it on data. */
   fillSetting(text: string): string {
-    return text.replace(/\$\{\{\s*secrets\.(\w+)\s*\}\}/g, (_, name: string) => this.get(name));
+    return fillSecrets(text, (name) => this.get(name));
   }
 
   /** Scrubs a message or a log. */
@@ -72,9 +65,8 @@ export class Secrets {
 
   #scrubber(): Scrubber {
     return new Scrubber([
-      ...[...this.#values].map(([variable, value]) => ({ name: variable.replace(PREFIX, ''), value })),
-      ...[...this.#added].map(([value, name]) => ({ name, value })),
-      ...this.ofConnections().filter(({ value }) => value.length >= SCRUB_ALWAYS_FROM && !this.#added.has(value)),
+      ...[...this.#names].map(([value, name]) => ({ name, value })),
+      ...this.ofConnections().filter(({ value }) => value.length >= SCRUB_ALWAYS_FROM && !this.#names.has(value)),
     ]);
   }
 }

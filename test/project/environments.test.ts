@@ -38,7 +38,7 @@ test('an environment is laid over the file map by map, and replaces a list or a 
 });
 
 test('an entry that is named `provider` is merged like any other', () => {
-  const auth = { type: 'bearer', token: 't' };
+  const auth = { type: 'bearer', token: 't-12345' };
   const file = {
     connections: { provider: { baseUrl: 'https://a.example', auth }, crm: { baseUrl: 'https://b.example' } },
     environments: { production: { connections: { provider: { baseUrl: 'https://c.example' } } } },

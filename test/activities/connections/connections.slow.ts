@@ -42,7 +42,7 @@ beforeAll(async () => {
   const files = {
     ...ACTIONS,
     'company.pem': readFileSync(authorities.inDotenv('ca.pem')),
-    '.env': `STEPTRAIL_SECRET_CLIENT="${CLIENT.secret}"\nNODE_EXTRA_CA_CERTS=company.pem`,
+    '.env': `STEPTRAIL_SECRET_CLIENT="${CLIENT.secret}"\nSTEPTRAIL_SECRET_PIN=q7z\nNODE_EXTRA_CA_CERTS=company.pem`,
   };
   const env = { NODE_EXTRA_CA_CERTS: '', STEPTRAIL_LOG_LEVEL: 'debug', https_proxy: proxy.address, no_proxy: 'none' };
   stack = await startAgentStack(() => ({ files, env }));
@@ -130,7 +130,11 @@ describe('credentials', () => {
 
   test.concurrent.each([
     ['bearer', { type: 'bearer', token: 'written-token\n' }, 'Bearer written-token'],
-    ['basic', { type: 'basic', user: 'zoë', password: 'a:b' }, `Basic ${Buffer.from('zoë:a:b').toString('base64')}`],
+    [
+      'basic',
+      { type: 'basic', user: 'zoë', password: 'left:right' },
+      `Basic ${Buffer.from('zoë:left:right').toString('base64')}`,
+    ],
   ])('%s is sent, and masked when it comes back', async (name, auth, header) => {
     configure({ [name]: { baseUrl: `${stack.receiver.url}/${name}`, auth } });
     stack.receiver.on(`/${name}/me`, ({ headers }) => ({ body: { sent: headers.authorization } }));
@@ -141,14 +145,27 @@ describe('credentials', () => {
   });
 
   test.concurrent.each([
-    ['filler', { type: 'basic', user: 'a-written-key', password: 'X' }, 'Xbox api_token'],
-    ['keyed-user', { type: 'basic', user: '${{ secrets.CLIENT }}', password: 'api_token' }, 'Xbox api_token'],
-    ['real', { type: 'basic', user: '${{ secrets.CLIENT }}', password: 'Xbox api' }, '[secret:real_password]_token'],
-    ['password', { type: 'basic', user: 'me', password: 'api_token' }, 'Xbox [secret:password_password]'],
-  ])('a written password is masked in data only if it is a real one: %s', async (name, auth, body) => {
-    configure({ [name]: { baseUrl: `${stack.receiver.url}/${name}`, auth } });
-    stack.receiver.on(`/${name}/a`, () => ({ body: 'Xbox api_token' }));
-    expect((await run(name, { connection: name, url: '/a' })).result.body).toBe(body);
+    ['keyed', { user: 'a-written-key', publicPassword: 'X' }, '[secret:keyed_user]:X'],
+    ['guest', { user: 'guest', publicPassword: 'guest' }, 'guest:guest'],
+    ['word', { user: '${{ secrets.CLIENT }}', password: 'swordfish' }, '[secret:CLIENT]:[secret:word_password]'],
+    ['joined', { user: 'me', password: 'pin-${{ secrets.PIN }}' }, 'me:[secret:joined_password]'],
+  ])('each credential is masked, also in a call that names no connection: %s', async (name, login, masked) => {
+    const { receiver } = stack;
+    configure({ [name]: { baseUrl: `${receiver.url}/${name}`, auth: { type: 'basic', ...login } } });
+    receiver.on(`/${name}/a`, () => ({ body: atob(receiver.callsTo(`/${name}/a`)[0].headers.authorization.slice(6)) }));
+    expect((await run(name, { connection: name, url: '/a' })).result.body).toBe(masked);
+    expect((await run(`${name}-plain`, { url: `\${{ vars.URL }}/${name}/a` })).result.body).toBe(masked);
+  });
+
+  test.concurrent('a credential that is too short to mask is not sent, from a secret or a token endpoint', async () => {
+    const auth = { type: 'basic', user: 'me', password: '${{ secrets.PIN }}' };
+    configure({ pin: { baseUrl: `${stack.receiver.url}/tiny/api`, auth } });
+    connect('tiny', {}, { access_token: 'abc' });
+    expect((await run('pin', { connection: 'pin', url: '/a' })).message).toContain(
+      'connections.pin.auth.password has under 6 characters',
+    );
+    expect((await run('tiny', { connection: 'tiny', url: '/a' })).message).toContain('gave one that has under 6');
+    expect(stack.receiver.callsTo('/tiny/api/a')).toEqual([]);
   });
 
   test.concurrent(

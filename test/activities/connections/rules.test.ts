@@ -151,10 +151,17 @@ describe('a shared token', () => {
 
 describe('the settings of a connection', () => {
   const parse = (text: string, environment?: string) => parseSettings('steptrail.yaml', text, environment);
+  const OAUTH = "type: oauth2, tokenUrl: 'https://id.example', clientId: a";
   const withAuth = (auth: string) => `connections: { crm: { baseUrl: 'https://a.example', auth: ${auth} } }`;
 
   test.each([
     [withAuth('{ type: digest }'), '"type" must be oauth2, bearer or basic.'],
+    [withAuth('{ type: basic, user: someone, password: ab1 }'), /password" has under 6 characters.*`publicPassword`/],
+    [withAuth('{ type: basic, user: ab1 }'), '"user" has under 6 characters'],
+    [withAuth("{ type: bearer, token: '  ab1  ' }"), '"token" has under 6 characters'],
+    [withAuth(`{ ${OAUTH}, clientSecret: ab1 }`), '"clientSecret" has under 6 characters'],
+    [withAuth(`{ ${OAUTH}, clientSecret: long-enough, params: { password: ab1 } }`), '"password" has under 6'],
+    [withAuth('{ type: basic, user: me, password: long-enough, publicPassword: X }'), 'Keep one.'],
     [withAuth('{ type: bearer }'), '"token" is missing.'],
     [withAuth("{ type: bearer, token: '${{ env.TOKEN }}' }"), '${{ secrets.NAME }} for a credential in `auth`'],
     ["connections: { crm: { baseUrl: 'https://me:word@a.example' } }", 'may not hold a user or a password'],
@@ -168,14 +175,14 @@ describe('the settings of a connection', () => {
   });
 
   test('a number is taken as it is written, and an environment may change a part or the whole of auth', () => {
-    const text = `${withAuth('{ type: basic, user: 7, password: 3.10 }')}
+    const text = `${withAuth('{ type: basic, user: 7, password: 3.1000 }')}
 environments:
   part: { connections: { crm: { auth: { user: live } } } }
-  whole: { connections: { crm: { auth: { type: bearer, token: t } } } }`;
+  whole: { connections: { crm: { auth: { type: bearer, token: t-12345 } } } }`;
     expect([undefined, 'part', 'whole'].map((name) => parse(text, name).connections.crm.auth)).toEqual([
-      { type: 'basic', user: '7', password: '3.10' },
-      { type: 'basic', user: 'live', password: '3.10' },
-      { type: 'bearer', token: 't' },
+      { type: 'basic', user: '7', password: '3.1000' },
+      { type: 'basic', user: 'live', password: '3.1000' },
+      { type: 'bearer', token: 't-12345' },
     ]);
   });
 });
