@@ -5,7 +5,7 @@
  * Every schema in the result has one `type` or an `anyOf`, and every array has `items`. A keyword that some refuse moves
  * into the description. The result only guides a model: arguments are still checked against the original.
  */
-import { isList, mapValues, ownValue } from './json.js';
+import { isList, isRecord, mapValues, ownValue } from './json.js';
 import { asRecord, asRecords, asText, type Loose } from './loose.js';
 
 const NUMBER_KEYWORDS = ['minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximum', 'multipleOf'];
@@ -47,6 +47,8 @@ interface Scope {
   readonly followed: readonly unknown[];
   readonly budget: { expansions: number };
 }
+
+const scopeOf = (root: Loose): Scope => ({ root, followed: [root], budget: { expansions: MAX_EXPANSIONS } });
 
 const listOf = (value: unknown): readonly unknown[] => (isList(value) ? value : []);
 
@@ -97,6 +99,26 @@ function flatten(given: unknown, outer: Scope): [Loose, Scope] {
   const followed = [...new Set([...scope.followed, ...flattened.flatMap(([, inner]) => inner.followed)])];
   const root = flattened.find(([, inner]) => inner.root !== scope.root)?.[1].root ?? scope.root;
   return [[...flattened.map(([part]) => part), own].reduce(merged), { ...scope, root, followed }];
+}
+
+const ONE_SCHEMA = ['items', 'additionalProperties'];
+const SCHEMA_LISTS = ['anyOf', 'oneOf', 'prefixItems', 'items'];
+
+function writeOut(given: unknown, outer: Scope): unknown {
+  if (!isRecord(given)) return given;
+  const [schema, scope] = flatten(given, outer);
+  const inner = (each: unknown): unknown => writeOut(each, scope);
+  const kept = filterKeys(schema, (key) => key !== '$defs' && key !== 'definitions');
+  return mapValues(kept, (value, key) => {
+    if (key === 'properties') return mapValues(asRecord(value), inner);
+    if (isList(value)) return SCHEMA_LISTS.includes(key) ? value.map(inner) : value;
+    return ONE_SCHEMA.includes(key) ? inner(value) : value;
+  });
+}
+
+/** The schema with its references written out, so that each part can be shown alone. Values are still checked against the original. */
+export function withoutReferences(schema: Loose): Loose {
+  return asRecord(writeOut(schema, scopeOf(schema)));
 }
 
 function typeOfValue(value: unknown): string {
@@ -227,7 +249,7 @@ function asOneObject({ anyOf, ...root }: Loose): Loose {
 }
 
 export function portableSchema(schema: Loose): Loose & { readonly type: 'object' } {
-  const rewritten = rewrite(schema, { root: schema, followed: [schema], budget: { expansions: MAX_EXPANSIONS } });
+  const rewritten = rewrite(schema, scopeOf(schema));
   // OpenAI needs `properties` even when there are none.
   return { properties: {}, ...asOneObject(rewritten), type: 'object' };
 }

@@ -2,6 +2,8 @@
 import type { Fields, Values } from './approval.js';
 import { isList, ownValue, type JsonObject } from './json.js';
 import { asRecord } from './loose.js';
+import { memoized } from './memoized.js';
+import { withoutReferences } from './portable-schema.js';
 
 /** The call that an approval is about. */
 export interface ProposedCall {
@@ -10,7 +12,8 @@ export interface ProposedCall {
   readonly arguments: Values;
 }
 
-const propertiesOf = (schema: JsonObject): Values => asRecord(schema.properties);
+const writtenOut = memoized((schema: JsonObject) => withoutReferences(schema));
+const propertiesOf = (schema: JsonObject): Values => asRecord(writtenOut(schema).properties);
 
 /** The model's arguments with the defaults that the tool would use, since the person must see those too. */
 export function proposeCall(schema: JsonObject, given: Values): ProposedCall {
@@ -24,7 +27,8 @@ export function proposeCall(schema: JsonObject, given: Values): ProposedCall {
 /** Whether a person may take an argument out, by giving null. That needs a type which has no null of its own. */
 function isRemovable({ schema }: ProposedCall, name: string): boolean {
   const { type, default: fallback } = asRecord(ownValue(propertiesOf(schema), name));
-  const isRequired = isList(schema.required) && schema.required.includes(name);
+  const { required } = writtenOut(schema);
+  const isRequired = isList(required) && required.includes(name);
   return typeof type === 'string' && type !== 'null' && fallback === undefined && !isRequired;
 }
 

@@ -91,6 +91,24 @@ describe('a tool with approval', () => {
     },
   );
 
+  test.concurrent('an argument that is a $ref shows its choices, and still binds a correction', async () => {
+    const $defs = { mode: { type: 'string', enum: ['soft', 'hard'] } };
+    const input = {
+      mode: { $defs, $ref: '#/$defs/mode' },
+      more: { $defs, type: 'array', items: { anyOf: [{ $ref: '#/$defs/mode' }, { type: 'null' }] } },
+    };
+    const tools = [{ ...postTool('wipe', '/moded', input), approval: true }];
+    const agent = await stack.startAgent('moded', calling(call('wipe', { mode: 'hard', more: [] })), { tools });
+    const shown = JSON.stringify(await waitAt(agent.id, 'ask/wipe[0]'));
+    expect(shown).not.toContain('$ref');
+    expect(shown.match(/"enum":\["soft","hard"\]/g)).toHaveLength(2);
+    const decision = { executionId: agent.id, approved: true, values: { mode: 'other' } };
+    expect(await stack.mcp.refusal('workflow_approve', decision)).toContain('values.mode');
+    await decide(agent.id, 'ask/wipe[0]', { values: { mode: 'soft' } });
+    await stack.mcp.finish(agent.id);
+    expect(bodies('/moded')).toEqual([{ mode: 'soft', more: [] }]);
+  });
+
   test.concurrent('an approved call is tried again only when the server did not take it', async () => {
     stack.receiver.on('/shaky', (_, count) => ({ status: count === 1 ? 503 : 500 }));
     const agent = await stack.startAgent('shaky', calling(drop('a')), { tools: [dropTool('/shaky')] });

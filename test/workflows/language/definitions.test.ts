@@ -115,7 +115,8 @@ test('a schema may have notes, references, formats of its own and an older draft
   const inputs = {
     a: { type: 'string', format: 'iri', example: 'x', 'x-widget': 'url', title: 'A', deprecated: true },
     b: { $defs: { day: { format: 'date', formatMinimum: '2026-01-01' } }, items: { $ref: '#/$defs/day' } },
-    c: { $schema: 'http://json-schema.org/draft-07/schema#', definitions: {}, items: [{ type: 'string' }] },
+    c: { $defs: { size: { enum: ['s', 'm'] } }, $ref: '#/$defs/size' },
+    d: { $schema: 'http://json-schema.org/draft-07/schema#', definitions: {}, items: [{ type: 'string' }] },
   };
   expect(problemsIn(`${step('set: 1')}\ninputs: ${JSON.stringify(inputs)}`)).toEqual([]);
 });

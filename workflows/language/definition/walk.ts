@@ -139,12 +139,17 @@ export function fieldsOf(node: StepBody): Field[] {
   ];
 }
 
+/** Ajv overflows its stack on an inner schema that has both `$id` and `$ref`. */
+function withRefInAllOf({ $ref, ...schema }: JsonObject): JsonObject {
+  return $ref === undefined ? schema : { ...schema, allOf: [{ $ref }, ...[schema.allOf ?? []].flat()] };
+}
+
 /** One schema for a map that has a schema for each input. */
 export function inputSchemaOf(inputs: Readonly<Record<string, JsonObject>> = {}): JsonObject {
   // An input's own `$ref: '#/…'` means that input's schema, so it needs a base of its own.
   const rooted = (schema: JsonObject, name: string): JsonObject =>
     JSON.stringify(schema).includes('"$ref":"#')
-      ? { $id: `input:${encodeURIComponent(name.toWellFormed())}`, ...schema }
+      ? { $id: `input:${encodeURIComponent(name.toWellFormed())}`, ...withRefInAllOf(schema) }
       : schema;
   // A default of null is how an input is made optional, whatever its type.
   const optional = (schema: JsonObject): JsonObject =>
