@@ -1,7 +1,9 @@
 /** Reads the definitions in flows/. Its subfolders may hold other YAML and JSON too, which is passed over. */
 import { join } from 'node:path';
-import { isRecord, messageOf } from '../../core/json.js';
+import { messageOf } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
+import { asRecord, asRecords } from '../../core/loose.js';
+import { formsOf } from '../../workflows/language/definition/walk.js';
 import { decodeText, readLimited, searchableText } from '../../platform/files.js';
 import { listFlowFiles } from './files.js';
 import type { Project } from '../project.js';
@@ -31,6 +33,11 @@ function writtenKeys(text: string): string[] {
 /** Any two make a definition. If a slip in one hid the file, its hooks would vanish and a sync would delete its schedules. */
 const TELLING_KEYS = ['name', 'steps', 'on'];
 
+/** This tells a definition in which `name` or `steps` is misspelt or missing. */
+function holdsStep(list: unknown): boolean {
+  return asRecords(list).some((item) => typeof item.id === 'string' && formsOf(item).length > 0);
+}
+
 /** One that does not parse counts too, so that its fault is reported. */
 function isDefinition(project: Project, read: FlowText): boolean {
   let text: string;
@@ -40,12 +47,13 @@ function isDefinition(project: Project, read: FlowText): boolean {
     // This user may not read it.
     return false;
   }
-  if (!/\b(steps|on)["']?\s*:/.test(text)) return false;
+  if (!/\b(steps|on|id)["']?\s*:/.test(text)) return false;
   const yaml = 'text' in read ? parseYaml(text) : undefined;
-  const keys = !yaml || yaml.problems ? writtenKeys(text) : Object.keys(isRecord(yaml.value) ? yaml.value : {});
+  const top = !yaml || yaml.problems ? undefined : asRecord(yaml.value);
+  const keys = top ? Object.keys(top) : writtenKeys(text);
   // A GitHub workflow has `name` and `on` too.
   const telling = TELLING_KEYS.filter((key) => keys.includes(key) && !(key === 'on' && keys.includes('jobs')));
-  return telling.length >= 2;
+  return telling.length >= 2 || (telling.length === 1 && Object.values(top ?? {}).some(holdsStep));
 }
 
 /** By file and stamp. `dev` reads the flows five times a second, and must not parse a project's data each time. */

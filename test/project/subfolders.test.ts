@@ -23,9 +23,12 @@ test('flows load from any depth, other files are passed over, and a broken flow 
     'flows/a/broken.yaml': 'name: broken\nsteps: [',
     'flows/a/latin.yaml': Buffer.from(flow('latin', '# café'), 'latin1'),
     'flows/a/misspelt.yaml': 'name: misspelt\non: { tool: true }\nstep: []\n',
+    'flows/a/nameless.yaml': flow('nameless').replace('name', 'nmae'),
+    'flows/a/stepless.yaml': flow('stepless').replace('steps', 'Step'),
+    'flows/config/teams.yaml': 'name: teams\nitems: [{ id: a, size: 3 }]\n',
     'flows/config/github.yaml': 'name: ci\non: push\njobs: { a: { steps: [] } }\n',
     'flows/config/prices.yaml': 'name: prices\nitems: { steps: 3 }\n',
-    'flows/config/cloudbuild.yaml': 'steps: [{ name: docker }]\n',
+    'flows/config/cloudbuild.yaml': 'steps: [{ id: build, name: docker }]\n',
     'flows/config/tekton.yaml': 'kind: Task\nspec:\n  name: a\n  steps: []\n---\nkind: {{ .Values.kind }}\n',
     'flows/config/rows.json': [{ name: 'a', steps: 1 }],
     'flows/config/empty.yaml': '',
@@ -36,7 +39,9 @@ test('flows load from any depth, other files are passed over, and a broken flow 
   const project = new Project(dir);
   const { valid, invalid } = await loaded(project);
   expect(valid).toEqual(['flows/top.yaml', 'flows/a/windows.yaml', 'flows/a/b/deep.yml']);
-  expect(Object.keys(invalid)).toEqual(['flows/a/broken.yaml', 'flows/a/latin.yaml', 'flows/a/misspelt.yaml']);
+  expect(Object.keys(invalid)).toEqual(
+    ['broken', 'latin', 'misspelt', 'nameless', 'stepless'].map((name) => `flows/a/${name}.yaml`),
+  );
 
   // `dev` applies schedules again whenever it is given other flows.
   const before = await loadFlows(project);
