@@ -179,8 +179,10 @@ function refusalForYamlRun(execution: Execution, plan: ResetPlan): PlannedReset 
 function pointBefore(run: RunHistory, step: Step | undefined): number | undefined {
   // With no step, an open run goes back only to the task that fails, and a closed one to its last.
   if (!step && !run.close && run.taskFault) return run.taskFault.id;
-  const cancelledAt = run.close ? run.cancelRequest?.id : undefined;
-  const before = Math.min(step?.eventId ?? Infinity, cancelledAt ?? Infinity);
+  const cancellation = run.close && run.cancelRequest;
+  // A reset to the end of the first task would copy the cancellation.
+  if (cancellation && cancellation.id < (run.resetPoints[0] ?? Infinity)) return cancellation.resetPoint;
+  const before = Math.min(step?.eventId ?? Infinity, cancellation?.id ?? Infinity);
   return run.resetPoints.findLast((id) => id < before) ?? run.resetPoints[0] ?? run.taskFault?.id;
 }
 
@@ -193,11 +195,13 @@ export function planReset(
   const run = execution.runs.find(({ runId }) => runId === step?.runId) ?? execution.run;
   if (run.memo?.debounce) return { kind: 'impossible', why: DEBOUNCE_REFUSAL };
   const point = pointBefore(run, step);
-  if (point === undefined)
+  if (point === undefined) {
+    const ended = `${run.cancelRequest ? 'was cancelled' : 'closed'} before any worker ran it`;
     return {
       kind: 'impossible',
-      why: `it ${execution.close ? 'closed before any worker ran it' : 'has not been run by any worker'}, so there is nothing to go back to`,
+      why: `it ${execution.close ? ended : 'has not been run by any worker'}, so there is nothing to go back to`,
     };
+  }
 
   const stranded = strandedAt(run, point, openChildren);
   const earlier = stranded && stepOf(execution, stranded);

@@ -98,7 +98,7 @@ export class RunHistoryBuilder {
         this.#admitted.set(event.key, event);
         return;
       case 'cancelRequested':
-        this.#run.cancelRequest = event;
+        this.#run.cancelRequest = { ...event, resetPoint: this.#run.task ? event.id : this.#run.taskFault?.id };
         return;
       case 'moved':
         if (event.version !== undefined) this.#run.movedTo = [...(this.#run.movedTo ?? []), event.version];

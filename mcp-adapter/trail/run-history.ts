@@ -71,7 +71,12 @@ export interface RunHistory {
   readonly firstBuild?: string;
   /** The versions that the run has been moved to since. None of them has been able to go on with it. */
   readonly movedTo?: readonly string[];
-  readonly cancelRequest?: Stamp & { readonly reason?: string; readonly identity?: string };
+  readonly cancelRequest?: Stamp & {
+    readonly reason?: string;
+    readonly identity?: string;
+    /** A point for a reset just before it. Temporal takes any event at which a workflow task was open. */
+    readonly resetPoint?: number;
+  };
   readonly isPaused: boolean;
   /** Set when this run was made by a reset. Its events before `id` are copies, with their old times. */
   readonly reset?: Stamp & { readonly baseRunId?: string; readonly reason?: string };

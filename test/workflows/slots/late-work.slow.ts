@@ -5,7 +5,7 @@
 import { post, startStack, temporal, type Stack } from '../../support/stack.js';
 import { until } from '../../support/until.js';
 import { temporalClientOf } from '../support.js';
-import { slotHelpers } from './support.js';
+import { NEWEST_IN_CODE, slotHelpers } from './support.js';
 
 let stack: Stack;
 let direct: Awaited<ReturnType<typeof temporalClientOf>>;
@@ -25,21 +25,13 @@ beforeAll(async () => {
   stack = await startStack({
     files: {
       'flows/coded.ts': `
-        import { CancellationScope, condition, defineSignal, setHandler, startChild, workflowInfo } from '@temporalio/workflow';
-        import { defineWorkflow } from 'steptrail/workflow';
-        import { z } from 'zod';
-        async function run({ n }: { n: number }) {
-          const heard: unknown[] = [];
-          setHandler(defineSignal<[unknown]>('go'), (word) => void heard.push(word));
-          await condition(() => heard.length > 0);
-          return { n, heard };
-        }
-        const input = z.object({ n: z.int(), team: z.string().default('a') });
+        import { CancellationScope, startChild, workflowInfo } from '@temporalio/workflow';
+        ${NEWEST_IN_CODE}
         export const settles = defineWorkflow({ input, debounce: { key: ({ team }) => team, period: '1s' }, run });
-        export const newest = defineWorkflow({ input, concurrency: { limit: 1, onFull: 'latest' }, run });
         // It stands for a fault that was mended before the retry.
         const key = () => (workflowInfo().runId === workflowInfo().originalExecutionRunId ? '' : 'newest');
         export const mended = defineWorkflow({ input, concurrency: { key, limit: 1, onFull: 'latest' }, run });
+        export const plain = defineWorkflow({ input, run });
         export async function nothing() {}
         export const tidy = defineWorkflow({
           concurrency: { limit: 1, onFull: 'latest' },
@@ -83,9 +75,30 @@ beforeAll(async () => {
   await startDirectly('held', 'held-old', { n: 1 });
   await start('held', 'held-new', { n: 2 });
 
+  await start('plain', 'unseen', { n: 4 });
+  await direct.client.workflow.start('plain', {
+    workflowId: 'delayed',
+    taskQueue: 'steptrail',
+    args: [{ n: 5 }],
+    startDelay: '1h',
+  });
+  await Promise.all(['unseen', 'delayed'].map((id) => direct.client.workflow.getHandle(id).cancel()));
+
   early = { last, changed, settles };
   await stack.startWorker();
 }, 300_000);
+
+test.concurrent('the retry of a run that was cancelled before its first workflow task is not cancelled', async () => {
+  expect((await stack.mcp.finish('unseen')).status).toBe('CANCELED');
+  await stack.mcp.call('workflow_execution_retry', { executionId: 'unseen' });
+  await signal('unseen', 'go');
+  expect(await stack.mcp.finish('unseen')).toMatchObject({ status: 'COMPLETED', result: { n: 4 } });
+
+  await stack.mcp.finish('delayed');
+  expect(await stack.mcp.refusal('workflow_execution_retry', { executionId: 'delayed' })).toContain(
+    'was cancelled before any worker ran it',
+  );
+});
 
 test.concurrent('an early signal is kept, and search attributes and a retry go by the last start', async () => {
   const [executionId, second] = early.last;

@@ -10,7 +10,7 @@ import { startServe, type Serve } from '../../server/serving.js';
 import { post, startStack, type Stack } from '../../support/stack.js';
 import { until } from '../../support/until.js';
 import { temporalClientOf } from '../support.js';
-import { slotHelpers } from './support.js';
+import { NEWEST_IN_CODE, slotHelpers } from './support.js';
 
 let stack: Stack;
 let replicas: Serve[];
@@ -26,21 +26,7 @@ const inputOf = async (executionId: string) =>
 beforeAll(async () => {
   stack = await startStack({
     env: { ...ENV, STEPTRAIL_ENCRYPTION_KEYS: `k1:${Buffer.alloc(32, 1).toString('base64')}` },
-    files: {
-      'flows/coded.ts': `
-        import { condition, defineSignal, setHandler } from '@temporalio/workflow';
-        import { defineWorkflow } from 'steptrail/workflow';
-        import { z } from 'zod';
-        async function run({ n }: { n: number }) {
-          const heard: unknown[] = [];
-          setHandler(defineSignal<[unknown]>('go'), (word) => void heard.push(word));
-          await condition(() => heard.length > 0);
-          return { n, heard };
-        }
-        const input = z.object({ n: z.int() });
-        export const newest = defineWorkflow({ input, concurrency: { limit: 1, onFull: 'latest' }, run });
-      `,
-    },
+    files: { 'flows/coded.ts': NEWEST_IN_CODE },
   });
   replicas = await Promise.all([startServe(stack), startServe(stack)]);
 }, 300_000);

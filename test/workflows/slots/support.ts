@@ -5,6 +5,21 @@ import { until } from '../../support/until.js';
 
 const ID = { id: '${{ execution.id }}' };
 
+/** The source of the flow `newest`, which holds its slot until the signal `go`. More flows can use its `input` and `run`. */
+export const NEWEST_IN_CODE = `
+  import { condition, defineSignal, setHandler } from '@temporalio/workflow';
+  import { defineWorkflow } from 'steptrail/workflow';
+  import { z } from 'zod';
+  async function run({ n }: { n: number }) {
+    const heard: unknown[] = [];
+    setHandler(defineSignal<[unknown]>('go'), (word) => void heard.push(word));
+    await condition(() => heard.length > 0);
+    return { n, heard };
+  }
+  const input = z.object({ n: z.int(), team: z.string().default('a') });
+  export const newest = defineWorkflow({ input, concurrency: { limit: 1, onFull: 'latest' }, run });
+`;
+
 /** Shorthands for flows that say when they begin, and then hold their slot until the signal `go`. */
 export function slotHelpers(stack: () => Stack) {
   const helpers = helpersFor(stack);
