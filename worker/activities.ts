@@ -1,9 +1,11 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
+import { ActionError } from '../activities/action.js';
 import { toFailure } from '../activities/attempt/failure.js';
 import { takeHistoryRoom, type RunRef } from '../activities/attempt/history-room.js';
 import type { Host } from '../activities/built-in.js';
+import { assertSameEnvironment } from '../activities/guards/environment.js';
 import { toActivity } from '../activities/to-activity.js';
-import { READ_ONLY_ACTIVITY, type CallContext } from '../core/action-call.js';
+import { READ_ONLY_ACTIVITY, type CallContext, type RunEnvironment } from '../core/action-call.js';
 import { detachedFlowOf } from '../core/detach.js';
 import { SteptrailError } from '../core/errors.js';
 import { HISTORY_ROOM_ACTIVITY } from '../core/limits.js';
@@ -43,8 +45,10 @@ async function loadFlowForRun(
   brokenCode: readonly InvalidFile[],
   name: string,
   given: unknown,
+  environment: RunEnvironment | undefined,
 ): Promise<LoadedFlow> {
   try {
+    assertSameEnvironment(name, environment, project.environment);
     const flows = await loadFlows(project);
     const flow = flows.get(name);
     if (flow.kind !== 'yaml') {
@@ -59,6 +63,7 @@ async function loadFlowForRun(
       keysCoverInput: true,
     };
   } catch (error) {
+    if (error instanceof ActionError) throw toFailure(error, undefined);
     throw error instanceof SteptrailError ? nonRetryableFailure(error.message, error.code) : error;
   }
 }
@@ -73,12 +78,13 @@ export function activitiesOf(
   return {
     ...Object.fromEntries(actions),
     [CHECKPOINT_ACTIVITY]: () => Promise.resolve(),
-    [LOAD_ACTIVITY]: (name: string, given: unknown) => loadFlowForRun(host, addresses, brokenCode, name, given),
+    [LOAD_ACTIVITY]: (name: string, given: unknown, ofRun?: Pick<CallContext, 'environment'>) =>
+      loadFlowForRun(host, addresses, brokenCode, name, given, ofRun?.environment),
     [CANCEL_ACTIVITY]: async () => {
       const { client, info } = Context.current();
       await client.workflow.getHandle(info.workflowExecution?.workflowId ?? '', info.workflowExecution?.runId).cancel();
     },
-    [CHECK_LABELS_ACTIVITY]: labelsChecker(),
+    [CHECK_LABELS_ACTIVITY]: labelsChecker(host.project),
     [READ_ONLY_ACTIVITY]: (name: string) => Promise.resolve(host.actions.get(name)?.readOnly === true),
     [HISTORY_ROOM_ACTIVITY]: ({ bytes, ...parent }: RunRef & { bytes: number }) =>
       takeHistoryRoom(parent, "A child's output", bytes).catch((error: unknown) => {

@@ -32,6 +32,7 @@ const PAYLOAD_CONVERTER = packageFile('dist/workflows/payload-converter.js');
 const NAME_INTERCEPTORS = packageFile('dist/workflows/well-formed-names.js');
 const COMPENSATION_INTERCEPTORS = packageFile('dist/workflows/compensation.js');
 const LABEL_INTERCEPTORS = packageFile('dist/workflows/labels/interceptors.js');
+const ENVIRONMENT_INTERCEPTORS = packageFile('dist/workflows/environment-interceptors.js');
 const DEBOUNCE_ENTRY = packageFile('dist/workflows/debounce/code-flow.js');
 const SLOT_INTERCEPTORS = packageFile('dist/workflows/slots/interceptors.js');
 
@@ -169,6 +170,7 @@ export async function workflowBundle(
       SLOT_INTERCEPTORS,
       COMPENSATION_INTERCEPTORS,
       LABEL_INTERCEPTORS,
+      ENVIRONMENT_INTERCEPTORS,
       ...interceptors,
     ],
     failureConverterPath,

@@ -2,8 +2,12 @@
 import { status as GrpcStatus } from '@grpc/grpc-js';
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { isGrpcServiceError } from '@temporalio/client';
+import { hasCode } from '../core/errors.js';
+import { messageOf } from '../core/json.js';
 import { LABELS_ATTRIBUTE, missingLabelsAttributeMessage } from '../core/names.js';
 import type { LabelsCheck, RunLabels } from '../core/run-labels.js';
+import type { Project } from '../project/project.js';
+import { assertNoSecretInLabels } from '../project/secrets/in-labels.js';
 
 /** A namespace allows few list calls a second, so one answer serves all runs for this long. */
 const TRUSTED_MS = 60_000;
@@ -28,10 +32,15 @@ async function assertRegistered(): Promise<void> {
   }
 }
 
-export function labelsChecker(): (wanted: LabelsCheck) => Promise<RunLabels> {
+export function labelsChecker(project: Project): (wanted: LabelsCheck) => Promise<RunLabels> {
   let known: { readonly until: number; readonly check: Promise<void> } | undefined;
   return async (wanted) => {
     if ('problem' in wanted) throw failure(wanted.problem, 'INVALID_INPUT');
+    try {
+      assertNoSecretInLabels(project, wanted.labels);
+    } catch (error) {
+      throw hasCode(error, 'INVALID_INPUT') ? failure(messageOf(error), 'INVALID_INPUT') : error;
+    }
     if (!known || Date.now() > known.until) known = { until: Date.now() + TRUSTED_MS, check: assertRegistered() };
     await known.check.catch((error: unknown) => {
       known = undefined;

@@ -13,11 +13,18 @@ import { labelAttributes, mergedLabels, type RunLabels } from '../core/run-label
 import { checkInput } from '../project/flows/input.js';
 import { loadFlows } from '../project/flows/index.js';
 import type { Project } from '../project/project.js';
+import { assertNoSecretInLabels } from '../project/secrets/in-labels.js';
 import { startLabels } from '../project/flows/start-labels.js';
 
 function notStarted(flowName: string, reason: string): ApplicationFailure {
   const failure = ApplicationFailure.nonRetryable(`${flowName} was not started. ${reason}`, 'FAILED');
   return Object.assign(failure, { stack: '' });
+}
+
+async function ownLabels(project: Project, flowName: string, input: unknown): Promise<RunLabels> {
+  const flows = await loadFlows(project);
+  const flow = flows.get(flowName);
+  return startLabels(flow, checkInput(flow, input ?? undefined), flows.settings, {});
 }
 
 /**
@@ -30,11 +37,10 @@ export async function checkDetached(
   input: unknown,
   { state, labels }: DetachedStart,
 ): Promise<RunLabels> {
-  if (state !== undefined) return labels;
   try {
-    const flows = await loadFlows(project);
-    const flow = flows.get(flowName);
-    return mergedLabels(labels, startLabels(flow, checkInput(flow, input ?? undefined), flows.settings, {}));
+    const all = state === undefined ? mergedLabels(labels, await ownLabels(project, flowName, input)) : labels;
+    assertNoSecretInLabels(project, all);
+    return all;
   } catch (error) {
     throw error instanceof SteptrailError ? notStarted(flowName, error.message) : error;
   }

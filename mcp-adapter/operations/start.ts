@@ -1,4 +1,5 @@
 import { randomBytes, randomUUID } from 'node:crypto';
+import type { RunEnvironment } from '../../core/action-call.js';
 import type { DebounceSettings } from '../../core/debounce.js';
 import { hasCode, SteptrailError, unlessNotFound } from '../../core/errors.js';
 import { isTooLong } from '../../core/ids.js';
@@ -14,6 +15,7 @@ import { sha256 } from '../../platform/hash.js';
 import type { Project } from '../../project/project.js';
 import { checkSlotKey } from '../../project/flows/slot-key.js';
 import { startLabels } from '../../project/flows/start-labels.js';
+import { assertNoSecretInLabels } from '../../project/secrets/in-labels.js';
 import type { Endpoint } from '../../project/temporal/target.js';
 import { newState } from '../../workflows/run-state.js';
 import { withTimeLimit } from '../async.js';
@@ -117,6 +119,7 @@ async function startDetailsOf(
   return { ...limits, taskQueue: ours, args: [checked], state, memo: {}, labels, isUnattended: !flow.mayAsk };
 }
 
+const environmentOf = ({ state, memo }: StartDetails): RunEnvironment | undefined => (state?.plan ?? memo).environment;
 const idOfKey = (name: string, key: string): string => `${name}-${sha256(key, 24)}`;
 const randomId = (name: string): string => `${name}-${randomBytes(6).toString('hex')}`;
 
@@ -135,9 +138,9 @@ function assertSameEnvironment(
   details: StartDetails,
   { trigger }: StartRequest,
 ): void {
-  // A delivery or a fault that comes again is the same event, wherever it arrives.
-  if (existing?.taskQueue !== details.taskQueue || trigger !== undefined) return;
-  const [then, now] = [memoOf(existing)?.environment, (details.state?.plan ?? details.memo).environment];
+  // A fault that is reported again is the same event, wherever it arrives.
+  if (existing?.taskQueue !== details.taskQueue || trigger === 'fault') return;
+  const [then, now] = [memoOf(existing)?.environment, environmentOf(details)];
   if (then === undefined || now === undefined || then === now) return;
   throw new SteptrailError(
     'ALREADY_STARTED',
@@ -164,8 +167,9 @@ export async function startOnce(
   project: Project,
   request: StartRequest,
 ): Promise<Started> {
-  const { name, idempotencyKey, projectId, styleId } = request;
+  const { name, projectId, styleId } = request;
   const details = await startDetailsOf(endpoint, project, request);
+  assertNoSecretInLabels(project, details.labels);
   const { taskQueue, args, isUnattended, debounce, limitedVersion } = details;
   // With no labels, the hash is the one that earlier releases stored.
   const asked = [name, taskQueue, args, projectId, styleId, ...(request.labels ? [request.labels] : [])];
@@ -215,6 +219,20 @@ export async function startOnce(
     return isTaken && !(await launcher.wasDebounced(launch, terms, repeatKey));
   }
 
+  /** A sender cannot choose another key, so each environment has its own, unless the delivery came before there were any. */
+  async function keyOfDelivery(key: string): Promise<string> {
+    const environment = environmentOf(details);
+    if (environment === undefined) return key;
+    const plainId = idOfKey(name, key);
+    const stored = await Promise.all([plainId, idOnQueue(plainId, taskQueue)].map(findStored));
+    const cameBefore =
+      stored.some((run) => run?.taskQueue === taskQueue) ||
+      (debounce !== undefined && (await launcher.wasDebounced(launch, debounce, key)));
+    return cameBefore ? key : JSON.stringify([key, environment]);
+  }
+
+  const { idempotencyKey: givenKey, trigger } = request;
+  const idempotencyKey = trigger === 'webhook' && givenKey !== undefined ? await keyOfDelivery(givenKey) : givenKey;
   const repeatKey = request.executionId ?? idempotencyKey;
   if (debounce && !(repeatKey !== undefined && (await namesPlainExecution(debounce, repeatKey)))) {
     const own = { ...launch, executionId: request.executionId ?? randomId(name) };

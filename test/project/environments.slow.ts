@@ -1,3 +1,5 @@
+import { startServe } from '../server/serving.js';
+import { deliver, ENV, hook } from '../server/webhooks/senders.js';
 import { onCleanup } from '../support/cleanup.js';
 import { stateOf } from '../support/dev.js';
 import { connectStdio } from '../support/mcp.js';
@@ -36,6 +38,11 @@ describe('a worker of production', () => {
         },
         'flows/release.yaml': { name: 'release', steps: [{ id: 'to', set: '${{ vars.TARGET }}' }] },
         'flows/settled.yaml': { name: 'settled', debounce: { period: '1s' }, steps: [{ id: 'to', set: 1 }] },
+        'flows/calling.ts': `
+          import { executeChild, workflowInfo } from '@temporalio/workflow';
+          export async function calling(input: any): Promise<unknown> {
+            return workflowInfo().parent ? executeChild('child', { args: [input] }) : executeChild(calling, { args: [input] });
+          }`,
         'flows/coded.ts': `
           import { defineWorkflow, step } from 'steptrail/workflow';
           export default defineWorkflow({ run: () => step('note', { uses: 'file.write', with: { path: 'a', content: 'a' } }) });`,
@@ -75,6 +82,34 @@ describe('a worker of production', () => {
       );
       expect(await staging.call('workflow_execute', start)).toMatchObject({ execution_id, reused: true });
     }
+  });
+
+  test.concurrent("takes a delivery that staging has had too, and knows each one's repeats", async () => {
+    const serve = (STEPTRAIL_ENV: string) => startServe(stack, { ...ENV, STEPTRAIL_ENV });
+    const on = { webhook: hook('github') };
+    const steps = [{ id: 'to', set: 1 }];
+    const names = [stack.flow('hooked', { on, steps }), stack.flow('calm', { on, steps, debounce: { period: '1ms' } })];
+    const [staging, production] = await Promise.all([serve('staging'), serve('production')]);
+    for (const name of names) {
+      const send = ({ base }) => deliver(`${base}/hooks/${name}`, 'github', { sha: 'a' }, { id: 'one' });
+      const first = await send(staging);
+      await stack.mcp.finish(first.executionId);
+      const second = await send(production);
+      expect(second).toMatchObject({ status: 202, reused: false });
+      expect(second.executionId).not.toBe(first.executionId);
+      expect([await send(staging), await send(production)]).toEqual(
+        [first, second].map((each) => ({ ...each, reused: true })),
+      );
+    }
+  });
+
+  test.concurrent("runs a YAML flow below TypeScript for its own runs, and not for staging's", async () => {
+    expect((await stack.mcp.run('calling', { path: 'called' })).status).toBe('COMPLETED');
+    const started = await stack.cli('run', 'calling', '--env', 'staging', '--detach', '--input', '{"path": "called"}');
+    expect(JSON.stringify(await stack.mcp.finish(started.stdout.trim()))).toContain(
+      'child was not called: the run was started in the',
+    );
+    expect(bodies('called')).toEqual([['live', 'production', 'live-key']]);
   });
 
   test.concurrent('makes no call for a TypeScript run that was started with no environment', async () => {

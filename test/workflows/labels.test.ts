@@ -9,12 +9,15 @@ const inputs = { order: { type: 'string' }, customer: { type: 'string', default:
 const labels = { order: '${{ inputs.order }}', customer: '${{ inputs.customer }}' };
 const nothing = [{ id: 'a', set: 1 }];
 
+const SECRET = 'k3y-of-the-shop';
+
 let s: Stack;
 
 beforeAll(async () => {
   s = await startStack({
     settings: { history: { maxEvents: 100 } },
     files: {
+      '.env': `STEPTRAIL_SECRET_SHOP=${SECRET}`,
       'flows/plain.yaml': { name: 'plain', steps: nothing },
       'flows/order.yaml': { name: 'order', inputs, labels, steps: nothing },
       'flows/coded.ts': `
@@ -160,6 +163,37 @@ test.concurrent('a bad label refuses the start, or fails a run that nothing coul
     status: 'FAILED',
     error: { message: expect.stringContaining('takes 306 bytes') },
   });
+});
+
+test.concurrent("a secret's value becomes no label, whoever gives it and however the run is started", async () => {
+  const [order, reason] = [`key ${SECRET}`, 'would hold a secret'];
+  for (const start of [
+    { workflowIdentifier: 'plain', labels: { note: btoa(SECRET) } },
+    { workflowIdentifier: 'plain', labels: { [SECRET]: 'x' } },
+    { workflowIdentifier: 'order', input: { order } },
+    { workflowIdentifier: 'coded', input: { ticket: order } },
+  ]) {
+    const refusal = await s.mcp.refusal('workflow_execute', start);
+    expect(refusal).toContain(reason);
+    expect(refusal).not.toContain(SECRET);
+  }
+
+  s.flow('leaky', {
+    inputs,
+    steps: [false, true].map((detach) => ({
+      ...{ id: detach ? 'detached' : 'child', workflow: 'order', with: { order: '${{ inputs.order }}' } },
+      ...{ detach, continueOnError: !detach },
+    })),
+  });
+  await Promise.all([
+    startByName('order', 'leaky-yaml', { order }),
+    startByName('coded', 'leaky-code', { ticket: order }),
+    s.mcp.start('leaky', { order }, { executionId: 'leaky' }),
+  ]);
+  for (const id of ['leaky-yaml', 'leaky-code', 'leaky', 'leaky/child']) {
+    expect((await s.mcp.finish(id)).error.message).toContain(reason);
+    expect((await s.history(id)).text).not.toContain(`=${order}`);
+  }
 });
 
 test.each([

@@ -26,7 +26,7 @@ async function startByName(given: unknown): Promise<InterpretedRun> {
   const { workflowType, originalExecutionRunId, typedSearchAttributes, startTime, executionTimeoutMs } = workflowInfo();
   const { plan, input, offloadAbove } = await scheduleLocalActivity<LoadedFlow>(
     LOAD_ACTIVITY,
-    [workflowType, given ?? null],
+    [workflowType, given ?? null, { environment: currentRunMemo()?.environment }],
     {
       startToCloseTimeout: '1m',
       summary: 'Load the definition',
