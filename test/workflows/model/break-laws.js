@@ -12,6 +12,7 @@ const ROOT = fileURLToPath(new URL('../../../', import.meta.url));
 const COPIED = [
   'dist',
   'test/support',
+  ...['model-server', 'anthropic-stream', 'wire-formats'].map((name) => `test/activities/model/${name}.ts`),
   'test/workflows/model',
   'bench/support',
   'package.json',
@@ -31,6 +32,10 @@ const BREAKS = [
   ['signal-keys-ignored', 'Law 4', 'mcp-adapter/temporal/messages.js', 'requestIdOf', 'randomUUID()'],
   ['any-run', 'Law 5', 'mcp-adapter/operations/seen-run.js', 'assertRunWasSeen', 'undefined'],
   ['any-question', 'Law 5', 'core/question-id.js', 'questionIdOf', "'same'"],
+  ['corrections-ignored', 'Law 5', 'core/tool-approval.js', 'argumentsOf', 'call.arguments'],
+  ['token-not-renewed', 'The connection', 'activities/connections/shared-token.js', 'refused', 'false'],
+  ['first-start-wins', 'The order', 'core/debounce.js', 'isOvertaken', 'true'],
+  ['never-superseded', 'The order', 'mcp-adapter/trail/slot-request.js', 'supersededBy', '[]'],
   ['silent-plan', 'The plan', 'mcp-adapter/trail/rework.js', 'plannedSteps', '[]'],
 ];
 

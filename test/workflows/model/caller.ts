@@ -1,9 +1,10 @@
 /** What a caller does while a run is open: it answers waits, interrupts, and tries calls that law 5 must refuse. */
 import { holdersOf, stepAt } from './addresses.js';
-import { SIGNAL } from './definitions.js';
+import { CORRECTION, SIGNAL } from './definitions.js';
 import { allSteps } from './flow.js';
 import { Violation, type Entry } from './ledger.js';
 import { faultOf, type Case } from './receiver.js';
+import { startRivals } from './rivals.js';
 import type { Stage } from './stage.js';
 
 const MAX_RUN_MS = 180_000;
@@ -22,7 +23,7 @@ export class Caller {
   constructor(
     private readonly stage: Stage,
     private readonly played: Case,
-    private readonly executionId: string,
+    private readonly executionId: Promise<string>,
   ) {}
 
   get #round() {
@@ -35,7 +36,8 @@ export class Caller {
 
   /** False if the call came after the wait or the run had ended. */
   async #send(method: string, tool: string, args: object): Promise<boolean> {
-    const { isError, content } = await this.#client(method).raw(tool, { executionId: this.executionId, ...args });
+    const executionId = await this.executionId;
+    const { isError, content } = await this.#client(method).raw(tool, { executionId, ...args });
     if (isError && !TOO_LATE.test(content[0].text)) throw new Error(content[0].text);
     return !isError;
   }
@@ -56,18 +58,17 @@ export class Caller {
   }
 
   /** Interrupts the run, if its round says that this is the moment. */
-  #interruptAt(at: string): 'cancel' | 'terminate' | 'signal' | undefined {
+  #interruptAt(at: string): 'cancel' | 'terminate' | 'signal' | 'rivals' | undefined {
     const { interruption } = this.#round;
     if (!interruption || this.#interruption || this.#chances++ < interruption.after) return undefined;
     // A call of another branch could reach the receiver after the termination, and be taken for one of the next run.
     const hasCompany = holdersOf(this.played.flow, at).some(({ isConcurrent }) => isConcurrent);
     const by = interruption.by === 'terminate' && hasCompany ? 'cancel' : interruption.by;
-    this.#isStopping = by !== 'signal';
+    this.#isStopping = by === 'cancel' || by === 'terminate';
     const method = by === 'cancel' ? 'RequestCancelWorkflowExecution' : 'TerminateWorkflowExecution';
-    this.#interruption =
-      by === 'signal'
-        ? this.#signal().then(() => this.#signal())
-        : this.#send(method, 'workflow_execution_stop', { mode: by });
+    if (by === 'signal') this.#interruption = this.#signal().then(() => this.#signal());
+    else if (by === 'rivals') this.#interruption = startRivals(this.stage, this.played);
+    else this.#interruption = this.#send(method, 'workflow_execution_stop', { mode: by });
     // `follow` reports a failure.
     this.#interruption.catch(() => undefined);
     return by;
@@ -105,8 +106,15 @@ export class Caller {
     const approved = faultOf(this.played, at, 'approval') === undefined;
     // It is entered first, since the calls that it lets through may come before the reply.
     const entry = ledger.add({ at, role: 'approval', input, outcome: approved ? 'answered' : 'refused' });
-    if (!(await this.#send('UpdateWorkflowExecution', 'workflow_approve', { executionId, path, questionId, approved })))
-      ledger.entries.splice(ledger.entries.indexOf(entry), 1);
+    const corrects = approved && stepAt(this.played.flow, at).agent === 'corrected';
+    const decision = {
+      executionId,
+      path,
+      questionId,
+      approved,
+      values: corrects ? { input: input + CORRECTION } : undefined,
+    };
+    if (!(await this.#send('UpdateWorkflowExecution', 'workflow_approve', decision))) ledger.remove(entry);
   }
 
   async #answerWaits(executionId: string) {
@@ -114,24 +122,32 @@ export class Caller {
     const { waiting_for: waits } = await mcp.call('workflow_status', { executionId });
     for (const wait of waits) await (wait.signal ? this.#signal() : this.#decide(executionId, wait));
     if (waits.length > 0) return;
-    for (const { childExecutionId, status } of await mcp.steps(executionId))
+    const steps = await mcp.steps(executionId);
+    // The child of an agent's tool is in a substep.
+    for (const { childExecutionId, status } of steps.flatMap((step) => [
+      step,
+      ...(step.childExecutionId ? [] : (step.substeps ?? [])),
+    ]))
       if (childExecutionId && ['RUNNING', 'WAITING'].includes(status)) await this.#answerWaits(childExecutionId);
   }
 
   /** Gives the reply of workflow_run_wait once the run has closed. */
   async follow() {
     const { mcp } = this.stage;
+    const executionId = await this.executionId;
     // It returns early for an approval, and not for a signal.
     const waitSeconds = allSteps(this.played.flow.steps).some(({ kind }) => kind === 'wait') ? 2 : 20;
     for (const deadline = Date.now() + MAX_RUN_MS; ;) {
-      const reply = await mcp.call('workflow_run_wait', { executionId: this.executionId, waitSeconds });
+      const reply = await mcp.call('workflow_run_wait', { executionId, waitSeconds });
       await this.#interruption;
       if (reply.done) {
+        if (reply.status === 'CANCELED' && !this.#isStopping)
+          throw new Violation('order', 'the run was skipped or cut off.');
         [this.#chances, this.#interruption, this.#isStopping] = [0, undefined, false];
         return reply;
       }
       if (Date.now() > deadline) throw new Error(`The run did not close: ${JSON.stringify(reply)}`);
-      await this.#answerWaits(this.executionId);
+      await this.#answerWaits(executionId);
     }
   }
 }

@@ -1,8 +1,11 @@
 /** Writes a generated flow as definitions. Each call tells the receiver its address, its role and its input. */
 import type { Role } from './ledger.js';
-import { allSteps, type Flow, type Source, type Step } from './flow.js';
+import { allSteps, asksFirst, type Flow, type Source, type Step } from './flow.js';
 
 export const SIGNAL = 'news';
+export const TOOL = 'act';
+/** What a person adds to the input of a tool. */
+export const CORRECTION = '!';
 /** What stands for the value of a step that has none. */
 export const NONE = '-';
 /** Values are hex digits, so about half are below this. */
@@ -33,11 +36,11 @@ export function definitionsOf(name: string, flow: Flow): Record<string, object> 
   }
   const joined = (sources: Source[]) => sources.map((source) => `${filled(valueOf(source))},`).join('');
 
-  function call(at: string, role: Role, input: string, started?: string) {
-    const method = ['read', 'check', 'took'].includes(role) || started ? 'GET' : 'POST';
-    return {
-      uses: 'http',
-      with: { method, url: `${filled('vars.LEDGER')}/${name}`, query: { at, role, input, started } },
+  function callOf({ connection }: Partial<Step>) {
+    const to = connection ? { connection: 'ledger', url: `/${name}` } : { url: `${filled('vars.LEDGER')}/${name}` };
+    return (at: string, role: Role | 'rival', input: string, started?: string) => {
+      const method = ['read', 'check', 'took'].includes(role) || started ? 'GET' : 'POST';
+      return { uses: 'http', with: { method, ...to, query: { at, role, input, started } } };
     };
   }
 
@@ -49,6 +52,7 @@ export function definitionsOf(name: string, flow: Flow): Record<string, object> 
 
   function formOf(step: Step, at: string, input: string): object {
     const inner = (prefix: string) => step.steps.map((each) => definitionOf(each, prefix));
+    const call = callOf(step);
     switch (step.kind) {
       case 'read':
       case 'write':
@@ -97,9 +101,22 @@ export function definitionsOf(name: string, flow: Flow): Record<string, object> 
     }
   }
 
+  /** The model calls the one tool with the input in its prompt, and answers with the tool's value. */
+  function agentOf(step: Step, at: string, input: string): object {
+    const tool = {
+      ...formOf(step, at, filled('args.input')),
+      name: TOOL,
+      description: 'Does the work.',
+      input: { input: { type: 'string' } },
+      approval: asksFirst(step) ? { message: `${at} ${filled('args.input')}` } : undefined,
+    };
+    return { agent: { prompt: `${name}\n${at} ${input}`, tools: [tool], schema: { type: 'object' } } };
+  }
+
   function definitionOf(step: Step, prefix: string): object {
     const at = prefix + step.id;
     const input = `${joined(step.reads)}v${step.version}`;
+    const call = callOf(step);
     const retry = (attempts: number) => ({ attempts, delay: '1ms' });
     const isCall = ['read', 'write', 'detach'].includes(step.kind);
     const condition = step.retryIf && 'error.status != 503';
@@ -112,15 +129,28 @@ export function definitionsOf(name: string, flow: Flow): Record<string, object> 
       recover: step.recover && { ...call(at, 'recover', input), retry: retry(1) },
       undo: step.undo && { ...call(at, 'undo', OUTPUT), retry: retry(1) },
       continueOnError: step.continueOnError,
-      ...formOf(step, at, input),
+      ...(step.agent ? agentOf : formOf)(step, at, input),
     };
   }
 
+  // A rival is a start of the same flow, which only tells the ledger that it ran.
+  const asRival = {
+    id: 'rival',
+    if: "inputs.rival != ''",
+    steps: [
+      { id: 'tell', ...callOf({})('', 'rival', filled('inputs.rival')) },
+      { id: 'end', fail: 'It was a rival.' },
+    ],
+  };
   definitions[name] = {
+    inputs: { rival: { type: 'string', default: '' } },
     labels: { case: name },
-    debounce: flow.isDebounced ? { period: '1ms' } : undefined,
+    debounce: flow.isDebounced ? { period: '1s' } : undefined,
     concurrency: flow.isLatest ? { limit: 1, onFull: 'latest' } : undefined,
-    steps: flow.steps.map((step) => definitionOf(step, '')),
+    steps: [
+      ...(flow.isDebounced || flow.isLatest ? [asRival] : []),
+      ...flow.steps.map((step) => definitionOf(step, '')),
+    ],
     output: `=${joined(flow.output)}`,
   };
   return definitions;

@@ -25,6 +25,10 @@ export interface Step {
   /** Its `retry` has an `if`, which tries again after the errors that the default would not. */
   retryIf?: boolean;
   local?: boolean;
+  /** Its calls go through a connection, whose tokens expire. */
+  connection?: boolean;
+  /** An agent makes this write or starts this child, as its tool. A person may have to approve that, and may correct it. */
+  agent?: 'free' | 'approved' | 'corrected';
   undo?: boolean;
   check?: boolean;
   /** A `write` of its output. */
@@ -38,9 +42,9 @@ export interface Flow {
   /** What its result is made of. */
   output: Source[];
   continuesAsNew: boolean;
-  /** It has `debounce`, so its work is not in its first run. */
+  /** It has `debounce`, so its work is not in its first run, and its start comes after a rival's. */
   isDebounced: boolean;
-  /** It has `onFull: latest`, and no rival, so no retry may be skipped. */
+  /** It has `onFull: latest`, and rivals may be started while it runs. */
   isLatest: boolean;
 }
 
@@ -59,6 +63,8 @@ export const allSteps = (steps: Step[]): Step[] => steps.flatMap((step) => [step
 export const visibleIds = ({ id, kind, steps }: Step): string[] =>
   kind === 'list' || kind === 'child' ? [id] : [...steps.flatMap(visibleIds), id];
 
+export const asksFirst = ({ agent }: Step) => agent === 'approved' || agent === 'corrected';
+
 /** Turns some steps into their rarer kin. It draws apart, so that it leaves the shape of a seed's flow as it is. */
 function vary(step: Step, seed: number): Step {
   const random = randomFrom('variant', seed, step.id);
@@ -66,6 +72,10 @@ function vary(step: Step, seed: number): Step {
   if (step.kind === 'set' && random.chance(0.6)) step.kind = 'sleep';
   const isPlainWrite = step.kind === 'write' && !step.undo && !step.local && !step.check;
   if (isPlainWrite && random.chance(0.4)) step.kind = 'detach';
+  if (step.kind !== 'detach' && random.chance(0.3)) step.connection = true;
+  // An agent answers a failed check with another turn, and an undo of its own would not be for one call.
+  const mayBeTool = step.kind === 'child' ? !step.check : step.kind === 'write' && isPlainWrite;
+  if (mayBeTool && random.chance(0.3)) step.agent = random.pick(['free', 'approved', 'corrected'] as const);
   return step;
 }
 
@@ -151,7 +161,7 @@ export function generateFlow(seed: number): Flow {
     output: steps.flatMap(visibleIds),
     continuesAsNew: random.chance(0.2),
     isDebounced: limits.chance(0.15),
-    isLatest: limits.chance(0.1),
+    isLatest: limits.chance(0.15),
   };
 }
 

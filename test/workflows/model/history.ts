@@ -10,7 +10,7 @@ export interface Round {
   /** Reads answer differently in another world. */
   world: number;
   /** What the caller does during a call or a wait, once that many have gone before it. */
-  interruption?: { after: number; by: 'cancel' | 'terminate' | 'signal' };
+  interruption?: { after: number; by: 'cancel' | 'terminate' | 'signal' | 'rivals' };
   /** Whether Temporal's answers to the caller's changes are lost. */
   losesAnswers?: boolean;
 
@@ -38,18 +38,21 @@ export function generateHistory(seed: number, flow: Flow): History {
   const maybe = (probability: number) => random.chance(probability) || undefined;
   const steps = allSteps(flow.steps);
   const signal = steps.some(({ kind }) => kind === 'wait') ? 6 : 0;
+  const rivals = flow.isLatest ? 12 : 0;
   const troubled = random.between(1, 2);
   let world = 0;
   const rounds = Array.from({ length: troubled + QUIET_ROUNDS }, (_, index): Round => {
     const isTroubled = index < troubled;
     const mayChange = index > 0 && index <= troubled;
-    const by = random.weighted({ cancel: 2, terminate: 2, signal });
+    const by = random.weighted({ cancel: 2, terminate: 2, signal, rivals });
     return {
       failRate: isTroubled ? random.pick([0, 0.15, 0.25, 0.35]) : 0,
       failsAtEnd: isTroubled ? maybe(index === 0 ? 0.9 : 0.6) : undefined,
       world: mayChange && maybe(0.5) ? ++world : world,
       interruption:
-        isTroubled && maybe(signal ? 0.7 : 0.3) ? { after: random.between(0, by === 'signal' ? 1 : 4), by } : undefined,
+        isTroubled && maybe(signal + rivals ? 0.7 : 0.3)
+          ? { after: random.between(0, ['signal', 'rivals'].includes(by) ? 1 : 4), by }
+          : undefined,
       losesAnswers: maybe(0.15),
       edit: mayChange && maybe(0.4) ? random.pick(steps).id : undefined,
       repeats: mayChange ? maybe(0.25) : undefined,

@@ -1,5 +1,7 @@
-/** The laws of docs/reference/repair.md, judged from the ledger each time that a run has closed. Law 5 is in caller.ts. */
+/** The laws of docs/reference/repair.md, judged from the ledger each time that a run has closed. Most of law 5 is in caller.ts. */
 import { childAround, isExact, isWithin, mayName, precedes, stepAt, stepsAlong } from './addresses.js';
+import { CORRECTION } from './definitions.js';
+import { asksFirst } from './flow.js';
 import { Violation, type Entry } from './ledger.js';
 import type { Case } from './receiver.js';
 import { evaluate } from './reference.js';
@@ -171,7 +173,31 @@ function planNamedWhatWasRepeated(played: Case) {
   }
 }
 
+/** A yes covers one call of a tool, in that run, with the input that the person left or gave. */
+function toolsDidWhatWasApproved({ flow, ledger }: Case) {
+  for (const effect of ledger.effects.filter(({ role }) => role === 'write')) {
+    const tool = stepsAlong(flow, effect.at).findLast(asksFirst);
+    if (!tool) continue;
+    const before = ledger.entries.filter(({ n, round }) => n < effect.n && round === effect.round);
+    const yes = before.findLast(({ at, role }) => at === tool.at && role === 'approval');
+    if (yes?.outcome !== 'answered') throw new Violation(5, `${named(effect)} was not approved.`);
+    if (tool.kind === 'child') continue;
+    if (effect.input !== yes.input + (tool.agent === 'corrected' ? CORRECTION : ''))
+      throw new Violation(5, `${named(effect)} has another input than was approved.`);
+    if (before.some((each) => each.n > yes.n && isSameCall(each, effect) && each.outcome !== 'refused'))
+      throw new Violation(5, `${named(effect)} is the second call for one approval.`);
+  }
+}
+
+function callsHadATokenThatWorked({ ledger }: Case) {
+  if (ledger.unauthorized.length > 0) throw new Violation('connection', `${ledger.unauthorized[0]} had no token.`);
+  if (ledger.runs.at(-1)!.error?.message.includes('answered 401'))
+    throw new Violation('connection', 'a call was not sent again with a new token.');
+}
+
 export function checkLaws(played: Case) {
+  callsHadATokenThatWorked(played);
+  toolsDidWhatWasApproved(played);
   oneCallOneKey(played);
   whatTookEffectIsUndone(played);
   noSignalLostOrDoubled(played);

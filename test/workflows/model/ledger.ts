@@ -1,8 +1,11 @@
 /** All that the world outside Steptrail saw of one case, in order. */
 import { isWithin, mayName } from './addresses.js';
 
-/** `store` is a step's `write`, and `took` tells which signal a wait took. An approval is entered by the caller. */
-export type Role = 'read' | 'write' | 'store' | 'recover' | 'undo' | 'check' | 'took' | 'approval';
+/**
+ * `store` is a step's `write`, `took` tells which signal a wait took, and `turn` is a model's answer to its tool's result.
+ * An approval is entered by the caller.
+ */
+export type Role = 'read' | 'write' | 'store' | 'recover' | 'undo' | 'check' | 'took' | 'approval' | 'turn';
 
 export interface Entry {
   /** Its place among the entries. */
@@ -18,6 +21,8 @@ export interface Entry {
   answer?: string;
   /** Answered during a cancellation, so that the worker may have hung up first. */
   mayBeUnheard?: boolean;
+  /** Refused for its token. The entry is removed if the call comes again with its key. */
+  hasExpired?: boolean;
 }
 
 export interface Run {
@@ -35,6 +40,16 @@ export interface Run {
   leftBehind?: string;
 }
 
+/** Another start of the case's flow. */
+export interface Rival {
+  name: string;
+  executionId: string;
+  /** The round during which it was started, or -1 for the one before the case's own start. */
+  round: number;
+  /** Whether a later start got its execution. */
+  isReplaced?: boolean;
+}
+
 export class Ledger {
   entries: Entry[] = [];
   runs: Run[] = [];
@@ -42,6 +57,11 @@ export class Ledger {
   signals: { value: string; round: number }[] = [];
   /** The approvals at which a run was stopped before anyone had decided. */
   undecided: { at: string; round: number }[] = [];
+  rivals: Rival[] = [];
+  /** The rivals that ran, in order, each with the place of the next entry. */
+  rivalRuns: { name: string; before: number }[] = [];
+  /** The addresses of calls that lacked their connection's token. */
+  unauthorized: string[] = [];
   #count = 0;
 
   get round() {
@@ -51,6 +71,14 @@ export class Ledger {
   add(entry: Omit<Entry, 'n' | 'round'>): Entry {
     this.entries.push({ n: this.#count++, round: this.round, ...entry });
     return this.entries.at(-1)!;
+  }
+
+  addRivalRun(name: string) {
+    this.rivalRuns.push({ name, before: this.#count });
+  }
+
+  remove(entry: Entry) {
+    this.entries.splice(this.entries.indexOf(entry), 1);
   }
 
   /** The writes on the way forward that had their effect. */
@@ -93,14 +121,14 @@ export class Ledger {
           ),
         `  ${status ?? 'open'} ${String(result ?? error?.message ?? '')}`,
       ])
-      .concat(`Signals ${JSON.stringify(this.signals)}`)
+      .concat(`Signals ${JSON.stringify(this.signals)}`, `Rivals ${JSON.stringify([this.rivals, this.rivalRuns])}`)
       .join('\n');
   }
 }
 
 /** A law that did not hold. */
 export class Violation extends Error {
-  constructor(law: 1 | 2 | 3 | 4 | 5 | 'plan', message: string) {
-    super(`${law === 'plan' ? 'The plan' : `Law ${law}`} is broken: ${message}`);
+  constructor(law: 1 | 2 | 3 | 4 | 5 | 'plan' | 'order' | 'connection', message: string) {
+    super(`${typeof law === 'string' ? `The ${law}` : `Law ${law}`} is broken: ${message}`);
   }
 }

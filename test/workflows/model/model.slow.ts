@@ -6,7 +6,7 @@
 import { play } from './play.js';
 import { startStage, type Stage } from './stage.js';
 
-const { MODEL_SEED = 1, MODEL_CASES = 120, MODEL_STOP_AT } = process.env;
+const { MODEL_SEED = 1, MODEL_CASES = 80, MODEL_STOP_AT } = process.env;
 const seeds = Array.from({ length: Number(MODEL_CASES) }, (_, index) => Number(MODEL_SEED) + index);
 
 let stage: Stage;

@@ -1,13 +1,16 @@
 /** Plays one case: it starts the flow, retries it as the history says, and checks the laws whenever a run has closed. */
 import { until } from '../../support/until.js';
 import { holdersOf, isExact, isWithin, stepAt } from './addresses.js';
+import { scriptOf } from './agent.js';
 import { Caller } from './caller.js';
+import { TOOL } from './definitions.js';
 import { allSteps, generateFlow, outline } from './flow.js';
 import { generateHistory, type Round } from './history.js';
 import { checkLaws } from './laws.js';
-import { Ledger, Violation } from './ledger.js';
+import { Ledger, Violation, type Entry } from './ledger.js';
 import { randomFrom } from './random.js';
 import type { Case } from './receiver.js';
+import { checkRivals, checkSuperseded, startCase } from './rivals.js';
 import type { Stage } from './stage.js';
 
 const RETRY = 'workflow_execution_retry';
@@ -23,9 +26,9 @@ function choicesFor({ seed, flow, ledger }: Case, round: Round) {
   }
   // Any step that has made a call, or any container or item around one.
   const paths = ledger.entries.flatMap(({ at }) => at.split('/').map((_, i, all) => all.slice(0, i + 1).join('/')));
-  // A child whose step has made a `recover` or a `write` can be repeated only as a whole.
+  // A child whose step is an agent, or has made a `recover` or a `write`, can be repeated only as a whole.
   const isWhole = (path: string) =>
-    !holdersOf(flow, path).some(({ kind, recover, store }) => kind === 'child' && (recover ?? store));
+    !holdersOf(flow, path).some(({ kind, agent, recover, store }) => kind === 'child' && (agent ?? recover ?? store));
   // A retry knows a child's steps from its last attempt, which may not have come as far as an earlier one.
   const hasFailedIn = (holder: string) =>
     ledger.entries.some(({ at, outcome }) => outcome !== 'answered' && isWithin(at, holder));
@@ -55,8 +58,11 @@ async function retry(stage: Stage, played: Case, executionId: string, round: Rou
     });
     if (dryRun.isError) throw new Error(`${JSON.stringify(args)} was refused: ${dryRun.content[0].text}`);
     const { repeated_steps: steps, hazards, run_id: runId } = dryRun.structuredContent;
-    const planned = steps.map((step) => `${step.executionId}/${step.path}`.slice(executionId.length + 1));
+    const planned = steps.map((step) =>
+      `${step.executionId}/${step.path}`.slice(executionId.length + 1).replaceAll(`/${TOOL}[0]`, ''),
+    );
     const accept = [...new Set<string>(hazards.map(({ code }) => code))];
+    checkSuperseded(played, accept);
     if (accept.length > 0 && !(await mcp.raw(RETRY, { ...args, runId })).isError)
       throw new Violation('plan', `the retry went ahead, though nobody accepted ${accept.join()}.`);
     ledger.runs.push({ repeat, keep, isEdited: edited !== undefined, planned, hazards: accept });
@@ -65,7 +71,7 @@ async function retry(stage: Stage, played: Case, executionId: string, round: Rou
     return runId;
   }
 
-  const runId = await (edited ? stage.withFiles(executionId, flow, planAndApply) : planAndApply());
+  const runId = await (edited ? stage.withFiles(played.name, flow, planAndApply) : planAndApply());
   if (!round.staleCall) return true;
   const stale = await (round.staleCall === 'retry'
     ? mcp.raw(RETRY, { executionId, runId })
@@ -75,13 +81,15 @@ async function retry(stage: Stage, played: Case, executionId: string, round: Rou
 }
 
 /** Every detached flow that the ledger was told of exists, and the case's label has reached it and every child and retry. */
-async function checkFamily({ mcp }: Stage, { flow, ledger }: Case, name: string) {
+async function checkFamily({ mcp }: Stage, { name, flow, ledger }: Case, rootId: string) {
   const detached = ledger.effects.filter(({ at, role }) => role === 'write' && stepAt(flow, at).kind === 'detach');
-  const query = `WorkflowId = '${name}' OR WorkflowId STARTS_WITH '${name}/'`;
+  const query = `WorkflowId = '${rootId}' OR WorkflowId STARTS_WITH '${rootId}/'`;
   let rows: any[] = [];
   await until(async () => {
     rows = (await mcp.call('workflow_execution_list', { query, limit: 100 })).executions;
-    return [name, ...detached.map(({ key }) => key)].every((id) => rows.some(({ executionId }) => executionId === id));
+    return [rootId, ...detached.map(({ key }) => key)].every((id) =>
+      rows.some(({ executionId }) => executionId === id),
+    );
   });
   const unlabelled = rows.find(({ labels }) => labels.case !== name);
   if (unlabelled) throw new Error(`${unlabelled.executionId} lacks the label.`);
@@ -89,7 +97,8 @@ async function checkFamily({ mcp }: Stage, { flow, ledger }: Case, name: string)
 
 export async function play(stage: Stage, seed: number): Promise<Case> {
   const flow = generateFlow(seed);
-  const played = { seed, flow, history: generateHistory(seed, flow), ledger: new Ledger() };
+  const name = `case-${seed}`;
+  const played = { seed, name, flow, history: generateHistory(seed, flow), ledger: new Ledger() };
   const { history, ledger } = played;
   const given = [
     `Seed ${seed}. The receiver ${history.honoursKeys ? 'honours' : 'ignores'} keys.`,
@@ -98,21 +107,24 @@ export async function play(stage: Stage, seed: number): Promise<Case> {
     'History:',
     ...history.rounds.map((round) => `  ${JSON.stringify(round)}`),
   ];
-  const name = `case-${seed}`;
-  const caller = new Caller(stage, played, name);
-  stage.cases.set(name, [played, (entry) => caller.beforeAnswer(entry)]);
+  ledger.runs.push({ repeat: [], keep: [], isEdited: false, planned: [], hazards: [] });
+  const started = startCase(stage, played);
+  const caller = new Caller(stage, played, started);
+  const beforeAnswer = (entry: Entry) => caller.beforeAnswer(entry);
+  stage.cases.set(name, [played, beforeAnswer]);
+  stage.model.script(name, scriptOf(played, beforeAnswer));
   try {
-    ledger.runs.push({ repeat: [], keep: [], isEdited: false, planned: [], hazards: [] });
-    await stage.withFiles(name, flow, () => stage.mcp.start(name, undefined, { executionId: name }));
+    const executionId = await started;
     for (const round of history.rounds) {
-      if (round !== history.rounds[0] && !(await retry(stage, played, name, round))) break;
+      if (round !== history.rounds[0] && !(await retry(stage, played, executionId, round))) break;
       const { status, result, error } = await caller.follow();
-      const evidence = status === 'COMPLETED' ? (await stage.mcp.diagnose(name)).evidence : [];
+      const evidence = status === 'COMPLETED' ? (await stage.mcp.diagnose(executionId)).evidence : [];
       const leftBehind = evidence.find((line) => line.includes('by an attempt that failed'));
       Object.assign(ledger.runs.at(-1)!, { status, result, error, leftBehind });
+      await checkRivals(stage, played);
       checkLaws(played);
     }
-    await checkFamily(stage, played, name);
+    await checkFamily(stage, played, executionId);
     return played;
   } catch (error) {
     throw new Error([(error as Error).message, ...given, ledger.toString()].join('\n'), { cause: error });

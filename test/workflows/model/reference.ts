@@ -2,8 +2,8 @@
  * Evaluates a flow from its start, as if there had been one run and no retry. It makes no calls: each must be the last
  * that the ledger has at its address, with the same input, and takes its outcome from there.
  */
-import { FIXED_ITEMS, ITEMS_BELOW, LOW, NONE } from './definitions.js';
-import { allSteps, visibleIds, type Flow, type Source, type Step } from './flow.js';
+import { CORRECTION, FIXED_ITEMS, ITEMS_BELOW, LOW, NONE } from './definitions.js';
+import { allSteps, asksFirst, visibleIds, type Flow, type Source, type Step } from './flow.js';
 import { Violation, type Entry, type Ledger, type Role } from './ledger.js';
 
 /** A list gives its items' outputs. */
@@ -108,12 +108,19 @@ export function evaluate(flow: Flow, ledger: Ledger) {
     }
   }
 
+  function agent(step: Step, at: string, input: string, results: Results): Output {
+    if (asksFirst(step)) call(at, 'approval', input);
+    const output = form(step, at, step.agent === 'corrected' ? input + CORRECTION : input, results);
+    call(at, 'turn', input);
+    return output;
+  }
+
   /** False if the step is skipped. */
   function run(step: Step, prefix: string, results: Results): boolean {
     if (step.if && valueOf(step.if, results) >= LOW) return false;
     const [at, input] = [prefix + step.id, `${joined(step.reads, results)}v${step.version}`];
     let ended = attempt(() => {
-      const output = form(step, at, input, results);
+      const output = (step.agent ? agent : form)(step, at, input, results);
       if (step.check) call(at, 'check', textOf(output));
       if (step.store) call(at, 'store', `${textOf(output)},${input}`);
       return output;

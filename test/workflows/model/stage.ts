@@ -1,7 +1,8 @@
-/** What all cases share: a worker, the receiver, and two MCP clients, of which one can lose Temporal's answers. */
+/** What all cases share: a worker, the receiver, a model's stand-in, and two MCP clients, of which one can lose Temporal's answers. */
 import { renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { countingProxy } from '../../../bench/support/grpc-proxy.js';
+import { MODEL_ENV, startModelServer } from '../../activities/model/model-server.js';
 import { onCleanup } from '../../support/cleanup.js';
 import { connectStdio } from '../../support/mcp.js';
 import { QUICK_HEARTBEATS, startStack } from '../../support/stack.js';
@@ -14,8 +15,15 @@ const FEW_EVENTS = 16;
 
 export async function startStage() {
   const receiver = await startLedgerServer();
-  const settings = { worker: { ...QUICK_HEARTBEATS, heartbeatTimeout: '60s' }, vars: { LEDGER: receiver.url } };
-  const stack = await startStack({ settings });
+  const model = await startModelServer();
+  const auth = { type: 'oauth2', tokenUrl: `${receiver.url}/token`, clientId: 'model', clientSecret: 'made-up-secret' };
+  const settings = {
+    worker: { ...QUICK_HEARTBEATS, heartbeatTimeout: '60s' },
+    vars: { LEDGER: receiver.url },
+    connections: { ledger: { baseUrl: `${receiver.url}/api`, auth } },
+    models: { default: model.models.default },
+  };
+  const stack = await startStack({ settings, env: MODEL_ENV });
   const proxy = await countingProxy(stack.env.TEMPORAL_ADDRESS);
   onCleanup(proxy.close);
   const distant = await connectStdio(stack.dir, { ...stack.env, TEMPORAL_ADDRESS: proxy.address });
@@ -24,6 +32,7 @@ export async function startStage() {
   return {
     mcp: stack.mcp,
     cases: receiver.cases,
+    model,
 
     /** A client that will not get Temporal's next answer to this gRPC method. */
     losing(method: string) {
