@@ -5,8 +5,9 @@ import { takeHistoryRoom, type RunRef } from '../activities/attempt/history-room
 import type { Host } from '../activities/built-in.js';
 import { assertSameEnvironment } from '../activities/guards/environment.js';
 import { toActivity } from '../activities/to-activity.js';
-import { READ_ONLY_ACTIVITY, type CallContext, type RunEnvironment } from '../core/action-call.js';
+import { READ_ONLY_ACTIVITY, type CallContext } from '../core/action-call.js';
 import { detachedFlowOf } from '../core/detach.js';
+import type { RunEnvironment } from '../core/environment.js';
 import { SteptrailError } from '../core/errors.js';
 import { HISTORY_ROOM_ACTIVITY } from '../core/limits.js';
 import { actionOfActivity, CHECKPOINT_ACTIVITY } from '../core/local-calls.js';

@@ -1,6 +1,6 @@
 import { randomBytes, randomUUID } from 'node:crypto';
-import type { RunEnvironment } from '../../core/action-call.js';
 import type { DebounceSettings } from '../../core/debounce.js';
+import type { RunEnvironment } from '../../core/environment.js';
 import { hasCode, SteptrailError, unlessNotFound } from '../../core/errors.js';
 import { isTooLong } from '../../core/ids.js';
 import { valueForFlow } from '../../core/json-text.js';
