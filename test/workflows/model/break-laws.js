@@ -34,8 +34,8 @@ const BREAKS = [
   ['any-question', 'Law 5', 'core/question-id.js', 'questionIdOf', "'same'"],
   ['corrections-ignored', 'Law 5', 'core/tool-approval.js', 'argumentsOf', 'call.arguments'],
   ['token-not-renewed', 'The connection', 'activities/connections/shared-token.js', 'refused', 'false'],
-  ['first-start-wins', 'The order', 'core/debounce.js', 'isOvertaken', 'true'],
-  ['never-superseded', 'The order', 'mcp-adapter/trail/slot-request.js', 'supersededBy', '[]'],
+  ['first-start-wins', 'The order', 'core/debounce-start.js', 'isOutOfOrder', 'true'],
+  ['never-superseded', 'The order', 'mcp-adapter/trail/superseded.js', 'supersededBy', '[]'],
   ['silent-plan', 'The plan', 'mcp-adapter/trail/rework.js', 'plannedSteps', '[]'],
 ];
 
