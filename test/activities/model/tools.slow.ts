@@ -102,7 +102,7 @@ describe('a tool with approval', () => {
     const shown = JSON.stringify(await waitAt(agent.id, 'ask/wipe[0]'));
     expect(shown).not.toContain('$ref');
     expect(shown.match(/"enum":\["soft","hard"\]/g)).toHaveLength(2);
-    const decision = { executionId: agent.id, approved: true, values: { mode: 'other' } };
+    const decision = { executionId: agent.id, path: 'ask/wipe[0]', approved: true, values: { mode: 'other' } };
     expect(await stack.mcp.refusal('workflow_approve', decision)).toContain('values.mode');
     await decide(agent.id, 'ask/wipe[0]', { values: { mode: 'soft' } });
     await stack.mcp.finish(agent.id);
