@@ -9,7 +9,7 @@ import { byPriority } from '../mcp-adapter/operations/health/priority.js';
 import type { RunRecord } from '../mcp-adapter/operations/health/record.js';
 import { reportOf, type Report } from '../mcp-adapter/operations/health/report.js';
 import { completedIn, withStatuses, type Completed } from '../mcp-adapter/operations/health/tally.js';
-import { isGap, sumUnchecked } from '../mcp-adapter/operations/health/unchecked.js';
+import { preventsHealthy, sumUnchecked } from '../mcp-adapter/operations/health/unchecked.js';
 import type { IgnoreRule } from '../project/settings/ignore.js';
 import { serverNow } from '../project/temporal/server-clock.js';
 import type { Sighting } from './firing.js';
@@ -69,6 +69,13 @@ export class Findings {
     return wholeSince > this.#badSettings.at ? wholeSince : undefined;
   }
 
+  /** What a cause resolves by: as `wholeSince`, without waiting for ever for a run that cannot be read. */
+  get triedSince(): number | undefined {
+    const { runs, schedules } = this.scanner;
+    const since = Math.min(runs.triedSince, schedules.knownUntil);
+    return since > this.#badSettings.at ? since : undefined;
+  }
+
   snapshot(): Snapshot {
     this.#readSettings();
     const runs = this.scanner.runs.all;
@@ -123,8 +130,8 @@ export class Findings {
 
     const inPeriod = runs.all.filter(({ row }) => (row.closedAt ?? Infinity) >= since);
     const records = inPeriod.flatMap(({ record }) => (record && record.status !== 'COMPLETED' ? record : []));
-    const unread = inPeriod.filter(({ isUnread }) => isUnread).length + schedules.unread;
-    const unexamined = inPeriod.filter(({ examinedAt, isUnread }) => examinedAt === undefined && !isUnread).length;
+    const unread = inPeriod.filter((run) => run.unread).length + schedules.unread;
+    const unexamined = inPeriod.filter((run) => run.examinedAt === undefined && !run.unread).length;
     const report = this.#report(records, this.#scope(false, since));
     const unchecked = sumUnchecked([
       ...report.unchecked,
@@ -149,9 +156,9 @@ export class Findings {
       counts,
       examined: records.length,
       // The schedules may be all that the first scan has left.
-      remaining: wholeSince === undefined && !unchecked.some(isGap) ? Math.max(1, unexamined) : 0,
+      remaining: wholeSince === undefined && !unchecked.some(preventsHealthy) ? Math.max(1, unexamined) : 0,
       faults,
-      isHealthy: wholeSince !== undefined && faults === 0 && !unchecked.some(isGap),
+      isHealthy: wholeSince !== undefined && faults === 0 && !unchecked.some(preventsHealthy),
       notices: [this.#badSettings.notice, ...schedules.notices].filter((notice) => notice !== undefined),
     };
   }

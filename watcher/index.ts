@@ -69,10 +69,11 @@ export async function startWatcher(
     const began = performance.now();
     const snapshot = findings.snapshot();
     const restMs = Math.max(MIN_REST_MS, REST_PER_UPDATE * (performance.now() - began));
-    const [{ outage }, { wholeSince }] = [scanner, findings];
+    const [{ outage }, { wholeSince, triedSince }] = [scanner, findings];
     metrics.set({ ...snapshot, wholeSince, isReachable: !outage, outboxes });
-    flows?.note({ faults: snapshot.faults, outage, wholeSince });
-    for (const alert of await alerts.update({ faults: snapshot.faults, outage, wholeSince }, Date.now())) {
+    const seen = { faults: snapshot.faults, outage, wholeSince: triedSince };
+    flows?.note(seen);
+    for (const alert of await alerts.update(seen, Date.now())) {
       if (printAlert) printAlert(alert.text);
       else log[alert.state === 'firing' ? 'warn' : 'info']({ cause: alert.cause, state: alert.state }, alert.text);
       for (const outbox of outboxes) outbox.add(alert);

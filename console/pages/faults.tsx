@@ -60,6 +60,7 @@ export function Faults({ health }: { readonly health: Health }): VNode {
         {healthy && (
           <Empty icon="done" title="No faults found">
             {counted(examined, 'run')} examined.
+            {unchecked.length > 0 && ' Not all could be checked in full: see below.'}
           </Empty>
         )}
         {!healthy && groups.length === 0 && remaining === 0 && (

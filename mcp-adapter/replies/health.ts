@@ -25,7 +25,7 @@ export const healthReply = z.object({
   remaining: z.number(),
   cursor: schemas.maybeText.describe('Null once all have been examined.'),
   faults: z.number().describe('Executions and schedules at fault, over all calls so far.'),
-  healthy: z.boolean().describe('Every run was examined and no fault was found. See unchecked.'),
+  healthy: z.boolean().describe('No fault was found in any run. What is unchecked may still hide one.'),
   notices: schemas.notices,
 });
 
@@ -45,7 +45,11 @@ function verdictText({ groups, examined, healthy, faults, remaining, unchecked }
 export function healthSummary(reply: HealthReply): string {
   const warned = reply.warnings.length > 0 ? `, with ${reply.warnings.length} warning(s)` : '';
   const age = reply.asOf === undefined ? '' : ` These are the watcher's findings, some as old as ${reply.asOf}.`;
-  return `Namespace ${reply.namespace}: ${verdictText(reply)}${warned}.${age}`;
+  const unread = reply.unchecked.find(({ reason }) => reason === 'HISTORY_NOT_READ')?.count;
+  const sampled = unread
+    ? ` The histories of ${unread} run(s) were not read, and a failing loop shows only there.`
+    : '';
+  return `Namespace ${reply.namespace}: ${verdictText(reply)}${warned}.${sampled}${age}`;
 }
 
 /** @param nextText Words a next action for the reader, or leaves it out. */

@@ -27,7 +27,7 @@ export const workflowHealth = defineTool({
   description:
     'Says what is failing or stuck right now, and why: counts by status, and the executions and schedules at fault grouped by cause, for any Temporal workflow. ' +
     "Use it when you have no execution id yet, then take a group's next action: workflow_batch gets a whole group moving. " +
-    'It examines every run. While the reply has a cursor it is not finished: call again with that. ' +
+    'It examines every run, but in a large namespace samples their histories. While the reply has a cursor it is not finished: call again with that. ' +
     'Runs that wait for a timer or for input are not faults: workflow_execution_list finds those.',
   scope: 'read',
   effect: 'reads',

@@ -24,7 +24,7 @@ async function failCharges({ mcp, flow }: Stack) {
       order: { type: 'integer', default: 0 },
       note: { type: 'string', default: '' },
     },
-    steps: [{ id: 'check', fail: "KeyError: '${{ inputs.field }}' in order ${{ inputs.order }}" }],
+    steps: [{ id: 'check', fail: "Cannot convert '${{ inputs.field }}' in order ${{ inputs.order }}" }],
   });
   await times(7, (n) =>
     mcp.run(

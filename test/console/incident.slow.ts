@@ -75,8 +75,8 @@ describe('the first page', () => {
     const [{ version }] = (await stack.mcp.call('workflow_list', { name: 'charge' })).workflows;
     await showsText(fault.locator('.facts'), `Build ${version}`);
     expect(await fault.locator('.variants li').allTextContents()).toEqual([
-      "4 runsKeyError: 'currency' in order …",
-      "3 runsKeyError: 'amount' in order …",
+      "4 runsCannot convert 'currency' in order …",
+      "3 runsCannot convert 'amount' in order …",
     ]);
     const [nightly] = (await stack.mcp.call('workflow_list', { name: 'nightly' })).workflows;
     await showsText(card('Step failed · nightly').locator('.facts'), `Build ${nightly.version}`);

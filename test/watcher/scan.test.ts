@@ -87,6 +87,24 @@ test('a thousand causes do not stop the scan', () => {
   expect(runs.wholeSince).toBe(0);
 });
 
+test('a run that can never be read holds back resolving for five minutes, and keeps its own fault', () => {
+  const runs = watching(rows(2));
+  examine(runs, 2, 0, (id) => id === runs.all[0].row.executionId && 'outage');
+  const [unreadable, other] = runs.all;
+  const scanAt = (now: number) => {
+    runs.noteAll(rows(2), [], now, true);
+    runs.noteUnread(unreadable, now);
+    runs.noteExamined(other, other.row, other.record, now, now);
+    return [runs.wholeSince, runs.triedSince];
+  };
+  expect([100_000, 399_000, 400_000].map(scanAt)).toEqual([
+    [0, 0],
+    [0, 0],
+    [0, 400_000],
+  ]);
+  expect(unreadable.record!.fault).toBeTruthy();
+});
+
 test('a scan is whole only as far as its list, and its run that was read longest ago', () => {
   const runs = watching(rows(2));
   examine(runs, 1, 100);

@@ -1,7 +1,7 @@
 /** The two ways in which the watcher learns of runs. */
 import { queryOf } from '../../mcp-adapter/operations/health/scan.js';
 import { missedRuns } from '../../mcp-adapter/operations/health/tally.js';
-import { isGap, sumUnchecked, type Unchecked } from '../../mcp-adapter/operations/health/unchecked.js';
+import { preventsHealthy, sumUnchecked, type Unchecked } from '../../mcp-adapter/operations/health/unchecked.js';
 import type { Temporal } from '../../mcp-adapter/temporal/connect.js';
 import { allOf, timeBound } from '../../mcp-adapter/temporal/query.js';
 import type { RunInfo } from '../../mcp-adapter/temporal/run-info.js';
@@ -46,7 +46,7 @@ export async function listEverything({
   const at = now - LAG_MS.most;
   const before = open.filter(({ startedAt }) => startedAt < at).length;
   const missed = await missedRuns(visibility, { listed: { at, before, after: open.length - before } });
-  return { open, closed, missed: sumUnchecked(missed).filter(isGap) };
+  return { open, closed, missed: sumUnchecked(missed).filter(preventsHealthy) };
 }
 
 /**

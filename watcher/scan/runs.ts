@@ -8,6 +8,8 @@ import { spread } from './spread.js';
 /** A closed run stops keeping its cause alive this long after it failed. */
 const FAILURE_LASTS_MS = 3_600_000;
 const YOUNG_MS = 20_000;
+/** A run that cannot be read for this long no longer keeps other runs' causes from resolving. */
+const UNREAD_BLOCKS_MS = 300_000;
 const OPEN: readonly RunRecord['status'][] = ['RUNNING', 'RETRYING_AFTER_ERROR', 'CONTINUED_AS_NEW'];
 
 /** Times are by this machine's clock. */
@@ -21,7 +23,8 @@ export interface WatchedRun {
   examinedAt?: number;
   /** Absent too when a later run speaks for the execution. */
   record?: RunRecord;
-  isUnread: boolean;
+  /** Set while it cannot be read: the first and the last try that failed. */
+  unread?: { readonly since: number; readonly until: number };
   /** What happened to it before this time is known. */
   knownUntil: number;
 }
@@ -64,6 +67,13 @@ export class WatchedRuns {
   /** Every run has been examined since this time. -Infinity until that is true of any time. */
   get wholeSince(): number {
     return this.all.reduce((oldest, { knownUntil }) => Math.min(oldest, knownUntil), this.#listedAt);
+  }
+
+  /** As `wholeSince`, but a failed try counts for a run that has long been unreadable. Its own last fault stands. */
+  get triedSince(): number {
+    const triedUntil = ({ knownUntil, unread }: WatchedRun): number =>
+      unread && unread.until - unread.since >= UNREAD_BLOCKS_MS ? unread.until : knownUntil;
+    return this.all.reduce((oldest, run) => Math.min(oldest, triedUntil(run)), this.#listedAt);
   }
 
   /**
@@ -109,7 +119,7 @@ export class WatchedRuns {
     Object.assign(run, {
       record: withUntestedFault(record, run.record),
       examinedAt: beganAt,
-      isUnread: false,
+      unread: undefined,
       knownUntil: isSettled ? Infinity : beganAt,
     });
     const isYoung = isOpen && serverNow() - row.startedAt < YOUNG_MS && !record?.fault;
@@ -118,7 +128,7 @@ export class WatchedRuns {
 
   /** What was known of it stands, and grows older. */
   noteUnread(run: WatchedRun, now: number): void {
-    run.isUnread = true;
+    run.unread = { since: run.unread?.since ?? now, until: now };
     this.#putBack(run, ['open'], now);
   }
 
@@ -128,7 +138,7 @@ export class WatchedRuns {
 
   #note(row: RunInfo, reason: Reason, now: number): void {
     const known = this.#runs.get(row.executionId);
-    const run = known ?? { ...withoutMemo(row), listedAt: now, isUnread: false, knownUntil: Infinity };
+    const run = known ?? { ...withoutMemo(row), listedAt: now, knownUntil: Infinity };
     run.listedAt = Math.max(run.listedAt, now);
     if (known && !isLater(row, known.row)) return;
     // The last list did not have this run, so nothing before that list is missed.

@@ -63,7 +63,8 @@ export class Scanner {
   readonly #outages = new Map<Work, Outage>();
   #examiner: { readonly of: Temporal['gateway']; readonly examiner: Examiner } | undefined;
   #recentSince: number | undefined;
-  #unreadInARow = 0;
+  /** The execution of each examination that has failed since the last that did not. */
+  #unreadInARow: string[] = [];
 
   constructor(
     private readonly adapter: Adapter,
@@ -118,7 +119,7 @@ export class Scanner {
     const { open, closed, missed } = await listEverything(temporal);
     this.runs.noteAll(open, closed, beganAt, missed.length === 0);
     this.listing = { openCount: open.length, missed };
-    if (!this.runs.all.some(({ isUnread }) => isUnread)) this.#noteSuccess('runs');
+    if (!this.runs.all.some(({ unread }) => unread)) this.#noteSuccess('runs');
     return Math.max(MIN_REST_MS, REST_PER_ROW_MS * (open.length + closed.length));
   }
 
@@ -172,16 +173,19 @@ export class Scanner {
       if (record?.unchecked.includes('UNREADABLE') && !record.fault)
         throw new OutageError('Runs, or their task queues, cannot be read in time.');
       this.runs.noteExamined(run, row, record, beganAt, Date.now());
-      this.#unreadInARow = 0;
+      this.#unreadInARow = [];
       this.#noteSuccess('runs');
     } catch (error) {
-      if (!run.isUnread && !this.outage && !this.stopping.aborted)
+      if (!run.unread && !this.outage && !this.stopping.aborted)
         this.log.warn(
           { executionId: row.executionId },
-          `No alert resolves until this run can be examined: ${messageOf(error)}`,
+          `This run cannot be examined, which delays the resolving of alerts by up to five minutes: ${messageOf(error)}`,
         );
       this.runs.noteUnread(run, Date.now());
-      if (++this.#unreadInARow >= MAX_UNREAD) this.#noteFailure('runs', error);
+      this.#unreadInARow = [...this.#unreadInARow, row.executionId].slice(-MAX_UNREAD);
+      // One run that fails again and again is itself to blame.
+      if (this.#unreadInARow.length === MAX_UNREAD && new Set(this.#unreadInARow).size > 1)
+        this.#noteFailure('runs', error);
     }
   }
 

@@ -131,11 +131,14 @@ export class FactFinder {
     if (!blocked) return undefined;
     const { taskQueue } = blocked;
     if (!this.#slotHolders.has(taskQueue)) {
-      const holders = findSlotHolders(this.clients, blocked, facts.execution.taskQueue).catch((error: unknown) => {
-        this.unreadQueues.add(taskQueue);
-        if (!(error instanceof SteptrailError)) throw error;
-        return undefined;
-      });
+      const expectationOf = (type: string): Facts['expected'] => this.#expected.memo(type).expected;
+      const holders = findSlotHolders(this.clients, blocked, facts.execution.taskQueue, expectationOf).catch(
+        (error: unknown) => {
+          this.unreadQueues.add(taskQueue);
+          if (!(error instanceof SteptrailError)) throw error;
+          return undefined;
+        },
+      );
       this.#slotHolders.set(taskQueue, holders);
     }
     return this.#slotHolders.get(taskQueue);

@@ -1,10 +1,11 @@
 /** Which activities take up a task queue's workers. Temporal has no call for that, so it looks among the open runs. */
 import { unlessNotFound } from '../../../core/errors.js';
+import { ownValue } from '../../../core/json.js';
 import { mapLimited } from '../../../core/map-limited.js';
 import type { Temporal } from '../../temporal/connect.js';
 import { allOf, equals, IS_OPEN, timeBound } from '../../temporal/query.js';
 import type { DescribedRun } from '../../temporal/run-info.js';
-import type { RunningActivity } from '../../trail/diagnosis/diagnosis.js';
+import type { Expectation, RunningActivity } from '../../trail/diagnosis/diagnosis.js';
 import { usedSlots, type BlockedQueue } from '../../trail/diagnosis/stalled-workers-rule.js';
 import { usualStepTimes } from './usual-times.js';
 
@@ -13,8 +14,14 @@ const MAX_RUNS = 100;
 const START_SLACK_MS = 1000;
 
 type Clients = Pick<Temporal, 'executions' | 'histories' | 'visibility'>;
+type ExpectationOf = (workflowType: string) => Expectation | undefined;
 
-async function runningOn(clients: Clients, run: DescribedRun, taskQueue: string): Promise<RunningActivity[]> {
+async function runningOn(
+  clients: Clients,
+  run: DescribedRun,
+  taskQueue: string,
+  expected?: Expectation,
+): Promise<RunningActivity[]> {
   const running = [...run.pending.activities.values()].filter(
     (activity) => activity.isRunning && (activity.taskQueue ?? run.taskQueue) === taskQueue,
   );
@@ -25,7 +32,8 @@ async function runningOn(clients: Clients, run: DescribedRun, taskQueue: string)
     name,
     startedAt,
     heartbeatAt,
-    usualMs: usual.get(name)?.maxMs,
+    usual: usual.get(name),
+    expectedMs: ownValue(expected?.steps ?? {}, name) ?? expected?.duration,
   }));
 }
 
@@ -38,6 +46,7 @@ export async function findSlotHolders(
   clients: Clients,
   { taskQueue, since, workers }: BlockedQueue,
   workflowQueue: string,
+  expectationOf: ExpectationOf,
 ): Promise<RunningActivity[] | undefined> {
   const slots = usedSlots(workers);
   // A list gives the latest runs first, and most holders began before the oldest task that waits.
@@ -53,7 +62,7 @@ export async function findSlotHolders(
     await mapLimited(unseen, async ({ executionId }) => {
       seen.add(executionId);
       const run = await clients.executions.describe({ executionId }).catch(unlessNotFound);
-      if (run && !run.closedAs) holders.push(...(await runningOn(clients, run, taskQueue)));
+      if (run && !run.closedAs) holders.push(...(await runningOn(clients, run, taskQueue, expectationOf(run.name))));
     });
     ({ isCut } = listed);
     if (holders.length >= slots) break;

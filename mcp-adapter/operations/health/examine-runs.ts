@@ -5,8 +5,8 @@ import type { Examiner } from './examiner.js';
 import type { RunRecord } from './record.js';
 import { scan, type Slice } from './scan.js';
 
-/** How long after the scan's own time the second looks may go on. Those that are not reached stay unchecked. */
-const SECOND_LOOKS_MS = 8000;
+/** How long after the scan's own time the rechecks may go on. Those that are not reached stay unchecked. */
+const RECHECK_MS = 8000;
 
 export interface ExaminedRuns {
   /** One for each execution. */
@@ -39,7 +39,7 @@ export async function examineRuns(
   // A history that is read in the first round may fail to replay, which calls for a second.
   for (let round = 0; round < 2; round++) {
     await mapLimited([...records.values()], async (record) => {
-      if (examiner.needsSecondLook(record) && Date.now() < until + SECOND_LOOKS_MS) await examine(record.row);
+      if (examiner.needsRecheck(record) && Date.now() < until + RECHECK_MS) await examine(record.row);
     });
   }
   return { records: [...records.values()], rows, left };

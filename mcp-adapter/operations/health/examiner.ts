@@ -2,19 +2,20 @@
 import { hasCode } from '../../../core/errors.js';
 import type { SizedRun } from '../../temporal/executions.js';
 import type { RunInfo } from '../../temporal/run-info.js';
-import { isFault, type Facts } from '../../trail/diagnosis/diagnosis.js';
+import { isFault, type Facts, type WarningCode } from '../../trail/diagnosis/diagnosis.js';
 import { examine } from '../../trail/diagnosis/index.js';
+import { possibleStallEvidence } from '../../trail/diagnosis/stalled-workers-rule.js';
 import { queuesToDescribe } from '../../trail/diagnosis/worker-rules.js';
 import type { Execution } from '../../trail/execution.js';
 import { sketchOf } from '../../trail/sketch.js';
-import { Diagnoser, type DiagnosisClients } from '../diagnosis/diagnoser.js';
+import { Diagnoser, type DiagnosisClients, type Verdict } from '../diagnosis/diagnoser.js';
 import { dependsOnOthers } from '../diagnosis/facts.js';
 import { withRecentRuns } from '../diagnosis/recent-runs.js';
 import type { GroupKey } from './group-id.js';
 import { recordOf, type RunRecord, type Judgement } from './record.js';
 import { Replays, type ReplayChoice } from './replays.js';
-import { Samples } from './samples.js';
-import { endedHarmlessly, hasWorked, looksTroubled, mayHaveOpenChildren } from './signs.js';
+import { mayHideBackoff, Samples } from './samples.js';
+import { closedWithoutFault, hasCompletedTask, hasSignsOfFault, mayHaveOpenChildren } from './signs.js';
 
 /** One long chain or large family must not hold up all the others. */
 const EXAMINE_MS = 12_000;
@@ -38,6 +39,12 @@ const UNREADABLE: Judgement = { unchecked: ['UNREADABLE'] };
 function approvalSinceOf({ openWork }: Execution): number | undefined {
   const times = openWork.flatMap(({ substep }) => (substep?.wait?.for === 'approval' ? substep.startedAt : []));
   return times.length > 0 ? Math.min(...times) : undefined;
+}
+
+/** Whether a history has shown a fault or a warning that Describe did not. */
+function hasNewProblem({ fault, warnings = [] }: Judgement, known: readonly Verdict<WarningCode>[]): boolean {
+  const codes = known.map(({ finding }) => finding.code);
+  return fault !== undefined || warnings.some(({ finding }) => !codes.includes(finding.code));
 }
 
 export class Examiner {
@@ -68,7 +75,7 @@ export class Examiner {
   }
 
   /** Whether a run was passed over as being like others, and its type has since shown that none can stand for it. */
-  needsSecondLook({ row, unchecked }: RunRecord): boolean {
+  needsRecheck({ row, unchecked }: RunRecord): boolean {
     if (unchecked.includes('HISTORY_NOT_READ')) return this.#samples.mustRead(row);
     return unchecked.includes('NOT_REPLAYED') && this.#replays.isSuspect(row);
   }
@@ -95,39 +102,35 @@ export class Examiner {
     // An open row whose run has since continued as new is still the only row of its execution.
     if (row.closedAs && run.runId !== row.runId) return undefined;
     if (!run.closedAs) return this.#judgeOpen(run, readsHistory);
-    const isHarmless = await endedHarmlessly(this.clients.executions, run, this.#entersOpenChildren);
+    const isHarmless = await closedWithoutFault(this.clients.executions, run, this.#entersOpenChildren);
     return isHarmless ? { status: run.closedAs } : this.#judgeByHistory(run);
   }
 
   async #judgeOpen(run: SizedRun, readsHistory: boolean): Promise<Judgement> {
     const facts = await this.#diagnoser.facts.about(sketchOf(run));
-    const judgement = await this.#judgeAsFarAsNeeded(run, facts, readsHistory);
+    const warnings = await this.#diagnoser.warningsFrom(facts);
+    const isSuspect = await this.#isSuspect(run, facts, warnings);
+    const judgement: Judgement =
+      isSuspect || this.#wantsHistory(run, readsHistory)
+        ? await this.#judgeByHistory(run)
+        : { status: facts.execution.status, warnings, unchecked: hasCompletedTask(run) ? ['HISTORY_NOT_READ'] : [] };
+    if (!isSuspect && hasNewProblem(judgement, warnings)) this.#samples.stopSampling(run, 'any');
+
     const unchecked = [...(judgement.unchecked ?? [])];
     if (this.#lacksAQueue(run, facts)) unchecked.push('UNREADABLE');
-    if (run.pending.nexus.size > 0 && !judgement.fault) unchecked.push('OTHER_NAMESPACE');
+    if (!judgement.fault && run.pending.nexus.size > 0) unchecked.push('OTHER_NAMESPACE');
+    if (!judgement.fault && possibleStallEvidence(facts) !== undefined) unchecked.push('WORKERS_FULL');
     return { ...judgement, unchecked, historyLength: run.historyLength };
   }
 
-  /** By its history if Describe shows trouble or the history is wanted anyway, and otherwise by Describe alone. */
-  async #judgeAsFarAsNeeded(run: SizedRun, facts: Facts, readsHistory: boolean): Promise<Judgement> {
-    const warnings = await this.#diagnoser.warningsFrom(facts);
-    const isSuspect =
-      looksTroubled(run) ||
+  /** Whether Describe shows trouble, which only the history can confirm, or place in a step. */
+  async #isSuspect(run: SizedRun, facts: Facts, warnings: readonly Verdict<WarningCode>[]): Promise<boolean> {
+    return (
+      hasSignsOfFault(run) ||
       isFault(examine(facts).code) ||
-      // Only the history can say which step a warning is about.
       warnings.some(({ finding }) => finding.step) ||
-      (await this.#diagnoser.facts.mayBeLate(facts, run));
-    if (isSuspect) return this.#judgeByHistory(run);
-
-    const isWanted = this.#entersChildrenOf(run) || (hasWorked(run) && (readsHistory || this.#wantsHistory(run)));
-    if (!isWanted)
-      return { status: facts.execution.status, warnings, unchecked: hasWorked(run) ? ['HISTORY_NOT_READ'] : [] };
-
-    const judgement = await this.#judgeByHistory(run);
-    const known = warnings.map(({ finding }) => finding.code);
-    const hasNewWarning = judgement.warnings?.some(({ finding }) => !known.includes(finding.code));
-    if (judgement.fault ?? hasNewWarning) this.#samples.noteTrouble(run);
-    return judgement;
+      this.#diagnoser.facts.mayBeLate(facts, run)
+    );
   }
 
   #entersChildrenOf(run: SizedRun): boolean {
@@ -145,16 +148,18 @@ export class Examiner {
   }
 
   /** Whether to read the history of a run in which Describe shows nothing wrong. */
-  #wantsHistory(run: SizedRun): boolean {
+  #wantsHistory(run: SizedRun, readsHistory: boolean): boolean {
+    if (this.#entersChildrenOf(run)) return true;
+    if (!hasCompletedTask(run)) return false;
     const isFree = this.clients.histories.isCached(run.executionId, run.runId, run.historyLength);
-    return isFree || this.#replays.isSuspect(run) || this.#samples.take(run);
+    return readsHistory || isFree || this.#replays.isSuspect(run) || this.#samples.take(run);
   }
 
   async #judgeByHistory(run: SizedRun): Promise<Judgement> {
     const { executions } = this.clients;
     const execution = await withRecentRuns(executions, await executions.loadDescribed(run));
-    this.#samples.noteHistory(run, execution.run);
-    if (!execution.close && dependsOnOthers(execution)) this.#samples.noteTrouble(run);
+    if (mayHideBackoff(run, execution.run)) this.#samples.stopSampling(run, 'backoff');
+    if (!execution.close && dependsOnOthers(execution)) this.#samples.stopSampling(run, 'any');
     const found = { status: execution.status, approvalSince: approvalSinceOf(execution) };
     const fault = await this.#diagnoser.findFault(execution, this.#entersOpenChildren);
     const warnings = await this.#diagnoser.findWarnings(execution);

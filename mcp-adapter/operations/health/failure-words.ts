@@ -95,3 +95,13 @@ export const SUBJECT_WORDS: ReadonlySet<string> = new Set(
     'token session password license config configuration schema database table queue topic model',
   ].flatMap((line) => line.split(' ')),
 );
+
+/** With the subjects, these are the nouns in which the names of fields and settings usually end. */
+export const FIELD_WORDS: ReadonlySet<string> = new Set(
+  [
+    'id uuid key code number name title label description type kind category status state version tag ref',
+    'region country city zip postcode street locale language timezone zone url uri host port path endpoint',
+    'date time timestamp at total count quantity rate size weight unit value limit',
+    'data result body payload content message error header metadata option setting secret role owner method source',
+  ].flatMap((line) => line.split(' ')),
+);

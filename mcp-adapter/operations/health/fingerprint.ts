@@ -8,12 +8,13 @@ import { errorOf, recordedErrorOf, type ErrorInfo, type Failure } from '../../tr
 import { hideCredentialsInText } from '../../trail/hide-credentials.js';
 import { addressesIn } from './addresses.js';
 import { FAILURE_WORDS, GRAMMAR_WORDS, SUBJECT_WORDS } from './failure-words.js';
+import { missingFieldIn } from './missing-key.js';
 
 /** Of each message. What a longer one goes on with is data. */
-const MOST_CHARACTERS = 2000;
+const MAX_CHARACTERS = 2000;
 
 /** Which of these an error has depends on how it was passed on. */
-const UNTELLING_TYPES = ['Error', 'FAILED', 'HTTP', 'TIMEOUT', 'ApplicationFailure', 'wrapError'];
+const GENERIC_TYPES = ['Error', 'FAILED', 'HTTP', 'TIMEOUT', 'ApplicationFailure', 'wrapError'];
 
 /** Without Temporal's wrappers, whose messages quote ids in Java. */
 function linksOf({ message, type, causes }: ErrorInfo): readonly Cause[] {
@@ -27,15 +28,15 @@ const APPENDIX = /\n\s+at |\ngoroutine \d|\[SQL: |Failing row contains/;
 
 function lastLine(text: string): string {
   const trimmed = text.trimEnd();
-  return trimmed.slice(trimmed.lastIndexOf('\n') + 1).slice(0, MOST_CHARACTERS);
+  return trimmed.slice(trimmed.lastIndexOf('\n') + 1).slice(0, MAX_CHARACTERS);
 }
 
 /** The part of a message that says what went wrong. A program says that last. */
-function gistOf(message: string): string {
+function coreMessageOf(message: string): string {
   const [ending] = COMMAND_ENDING.exec(message) ?? [];
   if (ending) return `${ending}: ${lastLine(message.slice(ending.length)).replace(/^(?:[.:]|std(?:out|err):) ?/, '')}`;
   if (message.startsWith('Traceback (most recent call last)')) return lastLine(message);
-  return message.slice(0, MOST_CHARACTERS).split(APPENDIX, 1)[0] ?? '';
+  return message.slice(0, MAX_CHARACTERS).split(APPENDIX, 1)[0] ?? '';
 }
 
 const STATUSES = [
@@ -94,7 +95,7 @@ const isOutage = (status: string): boolean => status.startsWith('5') || status =
 /** With its query. `HTTP/1.1` is none. */
 const PATH = /\/(?!\d\.\d )[^\s"',)]*/g;
 
-function marksIn(text: string): string[] {
+function featuresIn(text: string): string[] {
   const said = text.replace(PATH, '/');
   const statuses = matchesOf(STATUSES, said);
   const ofService = [...addressesIn(text), ...statuses];
@@ -110,31 +111,37 @@ const OWN_REQUEST = /^[A-Z]{3,10} (\w+:\/\/[^\s/]+|\[secret[^\]]*\])\S* (?:answe
 const OWN_SERVICE = /^The (?:model|MCP server) "([^"]{1,200})" (?:answered (\d{3})|failed: (.*))/s;
 
 /** Steptrail's own actions name what they called, and how that ended. */
-function marksOfAction(gist: string): string[] | undefined {
-  const [ending] = COMMAND_ENDING.exec(gist) ?? [];
-  if (ending) return [ending, ...marksIn(gist.slice(ending.length))];
-  const [, service, status, reason = ''] = OWN_REQUEST.exec(gist) ?? OWN_SERVICE.exec(gist) ?? [];
+function featuresOfAction(message: string): string[] | undefined {
+  const [ending] = COMMAND_ENDING.exec(message) ?? [];
+  if (ending) return [ending, ...featuresIn(message.slice(ending.length))];
+  const [, service, status, reason = ''] = OWN_REQUEST.exec(message) ?? OWN_SERVICE.exec(message) ?? [];
   if (service === undefined) return undefined;
   const called = service.includes('://') ? addressesIn(service) : [service];
-  return [...called, ...(status === undefined ? marksIn(reason) : [status])];
+  return [...called, ...(status === undefined ? featuresIn(reason) : [status])];
 }
 
 /** The same text for all errors of one cause. */
 export function fingerprintOf(failure: Failure): string {
   // Which values are known to be credentials changes as a run goes on, and its cause must not.
-  const links = linksOf(recordedErrorOf(failure));
-  const gists = links.map(({ message }) => hideCredentialsInText(gistOf(message)));
-  const marks = marksOfAction(gists.at(-1) ?? '') ?? [
-    ...links.flatMap(({ type }) => (UNTELLING_TYPES.includes(type) ? [] : type.slice(0, 100))),
+  const error = recordedErrorOf(failure);
+  const links = linksOf(error);
+  const messages = links.map(({ message }) => hideCredentialsInText(coreMessageOf(message)));
+  const features = featuresOfAction(messages.at(-1) ?? '') ?? [
+    ...links.flatMap(({ type }) => (GENERIC_TYPES.includes(type) ? [] : type.slice(0, 100))),
     ...failure.flatMap(({ timeout }) => timeout ?? []),
-    ...marksIn(gists.join('\n')),
+    ...featuresIn(messages.join('\n')),
   ];
-  return [...new Set(marks)].sort().join(' ');
+  // A command's traceback is in its message.
+  const field = missingFieldIn(
+    `${links.at(-1)?.type ?? ''}: ${messages.at(-1) ?? ''}`,
+    `${error.message}\n${error.stack ?? ''}`,
+  );
+  return [...new Set(field === undefined ? features : [...features, field])].sort().join(' ');
 }
 
 /** An error on one line, without its stack or a program's earlier output. Credentials are hidden. */
-export function gistLine(failure: Failure): string {
+export function errorSummaryOf(failure: Failure): string {
   const { causes, ...root } = errorOf(failure);
-  const shortened = ({ type, message }: Cause): Cause => ({ type, message: gistOf(message) });
+  const shortened = ({ type, message }: Cause): Cause => ({ type, message: coreMessageOf(message) });
   return errorLine(shortened(root), causes.map(shortened)).replace(/\s+/g, ' ').trim();
 }

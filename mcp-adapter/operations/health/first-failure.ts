@@ -8,10 +8,10 @@ import type { RunHistory } from '../../trail/run-history.js';
 import { hasFailed } from '../../trail/step.js';
 import { fingerprintOf } from './fingerprint.js';
 
-const MOST_RETRIES = 20;
+const MAX_RETRIES = 20;
 
 /** An error, and the step that it is of. */
-export interface Sought {
+export interface ErrorKey {
   readonly fingerprint: string;
   readonly path?: string;
 }
@@ -36,16 +36,16 @@ export function buildOfFailure(run: RunHistory, failure: Failure | undefined): s
 }
 
 /** In the runs that were read. */
-export function firstFailureIn(execution: Execution, { fingerprint, path }: Sought): FirstFailure | undefined {
-  const isIt = (failure?: Failure): boolean => failure !== undefined && fingerprintOf(failure) === fingerprint;
+export function firstFailureIn(execution: Execution, { fingerprint, path }: ErrorKey): FirstFailure | undefined {
+  const isSameError = (failure?: Failure): boolean => failure !== undefined && fingerprintOf(failure) === fingerprint;
   const { run, runs, trail } = execution;
-  const task = [run.firstTaskFault, run.taskFault].find((fault) => isIt(fault?.failure));
+  const task = [run.firstTaskFault, run.taskFault].find((fault) => isSameError(fault?.failure));
   if (task) return { time: task.time, build: buildOfFailure(run, task.failure) };
 
   const steps = trail.steps.filter((step) => step.path === path);
   // An earlier call of the same activity may have failed long ago, and been handled.
   for (const step of steps.slice(steps.findLastIndex(({ status }) => status === 'COMPLETED') + 1)) {
-    const failed = [...step.substeps, step].find((work) => hasFailed(work) && isIt(work.failure));
+    const failed = [...step.substeps, step].find((work) => hasFailed(work) && isSameError(work.failure));
     if (!failed) continue;
     const itsRun = runs.find(({ runId }) => runId === step.runId) ?? run;
     if (!step.operation || step.attempt === 1)
@@ -54,7 +54,7 @@ export function firstFailureIn(execution: Execution, { fingerprint, path }: Soug
     const build = buildOfFailure(itsRun, step.failure);
     return { time: step.startedAt, build: build === (flowVersionOf(itsRun) ?? itsRun.firstBuild) ? build : undefined };
   }
-  return run.close && isIt(execution.failure)
+  return run.close && isSameError(execution.failure)
     ? { time: run.close.time, build: buildOfFailure(run, run.close.failure) }
     : undefined;
 }
@@ -73,14 +73,14 @@ export function retriedRunIds({ run, runs }: Execution): string[] {
 export async function firstFailureBefore(
   executions: Executions,
   execution: Execution,
-  sought: Sought,
-  retries = MOST_RETRIES,
+  errorKey: ErrorKey,
+  retries = MAX_RETRIES,
 ): Promise<FirstFailure | undefined> {
   if (retries === 0) return undefined;
   for (const runId of new Set(retriedRunIds(execution))) {
     const earlier = await executions.load({ executionId: execution.id, runId }).catch(unlessNotFound);
-    const found = earlier && firstFailureIn(earlier, sought);
-    if (earlier && found) return (await firstFailureBefore(executions, earlier, sought, retries - 1)) ?? found;
+    const found = earlier && firstFailureIn(earlier, errorKey);
+    if (earlier && found) return (await firstFailureBefore(executions, earlier, errorKey, retries - 1)) ?? found;
   }
   return undefined;
 }

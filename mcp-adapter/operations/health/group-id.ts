@@ -3,11 +3,11 @@ import { z } from 'zod';
 import { SteptrailError } from '../../../core/errors.js';
 import { truncate } from '../../../core/json.js';
 import { MAX_VARIANTS } from '../../trail/group-limits.js';
-import { fitsPattern, MOST_WORDS } from './patterns.js';
+import { fitsPattern, MAX_WORDS } from './patterns.js';
 import { fromToken } from './token.js';
 
 const time = z.int().min(0).max(8e15);
-const patternSchema = z.object({ skip: z.array(z.int().min(0).max(MOST_WORDS)).max(MOST_WORDS), hash: z.string() });
+const patternSchema = z.object({ skip: z.array(z.int().min(0).max(MAX_WORDS)).max(MAX_WORDS), hash: z.string() });
 
 const groupKey = z.object({
   namespace: z.string(),

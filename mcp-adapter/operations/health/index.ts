@@ -16,9 +16,9 @@ import { Examiner } from './examiner.js';
 import { reportOf, type Report } from './report.js';
 import { countIn } from './scan.js';
 import { examineSchedules } from './schedule-scan.js';
-import { completedIn, missedRuns, MOST_COMPLETED, withStatuses } from './tally.js';
+import { completedIn, missedRuns, MAX_COMPLETED, withStatuses } from './tally.js';
 import { toToken } from './token.js';
-import { isGap, sumUnchecked, type Unchecked } from './unchecked.js';
+import { preventsHealthy, sumUnchecked, type Unchecked } from './unchecked.js';
 
 const SCAN_MS = 30_000;
 /** With no more open runs than this, every history is read. */
@@ -160,7 +160,7 @@ export async function assessHealth(clients: Clients, project: Project, request: 
     examined,
     remaining,
     cursor: nextCursor,
-    isHealthy: soFar.faults + remaining === 0 && !unchecked.some(isGap),
+    isHealthy: soFar.faults + remaining === 0 && !unchecked.some(preventsHealthy),
     notices: [
       remaining > 0 &&
         `About ${remaining} remain to be examined, so there may be more faults, and the counts are those so far. Call again with cursor.`,
@@ -168,7 +168,7 @@ export async function assessHealth(clients: Clients, project: Project, request: 
       drift?.unread,
       drift?.notice,
       !completed.ids &&
-        `With over ${MOST_COMPLETED} completed runs, COMPLETED counts runs, so a cron counts once for each.`,
+        `With over ${MAX_COMPLETED} completed runs, COMPLETED counts runs, so a cron counts once for each.`,
     ].filter((notice) => typeof notice === 'string'),
   };
 }

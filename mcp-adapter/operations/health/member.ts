@@ -5,7 +5,7 @@ import type { Execution } from '../../trail/execution.js';
 import type { Verdict } from '../diagnosis/diagnoser.js';
 import { offerOf, type Offer } from './batch-offer.js';
 import { fingerprintOf } from './fingerprint.js';
-import { buildOfFailure, firstFailureIn, flowVersionOf, retriedRunIds, type Sought } from './first-failure.js';
+import { buildOfFailure, firstFailureIn, flowVersionOf, retriedRunIds, type ErrorKey } from './first-failure.js';
 import { errorTextOf } from './variants.js';
 
 const SUMMARY_BYTES = 600;
@@ -29,7 +29,7 @@ export interface Member {
   /** Absent while the fault goes on with no trace of each time, as a missing worker or a failing workflow task does. */
   readonly lastSeen?: number;
   readonly error?: string;
-  readonly sought?: Sought;
+  readonly errorKey?: ErrorKey;
   /** The one on which it last failed. */
   readonly worker?: string;
   /** The flow's version, or that worker's build. */
@@ -56,8 +56,8 @@ function retriedSince(row: RunInfo, execution: Execution): number | undefined {
 export function memberOf(row: RunInfo, { execution, finding }: Verdict<GroupCode>): Member {
   const { code, summary, since, failedAt, failure, step, remedies = [], unserved } = finding;
   const { executionId, runId, name, startedAt, closedAt, labels, searchAttributes } = row;
-  const sought = failure && { fingerprint: fingerprintOf(failure), path: step?.path };
-  const first = sought && firstFailureIn(execution, sought);
+  const errorKey = failure && { fingerprint: fingerprintOf(failure), path: step?.path };
+  const first = errorKey && firstFailureIn(execution, errorKey);
   const build = code === 'NONDETERMINISM' ? failure?.[0]?.worker?.build : buildOfFailure(execution.run, failure);
   return {
     row: { executionId, runId, name, startedAt, closedAt, labels, searchAttributes },
@@ -70,14 +70,14 @@ export function memberOf(row: RunInfo, { execution, finding }: Verdict<GroupCode
     isOfQueue: unserved !== undefined,
     lastSeen: execution.taskFault ? undefined : failedAt,
     error: failure && errorTextOf(failure),
-    sought,
+    errorKey,
     worker: failure?.[0]?.worker?.identity,
     build,
     hasFlowVersion: build !== undefined && build === flowVersionOf(execution.run),
     // History has no failure yet of a run that only a query has found broken.
     firstBuild: !first && code === 'NONDETERMINISM' ? build : first?.build,
     workedOn: execution.run.lastBuild,
-    retriedSince: sought && retriedSince(row, execution),
+    retriedSince: errorKey && retriedSince(row, execution),
     offer: offerOf(remedies, execution.rootId),
   };
 }

@@ -16,7 +16,7 @@ type Clients = Pick<Temporal, 'executions' | 'visibility'>;
 const ORIGINS_MS = 8000;
 const RETRIED = { atOnce: 8, most: 104 };
 /** Fewer failures than this, or fewer runs that went well before, could be a coincidence. */
-const LEAST_RUNS = 3;
+const MIN_RUNS = 3;
 const EARLIER = { runs: 200, failures: 5 };
 /** What has less than this chance is taken not to have happened by luck. */
 const UNLIKELY = 0.05;
@@ -25,14 +25,14 @@ async function earliestFailure({ executions }: Clients, { members, firstSeen }: 
   const build = members.find(({ finding }) => (finding.since ?? firstSeen) === firstSeen)?.firstBuild;
   let earliest: FirstFailure = { time: firstSeen, build };
   const retried = members
-    .flatMap(({ row, sought, retriedSince }) => (sought && retriedSince ? { row, sought, retriedSince } : []))
+    .flatMap(({ row, errorKey, retriedSince }) => (errorKey && retriedSince ? { row, errorKey, retriedSince } : []))
     .sort((a, b) => a.retriedSince - b.retriedSince)
     .slice(0, RETRIED.most);
   // An execution cannot have failed before it started, so most need no look.
   while ((retried[0]?.retriedSince ?? Infinity) < earliest.time) {
-    const found = await mapLimited(retried.splice(0, RETRIED.atOnce), async ({ row, sought }) => {
+    const found = await mapLimited(retried.splice(0, RETRIED.atOnce), async ({ row, errorKey }) => {
       const execution = await executions.load({ executionId: row.executionId, runId: row.runId }).catch(unlessNotFound);
-      return execution && firstFailureBefore(executions, execution, sought);
+      return execution && firstFailureBefore(executions, execution, errorKey);
     });
     for (const each of found) if (each && each.time < earliest.time) earliest = each;
   }
@@ -40,10 +40,10 @@ async function earliestFailure({ executions }: Clients, { members, firstSeen }: 
 }
 
 /** A run that had the same error before the group's first did: one that was retried since, or closed before `since`. */
-async function hasFailedAlike({ executions }: Clients, rows: readonly RunInfo[], member: Member): Promise<boolean> {
+async function hadSameErrorBefore({ executions }: Clients, rows: readonly RunInfo[], member: Member): Promise<boolean> {
   const failed = rows.filter((row) => row.closedAs === 'FAILED').slice(0, EARLIER.failures);
   const failures = await mapLimited(failed, (row) => executions.closingFailure(row).catch(unlessNotFound));
-  return failures.some((failure) => failure && fingerprintOf(failure) === member.sought?.fingerprint);
+  return failures.some((failure) => failure && fingerprintOf(failure) === member.errorKey?.fingerprint);
 }
 
 /**
@@ -56,7 +56,7 @@ async function beganWithBuild(clients: Clients, group: Group, time: number, buil
   if (group.code === 'NONDETERMINISM') return onBuild.some(({ workedOn = build }) => workedOn !== build);
   const failures = rootsOf(onBuild).length;
   const [member] = onBuild;
-  if (!member?.sought || failures < LEAST_RUNS) return false;
+  if (!member?.errorKey || failures < MIN_RUNS) return false;
 
   const { visibility } = clients;
   const ofWorkflow = allOf(equals('WorkflowType', group.workflowName), equals('TaskQueue', group.taskQueue));
@@ -65,15 +65,15 @@ async function beganWithBuild(clients: Clients, group: Group, time: number, buil
   const buildOf = (row: RunInfo): string | undefined => (member.hasFlowVersion ? memoOf(row)?.version : row.buildId);
   const completedOn = before.flatMap((row) => (row.closedAs === 'COMPLETED' ? (buildOf(row) ?? []) : []));
   const earlierBuilds = completedOn.filter((other) => other !== build);
-  const strikesEarlierBuilds = group.members.some((other) => earlierBuilds.includes(other.build ?? build));
-  if (earlierBuilds.length < LEAST_RUNS || strikesEarlierBuilds) return false;
+  const failsOnEarlierBuilds = group.members.some((other) => earlierBuilds.includes(other.build ?? build));
+  if (earlierBuilds.length < MIN_RUNS || failsOnEarlierBuilds) return false;
 
   const since = await visibility.countRuns(
     allOf(ofWorkflow, closedAs('COMPLETED'), timeBound('CloseTime', '>=', time)),
   );
-  const isLuck = (spared: number): boolean => (since / (since + failures)) ** spared >= UNLIKELY;
-  if (isLuck(earlierBuilds.length) || !isLuck(completedOn.length - earlierBuilds.length)) return false;
-  return !(await hasFailedAlike(clients, before, member));
+  const couldBeChance = (spared: number): boolean => (since / (since + failures)) ** spared >= UNLIKELY;
+  if (couldBeChance(earlierBuilds.length) || !couldBeChance(completedOn.length - earlierBuilds.length)) return false;
+  return !(await hadSameErrorBefore(clients, before, member));
 }
 
 async function withOrigin(clients: Clients, group: Group, isWhole: boolean): Promise<Group> {
@@ -81,8 +81,8 @@ async function withOrigin(clients: Clients, group: Group, isWhole: boolean): Pro
   if (!first) return group;
   const { time, build } = await earliestFailure(clients, group);
   // Lists show the closed runs that failed earlier, but not the open ones.
-  const mayTell = build !== undefined && (isWhole || first.isClosed);
-  const beganWith = mayTell && (await beganWithBuild(clients, group, time, build)) ? build : undefined;
+  const canNameBuild = build !== undefined && (isWhole || first.isClosed);
+  const beganWith = canNameBuild && (await beganWithBuild(clients, group, time, build)) ? build : undefined;
   const caution =
     group.code === 'NONDETERMINISM' &&
     (await rollbackCaution(clients.visibility, { ...first, failingBuild: first.build }));

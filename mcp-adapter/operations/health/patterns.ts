@@ -2,7 +2,7 @@
 import { sha256 } from '@noble/hashes/sha2.js';
 import { bytesToHex, utf8ToBytes } from '@noble/hashes/utils.js';
 
-export const MOST_WORDS = 50;
+export const MAX_WORDS = 50;
 
 /** Tells from one run alone whether it has a variant's error. */
 export interface Pattern {
@@ -21,7 +21,7 @@ const NO_BREAK = '\u00a0';
 export function wordsOf(error: string): string[] {
   return error
     .replace(PHRASE, (phrase) => phrase.replaceAll(' ', NO_BREAK))
-    .split(BETWEEN_WORDS, MOST_WORDS)
+    .split(BETWEEN_WORDS, MAX_WORDS)
     .map((word) => word.replaceAll(NO_BREAK, ' '));
 }
 

@@ -25,14 +25,14 @@ import { typeKeyOf } from './samples.js';
 const SAMPLE = { first: 3, most: 10 };
 const ANSWER_MS = 4000;
 /** A dead worker looks alive for a minute, and each query to it takes the whole time limit. */
-const MOST_SILENCES = 3;
-const MOST_KEPT = 10_000;
+const MAX_SILENCES = 3;
+const MAX_CACHED = 10_000;
 /** How soon a watcher sees a deploy or a rollback. */
-const ANSWER_KEPT_MS = 60_000;
-const QUEUE_KEPT_MS = 30_000;
+const ANSWER_TTL_MS = 60_000;
+const QUEUE_TTL_MS = 30_000;
 /** Pollers that were read longer ago may be those from before a deploy. */
-const POLLERS_KEPT_MS = 1500;
-const SAMPLE_KEPT_MS = 600_000;
+const POLLERS_TTL_MS = 1500;
+const SAMPLE_TTL_MS = 600_000;
 
 /** A verdict if the replay failed. Otherwise why there was none, or undefined if it passed or is not needed. */
 export type Replayed = Verdict | 'NOT_REPLAYED' | 'NO_WORKER_ANSWERED' | undefined;
@@ -74,19 +74,19 @@ function pathOf({ run }: Execution): string {
 
 export class Replays {
   /** For each type and build: the runs that stand for it, each with its path. */
-  readonly #samples = new LRUCache<string, Map<string, string>>({ max: MOST_KEPT, ttl: SAMPLE_KEPT_MS });
-  readonly #brokenTypes = new LRUCache<string, true>({ max: MOST_KEPT, ttl: SAMPLE_KEPT_MS });
+  readonly #samples = new LRUCache<string, Map<string, string>>({ max: MAX_CACHED, ttl: SAMPLE_TTL_MS });
+  readonly #brokenTypes = new LRUCache<string, true>({ max: MAX_CACHED, ttl: SAMPLE_TTL_MS });
   /** By run id. Each is asked about until it replays again, however long that takes. */
-  readonly #brokenRuns = new LRUCache<string, true>({ max: 10 * MOST_KEPT });
-  readonly #answers = new LRUCache<string, Answer>({ max: MOST_KEPT, ttl: ANSWER_KEPT_MS });
+  readonly #brokenRuns = new LRUCache<string, true>({ max: 10 * MAX_CACHED });
+  readonly #answers = new LRUCache<string, Answer>({ max: MAX_CACHED, ttl: ANSWER_TTL_MS });
   readonly #queues = new LRUCache<string, { queue: TaskQueue; silences: number }>({
-    max: MOST_KEPT,
-    ttl: QUEUE_KEPT_MS,
+    max: MAX_CACHED,
+    ttl: QUEUE_TTL_MS,
     fetchMethod: async (name) => ({ queue: await this.clients.taskQueues.describe(name), silences: 0 }),
   });
   readonly #freshQueues = new LRUCache<string, TaskQueue>({
-    max: MOST_KEPT,
-    ttl: POLLERS_KEPT_MS,
+    max: MAX_CACHED,
+    ttl: POLLERS_TTL_MS,
     fetchMethod: (name) => this.clients.taskQueues.describe(name),
   });
 
@@ -104,7 +104,7 @@ export class Replays {
   async check(run: RunInfo, execution: Execution): Promise<Replayed> {
     if (this.choice === 'none' || !canBeQueried(execution)) return undefined;
     const served = await this.#queues.fetch(run.taskQueue).catch(() => undefined);
-    if (!served || served.silences >= MOST_SILENCES) return 'NO_WORKER_ANSWERED';
+    if (!served || served.silences >= MAX_SILENCES) return 'NO_WORKER_ANSWERED';
     const now = serverNow();
     const { workflowPollers } = servingPart(served.queue, execution.source.pending?.pinnedVersion, now);
     if (now - lastSeen(workflowPollers) > POLL_SILENCE_MS) return 'NO_WORKER_ANSWERED';

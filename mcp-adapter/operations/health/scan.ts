@@ -13,15 +13,15 @@ const RUNS_A_TURN = { beforeSplit: 200, otherwise: 990 };
 /** A page has a few more than a turn takes, since a turn ends only between two milliseconds. Temporal gives at most 1,000. */
 const SPARE_ROWS = 10;
 /** These bound the size of a query, and of a cursor. */
-const MOST_TYPES = 8;
-const LONGEST_TYPE = 100;
+const MAX_TYPES = 8;
+const MAX_TYPE_LENGTH = 100;
 
 /** Times are those by which Temporal orders a list: the start of an open run, and the close of a closed one. */
 export const sliceSchema = z.object({
   state: z.enum(['open', 'closed']),
   type: z.string().optional(),
   /** The types that it leaves out, since they have slices of their own. */
-  otherTypes: z.array(z.string()).max(MOST_TYPES).optional(),
+  otherTypes: z.array(z.string()).max(MAX_TYPES).optional(),
   from: z.int().min(0).max(8e15).optional(),
   before: z.int().min(0).max(8e15).optional(),
 });
@@ -44,7 +44,7 @@ export function queryOf({ state, type, otherTypes = [], from, before }: Slice): 
 
 const timeOf = ({ closedAt, startedAt }: RunInfo): number => closedAt ?? startedAt;
 
-const canSplit = ({ type, otherTypes = [] }: Slice): boolean => type === undefined && otherTypes.length < MOST_TYPES;
+const canSplit = ({ type, otherTypes = [] }: Slice): boolean => type === undefined && otherTypes.length < MAX_TYPES;
 
 const turnOf = (slice: Slice): number => (canSplit(slice) ? RUNS_A_TURN.beforeSplit : RUNS_A_TURN.otherwise);
 
@@ -57,7 +57,7 @@ async function* runsOf(visibility: Visibility, slice: Slice): AsyncGenerator<Run
 function commonestType(runs: readonly RunInfo[]): string | undefined {
   const counts = new Map<string, number>();
   for (const { name } of runs)
-    if (isMatchable(name) && name.length <= LONGEST_TYPE) counts.set(name, (counts.get(name) ?? 0) + 1);
+    if (isMatchable(name) && name.length <= MAX_TYPE_LENGTH) counts.set(name, (counts.get(name) ?? 0) + 1);
   return [...counts].sort(([, a], [, b]) => b - a)[0]?.[0];
 }
 

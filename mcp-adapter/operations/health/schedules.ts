@@ -19,7 +19,7 @@ type Clients = Pick<Temporal, 'executions' | 'schedules'>;
 type ScheduleFault = Pick<Group, 'code' | 'summary' | 'firstSeen' | 'executionIds'>;
 
 /** One slow run, or one failure, is nothing unusual. */
-const LEAST_IN_A_ROW = 2;
+const MIN_IN_A_ROW = 2;
 const RUNS_LOOKED_AT = 3;
 
 /** Whether a further time fell due during each of its last runs, so that those which wait never become fewer. */
@@ -36,7 +36,7 @@ async function isFallingBehind(
     if (due.length === 0) return false;
     slowRuns++;
   }
-  return slowRuns >= LEAST_IN_A_ROW;
+  return slowRuns >= MIN_IN_A_ROW;
 }
 
 async function blocked(clients: Clients, schedule: Schedule): Promise<ScheduleFault | undefined> {
@@ -48,7 +48,7 @@ async function blocked(clients: Clients, schedule: Schedule): Promise<ScheduleFa
     skipped,
     buffered,
   } = schedule;
-  if (executionId === undefined || skipped + buffered < LEAST_IN_A_ROW) return undefined;
+  if (executionId === undefined || skipped + buffered < MIN_IN_A_ROW) return undefined;
   const run = await executions.describe({ executionId }).catch(unlessNotFound);
   if (!run || run.closedAs) return undefined;
   const since = await executions.startOf(run);
@@ -60,13 +60,13 @@ async function blocked(clients: Clients, schedule: Schedule): Promise<ScheduleFa
   const isBacklog =
     schedule.overlap === 'BUFFER_ALL' && (!schedule.hasTimes || (await isFallingBehind(clients, schedule)));
   const waiting = isBacklog ? buffered : Math.min(buffered, Math.max(0, due - skips));
-  if (skips + waiting < LEAST_IN_A_ROW) return undefined;
+  if (skips + waiting < MIN_IN_A_ROW) return undefined;
   const held = skips > 0 ? `has skipped ${skips} times` : `has ${buffered} runs waiting`;
   const summary = `${theSchedule(scheduleId)} ${held} behind the run "${truncate(executionId, 200)}", which has been open since ${iso(since)}.`;
   return { code: 'SCHEDULE_BLOCKED', summary, firstSeen: since, executionIds: [executionId] };
 }
 
-async function endedTurnedDown(executions: Clients['executions'], run: DescribedRun): Promise<boolean> {
+async function endedByRejection(executions: Clients['executions'], run: DescribedRun): Promise<boolean> {
   const type = (await executions.closingFailure(run))?.at(-1)?.type;
   if (type !== 'REJECTED' && type !== SUPERSEDED) return false;
   return wasRejectedOrSuperseded(
@@ -85,12 +85,12 @@ async function failing(
     if (!run?.closedAs) continue;
     if (run.closedAs !== 'FAILED' && run.closedAs !== 'TIMED_OUT') break;
     // A person's no is an answer, and breaks the series as a success does.
-    if (await endedTurnedDown(executions, run)) break;
+    if (await endedByRejection(executions, run)) break;
     failed.push(run);
     if (failed.length === RUNS_LOOKED_AT) break;
   }
   const [latest] = failed;
-  if (!latest || failed.length < LEAST_IN_A_ROW) return undefined;
+  if (!latest || failed.length < MIN_IN_A_ROW) return undefined;
   const summary = `${theSchedule(scheduleId)} has had its last ${failed.length} runs fail, the latest with ${quote(await failureToShow(executions, latest))}.`;
   return {
     code: 'SCHEDULE_FAILING',

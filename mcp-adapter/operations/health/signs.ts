@@ -8,7 +8,7 @@ const TASK_MS = 5000;
 /** A history no longer than this has no workflow task that completed. */
 const EVENTS_BEFORE_WORK = 3;
 
-export function hasWorked({ historyLength }: DescribedRun): boolean {
+export function hasCompletedTask({ historyLength }: DescribedRun): boolean {
   return historyLength > EVENTS_BEFORE_WORK;
 }
 
@@ -18,7 +18,7 @@ export function mayHaveOpenChildren({ pending, runId, firstRunId = runId }: Desc
 }
 
 /** Signs of trouble in Describe, which only the history can confirm. */
-export function looksTroubled(run: DescribedRun): boolean {
+export function hasSignsOfFault(run: DescribedRun): boolean {
   const { runId, firstRunId = runId, startedAt, dueAt = startedAt } = run;
   const { task, childCount, nexus, activities, isCancelRequested = false } = run.pending;
   const taskIsTroubled =
@@ -31,7 +31,7 @@ export function looksTroubled(run: DescribedRun): boolean {
   // Server 1.27 does not say which queue an activity is on.
   const hasUnknownQueue = [...activities.values()].some(({ taskQueue }) => taskQueue === undefined);
   // A YAML run that an earlier release began does not mark its retries.
-  const mayRetryUnmarked = !run.marksRetries && hasWorked(run) && memoOf(run)?.interpreted === true;
+  const mayRetryUnmarked = !run.marksRetries && hasCompletedTask(run) && memoOf(run)?.interpreted === true;
   return [
     run.isPaused,
     run.hasRetried,
@@ -46,16 +46,16 @@ export function looksTroubled(run: DescribedRun): boolean {
   ].includes(true);
 }
 
-/** Whether a closed run is plainly no fault. With `speaksForChildren`, a child's failed undo would be its fault too. */
-export async function endedHarmlessly(
+/** Whether a closed run is plainly no fault. With `includesChildren`, a child's failed undo would be its fault too. */
+export async function closedWithoutFault(
   executions: Executions,
   run: DescribedRun,
-  speaksForChildren: boolean,
+  includesChildren: boolean,
 ): Promise<boolean> {
   const { closedAs } = run;
   // The memo tells nothing of the undos of children, or of those that failed before a retry.
   const memo = memoOf(run);
-  const mayHideUndos = !run.marksUndos || speaksForChildren || memo?.before !== undefined;
+  const mayHideUndos = !run.marksUndos || includesChildren || memo?.before !== undefined;
   if (run.hasFailedUndo || (memo?.interpreted && closedAs !== 'COMPLETED' && mayHideUndos)) return false;
   if (closedAs !== 'TERMINATED') return closedAs !== 'FAILED' && closedAs !== 'TIMED_OUT';
   // Temporal's own terminations all speak of a limit.

@@ -7,7 +7,7 @@ import { queryOf } from './scan.js';
 import type { Unchecked } from './unchecked.js';
 
 /** Past this many, completed runs are counted by Temporal, which cannot tell runs from executions. */
-export const MOST_COMPLETED = 5000;
+export const MAX_COMPLETED = 5000;
 
 export interface Completed {
   /** Absent when there are too many, and `count` is then of runs. */
@@ -22,9 +22,9 @@ export async function completedIn(
 ): Promise<Completed> {
   const query = allOf(closedAs('COMPLETED'), equals('WorkflowType', type), timeBound('CloseTime', '>=', since));
   const runs = await visibility.countRuns(query);
-  if (runs > MOST_COMPLETED) return { count: runs };
+  if (runs > MAX_COMPLETED) return { count: runs };
   if (runs === 0) return { ids: new Set(), count: 0 };
-  const { rows } = await visibility.listExecutions(query, MOST_COMPLETED, ({ name }) => name === (type ?? name));
+  const { rows } = await visibility.listExecutions(query, MAX_COMPLETED, ({ name }) => name === (type ?? name));
   return { ids: new Set(rows.map(({ executionId }) => executionId)), count: rows.length };
 }
 

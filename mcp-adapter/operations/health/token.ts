@@ -2,7 +2,7 @@
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import type { z } from 'zod';
 
-const MOST_BYTES = 100_000;
+const MAX_BYTES = 100_000;
 
 export function toToken(value: unknown): string {
   return deflateRawSync(JSON.stringify(value)).toString('base64url');
@@ -12,7 +12,7 @@ export function toToken(value: unknown): string {
 export function fromToken<Schema extends z.ZodType>(schema: Schema, token: string): z.output<Schema> | undefined {
   try {
     return schema.parse(
-      JSON.parse(inflateRawSync(Buffer.from(token, 'base64url'), { maxOutputLength: MOST_BYTES }).toString()),
+      JSON.parse(inflateRawSync(Buffer.from(token, 'base64url'), { maxOutputLength: MAX_BYTES }).toString()),
     );
   } catch {
     return undefined;

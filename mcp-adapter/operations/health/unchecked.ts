@@ -2,45 +2,49 @@
 import { z } from 'zod';
 import { truncate } from '../../../core/json.js';
 
-const MOST_NAMES = 5;
-const LONGEST_NAME = 100;
+const MAX_NAMES = 5;
+const MAX_NAME_LENGTH = 100;
 
-/** With one that `isGap`, the scan was not whole, and the namespace is not called healthy. */
+/** With one that `preventsHealthy`, the scan was not whole, and the namespace is not called healthy. */
 const REASONS = {
   UNREADABLE: {
-    isGap: true,
+    preventsHealthy: true,
     text: 'run(s) or schedule(s), or their task queues, could not be read in time. Call again without cursor.',
   },
   NOT_LISTED: {
-    isGap: true,
+    preventsHealthy: true,
     text: "open run(s) are in Temporal's count, and its list did not give them. Call again without cursor.",
   },
   BAD_SETTINGS: {
-    isGap: true,
+    preventsHealthy: true,
     text: 'settings file does not load, so `expect` and `ignore` were not applied. The notices say why.',
   },
   JUST_STARTED: {
-    isGap: false,
+    preventsHealthy: false,
     text: 'run(s) started, or continued as new, too late for this scan. The next takes them in.',
   },
   HISTORY_NOT_READ: {
-    isGap: false,
+    preventsHealthy: false,
     text: 'run(s) were judged by Describe and by the histories of similar runs, which can miss a failing loop, an abandoned wait or a break by a deploy. Give workflowIdentifier to read every history.',
   },
   NOT_REPLAYED: {
-    isGap: false,
+    preventsHealthy: false,
     text: 'run(s) were not replayed, since only a few of each type and build are. workflow_diagnose replays any one.',
   },
   NO_WORKER_ANSWERED: {
-    isGap: false,
+    preventsHealthy: false,
     text: 'run(s) were not replayed, since no worker answered a query. Call again once one does.',
   },
+  WORKERS_FULL: {
+    preventsHealthy: false,
+    text: 'run(s) wait for full workers whose activities send no heartbeats and have no usual time, so those may be busy or stuck. workflow_diagnose names them, and `expect` says how long they may take.',
+  },
   ENCRYPTED: {
-    isGap: false,
+    preventsHealthy: false,
     text: 'run(s) have payloads that this process cannot decode, which can hide a retry or a wait. Set STEPTRAIL_ENCRYPTION_KEYS or TEMPORAL_CODEC_ENDPOINT.',
   },
   OTHER_NAMESPACE: {
-    isGap: false,
+    preventsHealthy: false,
     text: "run(s) wait for a Nexus operation, whose handler may be in another namespace. Check that namespace's health too.",
   },
 } as const;
@@ -50,12 +54,12 @@ export type UncheckedReason = keyof typeof REASONS;
 export const uncheckedSchema = z.object({
   reason: z.enum(Object.keys(REASONS) as UncheckedReason[]),
   count: z.int(),
-  workflowNames: z.array(z.string()).max(MOST_NAMES).describe(`Up to ${MOST_NAMES}.`),
+  workflowNames: z.array(z.string()).max(MAX_NAMES).describe(`Up to ${MAX_NAMES}.`),
 });
 
 export type Unchecked = z.infer<typeof uncheckedSchema>;
 
-export const isGap = ({ reason }: Unchecked): boolean => REASONS[reason].isGap;
+export const preventsHealthy = ({ reason }: Unchecked): boolean => REASONS[reason].preventsHealthy;
 
 export const uncheckedText = ({ reason, count }: Unchecked): string => `${count} ${REASONS[reason].text}`;
 
@@ -68,7 +72,7 @@ export function sumUnchecked(parts: readonly Unchecked[]): Unchecked[] {
     return {
       reason,
       count: ofReason.reduce((sum, { count }) => sum + count, 0),
-      workflowNames: [...names].slice(0, MOST_NAMES).map((name) => truncate(name, LONGEST_NAME)),
+      workflowNames: [...names].slice(0, MAX_NAMES).map((name) => truncate(name, MAX_NAME_LENGTH)),
     };
   });
 }

@@ -6,21 +6,21 @@ import { truncate } from '../../../core/json.js';
 import type { Failure } from '../../trail/failure.js';
 import { MAX_VARIANTS } from '../../trail/group-limits.js';
 import { groupBy } from '../../trail/stats/samples.js';
-import { gistLine } from './fingerprint.js';
+import { errorSummaryOf } from './fingerprint.js';
 import { comparedWordsOf, hashOf, sharedText, wordsOf, type Pattern } from './patterns.js';
 
 /** A word that takes more values than this is data, however often each comes. */
-const MOST_VALUES = 20;
+const MAX_VALUES = 20;
 const ERROR_BYTES = 500;
 
 /** All that is kept of a member's error. It is cut by words first, so that a longer name does not move the cut. */
 export function errorTextOf(failure: Failure): string {
-  return truncate(wordsOf(gistLine(failure).slice(0, 4 * ERROR_BYTES)).join(''), ERROR_BYTES);
+  return truncate(wordsOf(errorSummaryOf(failure).slice(0, 4 * ERROR_BYTES)).join(''), ERROR_BYTES);
 }
 
 function isData(values: ReadonlySet<string>, runs: number): boolean {
   const isPath = [...values].every((value) => value.includes('/'));
-  return values.size > (isPath ? MAX_VARIANTS : MOST_VALUES) || (values.size > 2 && values.size > runs / 2);
+  return values.size > (isPath ? MAX_VARIANTS : MAX_VALUES) || (values.size > 2 && values.size > runs / 2);
 }
 
 /** @param errors Of the same number of words, one for each run. */

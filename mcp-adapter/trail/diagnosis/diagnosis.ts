@@ -36,8 +36,10 @@ export interface RunningActivity {
   readonly name: string;
   readonly startedAt: number;
   readonly heartbeatAt?: number;
-  /** The longest that it took in a sample of completed runs. */
-  readonly usualMs?: number;
+  /** What it took in a sample of completed runs. */
+  readonly usual?: UsualTime;
+  /** What `expect` allows it. */
+  readonly expectedMs?: number;
 }
 
 /** The holder of a concurrency slot, and its descendant that waits for `key`. */

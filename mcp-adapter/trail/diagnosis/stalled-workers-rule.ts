@@ -7,6 +7,7 @@ import { isFull, lastSeen, silenceLimitMs, type WorkerHeartbeat } from '../task-
 import { stepTitle, timeAndAge } from '../words.js';
 import type { Facts, Rule, RunningActivity } from './diagnosis.js';
 import { readQueue, type Remedy } from './remedies.js';
+import { slowAfterMs } from './slow-rules.js';
 import { openActivities, servingQueue, type OpenActivity } from './worker-rules.js';
 
 const MIN_STALL_MS = 60_000;
@@ -50,16 +51,30 @@ function holdersText(holders: readonly RunningActivity[], now: number): string {
   return `They are held by ${each.join('; ')}.`;
 }
 
+/** An activity need not heartbeat, so its silence proves nothing until it has run for longer than it should. */
+function progressOf(holder: RunningActivity, now: number, stallAfterMs: number): 'working' | 'overdue' | 'unknown' {
+  const { startedAt, heartbeatAt = 0, expectedMs, usual } = holder;
+  const limitMs = expectedMs ?? (usual && slowAfterMs(usual, 'step'));
+  if (now - Math.max(startedAt + (limitMs ?? 0), heartbeatAt) <= stallAfterMs) return 'working';
+  return limitMs === undefined ? 'unknown' : 'overdue';
+}
+
+/** What to say of full workers that finish nothing, when nothing tells whether they are busy or stuck. */
+export function possibleStallEvidence(facts: Facts): string | undefined {
+  const { now, slotHolders = [] } = facts;
+  const blocked = slotHolders.length > 0 ? blockedQueueOf(facts) : undefined;
+  const progress = blocked ? slotHolders.map((holder) => progressOf(holder, now, blocked.stallAfterMs)) : [];
+  if (progress.includes('working') || !progress.includes('unknown')) return undefined;
+  return `The workers' slots may be busy or stuck. ${holdersText(slotHolders, now)} With no recent heartbeat and too few completed calls to compare with, only \`expect\` in steptrail.yaml can say how long is too long.`;
+}
+
 /** Needs only Describe. The activities that hold the slots are looked up once for each queue. */
 export const workersStalled: Rule = (facts) => {
   const { now, slotHolders } = facts;
   const blocked = blockedQueueOf(facts);
   if (!blocked || !slotHolders) return undefined;
   const { step, taskQueue, workers, since, stallAfterMs } = blocked;
-  // Long work that heartbeats, or that takes no longer than it usually does, is a busy queue.
-  const isWorking = ({ startedAt, heartbeatAt = 0, usualMs = 0 }: RunningActivity): boolean =>
-    now - Math.max(startedAt + usualMs, heartbeatAt) <= stallAfterMs;
-  if (slotHolders.some(isWorking)) return undefined;
+  if (slotHolders.some((holder) => progressOf(holder, now, stallAfterMs) !== 'overdue')) return undefined;
   const held =
     slotHolders.length > 0
       ? holdersText(slotHolders, now)
@@ -73,6 +88,8 @@ export const workersStalled: Rule = (facts) => {
     unserved: { taskQueue, type: 'activity' },
     evidence: [
       `Its oldest task has waited since ${timeAndAge(since, now)}, and this run's ${stepTitle(step)} is in that queue.`,
+      slotHolders.length > 0 &&
+        'Each holder has run past its `expect`, or far past its completed calls, with no recent heartbeat.',
       `The workers: ${workers.map(({ identity }) => identity).join(', ')}.`,
       'Another worker would take the waiting tasks. Restarting these cuts off the attempts that they hold.',
     ],

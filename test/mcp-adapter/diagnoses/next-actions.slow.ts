@@ -29,6 +29,9 @@ let readOnlyTools: string[];
 beforeAll(async () => {
   // A limit on the number of events would also end the workflows in which Temporal runs its schedules.
   f = await observe(await startStockServer(['limit.historySize.error=2000000', 'frontend.activityAPIsEnabled=true']));
+  writeFiles(f.dir, {
+    'steptrail.yaml': { expect: { waitsTooLong: { waiting: '1s' }, holds: { steps: { ignore: '1s' } } } },
+  });
   await startForeignWorker(f.env, ['--replaying']);
   const [token] = /\S+/.exec((await f.cli('token', 'create', 'reader')).stdout)!;
   const port = await freePort();
@@ -209,7 +212,6 @@ const SITUATIONS: Record<Exclude<DiagnosisCode, 'UNKNOWN'>, Situation> = {
   },
   OVERDUE: {
     async make() {
-      writeFiles(f.dir, { 'steptrail.yaml': { expect: { waitsTooLong: { waiting: '1s' } } } });
       return { executionId: await f.start('waitsTooLong') };
     },
   },

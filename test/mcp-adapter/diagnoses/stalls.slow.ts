@@ -35,16 +35,17 @@ beforeAll(async () => {
   await useStockServer();
   [sick, well, receiver] = await Promise.all([startForeign(), startForeign(), startReceiver()]);
   receiver.on('/hangs', () => new Promise(() => undefined));
-  const expectations = (limit: string) => ({
+  const expectations = (limit: string, more = {}) => ({
     'steptrail.yaml': {
       expect: {
         waitsTooLong: { waiting: limit },
         runsTooLong: { duration: limit },
         pollsTooLong: { steps: { poll: limit } },
+        ...more,
       },
     },
   });
-  writeFiles(sick.dir, expectations('5s'));
+  writeFiles(sick.dir, expectations('5s', { holds: { steps: { ignore: '5s' } } }));
   writeFiles(well.dir, expectations('1h'));
   await Promise.all([sick, well].map((f) => completeSome(f, 5, 'usuallyQuick', [receiver.url])));
 }, 200_000);
@@ -79,7 +80,20 @@ test.concurrent('full workers that finish nothing are WORKERS_STALLED, with what
   const clients = connectTemporal(new Project(sick.dir), endpoint);
   onCleanup(() => clients.gateway.close());
   const blocked = { taskQueue: 'narrow', since: Date.now() - 3_600_000, workers: [{ activitySlots: { used: 1 } }] };
-  expect(await findSlotHolders(clients, blocked as never, 'theirs')).toMatchObject([{ executionId: holder }]);
+  expect(await findSlotHolders(clients, blocked as never, 'theirs', () => undefined)).toMatchObject([
+    { executionId: holder },
+  ]);
+});
+
+test.concurrent('workers that are full of long activities with no heartbeats are unchecked, and no fault', async () => {
+  await fillWorker(well, 'narrow');
+  const id = await well.start('usesQueue', ['narrow']);
+  const health = await until(async () => {
+    const reply = await nextHealth(well);
+    return reply.unchecked.some(({ reason }) => reason === 'WORKERS_FULL') && reply;
+  }, PATIENCE_MS);
+  expect(health).toMatchObject({ groups: [], warnings: [] });
+  expect((await well.diagnosed(id, 'QUEUED')).evidence).toMatch(/busy or stuck.*held by 1 of "ignore"/);
 });
 
 test.concurrent('a schedule that Temporal paused is SCHEDULE_PAUSED, until a person pauses it', async () => {

@@ -26,6 +26,45 @@ describe.each(Object.entries({ CAUSES, MORE_CAUSES, CLOSE_CAUSES }))('%s, even i
   });
 });
 
+describe('a missing key', () => {
+  const traceback = (source: string) => `  File "/app/billing.py", line 12, in charge\n    ${source}\n`;
+  const causesOf = (keys: string[], errorOf: (key: string) => object) =>
+    new Set(keys.map((key) => fingerprintOf([errorOf(key)] as never))).size;
+
+  test.each([
+    "KeyError|'KEY'",
+    'KeyError|key not found: :KEY',
+    'KeyError|key :KEY not found in: %{}',
+    "KeyNotFoundException|The given key 'KEY' was not present in the dictionary.",
+    'ErrorException|Undefined array key "KEY"',
+    'ExecError|template: mail:1:2: map has no entry for key "KEY"',
+    "Error|python3 exited with code 1: Traceback (most recent call last):\nKeyError: 'KEY'",
+  ])('%j is a cause for each field, and one for all data', (error) => {
+    const errorOf = (key: string) => failureOf(error.replace('KEY', key))[0];
+    expect(causesOf(['currency', 'region', 'customer_id', 'unitPrice', 'items', 'DATABASE_URL'], errorOf)).toBe(6);
+    expect(causesOf(['alice', 'john_doe', 'Price', 'order-17', 'cus_9s6XKzkN', '48151'], errorOf)).toBe(1);
+  });
+
+  test('is a field, whatever its name, if the source that failed spells it out', () => {
+    const raised = (source: (key: string) => string) => (key: string) => ({
+      ...{ type: 'KeyError', message: `'${key}'`, stack: traceback(source(key)) },
+    });
+    const keys = ['iban', 'line1', 'Vorname'];
+    expect(
+      causesOf(
+        keys,
+        raised((key) => `return payee["${key}"]`),
+      ),
+    ).toBe(3);
+    expect(
+      causesOf(
+        keys,
+        raised(() => 'return payees[name]'),
+      ),
+    ).toBe(1);
+  });
+});
+
 test('a cause keeps its value, since `ignore` and open alerts name it', () => {
   const finding = {
     code: 'STEP_FAILED',
@@ -93,10 +132,10 @@ describe('variants', () => {
     ],
     [
       'a quoted value that takes a few values tells errors apart',
-      many(30, (n) => `KeyError|'${n < 20 ? 'currency' : 'amount'}'`),
+      many(30, (n) => `ValueError|'${n < 20 ? 'currency' : 'amount'}'`),
       [
-        ["KeyError: 'currency'", 20],
-        ["KeyError: 'amount'", 10],
+        ["ValueError: 'currency'", 20],
+        ["ValueError: 'amount'", 10],
       ],
     ],
     [

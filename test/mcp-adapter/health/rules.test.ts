@@ -1,5 +1,5 @@
 import { isIgnored } from '../../../dist/mcp-adapter/operations/health/ignore.js';
-import { Samples } from '../../../dist/mcp-adapter/operations/health/samples.js';
+import { mayHideBackoff, Samples } from '../../../dist/mcp-adapter/operations/health/samples.js';
 import { parseSettings } from '../../../dist/project/settings/index.js';
 
 describe('ignore', () => {
@@ -44,31 +44,31 @@ describe('ignore', () => {
 
 describe('the sample of histories', () => {
   const run = ({ activity = '', ...more } = {}): any => ({
-    ...{ name: 'order', taskQueue: 'q', historyLength: 100, historyBytes: 12_000 },
+    ...{ name: 'order', taskQueue: 'q', historyLength: 100, historyBytes: 11_000 },
     pending: { activities: new Map(activity ? [['1', { name: activity }]] : []), childCount: 0 },
     ...more,
   });
 
   test.each([
-    [false, { historyBytes: 13_000 }],
-    [false, { historyLength: 101, historyBytes: 14_200 }],
-    [true, { historyBytes: 15_000 }],
-    [true, { historyBytes: 11_600 }],
+    [false, { historyBytes: 11_500 }],
+    [false, { historyLength: 99, historyBytes: 12_100 }],
+    [true, { historyBytes: 12_500 }],
+    [true, { historyBytes: 10_600 }],
     [true, { historyLength: 150, historyBytes: 19_000 }],
     [true, { activity: 'charge' }],
     [true, { name: 'refund' }],
     [true, { marksRetries: true }],
     [true, { buildId: 'older' }],
     [true, { taskQueue: 'staging' }],
-  ])('after one of 12 KB and one of 14 KB: %s for %j', (isRead, change) => {
+  ])('after one of 11 KB and one of 12 KB: %s for %j', (isRead, change) => {
     const samples = new Samples();
-    expect([samples.take(run()), samples.take(run({ historyBytes: 14_000 }))]).toEqual([true, true]);
+    expect([samples.take(run()), samples.take(run({ historyBytes: 12_000 }))]).toEqual([true, true]);
     expect(samples.take(run(change))).toBe(isRead);
   });
 
-  test('does not let one large input stand for the sizes below it', () => {
+  test('reads a history whose size lies well between those of two that were read', () => {
     const samples = new Samples();
-    const taken = [12_000, 90_000, 14_000].map((historyBytes) => samples.take(run({ historyBytes })));
+    const taken = [12_000, 22_000, 17_000].map((historyBytes) => samples.take(run({ historyBytes })));
     expect(taken).toEqual([true, true, true]);
   });
 
@@ -84,7 +84,7 @@ describe('the sample of histories', () => {
     [false, 'a step whose retries are marked', { operations: [step] }, { marksRetries: true }],
   ])('must read is %s for a type that has %s', (isRead, _what, history: any, change) => {
     const samples = new Samples();
-    samples.noteHistory(run(change), history);
+    if (mayHideBackoff(run(change), history)) samples.stopSampling(run(change), 'backoff');
     expect([samples.mustRead(run(change)), samples.mustRead(run({ name: 'refund' }))]).toEqual([isRead, false]);
   });
 
@@ -92,7 +92,9 @@ describe('the sample of histories', () => {
     const samples = new Samples();
     const both = () => [samples.take(run()), samples.take(run({ name: 'refund' }))];
     both();
-    samples.noteTrouble(run());
+    samples.stopSampling(run(), 'any');
+    samples.stopSampling(run(), 'backoff');
+    expect(samples.mustRead(run({ historyLength: 5 }))).toBe(true);
     expect(both()).toEqual([true, false]);
   });
 });

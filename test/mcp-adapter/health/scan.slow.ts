@@ -109,6 +109,7 @@ describe('in a namespace of over 500 open runs', () => {
     );
     const { HISTORY_NOT_READ } = uncheckedOf(replies.at(-1));
     expect(HISTORY_NOT_READ.workflowNames).toContain('sleeps');
+    expect(replies.at(-1).summary).toContain(`The histories of ${HISTORY_NOT_READ.count} run(s) were not read`);
     // Only a scan that ended in one call is sure to have come back to them.
     if (replies.length === 1) expect(HISTORY_NOT_READ.workflowNames).toEqual(['sleeps']);
 

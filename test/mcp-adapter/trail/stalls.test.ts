@@ -142,13 +142,19 @@ describe('with completed runs that took at most a minute', () => {
 
 describe('behind a worker that is full', () => {
   const holder = { executionId: 'other', name: 'render', startedAt: NOW - HOUR };
+  const late = { ...holder, usual: { maxMs: 60_000 } };
 
   test.each([
-    ['WORKERS_STALLED', 'its slot is held by a silent activity', [holder], 0],
+    ['WORKERS_STALLED', 'its slot is held by an activity that is far past its usual time', [late], 0],
+    ['WORKERS_STALLED', 'the holder is past its `expect`', [{ ...holder, expectedMs: HOUR / 2 }], 0],
+    ['QUEUED', 'the holder is silent, and may be meant to take this long', [holder], 0],
+    ['QUEUED', 'only one of the holders is known to be late', [late, holder], 0],
+    ['QUEUED', 'the holder is only somewhat slower than usual', [{ ...holder, usual: { maxMs: HOUR / 2 } }], 0],
+    ['QUEUED', 'the holder is within its `expect`', [{ ...late, expectedMs: 2 * HOUR }], 0],
     ['WORKERS_STALLED', 'no open run holds its slot', [], 0],
-    ['QUEUED', 'the holder heartbeats', [{ ...holder, heartbeatAt: NOW - 5000 }], 0],
-    ['QUEUED', 'the holder usually takes this long', [{ ...holder, usualMs: 2 * HOUR }], 0],
-    ['QUEUED', 'it finishes activities', [holder], 3],
+    ['QUEUED', 'the holder heartbeats', [{ ...late, heartbeatAt: NOW - 5000 }], 0],
+    ['QUEUED', 'the holder usually takes this long', [{ ...holder, usual: { maxMs: 2 * HOUR } }], 0],
+    ['QUEUED', 'it finishes activities', [late], 3],
     ['QUEUED', 'the holders could not be found', undefined, 0],
   ])('a run is %s when %s', (code, _what, slotHolders, endedLately) => {
     const activitySlots = { used: 1, available: 0, endedLately };
