@@ -24,7 +24,7 @@ export const CODES = {
    * last case, the diagnosis says when the attempt times out.
    */
   WORKER_LOST: true,
-  /** An activity waits for workers that are full and finish nothing. The diagnosis names what they are running. */
+  /** An activity waits for workers that are full of activities that are past their `expect` or their usual time. The diagnosis names those. */
   WORKERS_STALLED: true,
   /** After a reset, the run waits for a child that has already closed, and will never hear of it. */
   CHILD_LOST: true,

@@ -6,7 +6,7 @@ import { FIELD_WORDS, SUBJECT_WORDS } from './failure-words.js';
 
 /** As Python, Ruby, PHP, .NET, Elixir, Go's templates and CEL say it. */
 const MISSING_KEY =
-  /(?:KeyError:|key not found:|no such key:|(?:given|array|for|missing) key|\bkey(?= \S+ not found)) ["':]?([A-Za-z_][\w-]{0,60})(?=["']|\s|\.?$)/i;
+  /(?:KeyError:(?= ["'])|key not found:|no such key:|(?:given|array|for|missing) key|\bkey(?= \S+ not found)) ["':]?([A-Za-z_][\w-]{0,60})(?=["']|\s|\.?$)/i;
 /** The innermost frames of a Python traceback come last. */
 const MAX_TRACEBACK_LENGTH = 4000;
 /** A traceback quotes each frame's line of source, indented under it. */

@@ -33,8 +33,8 @@ describe('a missing key', () => {
 
   test.each([
     "KeyError|'KEY'",
-    'KeyError|key not found: :KEY',
-    'KeyError|key :KEY not found in: %{}',
+    'KeyError|key not found: "KEY"',
+    'KeyError|key "KEY" not found in: %{}',
     "KeyNotFoundException|The given key 'KEY' was not present in the dictionary.",
     'ErrorException|Undefined array key "KEY"',
     'ExecError|template: mail:1:2: map has no entry for key "KEY"',
