@@ -49,3 +49,11 @@ export function atMost(most, samples) {
   const isDecided = high <= most || low > most;
   return { ...beside(samples), target: `at most ${most}×`, isMet: isDecided ? high <= most : undefined };
 }
+
+export const printRow = (...cells) => console.log(`| ${cells.join(' | ')} |`);
+
+/** Begins a Markdown table. */
+export function printHeadings(...headings) {
+  printRow(...headings);
+  printRow(...headings.map(() => '---'));
+}
