@@ -47,6 +47,7 @@ const FLOWS = {
   fanOut: { ...counted, steps: [each(CONCURRENCY)] },
   pipeline: { ...counted, steps: [each(50, { asset: 'image' })] },
   long: { ...counted, steps: [each(1), { id: 'book', uses: 'refuse', retry: { delay: '1d' } }] },
+  longFailed: { ...counted, steps: [each(1), { id: 'book', uses: 'refuse', retry: { attempts: 1 } }] },
   stuck: { steps: [{ id: 'book', uses: 'refuse', retry: { delay: '1d' } }] },
   parked: { steps: [{ id: 'go', wait: { signal: 'go' } }], output: '${{ steps.go.output }}' },
 };
@@ -103,16 +104,24 @@ export const dev = lazy(async () => {
 
 export const baseline = lazy(async () => startBaseline((await dev()).client));
 
-/** An open run of 6,000 events, whose last step has failed and is in backoff. */
-export const longRun = lazy(async () => {
-  const { dir, address, mcp, client } = await dev();
+async function startLongRun(flow, status) {
+  const { dir, mcp, client } = await dev();
   // By default it would continue as new just short of its end.
   writeFiles(dir, { 'steptrail.yaml': { history: { maxEvents: 30_000 } } });
-  const executionId = await mcp.start('long', { items: LONG_ITEMS });
+  const executionId = await mcp.start(flow, { items: LONG_ITEMS });
   writeFiles(dir, { 'steptrail.yaml': {} });
-  const isFailing = async () => (await mcp.call('workflow_status', { executionId })).status === 'RETRYING_AFTER_ERROR';
-  await until('the long run to reach its fault', isFailing, 600_000);
+  const isAtFault = async () => (await mcp.call('workflow_status', { executionId })).status === status;
+  await until('the long run to reach its fault', isAtFault, 600_000);
   const handle = client.workflow.getHandle(executionId);
   assert((await handle.describe()).historyLength >= 6000);
-  return { executionId, handle, json: await exportHistory(address, executionId) };
+  return { executionId, handle };
+}
+
+/** An open run of 6,000 events, whose last step has failed and is in backoff. */
+export const longRun = lazy(async () => {
+  const run = await startLongRun('long', 'RETRYING_AFTER_ERROR');
+  return { ...run, json: await exportHistory((await dev()).address, run.executionId) };
 });
+
+/** The same run, whose last step has failed for good. */
+export const longFailedRun = lazy(() => startLongRun('longFailed', 'FAILED'));

@@ -1,5 +1,6 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { DevAddresses } from '../project/dev/state.js';
-import type { Project } from '../project/project.js';
+import type { Env, Project } from '../project/project.js';
 import type { Endpoint, Target } from '../project/temporal/target.js';
 import type { Caller } from './caller.js';
 import type { Actor } from './operations/actor.js';
@@ -16,10 +17,17 @@ export interface AdapterOptions {
   readonly limits?: ConnectionLimits;
 }
 
+/** A call that is still retrying would throw outside any handler if its channel closed under it. */
+function closeLater({ gateway }: Temporal): void {
+  setTimeout(() => void gateway.close(), MAX_CALL_MS).unref();
+}
+
 /** What the tools of one process share: the project, and the connection to Temporal with its caches. */
 export class Adapter {
   #target: Promise<Target> | undefined;
   #temporal: Temporal | undefined;
+  /** The connection that `preload` made, and the variables that it was made with. */
+  #early: { readonly temporal: Temporal; readonly env: Env } | undefined;
   #ownConsoleUrl: string | null = null;
   /** Set while this process runs the watcher. Resolves to undefined if the watcher has no answer. */
   watchedHealth: ((since: number) => Promise<Health | undefined>) | undefined;
@@ -54,13 +62,29 @@ export class Adapter {
     return (this.#temporal = { ...temporal, endpoint: { ...temporal.endpoint, consoleUrl } });
   }
 
-  /** Loads Temporal's client ahead of the first call. It connects to nothing and starts nothing. */
+  /** Loads Temporal's client and connects, ahead of the first call. It starts no `dev`, and throws if no server answers. */
   async preload(): Promise<void> {
-    const [{ compileCommonMessages }] = await Promise.all([
-      import('./temporal/warm-up.js'),
+    const [{ endpointOf, resolveTarget }, { connectTemporal }] = await Promise.all([
+      import('../project/temporal/target.js'),
       import('./temporal/connect.js'),
     ]);
-    compileCommonMessages();
+    if (this.#temporal) return;
+    const { project, options } = this;
+    const endpoint = endpointOf(project, options.target ?? resolveTarget(project));
+    const temporal = connectTemporal(project, endpoint, options.limits);
+    this.#early = { temporal, env: project.env() };
+    await temporal.gateway.connect();
+  }
+
+  /** The first call still decides on the server, since `.env` may have been edited while the client was idle. */
+  #takeEarlyConnection(endpoint: Endpoint): Temporal | undefined {
+    const early = this.#early;
+    this.#early = undefined;
+    if (!early) return undefined;
+    const { temporal, env } = early;
+    if (isDeepStrictEqual([env, temporal.endpoint], [this.project.env(), endpoint])) return temporal;
+    closeLater(temporal);
+    return undefined;
   }
 
   /** Temporal's client is slow to load, so a process starts without it. */
@@ -78,9 +102,10 @@ export class Adapter {
     const addressesOf = ({ connection, uiUrl, consoleUrl }: Endpoint): string =>
       [connection.address, uiUrl, consoleUrl].join(' ');
     if (known && addressesOf(known.endpoint) === addressesOf(endpoint)) return known;
-    // A call that is still retrying would throw outside any handler if its channel closed under it.
-    if (known) setTimeout(() => void known.gateway.close(), MAX_CALL_MS).unref();
-    return (this.#temporal = connectTemporal(this.project, endpoint, this.options.limits));
+    if (known) closeLater(known);
+    this.#temporal =
+      this.#takeEarlyConnection(endpoint) ?? connectTemporal(this.project, endpoint, this.options.limits);
+    return this.#temporal;
   }
 
   /** Over HTTP, a caller may use only the project's task queue and those that the project lists. */

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
-import { baseline, dev, FAULT, longRun } from '../fixtures.js';
+import { baseline, dev, FAULT, longFailedRun, longRun } from '../fixtures.js';
 import { atMost, interleave, timed, whole } from '../measure.js';
 import { until } from '../support/lab.js';
 import { connectStdio } from '../support/mcp.js';
@@ -37,6 +37,32 @@ export const page = {
     await mcp.client.close();
     return atMost(1.3, samples);
   },
+};
+
+async function diagnosisBesideHistory({ executionId, handle }, code, rounds) {
+  const mcp = await connectStdio((await dev()).dir, { STEPTRAIL_HISTORY_CACHE_MB: '1' });
+  await mcp.client.listTools();
+  async function diagnose() {
+    const { diagnosis } = await mcp.call('workflow_diagnose', { executionId });
+    assert(diagnosis.code === code && diagnosis.summary.includes(FAULT), diagnosis.summary);
+  }
+  const pair = [timed(diagnose), timed(() => handle.fetchHistory())];
+  await interleave(3, ...pair);
+  const samples = await interleave(rounds(21), ...pair);
+  await mcp.client.close();
+  return atMost(0.5, samples);
+}
+
+export const tail = {
+  work: 'A first diagnosis of that run, whose last step is retrying',
+  against: 'The same',
+  measure: async (rounds) => diagnosisBesideHistory(await longRun(), 'STEP_RETRYING', rounds),
+};
+
+export const tailFailed = {
+  work: 'The same for a run that has failed at its last step',
+  against: 'The same',
+  measure: async (rounds) => diagnosisBesideHistory(await longFailedRun(), 'STEP_FAILED', rounds),
 };
 
 /** A model takes longer than this to make its first call, once it has the tools. */

@@ -39,13 +39,10 @@ function detailsMayQuoteCredential({ run, failure, previousFailure, trail }: Exe
   return failures.some((each) => each && quotedDetails(each).some(({ json }) => mayQuoteCredential(json)));
 }
 
-/**
- * Loads all credentials only if an error, a question or a heartbeat may quote one. A status or a diagnosis shows no
- * other values, so most need no extra reads.
- */
-export async function withQuotedCredentials(executions: Executions, execution: Execution): Promise<Execution> {
+/** Whether an error, a question or a heartbeat may quote one. A status or a diagnosis shows no other values. */
+export function mayShowCredential(execution: Execution): boolean {
   const { failure, previousFailure, trail, waits, openWork } = execution;
-  const mayShowCredential =
+  return (
     [failure, previousFailure].some(messageMayQuoteCredential) ||
     detailsMayQuoteCredential(execution) ||
     trail.steps.some((step) => [step, ...step.substeps].some((work) => messageMayQuoteCredential(work.failure))) ||
@@ -53,8 +50,13 @@ export async function withQuotedCredentials(executions: Executions, execution: E
       ({ wait }) =>
         wait.for === 'approval' && (wait.fields ?? mayQuoteCredential(wait.message + (wait.notifyError ?? ''))),
     ) ||
-    openWork.some(({ substep }) => substep?.pending?.heartbeatDetails?.some(({ json }) => mayQuoteCredential(json)));
-  return mayShowCredential ? withAllCredentials(executions, execution) : execution;
+    openWork.some(({ substep }) => substep?.pending?.heartbeatDetails?.some(({ json }) => mayQuoteCredential(json)))
+  );
+}
+
+/** Loads all credentials only if a status or a diagnosis may show one, so most need no extra reads. */
+export async function withQuotedCredentials(executions: Executions, execution: Execution): Promise<Execution> {
+  return mayShowCredential(execution) ? withAllCredentials(executions, execution) : execution;
 }
 
 /** Why a closed run failed. Its last event is enough, unless a message may quote a credential. */

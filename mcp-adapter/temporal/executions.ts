@@ -19,6 +19,7 @@ import { parseRunInfo } from './parse/run-info.js';
 import { memoOf, type DescribedRun, type ExecutionRef, type RunInfo } from './run-info.js';
 import { SharedReads } from './shared-reads.js';
 import { assertNotInternal, theExecution } from './subjects.js';
+import { mayBeReadFromTail, readTail } from './tail-reader.js';
 
 /** How much of a chain one call reads. A YAML run's ordinals do not depend on it. */
 const MOST = { runs: 200, events: 400_000, ms: 35_000 };
@@ -36,6 +37,8 @@ export interface Reach {
   readonly isUnlimited?: boolean;
   /** A lower limit on the earlier runs. */
   readonly mostRuns?: number;
+  /** The run's last steps are enough, if they hold all its open work. `unreadSteps` then says so. */
+  readonly acceptsTail?: boolean;
 }
 
 /** A YAML run says how many steps came before it. Any other must be counted from its chain's start. */
@@ -107,7 +110,9 @@ export class Executions {
 
   async loadDescribed(described: DescribedRun, reach: Reach = {}): Promise<Execution> {
     const { executionId, runId, historyLength, pending, rootId, hasFailedUndo } = described;
-    const run = await this.histories.read(executionId, runId, historyLength);
+    const triesTail = reach.acceptsTail && !this.histories.hasBegun(executionId, runId) && mayBeReadFromTail(described);
+    const tail = triesTail ? await readTail(this.gateway, this.decoder, described) : undefined;
+    const run = tail ?? (await this.histories.read(executionId, runId, historyLength));
     const earlier = await this.#earlierRuns(executionId, run, reach);
     const hasUnreadRuns = previousRunId(earlier[0] ?? run) !== undefined && !run.start?.isCron;
     const startedAt = hasUnreadRuns || run.reset ? await this.startOf(described) : undefined;
@@ -145,7 +150,10 @@ export class Executions {
 
   /** The same execution, with more of its chain. */
   async extend(execution: Execution, reach: Reach): Promise<Execution> {
-    const earlier = await this.#earlierRuns(execution.id, execution.run, reach);
+    const { id: executionId, run } = execution;
+    if (run.unreadSteps !== undefined && reach.fromStep !== undefined)
+      return this.load({ executionId, runId: run.runId ?? undefined }, reach);
+    const earlier = await this.#earlierRuns(executionId, run, reach);
     return earlier.length < execution.runs.length ? execution : new Execution({ ...execution.source, earlier });
   }
 

@@ -96,6 +96,11 @@ export class Gateway {
     this.#clock = endpoint.isEmbedded ? undefined : new ServerClock(this.connection, this.namespace);
   }
 
+  /** Does now what the first call would have to wait for. It asks the server only for its version. */
+  connect(): Promise<void> {
+    return this.connection.withDeadline(Date.now() + CALL_TIMEOUT_MS, () => this.#ensureSupported(CALL_TIMEOUT_MS));
+  }
+
   /** `serverNow()` is right once a call has been answered. This is for a time that goes into the first call. */
   async readClock(): Promise<void> {
     if (!this.#hasAnswered) await this.#clock?.readOnce();

@@ -49,6 +49,12 @@ export class Histories {
     return (this.#cache.peek(keyOf(workflowId, runId))?.run.last.id ?? 0) >= length;
   }
 
+  /** Whether any of a run has been read, so that `read` would go on from there. */
+  hasBegun(workflowId: string, runId: string): boolean {
+    const key = keyOf(workflowId, runId);
+    return this.#inUse.has(key) || this.#cache.has(key);
+  }
+
   /** A run with at least `length` events. Leave `length` out only for a run that is known to have closed. */
   read(workflowId: string, runId: string, length = Infinity): Promise<RunHistory> {
     return this.#using(workflowId, runId, async (history) => {

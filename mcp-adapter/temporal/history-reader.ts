@@ -35,6 +35,23 @@ function isStored({
   return asInteger(taskId) !== 0 || !(workflowTaskScheduledEventAttributes ?? workflowTaskStartedEventAttributes);
 }
 
+/**
+ * The values that hold a part of the trail: notes, labels and token counts.
+ *
+ * @param modelTurns The keys of the model calls among the earlier events. This adds to them.
+ */
+export function trailValuesOf(event: RunEvent, modelTurns: Set<string>): readonly PayloadValue[] {
+  if (event.kind === 'localActivity') {
+    const label = labelCarrierOf(event);
+    if (label) return [label];
+    return event.details.data?.[0]?.mayContain('"steptrail.') ? (event.details.result ?? []) : [];
+  }
+  if (event.kind === 'ended') return modelTurns.has(event.key) ? (event.output ?? []) : [];
+  if (event.kind !== 'opened') return [];
+  if (event.name === MODEL_ACTIVITY) modelTurns.add(event.key);
+  return event.label ? [event.label] : [];
+}
+
 /** One run's history, read as far as anyone has needed it. All who want more share one request. */
 export class HistoryReader {
   readonly #folder: RunHistoryBuilder;
@@ -132,7 +149,7 @@ export class HistoryReader {
     const stored = asRecords(page.history?.events).filter(isStored);
     const { parsed: events, ...decoded } = await this.decoder.decode(
       (read) => stored.map((raw) => parseEvent(raw, read)),
-      (parsed) => parsed.flatMap((event) => this.#essentials(event)),
+      (parsed) => parsed.flatMap((event) => trailValuesOf(event, this.#modelTurns)),
     );
     if (signal.aborted) return;
 
@@ -145,18 +162,5 @@ export class HistoryReader {
     this.#lastPageAt = now;
     this.bytes += decoded.bytes + events.length * EVENT_BYTES;
     this.isIncomplete ||= decoded.isIncomplete;
-  }
-
-  /** The values that hold a part of the trail: notes, labels and token counts. */
-  #essentials(event: RunEvent): readonly PayloadValue[] {
-    if (event.kind === 'localActivity') {
-      const label = labelCarrierOf(event);
-      if (label) return [label];
-      return event.details.data?.[0]?.mayContain('"steptrail.') ? (event.details.result ?? []) : [];
-    }
-    if (event.kind === 'ended') return this.#modelTurns.has(event.key) ? (event.output ?? []) : [];
-    if (event.kind !== 'opened') return [];
-    if (event.name === MODEL_ACTIVITY) this.#modelTurns.add(event.key);
-    return event.label ? [event.label] : [];
   }
 }

@@ -2,10 +2,7 @@ import { z } from 'zod';
 import { runConsoleUrl } from '../../core/web-url.js';
 import * as argument from '../catalog/arguments.js';
 import { defineTool } from '../catalog/tool.js';
-import { withQuotedCredentials } from '../operations/credentials.js';
-import { withoutChangesToLaterRun } from '../operations/diagnosis/earlier-run.js';
-import { explain } from '../operations/diagnosis/explain.js';
-import { withWarnings } from '../operations/diagnosis/warn.js';
+import { diagnose } from '../operations/diagnosis/diagnose.js';
 import { diagnosisText, showDiagnosis } from '../replies/diagnosis.js';
 import { lines } from '../replies/outline.js';
 import * as schemas from '../replies/schemas.js';
@@ -33,12 +30,7 @@ export const workflowDiagnose = defineTool({
 
   async run(ref, { adapter, permissions }) {
     const temporal = await adapter.temporal();
-    const execution = await withQuotedCredentials(temporal.executions, await temporal.executions.load(ref));
-    const explained = await withoutChangesToLaterRun(
-      temporal.executions,
-      ref,
-      await withWarnings(temporal, execution, await explain(temporal, execution, true)),
-    );
+    const { execution, explanation: explained } = await diagnose(temporal, ref);
     const { id: executionId, status, isPending: pending } = execution;
     return {
       executionId,

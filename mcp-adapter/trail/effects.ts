@@ -10,7 +10,8 @@ const CALLS: readonly unknown[] = ['activity', 'local_activity', 'nexus', 'signa
 /** Whether an operation reaches outside the run by itself. A child does so only by its own steps. */
 export const isCall = (operation: Operation | undefined): boolean => CALLS.includes(operation?.type);
 
-export const isUndoCall = ({ kind, name }: Substep): boolean => kind === 'recovery' && name.startsWith('undo');
+export const isUndoCall = ({ kind, name }: Pick<Substep, 'kind' | 'name'>): boolean =>
+  kind === 'recovery' && name.startsWith('undo');
 export const isRecoverCall = ({ kind, name }: Substep): boolean => kind === 'recovery' && name.startsWith('recover');
 
 const onlyReads = ({ name, input }: Operation): boolean => isBuiltInRead(name, () => input[0]?.read());

@@ -32,6 +32,8 @@ export class RunHistoryBuilder {
   /** Whether the local calls of this workflow task may have been made before, in one that was lost. */
   #repeatsLostTask = false;
   #snapshot?: RunHistory;
+  /** How many operations the last snapshot holds. */
+  #sharedCount = 0;
   /** The last workflow task, if it completed and no local activity ended in it. */
   #lastTask?: Stamp & { readonly startedAt: number; readonly localRetries: number };
 
@@ -56,6 +58,7 @@ export class RunHistoryBuilder {
 
   /** The run as far as it has been folded. Later events do not change what this has given. */
   get history(): RunHistory {
+    this.#sharedCount = this.#operations.length;
     return (this.#snapshot ??= {
       ...this.#run,
       runId: this.knownRunId ?? this.#run.runId,
@@ -235,20 +238,22 @@ export class RunHistoryBuilder {
 
   #progress(event: (Began | Ended) & Stamp): void {
     const index = this.#open.get(event.key) ?? -1;
-    const operation = this.#operations[index];
-    if (!operation) return;
-    const childRunId = event.childRunId ?? operation.childRunId;
+    const known = this.#operations[index];
+    if (!known) return;
+    // A snapshot must not change. Copying every operation, though, would be most of the time of a fold.
+    const operation: Writable<Operation> = index < this.#sharedCount ? (this.#operations[index] = { ...known }) : known;
+    operation.childRunId = event.childRunId ?? known.childRunId;
     if (event.kind === 'began') {
-      const { time: beganAt, attempt = 1 } = event;
-      const lastFailure = withAttempt(event.lastFailure, undefined, operation.timeouts);
-      const worker = this.#withBuild(event.worker);
-      this.#operations[index] = { ...operation, childRunId, beganAt, attempt, lastFailure, worker };
+      operation.beganAt = event.time;
+      operation.attempt = event.attempt ?? 1;
+      operation.lastFailure = withAttempt(event.lastFailure, undefined, operation.timeouts);
+      operation.worker = this.#withBuild(event.worker);
       return;
     }
     const { status, output, time: at, id: eventId } = event;
     const failure = withAttempt(event.failure, operation.worker, operation.timeouts);
     const usage = operation.type === 'child_workflow' ? null : usageIn(output, failure);
-    this.#operations[index] = { ...operation, childRunId, end: { status, at, eventId, output, failure, usage } };
+    operation.end = { status, at, eventId, output, failure, usage };
     this.#open.delete(event.key);
   }
 

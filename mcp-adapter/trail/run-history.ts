@@ -45,6 +45,8 @@ export interface RunHistory {
   readonly isInterpreted: boolean;
   /** The definition, in a run that loaded it by name. */
   readonly loadedFlow?: PayloadValue;
+  /** Set when only the run's tail was read: the number of steps before it. See `buildTail`. */
+  readonly unreadSteps?: number;
   readonly operations: readonly Operation[];
   /** What passed between the run and the keeper of its concurrency slot. They are not among its operations. */
   readonly slotMessages: readonly Operation[];

@@ -48,7 +48,7 @@ class TrailBuilder {
   readonly #unfinished: LabelledStep[] = [];
 
   constructor(first: RunHistory | undefined) {
-    this.count = this.#unread = first?.isInterpreted ? (first.memo?.before?.steps ?? 0) : 0;
+    this.count = this.#unread = first?.isInterpreted ? (first.unreadSteps ?? first.memo?.before?.steps ?? 0) : 0;
   }
 
   addRun(run: RunHistory, pending: Pending | undefined, isLast: boolean): void {

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { LEAF_FORMS } from '../../dist/workflows/language/definition/walk.js';
+import { checkTails } from '../mcp-adapter/trail/tails.js';
 import { launch, ROOT } from '../support/processes.js';
 import { makeProject } from '../support/project.js';
 import { historyFile, readStored, storedNames, treeFile, treeOf } from './histories/stored.js';
@@ -39,6 +40,12 @@ describe('replay on the current worker', () => {
 // A field may be added to a step. None may change or go.
 test.each(names)('%s gives its stored tree', (name) => {
   expect(treeOf(name)).toMatchObject(storedTree(name));
+});
+
+test('the tail of a stored history shows the same open work as all of it', () => {
+  // The check's time grows with the cube of a history's length.
+  const short = names.map((name) => readStored(historyFile(name))).filter((json) => json.length < 100_000);
+  expect(short.filter((json) => checkTails(json).accepted > 0).length).toBeGreaterThan(10);
 });
 
 test('the histories cover every form of step, every kind of substep and the ways in which a run ends', () => {

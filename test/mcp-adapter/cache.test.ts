@@ -1,10 +1,13 @@
 import { jest } from '@jest/globals';
+import { countingProxy } from '../../bench/support/grpc-proxy.js';
 import { Project } from '../../dist/project/project.js';
+import { mapLimited } from '../../dist/core/map-limited.js';
 import { assessHealth } from '../../dist/mcp-adapter/operations/health/index.js';
 import { connectTemporal } from '../../dist/mcp-adapter/temporal/connect.js';
 import { waitFor } from '../../dist/mcp-adapter/operations/wait.js';
 import { onCleanup } from '../support/cleanup.js';
-import { makeProject } from '../support/project.js';
+import { connectStdio } from '../support/mcp.js';
+import { makeProject, writeFiles } from '../support/project.js';
 import { makeNamespace } from '../support/stack.js';
 import { until } from '../support/until.js';
 import { COMPLETE, startByHand } from '../support/by-hand.js';
@@ -64,6 +67,51 @@ test.concurrent('all waiters share one long poll, which outlives any one of them
   expect(requests.mock.calls.length).toBeLessThanOrEqual(2 * asked().length);
   expect(temporal.histories.openRequests).toBe(0);
 });
+
+test.concurrent('the next page of a history is asked for before this one is parsed', async () => {
+  const { temporal, requests } = reader();
+  const { id } = await startByHand(f, 'paged');
+  // A page has at most 256 batches of events, and each of these signals is one.
+  await mapLimited([...Array(260).keys()], () => f.client.workflow.getHandle(id).signal('note'));
+  const described = await temporal.executions.describe({ executionId: id });
+  const parses = jest.spyOn(temporal.decoder, 'decode');
+  await temporal.executions.loadDescribed(described);
+  expect(requests).toHaveBeenCalledTimes(2);
+  expect(requests.mock.invocationCallOrder[1]).toBeLessThan(parses.mock.invocationCallOrder[0]);
+});
+
+test.concurrent('a wait on a busy run listens only for its close between pages', async () => {
+  const { temporal, requests, asked } = reader();
+  const run = await startByHand(f, 'busy');
+  const waited = waitFor(temporal, { executionId: run.id }, { ms: 110_000 });
+  await until(async () => {
+    await f.client.workflow.getHandle(run.id).signal('note');
+    return requests.mock.calls.length > asked().length;
+  });
+  await run.step([COMPLETE]);
+  expect((await waited).execution.status).toBe('COMPLETED');
+});
+
+test.concurrent(
+  '`mcp` connects before its first call, which uses that connection unless .env has changed',
+  async () => {
+    const executionId = await f.start('fresh');
+    async function callAfterConnecting(edit: string) {
+      const proxy = await countingProxy(process.env.TEST_ADDRESS);
+      onCleanup(proxy.close);
+      const dotEnv = `TEMPORAL_ADDRESS=${proxy.address}\nTEMPORAL_NAMESPACE=${f.namespace}\n`;
+      const dir = makeProject({ '.env': dotEnv });
+      const mcp = await connectStdio(dir);
+      await until(() => proxy.counts.byMethod['GetSystemInfo']);
+      expect(proxy.counts.byMethod).toEqual({ GetSystemInfo: 1 });
+      writeFiles(dir, { '.env': dotEnv + edit });
+      const { isError = false } = await mcp.raw('workflow_status', { executionId });
+      return { isError, connections: proxy.counts.byMethod['GetSystemInfo'] };
+    }
+    expect(await callAfterConnecting('')).toEqual({ isError: false, connections: 1 });
+    expect(await callAfterConnecting('TEMPORAL_NAMESPACE=absent')).toEqual({ isError: true, connections: 2 });
+  },
+);
 
 test.concurrent('the cache keeps to its bytes by dropping the run that was read longest ago', async () => {
   const { temporal, requests } = reader('STEPTRAIL_HISTORY_CACHE_MB=1');

@@ -243,3 +243,15 @@ test("a status gives every wait whole and each decision, and a stop's dry run ch
   });
   await stop(executionId, 'terminate');
 });
+
+test('a run that completes at once is answered from its first and last events', async () => {
+  const workflowIdentifier = stack.flow('instant', { steps: [{ id: 'a', set: 1 }], output: '${{ steps.a.output }}' });
+  // On a slow machine a run can outlast the wait for its end alone. A read of its steps begins with a Describe.
+  await until(async () => {
+    proxy.counts.byMethod = {};
+    const { result } = await distant.call('workflow_execute', { workflowIdentifier, waitForResult: true });
+    expect(result).toBe(1);
+    expect(proxy.counts.byMethod).toMatchObject({ GetWorkflowExecutionHistory: 2 });
+    return proxy.counts.byMethod['DescribeWorkflowExecution'] === undefined;
+  });
+});

@@ -1,8 +1,12 @@
 import { renameSync } from 'node:fs';
-import { helpersFor } from '../support/flows.js';
+import { countingProxy } from '../../bench/support/grpc-proxy.js';
+import { onCleanup } from '../support/cleanup.js';
+import { handler, helpersFor, QUICKLY } from '../support/flows.js';
+import { connectStdio } from '../support/mcp.js';
 import { post, startStack, type Stack } from '../support/stack.js';
 import { useStockServer } from '../support/stock-server.js';
 import { until } from '../support/until.js';
+import { checkTails } from './trail/tails.js';
 
 const SHIPS = `import { step } from 'steptrail/workflow';
 export default async function ({ url, retry }) {
@@ -128,4 +132,70 @@ test('a stored payload that is missing is PAYLOAD_UNAVAILABLE, and the run goes 
   // It is offered only if Temporal is in a long wait between attempts by then.
   if (hurry) await stack.mcp.call(hurry.tool, hurry.arguments);
   expect((await stack.mcp.finish(id)).status).toBe('COMPLETED');
+});
+
+describe("a diagnosis from a run's tail", () => {
+  const TOKEN = 'kQ7fP2xW9mZ4tB6v';
+  const FOR_A_DAY = { retry: { attempts: 5, delay: '1d' } };
+  const ok = (id: string, more = {}) => post(id, '/fine', more);
+  const down = (id: string, more: object = FOR_A_DAY) => post(id, '/down', more);
+  const items = (count: number, ...steps: object[]) => ({ id: 'each', forEach: `\${{ range(${count}) }}`, steps });
+
+  beforeAll(() => {
+    stack.receiver.on('/down', () => ({ status: 503, body: 'down' }));
+    stack.receiver.on('/gone', () => ({ status: 404, body: 'gone' }));
+    stack.receiver.on('/login', () => ({ body: { access_token: TOKEN } }));
+    stack.receiver.on('/quoting', () => ({ status: 503, body: `${TOKEN} has expired` }));
+  });
+
+  const FLOWS = {
+    sequence: { steps: [ok('a'), { id: 'b', set: 1 }, { id: 'c', sleep: '10ms' }, down('d')] },
+    local: { steps: [ok('a', { local: true }), ok('b', { local: true }), down('c')] },
+    lastAttempt: { steps: [ok('a'), down('b', { retry: { attempts: 2, delay: '1d' } })] },
+    earlierFailure: { steps: [down('a', { retry: { attempts: 2, ...QUICKLY }, continueOnError: true }), down('b')] },
+    items: { steps: [ok('a'), items(3, ok('b'), down('c'))] },
+    afterItems: { steps: [items(3, ok('a')), down('b')] },
+    branches: { steps: [ok('a'), { id: 'both', parallel: [down('b'), { id: 'g', steps: [ok('c'), down('d')] }] }] },
+    container: { steps: [ok('a'), { id: 'g', steps: [ok('b'), down('c', { retry: { attempts: 1 } })], ...FOR_A_DAY }] },
+    onFailure: { steps: [ok('a'), post('b', '/gone')], onFailure: [down('c')] },
+    undo: { steps: [ok('a', { undo: { ...handler('/down'), ...FOR_A_DAY } }), ok('b'), post('c', '/gone')] },
+  };
+
+  test.concurrent.each(Object.entries(FLOWS))('is that of the whole, wherever %s is cut', async (name, flow) => {
+    const id = await stack.mcp.start(stack.flow(`tail-${name}`, flow));
+    await until(async () => (await stack.mcp.diagnose(id)).nextActions.some(({ arguments: { action } }) => action));
+    const { accepted, retrying } = checkTails((await stack.history(id)).json);
+    expect(accepted).toBeGreaterThan(0);
+    expect(retrying > 0).toBe(name !== 'undo');
+  });
+
+  test.concurrent('takes one page of a long run, unless the earlier events could change it', async () => {
+    const many = { ...items(300, ok('one')), concurrency: 50 };
+    const start = (name: string, ...steps: object[]) => stack.mcp.start(stack.flow(name, { steps }));
+    const [retrying, quoting] = await Promise.all([
+      start('long', many, down('last')),
+      start('quoting', post('login', '/login'), many, post('last', '/quoting', FOR_A_DAY)),
+    ]);
+    const proxy = await countingProxy(stack.env.TEMPORAL_ADDRESS);
+    onCleanup(proxy.close);
+    const env = { ...stack.env, TEMPORAL_ADDRESS: proxy.address, STEPTRAIL_HISTORY_CACHE_MB: '0.001' };
+    const uncached = await connectStdio(stack.dir, env);
+    const withoutAges = (diagnosis) => JSON.stringify(diagnosis).replace(/\((in [^)]*|[^)]* ago)\)/g, '');
+
+    /** Gives the pages that it read forwards. `stack.mcp` has all of the history by then. */
+    async function compare(executionId: string) {
+      await until(async () => (await stack.mcp.status(executionId)) === 'RETRYING_AFTER_ERROR');
+      const whole = await diagnosed(executionId, 'STEP_RETRYING');
+      proxy.counts.byMethod = {};
+      expect(withoutAges(await uncached.diagnose(executionId))).toBe(withoutAges(whole));
+      expect(proxy.counts.byMethod).toMatchObject({ GetWorkflowExecutionHistoryReverse: 1 });
+      return { pages: proxy.counts.byMethod['GetWorkflowExecutionHistory'], summary: whole.summary };
+    }
+
+    expect((await compare(retrying)).pages).toBe(1);
+    expect((await compare(quoting)).summary).toContain('[hidden] has expired');
+    const PERMISSION_DENIED = 7;
+    proxy.refuse((method: string) => (method.endsWith('Reverse') ? PERMISSION_DENIED : undefined));
+    expect((await compare(retrying)).pages).toBeGreaterThan(1);
+  });
 });
