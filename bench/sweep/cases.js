@@ -58,7 +58,7 @@ export const TOOL_CASES = {
   workflow_execution_get_step: {
     grows: 'steps',
     prepare: ({ runs, sizes }) => ({
-      args: { executionId: runs.completed, ordinal: sizes.steps, pointer: '/output/n' },
+      args: { executionId: runs.completed, ordinal: sizes.steps, pointer: '/stepOutput/n' },
       check: ({ value }) => assert.equal(value, sizes.steps),
     }),
   },

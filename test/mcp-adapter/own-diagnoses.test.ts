@@ -170,7 +170,7 @@ describe("a diagnosis from a run's tail", () => {
   });
 
   test.concurrent('takes one page of a long run, unless the earlier events could change it', async () => {
-    const many = { ...items(300, ok('one')), concurrency: 50 };
+    const many = { ...items(330, ok('one')), concurrency: 20 };
     const start = (name: string, ...steps: object[]) => stack.mcp.start(stack.flow(name, { steps }));
     const [retrying, quoting] = await Promise.all([
       start('long', many, down('last')),
@@ -184,7 +184,11 @@ describe("a diagnosis from a run's tail", () => {
 
     /** Gives the pages that it read forwards. `stack.mcp` has all of the history by then. */
     async function compare(executionId: string) {
-      await until(async () => (await stack.mcp.status(executionId)) === 'RETRYING_AFTER_ERROR');
+      const isInBackoff = ({ status }) => status === 'PENDING';
+      await until(
+        async () => (await stack.mcp.steps(executionId, { nodeId: 'last' })).slice(1).some(isInBackoff),
+        100_000,
+      );
       const whole = await diagnosed(executionId, 'STEP_RETRYING');
       proxy.counts.byMethod = {};
       expect(withoutAges(await uncached.diagnose(executionId))).toBe(withoutAges(whole));
