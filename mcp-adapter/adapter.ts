@@ -64,19 +64,20 @@ export class Adapter {
 
   /** Loads Temporal's client and connects, ahead of the first call. It starts no `dev`, and throws if no server answers. */
   async preload(): Promise<void> {
-    const [{ endpointOf, resolveTarget }, { connectTemporal }] = await Promise.all([
+    const [target, { endpointOf }, { connectTemporal }] = await Promise.all([
+      this.target(),
       import('../project/temporal/target.js'),
       import('./temporal/connect.js'),
     ]);
     if (this.#temporal) return;
     const { project, options } = this;
-    const endpoint = endpointOf(project, options.target ?? resolveTarget(project));
+    const endpoint = endpointOf(project, target);
     const temporal = connectTemporal(project, endpoint, options.limits);
     this.#early = { temporal, env: project.env() };
     await temporal.gateway.connect();
   }
 
-  /** The first call still decides on the server, since `.env` may have been edited while the client was idle. */
+  /** While the client was idle, `dev` may have moved, or `.env` may have got an encryption key. */
   #takeEarlyConnection(endpoint: Endpoint): Temporal | undefined {
     const early = this.#early;
     this.#early = undefined;

@@ -105,11 +105,12 @@ test.concurrent(
       await until(() => proxy.counts.byMethod['GetSystemInfo']);
       expect(proxy.counts.byMethod).toEqual({ GetSystemInfo: 1 });
       writeFiles(dir, { '.env': dotEnv + edit });
-      const { isError = false } = await mcp.raw('workflow_status', { executionId });
-      return { isError, connections: proxy.counts.byMethod['GetSystemInfo'] };
+      const { web_url: webUrl } = await mcp.call('workflow_status', { executionId });
+      return { webUrl, connections: proxy.counts.byMethod['GetSystemInfo'] };
     }
-    expect(await callAfterConnecting('')).toEqual({ isError: false, connections: 1 });
-    expect(await callAfterConnecting('TEMPORAL_NAMESPACE=absent')).toEqual({ isError: true, connections: 2 });
+    expect(await callAfterConnecting('')).toEqual({ webUrl: null, connections: 1 });
+    const edited = await callAfterConnecting('STEPTRAIL_UI_URL=https://ui.example.com');
+    expect(edited).toEqual({ webUrl: expect.stringContaining('ui.example.com'), connections: 2 });
   },
 );
 
