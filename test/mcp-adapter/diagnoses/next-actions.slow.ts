@@ -296,7 +296,7 @@ test.concurrent.each(Object.entries(SITUATIONS))('the next actions of %s keep th
   // Whoever terminated a run may have been wrong, which a person decides.
   if (code === 'TERMINATED') expect(changes.map(({ risk }) => risk)).toEqual(['needs_decision']);
   else if (!CODES[code]) expect(changes).toEqual([]);
-  if (situation.lasts) expect(offers[0].reason).toMatch(/^[^.]*( first|Make sure)\b/);
+  if (situation.lasts) expect(offers[0].reason).toMatch(/^[^.]*( first|First|Make sure)\b/);
 
   const forReader = await findingOf(reader, subject);
   expect(forReader.nextActions.filter((offer) => !onlyReads(offer))).toEqual([]);
