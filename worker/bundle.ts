@@ -167,10 +167,11 @@ export async function workflowBundle(
     payloadConverterPath: PAYLOAD_CONVERTER,
     workflowInterceptorModules: [
       NAME_INTERCEPTORS,
+      // Before the slot's, which makes a run memo of its own where there is none.
+      ENVIRONMENT_INTERCEPTORS,
       SLOT_INTERCEPTORS,
       COMPENSATION_INTERCEPTORS,
       LABEL_INTERCEPTORS,
-      ENVIRONMENT_INTERCEPTORS,
       ...interceptors,
     ],
     failureConverterPath,

@@ -43,6 +43,14 @@ describe('a worker of production', () => {
           export async function calling(input: any): Promise<unknown> {
             return workflowInfo().parent ? executeChild('child', { args: [input] }) : executeChild(calling, { args: [input] });
           }`,
+        'flows/limited.ts': `
+          import { makeContinueAsNewFunc, workflowInfo } from '@temporalio/workflow';
+          import { defineWorkflow, step } from 'steptrail/workflow';
+          const note = () => step('note', { uses: 'file.write', with: { path: 'b', content: 'b' } });
+          export default defineWorkflow({
+            concurrency: { limit: 1 },
+            run: () => workflowInfo().continuedFromExecutionRunId ? note() : makeContinueAsNewFunc({ memo: { page: 2 } })(),
+          });`,
         'flows/coded.ts': `
           import { defineWorkflow, step } from 'steptrail/workflow';
           export default defineWorkflow({ run: () => step('note', { uses: 'file.write', with: { path: 'a', content: 'a' } }) });`,
@@ -84,14 +92,27 @@ describe('a worker of production', () => {
     }
   });
 
-  test.concurrent("takes a delivery that staging has had too, and knows each one's repeats", async () => {
+  test.concurrent('takes a delivery that staging has had too, and knows its own and older repeats', async () => {
     const serve = (STEPTRAIL_ENV: string) => startServe(stack, { ...ENV, STEPTRAIL_ENV });
     const on = { webhook: hook('github') };
     const steps = [{ id: 'to', set: 1 }];
-    const names = [stack.flow('hooked', { on, steps }), stack.flow('calm', { on, steps, debounce: { period: '1ms' } })];
-    const [staging, production] = await Promise.all([serve('staging'), serve('production')]);
+    const flows = [
+      { name: 'hooked', on, steps },
+      { name: 'calm', on, steps, debounce: { period: '1ms' } },
+    ];
+    const names = flows.map((flow) => stack.flow(flow.name, flow));
+    const dir = makeProject(Object.fromEntries(flows.map((flow) => [`flows/${flow.name}.yaml`, flow])));
+    const [staging, production, beforeEnvironments] = await Promise.all([
+      serve('staging'),
+      serve('production'),
+      startServe({ ...stack, dir }, { ...ENV, STEPTRAIL_ENV: '' }),
+    ]);
     for (const name of names) {
-      const send = ({ base }) => deliver(`${base}/hooks/${name}`, 'github', { sha: 'a' }, { id: 'one' });
+      const send = ({ base }, id = 'one') => deliver(`${base}/hooks/${name}`, 'github', { sha: id }, { id });
+      const old = await send(beforeEnvironments, 'old');
+      await stack.mcp.finish(old.executionId);
+      expect(await send(production, 'old')).toEqual({ ...old, reused: true });
+
       const first = await send(staging);
       await stack.mcp.finish(first.executionId);
       const second = await send(production);
@@ -110,6 +131,11 @@ describe('a worker of production', () => {
       'child was not called: the run was started in the',
     );
     expect(bodies('called')).toEqual([['live', 'production', 'live-key']]);
+  });
+
+  test.concurrent("makes no call for staging's run that has continued with a slot and a memo of its own", async () => {
+    const { stdout } = await stack.cli('run', 'limited', '--env', 'staging', '--detach');
+    expect((await stack.mcp.finish(stdout.trim())).error?.message).toContain('file.write was not called');
   });
 
   test.concurrent('makes no call for a TypeScript run that was started with no environment', async () => {
