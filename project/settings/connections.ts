@@ -87,10 +87,11 @@ export function credentialsOf(auth: Auth | undefined): Credential[] {
 }
 
 export const TOO_SHORT_TO_MASK = `has under ${SCRUB_ALWAYS_FROM} characters, so masking it would change ordinary data too.`;
+const PUBLIC_PASSWORD_ADVICE = `If the password is no secret, give it as \`publicPassword\`, even an empty one. A user of ${SCRUB_ALWAYS_FROM} characters or more is then masked as a key.`;
 
 /** The credentials that could be neither masked nor left in the clear. A `${{ secrets.NAME }}` passes until it is filled in. */
 export function shortCredentials(auth: Auth | undefined): { at: string[]; message: string }[] {
-  const otherWay = auth?.type === 'basic' ? ' If the password is no secret, give it as `publicPassword`.' : '';
+  const otherWay = auth?.type === 'basic' ? ` ${PUBLIC_PASSWORD_ADVICE}` : '';
   return credentialsOf(auth)
     .filter(({ value }) => value.length < SCRUB_ALWAYS_FROM)
     .map(({ at }) => ({ at: [...at], message: `${TOO_SHORT_TO_MASK} Use a longer one.${otherWay}` }));

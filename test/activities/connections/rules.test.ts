@@ -156,7 +156,10 @@ describe('the settings of a connection', () => {
 
   test.each([
     [withAuth('{ type: digest }'), '"type" must be oauth2, bearer or basic.'],
-    [withAuth('{ type: basic, user: someone, password: ab1 }'), /password" has under 6 characters.*`publicPassword`/],
+    [
+      withAuth('{ type: basic, user: someone, password: ab1 }'),
+      /password" has under 6 characters.*`publicPassword`.*masked as a key/,
+    ],
     [withAuth('{ type: basic, user: ab1 }'), '"user" has under 6 characters'],
     [withAuth("{ type: bearer, token: '  ab1  ' }"), '"token" has under 6 characters'],
     [withAuth(`{ ${OAUTH}, clientSecret: ab1 }`), '"clientSecret" has under 6 characters'],
