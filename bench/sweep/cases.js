@@ -36,7 +36,7 @@ export const TOOL_CASES = {
     prepare: ({ runs, sizes }) => ({
       args: { executionId: runs.completed },
       words: ['wait', runs.completed],
-      check: ({ result }) => assert.equal(result.length, sizes.steps),
+      check: ({ result }) => assert.equal(result, sizes.steps),
     }),
   },
   workflow_diagnose: {

@@ -38,7 +38,7 @@ function flowsOf(sizes) {
   const image = { ...price('one', '${{ item }}'), asset: 'image' };
   const drawing = { id: 'draw', forEach: '${{ [inputs.n] }}', segment: 'item', steps: [image] };
   return {
-    completes: { steps: [items], output: '${{ steps.items.output }}' },
+    completes: { steps: [items], output: '${{ size(steps.items.output) }}' },
     fails: { steps: [items, { id: 'ship', uses: 'refuse', retry: { attempts: 1 } }] },
     retries: { steps: [items, backingOff] },
     asks: { steps: [items, { id: 'rounds', forEach: '${{ range(50) }}', concurrency: 1, steps: [asking] }] },
