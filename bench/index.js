@@ -10,7 +10,7 @@ import { jobs } from './rows/jobs.js';
 import { mapping } from './rows/mapping.js';
 import { PAYLOADS } from './rows/payloads.js';
 import { again, bytes, cold, page, status, tail, tailFailed } from './rows/reading.js';
-import { burst, foreach, large, local, sequence, settings, short } from './rows/running.js';
+import { burst, foreach, large, local, sequence, settings, short, shortLocal, shortWorker } from './rows/running.js';
 import { crowd, slot } from './rows/slots.js';
 import { launch, restart } from './rows/starting.js';
 import { stats } from './rows/stats.js';
@@ -24,6 +24,8 @@ const ROWS = {
   foreach,
   local,
   short,
+  'short-local': shortLocal,
+  'short-worker': shortWorker,
   burst,
   slot,
   status,

@@ -37,15 +37,10 @@ const DEBOUNCE_ENTRY = packageFile('dist/workflows/debounce/code-flow.js');
 const SLOT_INTERCEPTORS = packageFile('dist/workflows/slots/interceptors.js');
 
 /**
- * Temporal evaluates every module again for each run. These import large libraries and keep no run's state, so runs
- * share them. A library cannot be named here itself: webpack drops the unused import of one that has no side effects.
+ * Temporal evaluates a module again for each run, unless it is preloaded. This one is, with all that it imports, so
+ * those must keep a run's state in `perRun`.
  */
-const SHARED_MODULES = [
-  'workflows/language/expressions/parse.js',
-  'workflows/language/expressions/text.js',
-  'workflows/language/expressions/csv-libraries.js',
-  'core/digest.js',
-].map((module) => packageFile(`dist/${module}`));
+const INTERPRETER = packageFile('dist/workflows/interpreter/index.js');
 
 /**
  * The bundle's entry module. Each flow is a getter, so a run evaluates only its own. The exports have no prototype,
@@ -55,7 +50,7 @@ function entrySource(flows: readonly CodeFlow[]): string {
   // Each flow that `defineWorkflow` made has this key, with or without a value.
   const defined = new Set(flows.filter((flow) => 'debounce' in flow).map(({ name }) => name));
   const exported = [
-    { name: 'default', exportName: 'default', path: packageFile('dist/workflows/interpreter/index.js') },
+    { name: 'default', exportName: 'default', path: INTERPRETER },
     ...flows.map(({ name, exportName, source }) => ({ name, exportName, path: source.path })),
     { name: KEEPER_WORKFLOW, exportName: 'default', path: packageFile('dist/workflows/slots/keeper.js') },
   ].map(({ name, exportName, path }) => {
@@ -175,7 +170,7 @@ export async function workflowBundle(
       ...interceptors,
     ],
     failureConverterPath,
-    preloadModules: SHARED_MODULES,
+    preloadModules: [INTERPRETER],
   });
   // The stamp of a file that was saved during the build would vouch for code that was read before.
   const changedMeanwhile = built.files.some(

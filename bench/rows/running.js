@@ -2,9 +2,20 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { baseline, BURST, CONCURRENCY, dev, sdkClient, SHORT_STEPS, startBaseline, STEPS } from '../fixtures.js';
+import {
+  baseline,
+  benchProject,
+  BURST,
+  CONCURRENCY,
+  dev,
+  sdkClient,
+  SHORT_STEPS,
+  startBaseline,
+  STEPS,
+} from '../fixtures.js';
 import { atMost, figure, interleave, median, time, timed, whole } from '../measure.js';
-import { freePort, launch, scratch, temporalBinary } from '../support/lab.js';
+import { freePort, launch, scratch, startTemporal, startWorker, temporalBinary } from '../support/lab.js';
+import { connectStdio } from '../support/mcp.js';
 
 export const giving = (expected, run) => timed(async () => assert.equal(await run(), expected));
 
@@ -34,7 +45,7 @@ export const sequence = {
 };
 
 export const local = {
-  work: '100 sequential steps with `local: true`',
+  work: '100 sequential read-only steps with `local: true`',
   against: 'Hand-written local activities',
   measure: inRowBeside({ flow: 'local', type: 'localSequence', steps: STEPS, warmUps: 10, samples: 41, most: 1.2 }),
 };
@@ -42,16 +53,52 @@ export const local = {
 export const short = {
   work: 'One run of 3 steps',
   against: 'A hand-written workflow',
-  measure: inRowBeside({ flow: 'short', type: 'sequence', steps: SHORT_STEPS, warmUps: 30, samples: 101, most: 1.15 }),
+  measure: inRowBeside({ flow: 'short', type: 'sequence', steps: SHORT_STEPS, warmUps: 30, samples: 101, most: 1.1 }),
+};
+
+export const shortLocal = {
+  work: 'One run of 3 read-only steps with `local: true`',
+  against: 'Hand-written local activities',
+  measure: inRowBeside({
+    flow: 'shortLocal',
+    type: 'localSequence',
+    steps: SHORT_STEPS,
+    warmUps: 30,
+    samples: 101,
+    most: 1.3,
+  }),
+};
+
+export const shortWorker = {
+  work: 'One run of 3 steps, on a plain `steptrail worker`',
+  against: 'A hand-written workflow, same server',
+  async measure(rounds) {
+    const temporal = await startTemporal();
+    const dir = benchProject();
+    const [worker, mcp, byHand] = await Promise.all([
+      startWorker(dir, temporal.env),
+      connectStdio(dir, temporal.env),
+      startBaseline(sdkClient(temporal.address)),
+    ]);
+    await mcp.client.listTools();
+    const pair = [() => mcp.run('short'), () => byHand.run('sequence', SHORT_STEPS)].map((run) =>
+      giving(SHORT_STEPS, run),
+    );
+    await interleave(30, ...pair);
+    const samples = await interleave(rounds(101), ...pair);
+    await Promise.all([mcp.client.close(), worker.kill(), byHand.kill()]);
+    await temporal.kill();
+    return atMost(1.1, samples);
+  },
 };
 
 export const burst = {
-  work: `${BURST.runs} such runs, ${BURST.atOnce} at a time`,
-  against: 'The same',
+  work: `${BURST.runs} runs of 3 steps, ${BURST.atOnce} at a time`,
+  against: 'A hand-written workflow',
   async measure(rounds) {
     const [{ mcp }, { run }] = await Promise.all([dev(), baseline()]);
     const pair = [inBurst(() => mcp.run('short')), inBurst(() => run('sequence', SHORT_STEPS))];
-    return atMost(1.15, await interleave(rounds(7), ...pair));
+    return atMost(1.1, await interleave(rounds(7), ...pair));
   },
 };
 
@@ -92,7 +139,7 @@ export const foreach = {
       giving(items, () => run('fanOut', items, CONCURRENCY)),
     ];
     await interleave(1, ...pair(50));
-    return atMost(1.1, await interleave(rounds(9), ...pair(1000)));
+    return atMost(1.15, await interleave(rounds(9), ...pair(1000)));
   },
 };
 

@@ -78,8 +78,10 @@ interface NewRun {
   readonly isNew: true;
 }
 
+/** Temporal ends a long poll after this time. */
+const LONGEST_POLL_MS = 20_000;
 /** How long a wait on a new run polls only for its completion. It sees no approval meanwhile. */
-const COMPLETION_POLL_MS = { unattended: 5000, other: 250 };
+const COMPLETION_POLL_MS = { unattended: LONGEST_POLL_MS, other: 250 };
 
 async function startDetailsOf(
   endpoint: Endpoint,

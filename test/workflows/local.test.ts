@@ -109,6 +109,32 @@ test('a cancellation that comes during the last local step undoes those that ran
   expect(await outline(executionId)).toEqual(['first COMPLETED', 'last COMPLETED']);
 });
 
+const get = (id: string, path: string) => ({ id, uses: 'http', with: { url: `\${{ vars.URL }}${path}` } });
+
+test.each([
+  ['a built-in read', 0, get('only', '/read')],
+  ['an action that only reads', 0, { id: 'only', uses: 'look' }],
+  ['a step that only reads', 0, post('only', '/write', { readOnly: true })],
+  ['a write', 1, post('only', '/write')],
+  ['a read with an undo', 1, { id: 'only', uses: 'look', undo: handler('/undone') }],
+])('a run that ends with %s takes %i checkpoints', async (what, count, step) => {
+  const { executionId } = await stack.mcp.run(stack.flow(what.replaceAll(' ', '-'), { local: true, steps: [step] }));
+  expect(await outline(executionId)).toEqual(['only COMPLETED']);
+  expect(await ordinary(executionId)).toHaveLength(count);
+});
+
+test('a cancellation that comes during a last local read undoes the steps before it', async () => {
+  const held = gate();
+  stack.receiver.on('/last-read', () => held.opened);
+  const steps = [post('first', '/booked', { local: false, undo: handler('/unbooked') }), get('last', '/last-read')];
+  const executionId = await stack.mcp.start(stack.flow('cancelled-read', { local: true, steps }));
+  await until(() => bodies('/last-read').length > 0);
+  await (await temporalClientOf(stack)).handle(executionId).cancel();
+  held.open();
+  expect((await stack.mcp.finish(executionId)).status).toBe('CANCELED');
+  expect([bodies('/booked').length, bodies('/unbooked').length]).toEqual([1, 1]);
+});
+
 test('an approval is stored before a local step acts on it', async () => {
   const held = gate();
   stack.receiver.on('/approved', () => held.opened);
@@ -167,8 +193,8 @@ describe('a local write waits for earlier local steps to be stored', () => {
     ],
     ['it reads nothing of theirs', false, [read, { id: 'v', set: 1 }, write('${{ steps.v.output }}')]],
     ['what it reads is stored', false, [{ ...read, local: false }, post('other', '/write'), write(STATUS)]],
-    ['its step only reads', false, [read, write(STATUS, { readOnly: true })]],
-    ['its action only reads', false, [read, { id: 'look', uses: 'look', with: STATUS }]],
+    ['its step only reads', false, [read, write(STATUS, { readOnly: true }), post('other', '/write')]],
+    ['its action only reads', false, [read, { id: 'look', uses: 'look', with: STATUS }, post('other', '/write')]],
   ];
 
   test.concurrent.each(cases)('where %s: %s', async (when, waits, steps) => {

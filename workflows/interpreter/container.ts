@@ -18,9 +18,11 @@ import { containerOf } from './forms/index.js';
 import { hostTrailOf, identityOf, ownTrailOf } from './own-step.js';
 import { retryPolicyOf } from './step-retry.js';
 import { timeoutOf } from './substeps.js';
-import { noteCallSucceeded, runUndos } from './undo.js';
+import { markCallSucceeded, runUndos } from './undo.js';
 
-/** Takes back what the next attempt is to do again. If an undo fails, its step may stand, and is not repeated. */
+/**
+ * Undoes what the next attempt will do again. If an undo fails, its step may still be in effect, and is not repeated.
+ */
 async function undoForRetry(
   active: ActiveNode<ContainerForm>,
   undoing: NonNullable<OpenNodeState['undoing']>,
@@ -55,7 +57,7 @@ async function runAttempts(active: ActiveNode<ContainerForm>, runNode: RunNode):
     }
     try {
       const output = await containerOf(active).run(active, runNode);
-      noteCallSucceeded(active, output);
+      markCallSucceeded(active, output);
       await gate.hold(() => checkOutput(active, output));
       return output;
     } catch (error) {

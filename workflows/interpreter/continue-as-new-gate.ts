@@ -17,7 +17,7 @@ const MAX_HISTORY_BYTES = 16_000_000;
 /** History shows a command only once it is sent, so no more than this may be on its way. */
 const MAX_QUEUED_BYTES = 6_000_000;
 /** How long new steps are held back the first time. */
-const FIRST_PATIENCE_MS = 10_000;
+const FIRST_WAIT_MS = 10_000;
 /** How many of the latest calls tell how long a running one is likely to take. */
 const CALLS_REMEMBERED = 20;
 /** A long child that has just ended says little about the one that still runs. */
@@ -45,10 +45,10 @@ export class ContinueAsNewGate {
   #running = 0;
   /** Set once a branch has unwound, after which continuing as new cannot be put off. */
   #isUnwinding = false;
-  /** While `draining`, items that have begun go on and no others begin. It is `drained` when that has come to rest. */
+  /** While `draining`, items that have begun go on and no others begin. It is `drained` once they have all ended. */
   #items: 'flowing' | 'draining' | 'drained' = 'flowing';
-  #hasPatienceTimer = false;
-  #patienceMs = FIRST_PATIENCE_MS;
+  #hasWaitTimer = false;
+  #nextWaitMs = FIRST_WAIT_MS;
   #recentCallsMs: number[] = [];
 
   constructor(
@@ -66,7 +66,7 @@ export class ContinueAsNewGate {
     return this.#items === 'draining';
   }
 
-  /** Comes before each step. Throws UnwindToContinueAsNew when the step is left to the next run. */
+  /** Called before each step. Throws UnwindToContinueAsNew when the step is left to the next run. */
   async pass(): Promise<void> {
     if (this.#isDue() && !this.#canUnwind()) {
       this.#limitTheWait();
@@ -75,7 +75,9 @@ export class ContinueAsNewGate {
     if (this.#isDue()) throw this.#unwind();
   }
 
-  /** Comes before an item begins while the run `isDraining`. Throws UnwindToContinueAsNew once the others have ended. */
+  /**
+   * Called before an item begins while the run `isDraining`. Throws UnwindToContinueAsNew once the others have ended.
+   */
   async passItem(): Promise<void> {
     this.#limitTheWait();
     await condition(() => !this.isDraining || this.#canUnwind());
@@ -100,20 +102,21 @@ export class ContinueAsNewGate {
   }
 
   /**
-   * Two things fill a history behind `pass`: the attempts of steps that go on failing, and the large inputs of many steps
-   * that passed at one moment. So a call may have to `waitToCall`. If not, it must follow with no `await` in between.
+   * Two things can fill a history after steps have got through `pass`: the attempts of steps that go on failing, and
+   * the large inputs of many steps that passed at one moment. So a call may have to `waitToCall`. If not, it must
+   * follow with no `await` in between.
    */
   mustWaitToCall({ env, open }: CallingNode): boolean {
     const isLateRetry = (open.current?.attempt ?? 1) > 1 && this.#isFull();
     const mustWait = env.mode.kind === 'main' && (isLateRetry || this.#isBacklogged()) && patched(PATCHES.heldCalls);
-    if (mustWait || this.journal.isTaskSpent) return true;
+    if (mustWait || this.journal.isTaskBudgetSpent) return true;
     this.#hasCalled = true;
     return false;
   }
 
-  /** Comes inside `hold`. Throws UnwindToContinueAsNew when the call is left to the next run. */
+  /** Called inside `hold`. Throws UnwindToContinueAsNew when the call is left to the next run. */
   waitToCall(): Promise<void> {
-    if (this.journal.isTaskSpent) return this.journal.nextTask();
+    if (this.journal.isTaskBudgetSpent) return this.journal.nextTask();
     return this.pause(async () => {
       await condition(() => !this.#isBacklogged() || this.#isFull());
       if (!this.#isFull()) return;
@@ -195,14 +198,14 @@ export class ContinueAsNewGate {
    * twice as long as the latest calls took. Replay does not compare the lengths of timers.
    */
   #limitTheWait(): void {
-    if (this.#hasPatienceTimer || historyReaches(OVERDUE)) return;
-    this.#hasPatienceTimer = true;
+    if (this.#hasWaitTimer || historyReaches(OVERDUE)) return;
+    this.#hasWaitTimer = true;
     void CancellationScope.nonCancellable(async () => {
       const expectedMs = Math.min(2 * Math.max(0, ...this.#recentCallsMs), MAX_EXPECTED_MS);
-      const waitMs = Math.max(this.#patienceMs, expectedMs);
+      const waitMs = Math.max(this.#nextWaitMs, expectedMs);
       await sleep(waitMs, { summary: timerSummary('Let running steps end, to continue as new') });
-      this.#hasPatienceTimer = false;
-      this.#patienceMs *= 2;
+      this.#hasWaitTimer = false;
+      this.#nextWaitMs *= 2;
       if (!this.#isUnwinding) this.#giveUpWaiting();
     });
   }

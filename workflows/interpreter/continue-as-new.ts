@@ -44,7 +44,7 @@ export async function tryContinueAsNew(run: InterpretedRun): Promise<StepFailure
     ...(packsUndos && packUndos(run.definition, state.undos)),
     root: pruned(state.root, isNeeded),
   };
-  // They serve only a retry that may never come, which is no reason to fail the run.
+  // They are needed only if the run is retried, so they are dropped before the run is failed for its size.
   if (carried.attemptedLists && whyTooLarge(inputs, carried, journal.valueLimit)) carried.attemptedLists = undefined;
   const reason = whyTooLarge(inputs, carried, journal.valueLimit);
   if (reason !== undefined) {

@@ -9,7 +9,7 @@ import type { InterpreterState } from '../run-state.js';
 import { keyOfDefinition } from '../slots/definition-key.js';
 import { BadSlotKey } from '../slots/key.js';
 import type { InterpretedRun } from './interpreted-run.js';
-import { begun } from './start.js';
+import { asFirstRun } from './start.js';
 
 /** For a run that has loaded its definition by name. */
 export function debounceDirectStart(
@@ -33,7 +33,7 @@ export function waitThenRun(wait: DebounceWait, input: unknown, state: Interpret
     const deadline = timeoutMs === undefined ? undefined : Date.now() + timeoutMs;
     const startedAt = wait.openedBy === undefined ? wait.at : startTime.getTime();
     return {
-      args: [args[0], { ...begun(given, Date.now()), deadline, signals }],
+      args: [args[0], { ...asFirstRun(given, Date.now()), deadline, signals }],
       memo: { ...memo, before: { startedAt, steps: 0, tokenUsage: null } },
       timeoutMs,
     };

@@ -1,4 +1,4 @@
-/** Looks up what the closed run did at a path, and ticks it off. */
+/** Looks up what the closed run did at a path, and removes the entry once this run has passed it. */
 import { ownValue } from '../../core/json.js';
 import { enclosingPaths } from '../../core/label.js';
 import { asRecord } from '../../core/loose.js';

@@ -13,7 +13,9 @@ export class FlowTimedOut extends StepFailure {
   }
 }
 
-/** Only Temporal can end an execution TIMED_OUT, so it continues as a run that has a moment to live and does nothing. */
+/**
+ * Only Temporal can end an execution TIMED_OUT, so it continues as a new run that does nothing and times out at once.
+ */
 async function endTimedOut(run: InterpretedRun): Promise<never> {
   const { state } = run;
   state.ending = { cleanupFailures: [], ...state.ending, hasTimedOut: true, isOver: true };

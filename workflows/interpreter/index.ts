@@ -44,13 +44,15 @@ async function takeRoomInParent({ journal }: InterpretedRun, bytes: number): Pro
 }
 
 async function runToOutput(run: InterpretedRun): Promise<unknown> {
-  const { definition } = run;
+  const { definition, journal } = run;
   await runSequence(definition.steps, { ...rootEnvironment(run), timesOutAt: run.state.timesOutAt }, runNode);
-  if (run.journal.hasUnstoredCalls) await run.journal.storeCalls();
+  // Reads are stored together with the run's end, which saves a short run half of its time.
+  const mustStore = journal.hasUnstoredCalls && (!followsCurrentRules() || (await journal.hasLocalWrites()));
+  if (mustStore) await journal.storeCalls();
   await throwIfCancelled();
   const output = new Evaluator(definition, rootEnvironment(run)).value(definition.output ?? null);
-  const bytes = run.journal.weigh('The output', output);
-  if (bytes > LIMITS.smallResultBytes && run.journal.offloadAbove === undefined) await takeRoomInParent(run, bytes);
+  const bytes = journal.weigh('The output', output);
+  if (bytes > LIMITS.smallResultBytes && journal.offloadAbove === undefined) await takeRoomInParent(run, bytes);
   return output;
 }
 
@@ -99,7 +101,7 @@ async function advance(run: InterpretedRun): Promise<unknown> {
     } catch (error) {
       const failure = error instanceof FatalFailure ? error.failure : error;
       if (!(failure instanceof StepFailure) && !isCancellation(failure)) throw error;
-      // What is to become of a stale write, and so of all after it, is for the caller to say.
+      // Whoever retries the run decides what happens to a stale write, and so to the steps after it.
       if (followsCurrentRules() && !(error instanceof StaleWrite)) registerUndosNotReached(run);
       const hasTimedOut = (isCancellation(failure) && Date.now() >= (state.timesOutAt ?? Infinity)) || undefined;
       state.ending = {

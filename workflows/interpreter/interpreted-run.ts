@@ -105,10 +105,10 @@ export class InterpretedRun {
   }
 
   /** What the idempotency key of one call of a step is derived from. */
-  key(path: string, slot: string): string {
+  key(path: string, callName: string): string {
     const { resume, renewed } = this.state;
     const renewalOf = (at: string): number => Math.max(ownValue(resume?.renewed, at) ?? 0, ownValue(renewed, at) ?? 0);
     const renewal = (resume ?? renewed) ? Math.max(...enclosingPaths(path).map(renewalOf)) : 0;
-    return `${this.state.seed}/${path}#${slot}${renewal > 0 ? `@${renewal}` : ''}`;
+    return `${this.state.seed}/${path}#${callName}${renewal > 0 ? `@${renewal}` : ''}`;
   }
 }

@@ -48,8 +48,8 @@ export class Lanes {
     // The room that is free while a new run takes its items up again belongs to lists that it has yet to reach.
     const mayAdd = (): boolean => interrupted === 0 && this.#hasRoomFor(width);
     while (lanes.length < wanted && (lanes.length === 0 || hasItemsLeft())) {
-      const isOwed = lanes.length < Math.max(1, interrupted);
-      if (!isOwed && !mayAdd() && patched(PATCHES.laneBudget)) return this.#growAsRoomComes(request, lanes);
+      const isGuaranteed = lanes.length < Math.max(1, interrupted);
+      if (!isGuaranteed && !mayAdd() && patched(PATCHES.laneBudget)) return this.#growAsRoomComes(request, lanes);
       lanes.push(lanes.length === 0 ? request.runLane() : this.#addLane(request));
     }
     return settleAll(lanes);
@@ -69,7 +69,7 @@ export class Lanes {
     return lane;
   }
 
-  /** Temporal tests a condition only once the run is at rest, and by then every list has the lanes that it is owed. */
+  /** Temporal tests a condition only once no other code can run, and by then every list has its guaranteed lanes. */
   async #growAsRoomComes(request: LaneRequest, first: readonly Promise<void>[]): Promise<unknown> {
     const lanes: Promise<void>[] = [];
     let hasLaneEnded = false;

@@ -11,7 +11,7 @@ import { hostTrailOf, identityOf } from './own-step.js';
 import { recoveryDigest, toolInputsDigest } from './sent.js';
 import { retryPolicyOf } from './step-retry.js';
 import { checksOf, timeoutOf, writesOf } from './substeps.js';
-import { noteCallSucceeded } from './undo.js';
+import { markCallSucceeded } from './undo.js';
 
 /** What a later retry, or a diagnosis, needs to know of a step's call. */
 function marksOf(active: ActiveNode): Partial<SubstepRole> {
@@ -41,7 +41,7 @@ export function runLeaf(active: ActiveNode<LeafForm>, runNode: RunNode): Promise
     timeoutMs: isAgent || form === 'uses' ? undefined : () => timeoutOf(active),
     call: async (trail, role) => leafOf(active)(active, trail, { ...role, ...marksOf(active) }),
     onCalled: (output) => {
-      noteCallSucceeded(active, output);
+      markCallSucceeded(active, output);
     },
     composite: isAgent,
     verify: isAgent ? [] : checksOf(active),

@@ -13,10 +13,10 @@ import { finishedAt, forgetFinished, sentAt, usedValuesOf } from './finished.js'
 import { runLeaf } from './leaf.js';
 import { ownTrailOf } from './own-step.js';
 import { assertMayReopen, endOfRestoring, failAsBefore, reopen } from './reopen.js';
-import { assertMayRunAgain, assertNoWriteLeft, hasDigests, judge, noteRepeat } from './reuse.js';
+import { assertMayRunAgain, assertNoWriteLeft, compareWithClosedRun, hasDigests, markRepeated } from './reuse.js';
 import { Reopened } from './settle.js';
-import { noteCallSucceeded, noteIfUndoMayBeStale, registerUndo } from './undo.js';
-import { noteIfUnstored } from './unstored.js';
+import { markCallSucceeded, markUndoIfStale, registerUndo } from './undo.js';
+import { trackUnstoredResult } from './unstored.js';
 
 /** Records that the run goes on despite a failure, which a later resume must not take for the cause. */
 async function noteSettled(
@@ -49,14 +49,14 @@ async function settleAgain(active: ActiveNode, earlier: StepResult, failure?: St
   return result;
 }
 
-/** The result that the node had in the run that this one resumes, if it still stands. */
+/** The result that the node had in the run that this one resumes, if it can be reused. */
 async function reuse(
   active: ActiveNode,
   earlier: FinishedStep | undefined,
   sent: Sent | undefined,
 ): Promise<StepResult | undefined> {
-  while (active.env.run.journal.isTaskSpent) await active.env.run.journal.nextTask();
-  const verdict = judge(active, earlier, sent);
+  while (active.env.run.journal.isTaskBudgetSpent) await active.env.run.journal.nextTask();
+  const verdict = compareWithClosedRun(active, earlier, sent);
   if (verdict === 'reopens') throw reopen(active);
   if (verdict === 'changed' && sent) await assertMayRunAgain(active, sent);
   if (verdict !== 'stands' || !earlier) return undefined;
@@ -75,13 +75,13 @@ async function reuse(
   // A finished child is there to go on with only if something has changed for it.
   remove(active.env.run.state.resume?.children ?? {}, active.path);
   active.open.current = earlier.attempt;
-  if (earlier.called) noteCallSucceeded(active, earlier.called.output);
+  if (earlier.called) markCallSucceeded(active, earlier.called.output);
   return earlier.result;
 }
 
 async function isSkipped(active: ActiveNode, earlier: FinishedStep | undefined): Promise<boolean> {
   const { node, env } = active;
-  while (env.run.journal.isTaskSpent) await env.run.journal.nextTask();
+  while (env.run.journal.isTaskBudgetSpent) await env.run.journal.nextTask();
   try {
     if (node.if === undefined || new Evaluator(node, env).holds(node.if)) return false;
   } catch (error) {
@@ -100,7 +100,7 @@ async function execute(active: ActiveNode, isNew: boolean): Promise<StepResult> 
   const { resume } = env.run.state;
   const mayHaveRun = isNew && env.mode.kind !== 'nested';
   const [earlier, sent] = mayHaveRun ? [finishedAt(resume, path), sentAt(resume, path)] : [];
-  if (mayHaveRun) noteIfUndoMayBeStale(active);
+  if (mayHaveRun) markUndoIfStale(active);
   const mayWriteNothing = earlier !== undefined || env.mode.kind !== 'main';
   // Thousands of such steps in a row would outlast a workflow task.
   if (mayWriteNothing) await env.run.journal.pace();
@@ -124,11 +124,11 @@ async function execute(active: ActiveNode, isNew: boolean): Promise<StepResult> 
 
   try {
     if (isNew && (await isSkipped(active, earlier))) {
-      if (hasDigests(active) && earlier && !wasSkipped) noteRepeat(active);
+      if (hasDigests(active) && earlier && !wasSkipped) markRepeated(active);
       return { status: 'SKIPPED' };
     }
     const runsAgain = earlier !== undefined && (!isContainer(active) || wasSkipped);
-    if (runsAgain) noteRepeat(active);
+    if (runsAgain) markRepeated(active);
     if (isContainer(active)) {
       // It had been skipped or has been reopened, so its steps run as any others do.
       const running = mayRunAgain ? { ...active, env: { ...env, mode: { kind: 'main' } as const } } : active;
@@ -176,7 +176,7 @@ export async function runNode(node: StepDefinition, env: Environment): Promise<{
     result = frame.results[node.id] = await execute(active, !begun);
     remove(frame.open, node.id);
     skipRest(active);
-    noteIfUnstored(active);
+    trackUnstoredResult(active);
     if (result.status === 'COMPLETED' && !active.open.isUndoDue) registerUndo(active, result.output ?? null);
     run.gate.hasProgressed = true;
   }

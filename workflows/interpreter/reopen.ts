@@ -27,7 +27,7 @@ export function endOfRestoring(error: unknown): Reopened | undefined {
   return undefined;
 }
 
-/** If its steps now succeeded, a write of its `recover` would stand beside theirs. */
+/** If its steps now succeeded, both their writes and that of its `recover` would have taken effect. */
 export async function assertMayReopen(active: ActiveNode): Promise<undefined> {
   const { resume } = active.env.run.state;
   const reason = 'stood in for work that would now be done with another input';

@@ -1,11 +1,11 @@
-/** Whether what a step did in the closed run still stands in the run that resumes it. */
+/** Whether a step's result from the closed run can be reused in the run that resumes it. */
 import { workflowInfo } from '@temporalio/workflow';
 import { questionDigest } from '../../core/digest.js';
 import { canonicalJson, ownValue } from '../../core/json.js';
 import { joinPath } from '../../core/label.js';
 import type { StepDefinition } from '../language/definition/schema.js';
 import { withForm } from '../language/definition/walk.js';
-import { Budget } from '../language/expressions/budget.js';
+import { spentByRun } from '../language/expressions/budget.js';
 import { StepFailure } from '../recorder/failure.js';
 import { STANDING, type FinishedStep, type GivenApproval, type Sent, type StepResult } from '../resume-format.js';
 import { newFrame } from '../run-state.js';
@@ -20,7 +20,7 @@ function ignoreFailure(error: unknown): void {
   if (!(error instanceof StepFailure)) throw error;
 }
 
-/** Runs that earlier releases resumed were handed no digests, and go on without. */
+/** Runs that earlier releases resumed have no digests to compare with. */
 export const hasDigests = ({ env }: Pick<ActiveNode, 'env'>): boolean => env.run.state.resume?.sent !== undefined;
 
 /** A `set` is cheap to work out again, and its value is stale if it read a step that has run again. */
@@ -101,7 +101,11 @@ export async function assertMayRunAgain(active: ActiveNode, sent: Sent): Promise
 export type Verdict = 'stands' | 'runs' | 'changed' | 'reopens';
 
 /** It has no `await`, which would reorder the commands of stored runs. */
-export function judge(active: ActiveNode, earlier: FinishedStep | undefined, sent: Sent | undefined): Verdict {
+export function compareWithClosedRun(
+  active: ActiveNode,
+  earlier: FinishedStep | undefined,
+  sent: Sent | undefined,
+): Verdict {
   if (earlier?.result.status === 'SKIPPED') {
     // A skipped step has its `if` tested again. In a container that had ended, earlier releases tested only an approval's.
     const isTested = earlier.approval !== undefined || hasDigests(active);
@@ -117,7 +121,7 @@ export function judge(active: ActiveNode, earlier: FinishedStep | undefined, sen
 }
 
 /** Notes that a step which had finished, or had been skipped, is about to run. */
-export function noteRepeat({ node, env, path }: ActiveNode): void {
+export function markRepeated({ node, env, path }: ActiveNode): void {
   const { state, journal } = env.run;
   if (state.resume?.hasChanges === undefined) return;
   state.resume.hasChanges = true;
@@ -126,8 +130,8 @@ export function noteRepeat({ node, env, path }: ActiveNode): void {
 }
 
 /**
- * Comes when a run goes on from a container or a skipped step. A write in there that it never came to, as in a loop
- * that now ends sooner, stands for nothing in this run.
+ * Called when a run goes on from a container or a skipped step. A write in there that it never came to, as in a loop
+ * that now ends sooner, has had an effect that no step of this run accounts for.
  *
  * @param isAsBefore Set when it ended just as in the closed run, so that what is left is from an earlier attempt.
  */
@@ -144,7 +148,7 @@ export async function assertNoWriteLeft(active: ActiveNode, isAsBefore: boolean)
 const PASSING_COST = 500;
 
 /**
- * Passes a whole item at once, if its steps all stand and have nothing to restore. Step by step, each would cost
+ * Passes a whole item at once, if all its steps are reused and have nothing to restore. Step by step, each would cost
  * promises, which are slow in a workflow's sandbox.
  */
 export function passFinishedItem(steps: readonly StepDefinition[], item: Environment): { output: unknown } | undefined {
@@ -158,7 +162,7 @@ export function passFinishedItem(steps: readonly StepDefinition[], item: Environ
     if (earlier?.result.status !== 'COMPLETED' || needsVisit) return undefined;
     if (!isUnchanged(active, earlier, sentAt(resume, active.path))) return undefined;
     last = env.frame.results[node.id] = earlier.result;
-    Budget.spentInAll += PASSING_COST;
+    spentByRun().operations += PASSING_COST;
   }
   for (const { id } of steps) forgetFinished(resume, joinPath(env.path, id));
   return { output: last?.status === 'COMPLETED' ? last.output : undefined };

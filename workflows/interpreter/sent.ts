@@ -48,7 +48,10 @@ const withoutLines = (node: object): unknown =>
 
 const textDigestOf = memoized((node: StepBody) => digestOf(withoutLines(node)));
 
-/** The calls of a single step's `recover` are not kept one by one, so this stands for them all: its text, and what it reads. */
+/**
+ * The calls of a single step's `recover` are not kept one by one, so one digest covers them all: its text, and what it
+ * reads.
+ */
 export function recoveryDigest({ node: { recover }, env }: ActiveNode): string | undefined {
   if (!recover) return undefined;
   const variables = variablesOf(env);
@@ -60,7 +63,10 @@ const planDigestOf = memoized(({ flows, vars }: Plan) =>
   digestOf([Object.values(flows).map(({ definition }) => withoutLines(definition)), vars]),
 );
 
-/** A model never sees the `with` of its tools, or the flows behind them, so this stands for those: their text, and what they read. */
+/**
+ * A model never sees the `with` of its tools, or the flows behind them, so one digest covers those: their text, and
+ * what they read.
+ */
 export function toolInputsDigest({ node, env }: ActiveNode): string | undefined {
   const templates = node.agent?.tools?.map((tool) => tool.with);
   // The agents of an execution that an earlier release began may have recorded none.

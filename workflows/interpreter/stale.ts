@@ -5,7 +5,10 @@ import type { ActiveNode } from './environment.js';
 import { FatalFailure } from './fatal.js';
 import { identityOf } from './own-step.js';
 
-/** A write that an earlier run made does not fit this one. Only the caller can say what is to become of it. */
+/**
+ * An earlier run made a write with other input than this run would send. Whoever retries must choose to keep or repeat
+ * it.
+ */
 export class StaleWrite extends FatalFailure {
   constructor(stale: StaleStep) {
     const { path, reason, mayBeKept } = stale;

@@ -42,11 +42,11 @@ async function startByName(given: unknown): Promise<InterpretedRun> {
   const ownTimeout = followsCurrentRules() ? temporalTimeoutMs(plan, workflowType) : parseDuration(definition.timeout);
   const deadline = executionTimeoutMs || ownTimeout === undefined ? undefined : startTime.getTime() + ownTimeout;
   const start = { plan, seed: originalExecutionRunId, origin: { scheduledAt }, deadline, trigger: memo.trigger };
-  return new InterpretedRun(definition, input, begun(newState(start)), memo);
+  return new InterpretedRun(definition, input, asFirstRun(newState(start)), memo);
 }
 
 /** The state of the first run after a start, a retry or a debounce. */
-export function begun(state: InterpreterState, at = workflowInfo().startTime.getTime()): InterpreterState {
+export function asFirstRun(state: InterpreterState, at = workflowInfo().startTime.getTime()): InterpreterState {
   if (!followsCurrentRules()) return { ...state, keysCoverInput: undefined };
   const { workflowType } = workflowInfo();
   const timeout = parseDuration(flowOf(state.plan).definition.timeout);
@@ -54,7 +54,10 @@ export function begun(state: InterpreterState, at = workflowInfo().startTime.get
   return keepsOwnTime ? { ...state, timesOutAt: at + timeout } : state;
 }
 
-/** Only the memo vouches for a state: a caller can choose a workflow's arguments, but no tool lets it set a memo. */
+/**
+ * A state is trusted only if the memo says so: a caller can choose a workflow's arguments, but no tool lets it set a
+ * memo.
+ */
 export async function startRun(input: unknown, state: InterpreterState | undefined): Promise<InterpretedRun> {
   const memo = currentRunMemo();
   if (!memo?.interpreted || !state) return startByName(input);
@@ -62,7 +65,7 @@ export async function startRun(input: unknown, state: InterpreterState | undefin
   return new InterpretedRun(
     flowOf(state.plan).definition,
     input,
-    unpackUndos(isContinued ? state : begun(state)),
+    unpackUndos(isContinued ? state : asFirstRun(state)),
     memo,
   );
 }

@@ -27,7 +27,7 @@ function isLocal({ node, env }: ActiveNode): boolean {
   const { definition, state } = env.run;
   // A timer starts only when its workflow task ends, which local calls put off.
   const isUnderTimeout = env.timesOutAt !== undefined;
-  // A run that is terminated goes on with its local calls for some seconds, when another may have its slot.
+  // A run that is terminated goes on with its local calls for some seconds, when another may have its concurrency slot.
   const holdsSlot = definition.concurrency !== undefined;
   const isCleanup = state.ending !== undefined;
   return asksToBeLocal(node, definition) && !isUnderTimeout && !holdsSlot && !isCleanup;
@@ -42,13 +42,14 @@ export function attemptTimeout(active: ActiveNode): number {
 }
 
 /**
- * What the idempotency key of a call is derived from. `slot` tells it from the step's other calls.
+ * What the idempotency key of a call is derived from. `callName`, such as `call` or `write0`, tells it from the step's
+ * other calls.
  *
  * @param written The call's `with`, and what only that sees.
  */
 export function keyOf(
   active: ActiveNode,
-  slot: string,
+  callName: string,
   { action, input }: Pick<ActionCall, 'action' | 'input'>,
   written: { readonly template: unknown; readonly own: Environment['locals'] },
 ): string {
@@ -56,7 +57,7 @@ export function keyOf(
   const suffix = run.state.keysCoverInput
     ? inputSuffix(action, input.value)
     : decidedSuffix(active, written.template, written.own);
-  return run.key(active.path, slot) + suffix;
+  return run.key(active.path, callName) + suffix;
 }
 
 /** A step's own input is evaluated once, since a branch beside it may finish between two attempts. */
@@ -70,15 +71,15 @@ function runsToItsEnd({ undo, interruptible }: ActiveNode['node']): boolean {
 export function actionSubstep(
   active: ActiveNode,
   call: { uses: string; with?: unknown; name?: string; rateLimit?: string },
-  slot: string,
+  callName: string,
   variable = 'output',
 ): SubstepSpec {
   const { node, env, open } = active;
-  const isMain = slot === 'call';
+  const isMain = callName === 'call';
   return {
     name: call.name ?? call.uses,
     run: async (trail, role, value) => {
-      while (trail.journal.isTaskSpent) await trail.journal.nextTask();
+      while (trail.journal.isTaskBudgetSpent) await trail.journal.nextTask();
       const own = value === undefined ? {} : { [variable]: value };
       const input = (isMain && inputsOfSteps.get(open)) || new Evaluator(node, env, own).call(call.with ?? {});
       if (isMain) inputsOfSteps.set(open, input);
@@ -87,7 +88,7 @@ export function actionSubstep(
         trail.action(role, {
           action: call.uses,
           input,
-          key: keyOf(active, slot, { action: call.uses, input }, { template: call.with, own }),
+          key: keyOf(active, callName, { action: call.uses, input }, { template: call.with, own }),
           timeoutMs: attemptTimeout(active),
           heartbeatTimeout: node.heartbeatTimeout,
           cancelsAt: isShielded ? undefined : timeoutAt(active),

@@ -43,8 +43,10 @@ export function registerUndo({ node, env, path, open }: ActiveNode, output: unkn
   };
 }
 
-/** Comes as soon as a call has succeeded. What its checks, its writes or a `recover` then do changes nothing of that. */
-export function noteCallSucceeded(active: ActiveNode, output: unknown): void {
+/**
+ * Called as soon as a call has succeeded. What its checks, its writes or a `recover` then do changes nothing of that.
+ */
+export function markCallSucceeded(active: ActiveNode, output: unknown): void {
   if (!active.node.undo || !followsCurrentRules()) return;
   registerUndo(active, output);
   active.open.isUndoDue = true;
@@ -57,7 +59,7 @@ const UNCHANGING = ['output', 'inputs', 'vars', 'execution', 'secrets'];
  * Whether an undo is sure to see the values that its step had, though the retry has not compared that step's input.
  * Any other could refund today's price for yesterday's payment.
  */
-function hasItsOwnValues({ state: { resume } }: InterpretedRun, node: StepDefinition): boolean {
+function undoReadsSameValues({ state: { resume } }: InterpretedRun, node: StepDefinition): boolean {
   if (!node.undo || isContainerForm(formOf(node)) || resume?.givensMayDiffer !== false) return false;
   const ownIds = [node, ...nodesIn(node.undo)].map(({ id }) => id);
   return referencesIn(node.undo).every(([name = '', id = '']) =>
@@ -66,13 +68,13 @@ function hasItsOwnValues({ state: { resume } }: InterpretedRun, node: StepDefini
 }
 
 /**
- * Comes before a retry passes a step. A write that the caller keeps may have had another input. Around such a write,
+ * Called before a retry passes a step. A write that the caller keeps may have had another input. Around such a write,
  * even the `output` of a container or a child may be new.
  */
-export function noteIfUndoMayBeStale({ node, env: { run }, path, open }: ActiveNode): void {
+export function markUndoIfStale({ node, env: { run }, path, open }: ActiveNode): void {
   const { resume } = run.state;
   if (!node.undo || !holdsKeptWrite(resume, path)) return;
-  if (!isKeptWrite(resume, path) || !hasItsOwnValues(run, node)) open.mayBeStale = true;
+  if (!isKeptWrite(resume, path) || !undoReadsSameValues(run, node)) open.mayBeStale = true;
 }
 
 /**
@@ -85,7 +87,7 @@ export function registerUndosNotReached(run: InterpretedRun): void {
   for (const [path, { result, called, attempt }] of kept) {
     const node = { ...nodeAt(run.definition, path), id: attempt?.identity.id ?? '' };
     const succeeded = called ?? (result.status === 'COMPLETED' ? result : undefined);
-    if (!succeeded || !hasItsOwnValues(run, node)) continue;
+    if (!succeeded || !undoReadsSameValues(run, node)) continue;
     const active = { ...withForm(node), env: rootEnvironment(run), path, open: { current: attempt } };
     registerUndo(active, succeeded.output ?? null);
   }
@@ -133,7 +135,7 @@ export async function runUndos(
   }
 }
 
-/** A parent that may start this child again must know which of its keys are spent. */
+/** A parent that may start this child again must know which of its idempotency keys belong to undone work. */
 export function reportUndos({ state, childReports }: InterpretedRun, path: string): Promise<void> {
   const hasFailed =
     workflowInfo().memo?.[UNDO_FAILED_MEMO_KEY] === true || [...childReports.values()].includes('unsafe');

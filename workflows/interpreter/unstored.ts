@@ -1,5 +1,5 @@
 /**
- * A crash takes back the local calls of a workflow task, and they may then give other answers. A write that had sent
+ * A crash loses the local calls of a workflow task, and their repeats may give other answers. A write that had sent
  * such an answer on would be sent again under another key, so it must wait until the task is stored.
  */
 import { workflowInfo } from '@temporalio/workflow';
@@ -8,17 +8,18 @@ import { referencesOf } from '../language/definition/fields.js';
 import { nodesAlong } from '../language/definition/paths.js';
 import type { StepBody } from '../language/definition/schema.js';
 import { fieldsOf, visibleInside } from '../language/definition/walk.js';
+import { perRun } from '../per-run.js';
 import type { ActiveNode } from './environment.js';
 
-/** By step id: the length of history in the last task whose local calls its result may depend on. Each run has its own. */
-const taskOfResult = new Map<string, number>();
+/** By step id: the length of history in the last task whose local calls its result may depend on. */
+const taskOfResult = perRun(() => new Map<string, number>());
 /** Undefined stands for any step, as in `steps[name]`. */
 const idsReadBy = memoized((node: StepBody) =>
   referencesOf(fieldsOf(node)).flatMap(([name, id]) => (name === 'steps' || name === 'previous' ? [id] : [])),
 );
 
 const readsUnstoredResult = (node: StepBody): boolean =>
-  idsReadBy(node).some((id) => id === undefined || taskOfResult.get(id) === workflowInfo().historyLength);
+  idsReadBy(node).some((id) => id === undefined || taskOfResult().get(id) === workflowInfo().historyLength);
 
 /** Whether a step's input, or that it runs at all, may come from a local call that is not stored yet. */
 export function dependsOnUnstored({ env: { run }, path }: ActiveNode): boolean {
@@ -27,11 +28,11 @@ export function dependsOnUnstored({ env: { run }, path }: ActiveNode): boolean {
   return nodesAlong(run.definition, path)?.some((node) => node.id === undefined || readsUnstoredResult(node)) ?? true;
 }
 
-/** Comes when a node has ended. */
-export function noteIfUnstored(active: ActiveNode): void {
+/** Called when a node has ended. */
+export function trackUnstoredResult(active: ActiveNode): void {
   const { form, node, env } = active;
   const isUnstored =
     form === 'set' && !node.verify && !node.write ? dependsOnUnstored(active) : env.run.journal.hasUnstoredCalls;
   if (isUnstored)
-    for (const { id } of [node, ...visibleInside(node)]) taskOfResult.set(id, workflowInfo().historyLength);
+    for (const { id } of [node, ...visibleInside(node)]) taskOfResult().set(id, workflowInfo().historyLength);
 }

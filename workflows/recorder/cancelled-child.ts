@@ -9,7 +9,7 @@ export async function failureOfCancelledChild(journal: Journal, childId: string)
   const reason = followsCurrentRules()
     ? asText(await journal.ask(WHY_DISMISSED, childId, 'Ask why the child was cancelled'))
     : undefined;
-  // No further attempt could make it the newest again.
+  // A newer run has superseded the child, which a retry cannot change.
   if (reason?.startsWith(SUPERSEDED_REASON))
     return new StepFailure(SUPERSEDED, `The child workflow ${childId} was skipped. ${reason}`, { isFinal: true });
   return new StepFailure('FAILED', `The child workflow ${childId} was cancelled.${reason ? ` ${reason}` : ''}`);

@@ -28,7 +28,7 @@ export function inlineCheck(
     name,
     run: (trail, role, output) =>
       trail.instant(role, shown, async () => {
-        while (trail.journal.isTaskSpent) await trail.journal.nextTask();
+        while (trail.journal.isTaskBudgetSpent) await trail.journal.nextTask();
         const reason = await reject(output);
         if (reason !== undefined) throw rejection(reason);
         return true;

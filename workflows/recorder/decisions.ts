@@ -13,6 +13,7 @@ import { formatBytes, LIMITS } from '../../core/limits.js';
 import { APPROVE_UPDATE } from '../../core/names.js';
 import { suggest } from '../../core/suggest.js';
 import type { ProposedCall } from '../../core/tool-approval.js';
+import { perRun } from '../per-run.js';
 import { StepFailure } from './failure.js';
 
 /** An approval that is being waited for. A YAML run's state holds it, so only add optional fields. */
@@ -89,12 +90,12 @@ function whyValuesMiss<Open extends OpenApproval>(
   return reason && `${reason}.`;
 }
 
-/** The length of history when the last decision came. Temporal evaluates this module anew for each run. */
-let lastDecisionAt: number | undefined;
+/** The length of history when the last decision came. */
+const lastDecision = perRun((): { historyLength?: number } => ({}));
 
 /** Whether a decision came in this workflow task. Unlike a signal, an update is stored only as its task ends. */
 export function hasUnstoredDecision(): boolean {
-  return lastDecisionAt === workflowInfo().historyLength;
+  return lastDecision().historyLength === workflowInfo().historyLength;
 }
 
 /**
@@ -127,7 +128,7 @@ export function listenForDecisions<Open extends OpenApproval>(
     const filledIn = approved && open?.fields ? { values: withDefaultValues(open, values) } : {};
     const decision = { approved, by, comment: comment ?? null, ...filledIn };
     if (open) open.decision ??= decision;
-    lastDecisionAt = workflowInfo().historyLength;
+    lastDecision().historyLength = workflowInfo().historyLength;
     return open?.decision ?? decision;
   }
 

@@ -37,9 +37,9 @@ export interface StoredFailure {
 
 /** A step's failure. Left uncaught, it fails the run and not the workflow task. */
 export class StepFailure extends ApplicationFailure {
-  /** The trail shows it. */
+  /** Set once the failure is in history. */
   #isRecorded = false;
-  /** No attempt is left or of use, as when its substep has used up its own, so the step does not begin again. */
+  /** The step is not retried, as when one of its writes has used up its own attempts. */
   #isExhausted = false;
   readonly info: { -readonly [Key in keyof FailureDetails]: FailureDetails[Key] };
 
@@ -53,12 +53,12 @@ export class StepFailure extends ApplicationFailure {
     return this.#isRecorded;
   }
 
-  /** By default, that is. */
+  /** Whether it is retried when the step has no `retry.if`. */
   get allowsRetry(): boolean {
     return !this.nonRetryable && !this.#isExhausted && !this.info.isFinal;
   }
 
-  /** Whether the `if` of a `retry` has a say. */
+  /** Whether a `retry.if` is asked at all. */
   get mayBeRetried(): boolean {
     return !this.#isExhausted && !this.isFinal;
   }

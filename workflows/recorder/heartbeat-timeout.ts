@@ -1,7 +1,7 @@
 import { parseDuration } from '../../core/duration.js';
 import { HEARTBEAT, HEARTBEAT_TIMEOUT_GLOBAL } from '../../core/heartbeats.js';
 
-/** Giving up the last attempt fails its step, so there is little to gain by haste. */
+/** The last attempt gets a longer timeout, since timing it out fails the step. */
 const LAST_ATTEMPT_FACTOR = 4;
 
 /**

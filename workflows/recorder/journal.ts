@@ -14,7 +14,7 @@ import { WorkflowTasks } from './workflow-tasks.js';
 
 /** What a command costs beside its payloads. */
 const COMMAND_BYTES = 1000;
-/** Weighs a marker so that a long row of them yields, and signals and other branches get through. */
+/** Overstates a marker's size, so that a long row of them ends the task, and signals and other branches get through. */
 const MARKER_BYTES = 6000;
 /** What the marker of a local call holds beside its input and its output. */
 const LOCAL_CALL_BYTES = 3000;
@@ -31,23 +31,29 @@ export function currentRunMemo(): RunMemo | undefined {
  * It also keeps to one note at a time, so that their markers are in the order in which they were made.
  *
  * Branches join the queue in the order in which their promises resolve. So one more `await` on a path that
- * stored runs took, or another weight for a command, can reorder their commands: put it behind `patched()`.
+ * stored runs took, or another size for a command, can reorder their commands: put it behind `patched()`.
  */
 export class Journal {
   /** Main steps so far. */
   steps: number;
   usage: TokenUsage | null;
-  /** The weight of the commands that wait for their turn, which history does not show yet. */
+  /** The size of the commands that wait for their turn, which history does not show yet. */
   queuedBytes = 0;
   readonly offloadAbove: number | undefined;
   readonly #pending: Record<PendingKind, Pending> = { activity: new Pending(), child: new Pending() };
   readonly #readOnly = new Map<string, Promise<unknown>>();
+  /** The actions of the local calls that are not known to be reads. */
+  readonly #localActions = new Set<string>();
+  #hasLocalUndo = false;
   readonly #isInterpreted: boolean;
   readonly #marksRetries = followsCurrentRules() || patched(PATCHES.marksRetries);
   #queue: Promise<unknown> = Promise.resolve();
   readonly #tasks = new WorkflowTasks();
-  /** The length of history in the last workflow task that is sure to leave an event. The first leaves that patch's. */
-  #anchoredTask = workflowInfo().historyLength;
+  /**
+   * The history length of the last workflow task that is sure to write an event. In the first, that is a patch's
+   * marker.
+   */
+  #lastTaskWithEvent = workflowInfo().historyLength;
 
   constructor(memo = currentRunMemo()) {
     this.steps = memo?.before?.steps ?? 0;
@@ -101,7 +107,7 @@ export class Journal {
     const mostBytes = bytes + LOCAL_CALLS.valueBytes;
     const bytesOf = (output: unknown): number => bytes + this.weigh('The output', output);
     const start = (): { result: Promise<unknown> } => {
-      this.#anchorTask();
+      this.#forceTaskEvent();
       return { result: this.#tasks.runLocalCall(mostBytes, issue(), bytesOf) };
     };
     return (await this.#enqueue(mostBytes, start, true)).result;
@@ -112,11 +118,24 @@ export class Journal {
   }
 
   /**
-   * Comes before a run closes. Temporal drops a closing workflow task when a signal or a cancellation has come
+   * Called before a run closes. Temporal drops a closing workflow task when a signal or a cancellation has come
    * meanwhile, and the local calls of that task would be repeated, or forgotten and never undone.
    */
   storeCalls(): Promise<unknown> {
     return this.#tasks.checkpoint();
+  }
+
+  /** Counts a local call that may be a write. One whose step has an `undo` is a write, whatever its action declares. */
+  addPossibleWrite(action: string, hasUndo: boolean): void {
+    this.#localActions.add(action);
+    this.#hasLocalUndo ||= hasUndo;
+  }
+
+  /** False when all of this run's local calls were reads, which do no harm if they are repeated or forgotten. */
+  async hasLocalWrites(): Promise<boolean> {
+    if (this.#hasLocalUndo) return true;
+    for (const action of this.#localActions) if (!(await this.onlyReads(action))) return true;
+    return false;
   }
 
   /** Holds further local calls back until those that have ended are stored. */
@@ -125,8 +144,8 @@ export class Journal {
   }
 
   /** Whether expressions have had their share of this workflow task. If so, await `nextTask` and ask again. */
-  get isTaskSpent(): boolean {
-    return this.#tasks.isSpent;
+  get isTaskBudgetSpent(): boolean {
+    return this.#tasks.isBudgetSpent;
   }
 
   nextTask(): Promise<void> {
@@ -175,13 +194,13 @@ export class Journal {
   }
 
   /**
-   * A task that a local call outlasts may leave no event, and replay can join such a task to the next. What led to the
-   * call would then see a later time and a longer history, and checkpoint or continue as new where the run did not.
+   * Writes to the memo to force an event, so that replay sees the same task boundaries. A task that ends while a local
+   * call runs may have no event, and replay would merge it with the next, which has a later time and a longer history.
    */
-  #anchorTask(): void {
+  #forceTaskEvent(): void {
     const { historyLength } = workflowInfo();
-    if (historyLength !== this.#anchoredTask) upsertMemo({ [LOCAL_MEMO_KEY]: true });
-    this.#anchoredTask = historyLength;
+    if (historyLength !== this.#lastTaskWithEvent) upsertMemo({ [LOCAL_MEMO_KEY]: true });
+    this.#lastTaskWithEvent = historyLength;
   }
 
   #enqueue<T>(bytes: number, issue: () => T | Promise<T>, isLocalCall = false): Promise<T> {

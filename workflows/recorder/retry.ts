@@ -81,7 +81,7 @@ export function nextAttemptAt(
   return Date.now() + Math.round(Math.max(Math.min(grown, policy.maxDelayMs), failure.info.retryAfterMs ?? 0));
 }
 
-/** Tries a substep again where it stands, inside one attempt of its step. */
+/** Retries one substep alone, inside one attempt of its step. */
 export async function retryInPlace<T>(
   trail: StepTrail,
   policy: RetryPolicy,

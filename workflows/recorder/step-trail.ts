@@ -37,7 +37,7 @@ export type SubstepRole = Omit<Label, 'steptrail' | 'step' | 'n'>;
 export interface Attempt {
   readonly identity: StepIdentity;
   readonly attempt: number;
-  /** Given with its first event. */
+  /** The step's ordinal, assigned when its first event is written. */
   n?: number;
   substeps: number;
   /** Whether history says how it ended. */
@@ -82,8 +82,9 @@ export class StepTrail {
     const isLocal = call.isLocal === true && bytes <= LOCAL_CALLS.valueBytes;
     const isRead = !role.hasUndo && (role.isReadOnly ?? isBuiltInRead(action, () => input.value));
     const mayChangeInCrash = isLocal && !call.isIndependent && this.journal.hasUnstoredCalls && followsCurrentRules();
+    if (isLocal && !isRead) this.journal.addPossibleWrite(action, role.hasUndo === true);
     try {
-      // Its key covers its input, so a write must not send what a crash could take back.
+      // Its key covers its input, so a write must not send a result that a crash could lose.
       if (mayChangeInCrash && !isRead && role.kind !== 'verification') {
         const isWrite = role.hasUndo ?? !(await this.journal.onlyReads(action));
         if (isWrite) this.journal.storeBeforeNextCall();
@@ -127,7 +128,7 @@ export class StepTrail {
     const record = (outcome: Outcome, bytes: number): Promise<unknown> =>
       this.journal.note(bytes, () => {
         const label = 'step' in role ? role : this.#label(role);
-        this.#noteIfEnded(label, outcome.status === 'COMPLETED');
+        this.#markIfEnded(label, outcome.status === 'COMPLETED');
         return [{ note: 'substep', label, input, outcome }, labelSummary(label)];
       });
     let output: T;
@@ -144,17 +145,17 @@ export class StepTrail {
       if (!(error instanceof StepFailure)) throw error;
       this.journal.queuedBytes -= queued;
       await record(error.at(this.state.identity.path).outcome, 0);
-      throw this.#blame(error);
+      throw this.#attributeToStep(error);
     }
     await record({ status: 'COMPLETED', output }, bytes);
     this.journal.queuedBytes -= queued;
     return output;
   }
 
-  /** Opens a substep that waits. Given the label from an earlier run, says that it still does. */
+  /** Opens a substep that waits. With a label from an earlier run, it records that the same wait goes on. */
   async wait(role: SubstepRole | Label, wait: Wait, input?: unknown, lookup?: NotificationLookup): Promise<Label> {
     let label!: Label;
-    // Weights decide where a workflow task ends, and stored runs were weighed without `attempts`.
+    // Sizes decide where a workflow task ends, and stored runs were measured without `attempts`.
     const bytes = this.journal.weigh('The input', [{ ...wait, attempts: undefined }, input]);
     const make = (): [Note, string] => {
       label = 'step' in role ? role : this.#label(role);
@@ -177,7 +178,7 @@ export class StepTrail {
     const text = stepSummary(label.step, `${label.main ? 'sleep' : label.name} ${formatDuration(ms)}`);
     return new Promise((resolve, reject) => {
       const end = (): void => {
-        this.#noteIfEnded(label, true);
+        this.#markIfEnded(label, true);
         resolve();
       };
       sleep(ms, { summary: timerSummary(text, label) }).then(end, reject);
@@ -206,7 +207,7 @@ export class StepTrail {
     } else if (!this.state.ended) {
       await this.end(failure.outcome);
     }
-    this.#blame(failure);
+    this.#attributeToStep(failure);
   }
 
   async #recordCommand(
@@ -221,28 +222,31 @@ export class StepTrail {
       const start = (): Promise<unknown> => issue((label = this.#label(role)));
       const { journal } = this;
       const output = await (kind === 'local' ? journal.localCall(bytes, start) : journal.command(bytes, start, kind));
-      if (label) this.#noteIfEnded(label, true);
+      if (label) this.#markIfEnded(label, true);
       return output ?? null;
     } catch (thrown) {
       const error = toStepFailure(thrown, call);
       if (!(error instanceof StepFailure)) throw error;
-      if (label) this.#noteIfEnded(label, false);
-      throw this.#blame(error);
+      if (label) this.#markIfEnded(label, false);
+      throw this.#attributeToStep(error);
     }
   }
 
-  /** A call and its checks are tried again with their step, and other substeps where they stand. */
+  /**
+   * A call and its checks are retried with their whole step. Other substeps are retried alone, and count their own
+   * tries.
+   */
   #isLastAttempt({ try: ownTry, fatal, attempts = 1 }: SubstepRole): boolean {
     const goesWithStep = fatal === true && !this.isNested;
     return (ownTry ?? (goesWithStep ? this.state.attempt : 1)) >= attempts;
   }
 
   /** Names this step as the one at fault, once the trail shows the failure. */
-  #blame(failure: StepFailure): StepFailure {
+  #attributeToStep(failure: StepFailure): StepFailure {
     return failure.markRecorded().at(this.state.identity.path, this.state.n);
   }
 
-  #noteIfEnded(label: Label, succeeded: boolean): void {
+  #markIfEnded(label: Label, succeeded: boolean): void {
     const endsItsStep = succeeded ? label.last : label.fatal;
     if (endsItsStep) this.state.ended = true;
   }

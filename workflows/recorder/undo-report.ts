@@ -1,7 +1,7 @@
 import { CancellationScope, getExternalWorkflowHandle, workflowInfo } from '@temporalio/workflow';
 import { UNDONE_SIGNAL, type UndoReport } from '../../core/label.js';
 
-/** Comes as a child ends, so its parent has the report before it has the outcome. */
+/** Called as a child ends, so that its parent gets the report before the outcome. */
 export async function reportToParent(report: UndoReport): Promise<void> {
   const { parent } = workflowInfo();
   if (!parent) return;

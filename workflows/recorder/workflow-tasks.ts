@@ -4,7 +4,7 @@ import { LIMITS } from '../../core/limits.js';
 import { CHECKPOINT_ACTIVITY, LOCAL_CALLS } from '../../core/local-calls.js';
 import { PATCHES } from '../../core/patches.js';
 import { followsCurrentRules } from '../current-rules.js';
-import { Budget } from '../language/expressions/budget.js';
+import { spentByRun } from '../language/expressions/budget.js';
 import { hasUnstoredDecision } from './decisions.js';
 
 /** After this much local work it is stored. That bounds what a crash repeats, and lets signals and a cancellation in. */
@@ -13,7 +13,7 @@ const LOCAL_WORK_MS = 2000;
 /** With one more expression that spends its whole budget, this takes a second or two. */
 const OPERATIONS_PER_TASK = 2_000_000;
 
-/** Tells one workflow task from the next: the length of history when it began. */
+/** Identifies the current workflow task by the length of history when it began. */
 const currentTask = (): number => workflowInfo().historyLength;
 
 /**
@@ -35,9 +35,10 @@ export class WorkflowTasks {
   #nextTask: Promise<unknown> | undefined;
 
   /** The SDK gives a task 5 s, which the expressions of many items could pass together, each within its own budget. */
-  get isSpent(): boolean {
-    if (this.#evaluated.task !== currentTask()) this.#evaluated = { task: currentTask(), before: Budget.spentInAll };
-    return Budget.spentInAll - this.#evaluated.before > OPERATIONS_PER_TASK && followsCurrentRules();
+  get isBudgetSpent(): boolean {
+    const { operations } = spentByRun();
+    if (this.#evaluated.task !== currentTask()) this.#evaluated = { task: currentTask(), before: operations };
+    return operations - this.#evaluated.before > OPERATIONS_PER_TASK && followsCurrentRules();
   }
 
   /** All who wait for the next task share one command. */
@@ -64,7 +65,7 @@ export class WorkflowTasks {
   async makeRoomForLocalCall(mostBytes: number): Promise<void> {
     const hasTurn = (): boolean => this.#runningCalls < LOCAL_CALLS.atOnce;
     if (!hasTurn()) await CancellationScope.nonCancellable(() => condition(hasTurn));
-    // A person's decision is stored with its task. Nothing may act on one that a crash would take back.
+    // A person's decision is stored with its task. No call may act on one that a crash could lose.
     const mustStore = (): boolean => hasUnstoredDecision() || this.#taskToStore === currentTask();
     while (mustStore() || this.#isLocalWorkDue() || this.#lacksRoomFor(mostBytes)) await this.checkpoint();
   }
@@ -94,7 +95,10 @@ export class WorkflowTasks {
     );
   }
 
-  /** A checkpoint would wait for the calls that are running. Beside those, the SDK ends the task before its timeout. */
+  /**
+   * False while calls are running, since a checkpoint would wait for them. The SDK then ends the task before it times
+   * out.
+   */
   #isLocalWorkDue(): boolean {
     const isLong = Date.now() - (this.#localWork?.since ?? Infinity) >= LOCAL_WORK_MS;
     return this.hasUnstoredCalls && isLong && this.#runningCalls === 0;

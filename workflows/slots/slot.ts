@@ -20,6 +20,7 @@ import {
   type SlotRequest,
   type SlotTicket,
 } from '../../core/slots.js';
+import { perRun } from '../per-run.js';
 import { throwIfCancelled } from '../recorder/deadline.js';
 import { StepFailure } from '../recorder/failure.js';
 import { BadSlotKey } from './key.js';
@@ -167,11 +168,10 @@ export class Slot {
   }
 }
 
-// Temporal evaluates this module anew for each run.
-let slotOfRun: Slot | undefined;
+const ofRun = perRun((): { slot?: Slot } => ({}));
 
 export function currentSlot(): Slot | undefined {
-  return slotOfRun;
+  return ofRun().slot;
 }
 
 /**
@@ -180,6 +180,6 @@ export function currentSlot(): Slot | undefined {
  */
 export function openSlot(hasConcurrency: boolean): Slot | undefined {
   const mayHaveSlot = hasConcurrency || workflowInfo().unsafe.isReplaying;
-  slotOfRun = mayHaveSlot && patched(RECORDED_CHOICES.slots) ? new Slot() : undefined;
-  return slotOfRun;
+  ofRun().slot = mayHaveSlot && patched(RECORDED_CHOICES.slots) ? new Slot() : undefined;
+  return ofRun().slot;
 }

@@ -26,7 +26,7 @@ const BREAKS = [
   ['key-outlives-undo', 'Law 1', 'workflows/interpreter/interpreted-run.js', 'nextGeneration', '0'],
   ['never-stale', 'Law 2', 'workflows/interpreter/reuse.js', 'isUnchanged', 'true'],
   ['always-stale', 'Law 2', 'workflows/interpreter/sent.js', 'digestNow', "'other'"],
-  ['undo-only-after-checks', 'Law 3', 'workflows/interpreter/undo.js', 'noteCallSucceeded', 'undefined'],
+  ['undo-only-after-checks', 'Law 3', 'workflows/interpreter/undo.js', 'markCallSucceeded', 'undefined'],
   ['silent-attempts', 'Law 3', 'mcp-adapter/trail/earlier-attempts.js', 'writesLeftBehind', '[]'],
   ['signals-not-carried', 'Law 4', 'mcp-adapter/trail/untaken-signals.js', 'untakenSignals', '[]'],
   ['signal-keys-ignored', 'Law 4', 'mcp-adapter/temporal/messages.js', 'requestIdOf', 'randomUUID()'],

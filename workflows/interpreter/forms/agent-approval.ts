@@ -1,4 +1,4 @@
-/** A person's say over one call of an agent's tool. */
+/** A person's approval of one call of an agent's tool. */
 import { condition, isCancellation } from '@temporalio/workflow';
 import type { Decision, Question, Values } from '../../../core/approval.js';
 import { canonicalJson, truncate, type JsonObject } from '../../../core/json.js';

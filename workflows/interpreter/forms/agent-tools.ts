@@ -53,7 +53,7 @@ interface KnownCall {
   /** The entry of `tools` that the tool comes from. */
   readonly entry: AgentTool;
   /** Tells its idempotency key from those of the step's other calls. */
-  readonly slot: string;
+  readonly callName: string;
   /** The path of its approval and of its child, as in `clerk/refund[0]` for the first call of `refund`. */
   readonly path: string;
 }
@@ -78,15 +78,15 @@ function recordFailure({ trail, role }: KnownCall, args: unknown, error: unknown
 }
 
 function attemptAt(call: KnownCall, role: SubstepRole, args: unknown): Promise<unknown> {
-  const { active, trail, tool, entry, slot, path } = call;
+  const { active, trail, tool, entry, callName, path } = call;
   const { uses = '', workflow, with: template = ALL_ARGUMENTS } = entry;
   if (workflow !== undefined) return callFlow(active, trail, role, { path, workflow, with: template, args });
-  if (!tool.mcp) return actionSubstep(active, { uses, with: template }, slot, 'args').run(trail, role, args);
+  if (!tool.mcp) return actionSubstep(active, { uses, with: template }, callName, 'args').run(trail, role, args);
   const input = asData({ ...tool.mcp, arguments: args });
   return trail.action(role, {
     action: 'mcp',
     input,
-    key: keyOf(active, slot, { action: 'mcp', input }, { template: ALL_ARGUMENTS, own: { args } }),
+    key: keyOf(active, callName, { action: 'mcp', input }, { template: ALL_ARGUMENTS, own: { args } }),
     timeoutMs: attemptTimeout(active),
     heartbeatTimeout: active.node.heartbeatTimeout,
     cancelsAt: timeoutAt(active),
@@ -135,7 +135,7 @@ async function prepare(
   trail: StepTrail,
   { tools, timesCalled }: Calling,
   { name, arguments: given }: ToolCall,
-  slot: string,
+  callName: string,
 ): Promise<() => Promise<unknown>> {
   const role: SubstepRole = { kind: 'tool', name: truncate(name, 100) };
   const refusal = (reason: string) => (): Promise<never> => refuse(trail, role, given, reason);
@@ -150,7 +150,7 @@ async function prepare(
   const times = timesCalled.get(name) ?? 0;
   timesCalled.set(name, times + 1);
   const path = joinPath(active.path, `${name}[${times}]`);
-  const call: KnownCall = { active, trail, role, tool, entry, slot, path };
+  const call: KnownCall = { active, trail, role, tool, entry, callName, path };
 
   const properties = tool.inputSchema.properties as Record<string, JsonObject> | undefined;
   const args = tool.mcp ? given : (withDefaults(properties, given) as Values);

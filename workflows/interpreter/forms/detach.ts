@@ -50,7 +50,7 @@ function withDefinition(
 export const detach: Leaf<'workflow'> = async (active, trail, role) => {
   const { node, env, path } = active;
   const { journal, gate } = env.run;
-  while (journal.isTaskSpent) await journal.nextTask();
+  while (journal.isTaskBudgetSpent) await journal.nextTask();
   const input = await checkedInput(active);
   while (gate.mustWaitToCall(active)) await gate.waitToCall();
   const call = detachedCall(node.workflow, input, path, env.run.key(path, 'call'));

@@ -15,7 +15,7 @@ import { enter, Evaluator, type ActiveNode } from '../environment.js';
 import { widthOf } from '../lanes.js';
 import { passFinishedItem } from '../reuse.js';
 import type { Container } from './form.js';
-import { assignSlots, inSlotOrder, refuseList } from './item-slots.js';
+import { assignPathIndexes, inPathOrder, refuseList } from './path-indexes.js';
 import { runSequence } from './sequence.js';
 
 const DEFAULT_CONCURRENCY = 10;
@@ -61,7 +61,7 @@ function assetsOf(node: StepBody, prefix = ''): { name: string; path: string }[]
   });
 }
 
-/** A marker's own weight leaves room for this much. */
+/** The size that is counted for every marker leaves room for this much. */
 const UNWEIGHED_DIGEST_BYTES = 3000;
 
 function weightOfDigests(journal: Journal, digests = ''): number {
@@ -72,15 +72,15 @@ function weightOfDigests(journal: Journal, digests = ''): number {
 async function begin(active: ActiveNode<'forEach'>, list: readonly unknown[]): Promise<ForEachState> {
   const { node, env, path } = active;
   const { journal } = env.run;
-  const assigned = assignSlots(active, list);
+  const assigned = assignPathIndexes(active, list);
   if ('reason' in assigned) return refuseList(active, assigned);
-  const { slots, digests, replaced } = assigned;
+  const { pathIndexes, digests, replaced } = assigned;
   const segments =
     node.segment === undefined
       ? undefined
-      : inSlotOrder(
+      : inPathOrder(
           list.map((_, index) => segmentOf(active, list, index)),
-          slots,
+          pathIndexes,
         );
   if (env.mode.kind === 'main') {
     const note = {
@@ -95,7 +95,7 @@ async function begin(active: ActiveNode<'forEach'>, list: readonly unknown[]): P
     const bytes = journal.weigh('The list of segments', segments) + weightOfDigests(journal, digests);
     await journal.note(bytes, () => [note, `${node.name ?? path}: ${list.length} items`]);
   }
-  return { next: 0, again: [], active: {}, outputs: [], failed: [], slots };
+  return { next: 0, again: [], active: {}, outputs: [], failed: [], slots: pathIndexes };
 }
 
 const hasBegun = ({ results, open }: Frame): boolean => Object.keys(results).length + Object.keys(open).length > 0;
@@ -103,7 +103,7 @@ const hasBegun = ({ results, open }: Frame): boolean => Object.keys(results).len
 export const forEach: Container<'forEach'> = {
   async run(active, runNode) {
     const { node, env, path, open } = active;
-    while (env.run.journal.isTaskSpent) await env.run.journal.nextTask();
+    while (env.run.journal.isTaskBudgetSpent) await env.run.journal.nextTask();
     const list = listOf(active);
     const items = (open.items ??= await begin(active, list));
     const interrupted = Object.keys(items.active).map(Number);
@@ -115,7 +115,7 @@ export const forEach: Container<'forEach'> = {
         const itemPath = `${path}[${items.slots?.[index] ?? index}]`;
         const frame = (items.active[index] ??= newFrame());
         const item = enter(env, itemPath, frame, localsOf(active, list, index));
-        while (env.run.journal.isTaskSpent) await env.run.journal.nextTask();
+        while (env.run.journal.isTaskBudgetSpent) await env.run.journal.nextTask();
         const passed = env.run.state.resume && passFinishedItem(innerSteps(node), item);
         if (passed) {
           items.outputs[index] = passed.output;

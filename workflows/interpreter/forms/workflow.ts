@@ -78,7 +78,7 @@ function failureOfChild(
 export const workflow: Leaf<'workflow'> = async (active, trail, role) => {
   const { node, env, path } = active;
   const { state, journal, gate } = env.run;
-  while (journal.isTaskSpent) await journal.nextTask();
+  while (journal.isTaskBudgetSpent) await journal.nextTask();
   const given = new Evaluator(node, env).exact(node.with, `The input of ${node.workflow}`);
   const workflowId = childIdOf(state, path);
   const flow = ownValue(state.plan.flows, node.workflow);

@@ -1,4 +1,4 @@
-/** Gives the items of a `forEach` their slots, from what a closed run or an earlier attempt did with them. */
+/** Gives the items of a `forEach` their path indexes, from what a closed run or an earlier attempt did with them. */
 import { patched } from '@temporalio/workflow';
 import { itemDigestsOf } from '../../../core/digest.js';
 import { ownValue } from '../../../core/json.js';
@@ -17,10 +17,10 @@ import { hasDigests } from '../reuse.js';
 import { failAsStale } from '../stale.js';
 import { matchItems } from './match-items.js';
 
-export interface ItemSlots {
-  /** By position. Absent when each item's slot is its position. */
-  readonly slots?: number[];
-  /** By slot, joined by spaces. */
+export interface PathIndexes {
+  /** By position. Absent when each item's path index is its position. */
+  readonly pathIndexes?: number[];
+  /** By path index, joined by spaces. */
   readonly digests?: string;
   readonly replaced?: ReplacedItems;
 }
@@ -74,16 +74,18 @@ function itemsOfEarlierAttempt({ env, path }: ActiveNode<'forEach'>): ItemsBefor
   return { digests, progress: ITEM_PROGRESS.wasTried.repeat(digests.split(' ').length) };
 }
 
-/** Whether a container's `retry` can bring the run back here, to a list that is not in the order of its slots. */
+/**
+ * Whether a container's `retry` can bring the run back here, to a list that is not in the order of its path indexes.
+ */
 function mayMeetAnotherOrder({ node, env, path }: ActiveNode<'forEach'>, isReordered: boolean): boolean {
   const nodes = nodesAlong(env.run.definition, path) ?? [];
   if (isReordered) return nodes.some(({ retry }) => retry);
   return nodes.slice(0, -1).some(({ retry }) => retry) && reads(templateFields(node.forEach, []), 'steps');
 }
 
-/** Leaves nothing in these slots of the values that were tried there before. */
-function clearSlots({ env: { run }, path }: ActiveNode<'forEach'>, slots: readonly number[]): ReplacedItems {
-  const paths = new Set(slots.map((slot) => `${path}[${slot}]`));
+/** Leaves nothing in these path indexes of the values that were tried there before. */
+function clearItems({ env: { run }, path }: ActiveNode<'forEach'>, pathIndexes: readonly number[]): ReplacedItems {
+  const paths = new Set(pathIndexes.map((pathIndex) => `${path}[${pathIndex}]`));
   const { finished = {}, children = {} } = run.state.resume ?? {};
   for (const byPath of [finished, children]) {
     for (const inner of Object.keys(byPath))
@@ -91,12 +93,12 @@ function clearSlots({ env: { run }, path }: ActiveNode<'forEach'>, slots: readon
   }
   for (const [inner] of [...paths].flatMap((each) => notPassedIn(run.state.resume, each)))
     forgetFinished(run.state.resume, inner);
-  return { slots, after: run.journal.steps, generation: run.nextGeneration([...paths]) };
+  return { slots: pathIndexes, after: run.journal.steps, generation: run.nextGeneration([...paths]) };
 }
 
-export function inSlotOrder<T>(values: readonly T[], slots: readonly number[] | undefined): T[] {
+export function inPathOrder<T>(values: readonly T[], pathIndexes: readonly number[] | undefined): T[] {
   const ordered = [...values];
-  for (const [position, value] of values.entries()) ordered[slots?.[position] ?? position] = value;
+  for (const [position, value] of values.entries()) ordered[pathIndexes?.[position] ?? position] = value;
   return ordered;
 }
 
@@ -104,7 +106,7 @@ function matchWithEarlier(
   active: ActiveNode<'forEach'>,
   digests: readonly string[],
   closed: ItemsBefore | undefined,
-): Omit<ItemSlots, 'digests'> | StaleStep {
+): Omit<PathIndexes, 'digests'> | StaleStep {
   const { node, env, path } = active;
   const attempted = itemsOfEarlierAttempt(active);
   const earlier = attempted ?? closed;
@@ -122,15 +124,15 @@ function matchWithEarlier(
   // Nothing would run the new values, and the old outcome would pass for theirs.
   if (env.mode.kind === 'restoring' && matching.replaced.length > 0 && hasDigests(active))
     return { path, reason: 'went on after a failure, and now has other items', mayBeKept: false };
-  const isReordered = matching.slots.some((slot, position) => slot !== position);
+  const isReordered = matching.pathIndexes.some((pathIndex, position) => pathIndex !== position);
   return {
-    slots: isReordered ? matching.slots : undefined,
-    replaced: matching.replaced.length > 0 ? clearSlots(active, matching.replaced) : undefined,
+    pathIndexes: isReordered ? matching.pathIndexes : undefined,
+    replaced: matching.replaced.length > 0 ? clearItems(active, matching.replaced) : undefined,
   };
 }
 
 /** Gives the reason instead, when a finished item would be taken for another. */
-export function assignSlots(active: ActiveNode<'forEach'>, list: readonly unknown[]): ItemSlots | StaleStep {
+export function assignPathIndexes(active: ActiveNode<'forEach'>, list: readonly unknown[]): PathIndexes | StaleStep {
   const { env, path } = active;
   const { state } = env.run;
   const closed = itemsOfClosedRun(active, list.length);
@@ -140,8 +142,8 @@ export function assignSlots(active: ActiveNode<'forEach'>, list: readonly unknow
   const byPosition = itemDigestsOf(list);
   const matched = matchWithEarlier(active, byPosition, closed);
   if ('reason' in matched) return matched;
-  const digests = inSlotOrder(byPosition, matched.slots).join(' ');
+  const digests = inPathOrder(byPosition, matched.pathIndexes).join(' ');
   remove(state.resume?.lists ?? {}, path);
-  if (mayMeetAnotherOrder(active, matched.slots !== undefined)) (state.attemptedLists ??= {})[path] = digests;
+  if (mayMeetAnotherOrder(active, matched.pathIndexes !== undefined)) (state.attemptedLists ??= {})[path] = digests;
   return { ...matched, digests };
 }
