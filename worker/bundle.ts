@@ -80,6 +80,13 @@ async function bundleWithoutWarning(options: BundleOptions): ReturnType<typeof b
   }
 }
 
+/** Of an import such as `node:fs`, webpack gives its own stack and advice about plugins, and not the import. */
+function reasonOf({ message, module }: Error & { module?: { resource?: string } }): string {
+  return module?.resource?.startsWith('node:')
+    ? `it imports '${module.resource}'. Move the code that needs it to an action.`
+    : stripVTControlCharacters(message);
+}
+
 /** What a bundle holds beside its workflows. */
 export type BundledModules = Pick<
   BundleOptions,
@@ -113,7 +120,7 @@ async function build(entry: string, aliases: Record<string, string>, modules: Bu
               (file) => !file.startsWith(folder) && statSync(file, { throwIfNoEntry: false })?.isFile(),
             ),
           );
-          errors.push(...compilation.errors.map(({ message }) => stripVTControlCharacters(message)));
+          errors.push(...compilation.errors.map(reasonOf));
         });
       },
     ],

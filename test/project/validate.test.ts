@@ -41,7 +41,7 @@ beforeAll(async () => {
     'actions/misspelled.ts': action('inputs: z.object({}), run: () => 1'),
     'actions/idle.ts': action('input: z.object({})'),
     'actions/http.ts': action('run: () => 1'),
-    'flows/reads.ts': "import { readFileSync } from 'fs'; export default async () => readFileSync('a', 'utf8');",
+    'flows/reads.ts': "import { readFileSync } from 'node:fs'; export default async () => readFileSync('a', 'utf8');",
     ...calling(
       'good',
       "uses: quote, with: { product: '${{ inputs.a }}' }",
@@ -78,7 +78,9 @@ test.each([
 });
 
 test('a TypeScript flow that loads, but imports what a workflow may not, is refused', () => {
-  expect(problemsOf('flows/reads.ts')).toEqual([expect.stringMatching(/cannot be bundled.*'fs'/)]);
+  expect(problemsOf('flows/reads.ts')).toEqual([
+    "1: It cannot be bundled as a workflow: it imports 'node:fs'. Move the code that needs it to an action.",
+  ]);
 });
 
 test('a helper, an action with no input, and a `with` that depends on expressions are valid', () => {
