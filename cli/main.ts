@@ -1,25 +1,11 @@
 #!/usr/bin/env node
-import { CommanderError } from 'commander';
-import { SteptrailError } from '../core/errors.js';
-import { messageOf } from '../core/json.js';
-import { EXIT, printError, type ExitCode } from './output.js';
-import { program } from './program.js';
+/** The binary. Most of a short command's time goes to loading modules, so it runs from a bundle: see scripts/build/cli.js. */
 
-function exitCodeOf(error: unknown): ExitCode {
-  if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.usage;
-  const code = error instanceof SteptrailError ? error.code : 'INTERNAL';
-  printError(`${code}: ${messageOf(error)}`);
-  return code === 'INVALID_INPUT' || code === 'INVALID_DEFINITION' || code === 'TOO_LARGE' ? EXIT.usage : EXIT.failed;
-}
+/**
+ * Temporal's worker cannot be bundled, and it and a project's actions must share one copy of the SDK with Steptrail.
+ * An argument that only happens to be one of these words makes a command slower, and changes nothing else.
+ */
+const COMMANDS_WITH_A_WORKER = ['dev', 'worker', 'test', 'replay'];
 
-// A reader such as `head` may leave early.
-for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
-
-await program.parseAsync().catch((error: unknown) => {
-  process.exitCode = exitCodeOf(error);
-});
-// A project's own code may hold the process open, so it is ended, once a pipe has taken all the output.
-await Promise.all(
-  [process.stdout, process.stderr].map((stream) => new Promise((flushed) => stream.write('', flushed))),
-);
-process.exit();
+const mayRunWorker = process.argv.slice(2).some((argument) => COMMANDS_WITH_A_WORKER.includes(argument));
+await import(mayRunWorker ? './run.js' : '../bundle/run.js');
