@@ -12,7 +12,7 @@ import { PAYLOADS } from './rows/payloads.js';
 import { again, bytes, cold, page, status, tail, tailFailed } from './rows/reading.js';
 import { burst, foreach, large, local, sequence, settings, short, shortLocal, shortWorker } from './rows/running.js';
 import { crowd, slot } from './rows/slots.js';
-import { launch, restart } from './rows/starting.js';
+import { diagnose, diagnoseBesideNode, launch, restart } from './rows/starting.js';
 import { stats } from './rows/stats.js';
 import { waiters, wake } from './rows/waiting.js';
 import { watch, watchMemory } from './rows/watch.js';
@@ -39,6 +39,8 @@ const ROWS = {
   bytes,
   launch,
   restart,
+  diagnose,
+  'diagnose-node': diagnoseBesideNode,
   mapping,
   script,
   large,

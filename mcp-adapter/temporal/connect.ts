@@ -1,9 +1,11 @@
 /** The clients of one namespace. This module loads Temporal's SDK, which is slow, so others import only its types. */
 import { Client } from '@temporalio/client';
+import { defaultFailureConverter, type LoadedDataConverter } from '@temporalio/common';
 import { Payloads } from '../../project/payloads/index.js';
 import type { Project } from '../../project/project.js';
 import type { Settings } from '../../project/settings/index.js';
 import type { Endpoint } from '../../project/temporal/target.js';
+import { failureConverter as privateFailureConverter } from '../../workflows/private-failures.js';
 import { Callbacks } from './callbacks.js';
 import { PayloadDecoder } from './decode.js';
 import { Executions } from './executions.js';
@@ -60,9 +62,13 @@ export function connectTemporal(project: Project, endpoint: Endpoint, limits?: C
   const histories = new Histories(gateway, decoder, project.env(), limits?.cacheMb);
   const pace = new ListPace(project.env(), endpoint);
   const options = { connection: gateway.connection, namespace: endpoint.namespace };
-  // The SDK loads a converter of ours only from a path, with `require`. It also takes what a client has loaded.
-  const { loadedDataConverter } = new Client({ ...options, dataConverter: payloads.dataConverter }).options;
-  const dataConverter = { ...loadedDataConverter, payloadConverter: exactPayloadConverter };
+  // Given a converter's path, the SDK would load it from outside the CLI's bundle, with a second copy of itself.
+  const dataConverter: LoadedDataConverter = {
+    payloadConverter: exactPayloadConverter,
+    failureConverter: payloads.encodesFailures ? privateFailureConverter : defaultFailureConverter,
+    payloadCodecs: [...payloads.codecs],
+    externalStorage: payloads.dataConverter.externalStorage,
+  };
   const clients: SdkClients = {
     offloading: new Client({ ...options, dataConverter }),
     inline: new Client({ ...options, dataConverter: { ...dataConverter, externalStorage: undefined } }),

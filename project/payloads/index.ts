@@ -58,7 +58,7 @@ export class Payloads {
     this.offloadAbove = this.store && thresholdOf(project);
     this.dataConverter = {
       payloadCodecs: [...this.codecs],
-      failureConverterPath: this.codecs.length > 0 ? PRIVATE_FAILURE_CONVERTER : undefined,
+      failureConverterPath: this.encodesFailures ? PRIVATE_FAILURE_CONVERTER : undefined,
       externalStorage:
         this.store &&
         new ExternalStorage({
@@ -66,6 +66,11 @@ export class Payloads {
           payloadSizeThreshold: this.offloadAbove,
         }),
     };
+  }
+
+  /** Whether a failure's message and stack go into a payload, so that the codecs cover them too. */
+  get encodesFailures(): boolean {
+    return this.codecs.length > 0;
   }
 
   /** Says how to learn the namespace's id, which each stored value is marked with. */

@@ -1,4 +1,3 @@
-import { fileURLToPath } from 'node:url';
 import { z } from 'zod';
 import type { ValuePath } from '../../core/action-call.js';
 import { badDurationMessage, DURATION_PATTERN, parseDuration } from '../../core/duration.js';
@@ -10,6 +9,7 @@ import { approvalSettings } from '../../workflows/language/definition/approval.j
 import { readPlainText, type PlainTextRules } from '../../workflows/language/definition/check-plain-text.js';
 import { heartbeatTimeoutSchema } from '../../workflows/language/definition/heartbeat-timeout.js';
 import { fileErrors, problemsOf, valueAt, type Problem } from '../../workflows/language/definition/problems.js';
+import { packageFile } from '../package.js';
 import { connectionSettings, CREDENTIAL_KEYS } from './connections.js';
 import { environmentsSettings, overlay, unknownEnvironment } from './environments.js';
 import { ignoreSettings } from './ignore.js';
@@ -24,7 +24,7 @@ const host = z
 const text = z.union([z.string(), z.number(), z.boolean()], { error: 'must be text.' }).transform(String);
 const texts = z.record(z.string(), text);
 
-const OWN_PROGRAM = fileURLToPath(new URL('../../cli/main.js', import.meta.url));
+const OWN_PROGRAM = packageFile('dist/cli/main.js');
 
 const mcpServer = z
   .strictObject({

@@ -1,7 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { filesLoadedBy } from '../support/loaded-files.js';
 import { connectStdio } from '../support/mcp.js';
-import { cli, steptrail } from '../support/processes.js';
+import { cli, ROOT, steptrail } from '../support/processes.js';
 import { makeProject } from '../support/project.js';
 import { gate } from '../support/receiver.js';
 import { post, startStack, type Stack } from '../support/stack.js';
@@ -119,5 +120,26 @@ describe('with the worker killed', () => {
       error: { type: 'TIMEOUT', message: expect.stringContaining('may have had its effect') },
     });
     expect(receiver.callsTo('/charge')).toHaveLength(1);
+  });
+});
+
+describe('what a command loads', () => {
+  const outsideTheBundle = (files: string[]) => files.filter((file) => !file.startsWith('dist/bundle/'));
+  const holds = (files: string[], code: string) =>
+    files.some((file) => readFileSync(join(ROOT, file), 'utf8').includes(code));
+  const TEMPORAL_CLIENT = 'startUpdateWithStart';
+
+  test.concurrent('diagnose needs only the bundle, with a codec too', async () => {
+    const executionId = await stack.mcp.start('ask');
+    const env = { ...stack.env, STEPTRAIL_ENCRYPTION_KEYS: `one:${Buffer.alloc(32, 1).toString('base64')}` };
+    const files = await filesLoadedBy(['diagnose', executionId, '--dir', stack.dir], env);
+    expect(outsideTheBundle(files)).toEqual(['dist/cli/main.js']);
+    expect(holds(files, TEMPORAL_CLIENT)).toBe(true);
+  });
+
+  test.concurrent("mcp starts from the bundle, without Temporal's client", async () => {
+    const files = await filesLoadedBy(['mcp', '--dir', stack.dir], stack.env);
+    expect(outsideTheBundle(files)).toEqual(['dist/cli/main.js']);
+    expect(holds(files, TEMPORAL_CLIENT)).toBe(false);
   });
 });
