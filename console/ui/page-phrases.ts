@@ -57,7 +57,7 @@ export const PHRASES: readonly Phrase[] = [
   [/, with `input` if it takes one\./g, ', with an input if it takes one.'],
 
   // Groups and batches
-  [/ (?:Then add|To act, give|If all are meant, give) atMost[^.]*\./g, ''],
+  [/ (?:To act, give|If all are meant, give) atMost[^.]*\./g, ''],
   [/ (?:To leave those out, give a variant's groupId|Make the same call again to go on)\./g, ''],
   [
     / (?:Call again with only remainingIds|If workflow_health still shows it|List it with workflow_execution_list)[^.]*\./g,

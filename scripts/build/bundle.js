@@ -28,5 +28,4 @@ export async function bundle({ plugins = [], ...options }) {
     (path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? [],
   );
   writeFileSync(`${options.outdir}/LICENSES.txt`, [...new Set(folders)].sort().map(licenceOf).join('\n\n'));
-  if (process.env.META) writeFileSync('/tmp/meta.json', JSON.stringify(metafile));
 }

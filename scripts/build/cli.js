@@ -37,8 +37,7 @@ await bundle({
   splitting: true,
   external: Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
   // Names are kept, for stack traces.
-  minifyWhitespace: !process.env.META,
-  sourcemap: !!process.env.META,
+  minifyWhitespace: true,
   // The bundled CommonJS libraries call `require` for Node's own modules.
   banner: { js: "import{createRequire as makeRequire}from'node:module';const require=makeRequire(import.meta.url);" },
 });

@@ -63,9 +63,9 @@ export class Keepers {
     if (!keeper || keeper.closedAs) return { kind: 'gone' };
     const attempt = keeper.pending.task?.attempt ?? 1;
     const fault = attempt > 1 ? (await executions.keeperRuns(keeperId)).at(-1)?.taskFault : undefined;
+    const timesOut = fault?.fault.kind === 'timeout';
     // A worker that dies causes one timeout, so only repeated timeouts count.
-    if (fault && (fault.fault.kind !== 'timeout' || attempt > 2))
-      return { kind: 'failing', failure: fault.failure, since: fault.time };
+    if (fault && (!timesOut || attempt > 2)) return { kind: 'failing', timesOut, failure: fault.failure, since: fault.time };
     const { runId, firstRunId = runId } = keeper;
     const first = firstRunId === runId ? keeper : await executions.describeKeeper(keeperId, firstRunId);
     return { kind: 'open', since: first?.startedAt };

@@ -42,7 +42,7 @@ export function batchOffer(members: readonly Target[], key: GroupKey, isCounted:
   const limit = key.variants ? ' It takes only those with the errors that are shown.' : '';
   if (!isCounted)
     return [
-      { ...base, risk: 'none', reason: `Count all of them, which changes nothing. Then add atMost to act.${limit}` },
+      { ...base, risk: 'none', reason: `Count all of them first. That changes nothing.${limit}` },
     ];
   const atMost = new Set(members.map((member) => targetOf(member, action))).size;
   if (action === 'retry') {

@@ -52,7 +52,7 @@ export interface BlockedHolder {
 /** Why a run will never get its concurrency slot. */
 export type SlotBlock =
   | { readonly kind: 'lost' }
-  | { readonly kind: 'failing'; readonly failure?: Failure; readonly since: number }
+  | { readonly kind: 'failing'; readonly timesOut: boolean; readonly failure?: Failure; readonly since: number }
   | { readonly kind: 'deadlock'; readonly holders: readonly BlockedHolder[] };
 
 /** The input of the rules. For a history file, only the execution is known. */

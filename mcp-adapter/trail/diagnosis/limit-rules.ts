@@ -67,17 +67,20 @@ export const waitingForSlot: Rule = (facts) => {
   const asked = `It asked in event ${eventId}, at ${timeAndAge(askedAt, now)}.`;
   if (slotBlock?.kind === 'deadlock') return { ...deadlock(facts, slot, slotBlock.holders), since: askedAt };
   if (slotBlock?.kind === 'failing') {
-    const { failure, since } = slotBlock;
+    const { timesOut, failure, since } = slotBlock;
+    const [cause, advice] = timesOut
+      ? ['its workflow tasks time out', 'Check that the workers are not overloaded or crashing.']
+      : [quote(failure), 'Fix that first, for example by restoring an encryption key that the workers lost.'];
     return {
       code: 'SLOT_LOST',
-      summary: `The run waits for ${slot}, and gets none while the workers cannot run the workflow that keeps that key's slots: ${quote(failure)}.`,
+      summary: `The run waits for ${slot}, and gets none while the workers cannot run the workflow that keeps that key's slots: ${cause}.`,
       failure,
       since,
       evidence: [asked, `The keeper ${request.keeperId ?? ''} has failed since ${timeAndAge(since, now)}.`],
       remedies: [
         waitAgain(
           execution,
-          'Fix that first, for example by restoring an encryption key that the workers lost. The keeper then goes on, and loses nothing.',
+          `${advice} The keeper then goes on, and loses nothing.`,
         ),
       ],
     };

@@ -2,6 +2,7 @@
 import { parsePending } from '../../../mcp-adapter/temporal/parse/pending.js';
 import { haveSameInput } from '../../../mcp-adapter/trail/diagnosis/calls.js';
 import { examine } from '../../../mcp-adapter/trail/diagnosis/index.js';
+import { waitingForSlot } from '../../../mcp-adapter/trail/diagnosis/limit-rules.js';
 import { warningsOf } from '../../../mcp-adapter/trail/diagnosis/warnings.js';
 import { Execution } from '../../../mcp-adapter/trail/execution.js';
 import { sketchOf } from '../../../mcp-adapter/trail/sketch.js';
@@ -181,4 +182,14 @@ test.each([
   ['{ duraton: 1m }', /duraton/],
 ])('`expect` refuses %s', (entry, message) => {
   expect(() => parseSettings('steptrail.yaml', `expect:\n  Ship: ${entry}\n`)).toThrow(message);
+});
+
+test('a keeper whose tasks time out is put down to its workers, and not to an encryption key', () => {
+  const { summary, remedies } = waitingForSlot({
+    execution: { id: 'waiter', awaitedSlot: { key: 'deploy', limit: 1, askedAt: START, eventId: 5 } },
+    now: NOW,
+    slotBlock: { kind: 'failing', timesOut: true, since: START },
+  } as never)!;
+  expect(summary).toMatch(/keeps that key's slots: its workflow tasks time out\.$/);
+  expect(remedies[0].reason).toMatch(/^Check that the workers are not overloaded or crashing\./);
 });

@@ -2,7 +2,7 @@
  * Shows that the model test can fail. It breaks one law at a time in a copy of the built code, and expects the test to
  * name that law. Arguments choose among the breaks by name.
  */
-import { spawnSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -15,6 +15,7 @@ const COPIED = [
   ...['model-server', 'anthropic-stream', 'wire-formats'].map((name) => `test/activities/model/${name}.ts`),
   'test/workflows/model',
   'bench/support',
+  'scripts/build',
   'package.json',
   'jest.config.js',
   'jest.slow.config.js',
@@ -50,6 +51,7 @@ function reportAfterBreaking(law, file, name, value) {
     const code = readFileSync(path, 'utf8');
     if (!header.test(code)) throw new Error(`${file} no longer has ${name}.`);
     writeFileSync(path, code.replace(header, `$& return ${value};`));
+    execFileSync(process.execPath, ['scripts/build/cli.js'], { cwd: copy });
     const jest = ['--experimental-vm-modules', 'node_modules/jest/bin/jest.js', '--config', 'jest.slow.config.js'];
     const env = { MODEL_CASES: '300', ...process.env, MODEL_STOP_AT: law };
     const { stderr } = spawnSync(process.execPath, jest, { cwd: copy, env, encoding: 'utf8', maxBuffer: 1e9 });
