@@ -20,9 +20,11 @@ const BUNDLED = [
   'ajv-formats',
   'commander',
   'lru-cache',
+  'p-map',
   'p-retry',
   'p-throttle',
   're2js',
+  'temporal-polyfill',
   'yaml',
   'zod',
 ];
