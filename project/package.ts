@@ -1,11 +1,14 @@
 import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { homedir } from 'node:os';
-import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { dirname, join } from 'node:path';
+
+// By the package's own name, which finds it from the source, from dist/ and from the bundle alike.
+const ROOT = dirname(createRequire(import.meta.url).resolve('steptrail/package.json'));
 
 /** A file of the installed package, by its path from the package's root. */
 export function packageFile(path: string): string {
-  return fileURLToPath(new URL(`../../${path}`, import.meta.url));
+  return join(ROOT, path);
 }
 
 export const VERSION = (JSON.parse(readFileSync(packageFile('package.json'), 'utf8')) as { version: string }).version;

@@ -31,7 +31,6 @@ const BUNDLED = [
 
 await bundle({
   entryPoints: ['dist/cli/run.js'],
-  // As deep in the package as the modules that find files from their own place.
   outdir: 'dist/bundle',
   platform: 'node',
   format: 'esm',
