@@ -4,7 +4,7 @@ import { suggest } from '../core/suggest.js';
 import { isZodSchema } from '../project/code/zod-schema.js';
 
 export interface ActionContext {
-  /** The same on each attempt of this call. Hand it to whatever must not do the work twice. */
+  /** The same on each attempt of this call. Pass it to any service that must not do the work twice. */
   readonly idempotencyKey: string;
   /**
    * Aborted on cancellation, on the step's timeout, when the worker stops, and when the activity is paused, reset, or
@@ -31,7 +31,7 @@ export interface Action<Schema extends z.ZodType = z.ZodType, Output = unknown, 
   readonly description?: string;
   /** Says that it changes nothing, so a retry may call it again with another input. */
   readonly readOnly?: boolean;
-  /** Input that misses it fails the step, with no retry. */
+  /** Input that does not match it fails the step, with no retry. */
   readonly input: Schema;
   /** What it throws is retried, unless it is an `ActionError` that says otherwise. */
   run(input: z.output<Schema>, context: Context): Output | Promise<Output>;
@@ -42,7 +42,7 @@ export interface Action<Schema extends z.ZodType = z.ZodType, Output = unknown, 
 const ANY_MAP = z.looseObject({}).prefault({});
 const KEYS = ['description', 'readOnly', 'input', 'run'];
 
-/** A project's types are not checked as it loads, so what they would catch is refused here. */
+/** A project's TypeScript is not type-checked as it loads, so this checks what the types would. */
 function assertAction(action: Readonly<Record<string, unknown>>): void {
   if (typeof action.run !== 'function') throw new TypeError('defineAction needs a `run` function.');
   if (action.input !== undefined) {

@@ -19,7 +19,7 @@ export interface Host {
   readonly actions: ReadonlyMap<string, BuiltIn>;
   /** The longest time between an action's heartbeats. */
   readonly heartbeatIntervalMs: number;
-  /** Stops running actions, as the end of the SDK's own grace does. */
+  /** Stops running actions, like the end of the SDK's own shutdown grace period. */
   readonly stopping?: AbortSignal;
 }
 

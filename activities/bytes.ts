@@ -25,7 +25,7 @@ function isBase64(text: string): boolean {
   return !/[^\w+/-]/.test(digits) && !endsInHalfAByte;
 }
 
-/** Node skips what is not base64, which would write a damaged file without a word. */
+/** Node skips characters that are not base64, which would silently write a damaged file. */
 export function fromBase64(text: unknown, what: string): Buffer {
   if (typeof text === 'string' && isBase64(text)) return Buffer.from(text, 'base64');
   throw new ActionError(`With encoding base64, ${what} must be base64 text.`);

@@ -15,7 +15,7 @@ const IDLE_MS = 60_000;
 const KEPT_STDERR = 20_000;
 const QUOTED_STDERR = 1000;
 /** Masking a shorter value, such as `1`, would mangle the text around it. */
-const SHORTEST_MASKED = 4;
+const MIN_MASKED_LENGTH = 4;
 
 /** What a connection needs of the action that uses it. */
 interface CallerContext extends ConnectionUser {
@@ -24,7 +24,7 @@ interface CallerContext extends ConnectionUser {
 
 interface Connection {
   readonly client: Promise<Client>;
-  /** The end of what a stdio server has written there. */
+  /** The end of a stdio server's stderr. */
   stderr: string;
   callsInFlight: number;
   idleTimer?: NodeJS.Timeout;
@@ -55,7 +55,7 @@ function withSecrets(server: McpServerSettings, context: CallerContext): McpServ
 /** The end of a dead server's stderr, without the values that it was given, any of which may be a secret. */
 function quoteStderr(stderr: string, { env = {} }: McpServer, { secrets }: CallerContext): string {
   const masked = Object.values(env)
-    .filter((value) => value.length >= SHORTEST_MASKED)
+    .filter((value) => value.length >= MIN_MASKED_LENGTH)
     .sort((a, b) => b.length - a.length)
     .reduce((text, value) => text.replaceAll(value, MASK), secrets.scrubText(stderr));
   return masked.trim() === '' ? '' : `It wrote: ${masked.trim().slice(-QUOTED_STDERR)}`;

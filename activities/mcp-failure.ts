@@ -7,13 +7,13 @@ import { CUT_OFF } from './http/status.js';
 
 /** JSON-RPC's codes for a request that the server understood and refused. */
 export const REFUSALS: readonly unknown[] = [-32600, -32601, -32602];
-/** Our own, from outside the range that JSON-RPC reserves. */
+/** Our own code, from outside the range that JSON-RPC reserves. */
 export const STREAM_ENDED = -31000;
 export const ANSWER_TOO_LARGE = -31001;
 /** The SDK's code for a server that went away. */
 const CONNECTION_CLOSED = 'CONNECTION_CLOSED';
 
-/** An HTTP status, a JSON-RPC code, which is negative, or the name of a fault of the SDK or the system. */
+/** An HTTP status, a JSON-RPC code (which is negative), or the name of an SDK or system error. */
 export function codeOf(error: unknown): unknown {
   const { status, code } = asRecord(error);
   return status ?? code;
@@ -36,11 +36,11 @@ function wasCutOff(error: unknown): boolean {
 }
 
 /** The SDK checks a result against the tool's output schema after the tool has run, and has no code of its own for that. */
-function isUnfitResult(error: unknown): boolean {
+function isOutputSchemaMismatch(error: unknown): boolean {
   return REFUSALS.includes(codeOf(error)) && /structured content/i.test(messageOf(error));
 }
 
-/** What to change, for a fault that another attempt would meet again. */
+/** What to change, for an error that a retry would not fix. */
 function remedy(error: unknown, name: string, { connection }: ConnectionFacts): string | undefined {
   const code = codeOf(error);
   const credentials = connection === undefined ? `mcpServers.${name}.headers` : `connections.${connection}.auth`;
@@ -52,7 +52,7 @@ function remedy(error: unknown, name: string, { connection }: ConnectionFacts): 
 interface ConnectionFacts {
   /** False when the failure came while connecting. */
   readonly wasConnected: boolean;
-  /** Of a stdio server. */
+  /** The end of a stdio server's stderr. */
   readonly quotedStderr: string;
   /** The entry of `connections` that the server names. */
   readonly connection?: string;
@@ -75,6 +75,6 @@ export function mcpFailure(error: unknown, name: string, facts: ConnectionFacts)
     status: asRecord(error).status as number | undefined,
     retryable: advice === undefined && !REFUSALS.includes(code),
     retryAfterMs,
-    mayHaveActed: (wasConnected && (wasCutOff(error) || isUnfitResult(error))) || undefined,
+    mayHaveActed: (wasConnected && (wasCutOff(error) || isOutputSchemaMismatch(error))) || undefined,
   });
 }

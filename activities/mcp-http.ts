@@ -1,4 +1,6 @@
-/** The SDK's Streamable HTTP transport, with two faults that it does not report, and a limit on an answer's size. */
+/**
+ * The SDK's Streamable HTTP transport, extended to report two failures that it ignores and to limit a response's size.
+ */
 import { StreamableHTTPClientTransport, type FetchLike, type JSONRPCMessage } from '@modelcontextprotocol/client';
 import { fetch, Response, type RequestInit } from 'undici';
 import { formatBytes, LIMITS } from '../core/limits.js';
@@ -59,7 +61,10 @@ export class HttpTransport extends StreamableHTTPClientTransport {
     super(new URL(url), { requestInit: { headers }, fetch: fetchFor(env, connection, failRequest) });
   }
 
-  /** The SDK's client waits on for a request whose stream has ended. It ignores this answer if the real one came first. */
+  /**
+   * The SDK's client keeps waiting for a request whose stream has ended, so this answers it with an error. The client
+   * ignores that if the real response came first.
+   */
   override send(message: JSONRPCMessage, options?: SendOptions): Promise<void> {
     if (!('method' in message && 'id' in message)) return super.send(message, options);
     const onRequestStreamEnd = (): void => {

@@ -5,7 +5,8 @@ import { schemaMismatch } from '../workflows/language/json-schema.js';
 
 /**
  * Checks a tool's result against its output schema. The SDK's check alone would refuse 19.99 for `multipleOf: 0.01`,
- * after the tool has had its effect. It judges what ours does not pass, since a server's patterns may look ahead.
+ * after the tool has had its effect. A result that fails our check goes on to the SDK's, since a server's patterns may
+ * use lookaheads.
  */
 export function resultValidator(): jsonSchemaValidator {
   const sdk = new AjvJsonSchemaValidator();

@@ -1,11 +1,11 @@
-/** The SDK's stdio transport, made to outlive an answer that is too large. */
+/** The SDK's stdio transport, changed to survive a response that is too large. */
 import { ReadBuffer } from '@modelcontextprotocol/client';
 import { StdioClientTransport, type StdioServerParameters } from '@modelcontextprotocol/client/stdio';
 import { formatBytes, LIMITS } from '../core/limits.js';
 import { lineSplitter } from '../platform/mcp-lines.js';
 import { ANSWER_TOO_LARGE } from './mcp-failure.js';
 
-/** Puts an error in place of such an answer, so that only its own call fails. */
+/** Replaces an oversized response with an error, so that only its own call fails. */
 class ReadBufferWithLineLimit extends ReadBuffer {
   readonly #split = lineSplitter({
     onLine: (line) => {

@@ -8,11 +8,11 @@ import { sha256 } from '../platform/hash.js';
 import { MIN_BUDGETED_BYTES } from '../project/payloads/inline-budget.js';
 import { describeIssues } from '../workflows/define-workflow.js';
 import { ActionError } from './action.js';
-import { beatWhileStored } from './attempt/beat-while-stored.js';
+import { heartbeatWhileStoring } from './attempt/heartbeat-while-storing.js';
 import { toFailure } from './attempt/failure.js';
-import { wasGivenUp } from './attempt/given-up.js';
+import { hasAttemptExpired } from './attempt/expired.js';
 import { handBack } from './attempt/hand-back.js';
-import { takeHistoryRoom } from './attempt/history-room.js';
+import { reserveHistoryBytes } from './attempt/history-size.js';
 import { assertFitsLocalStep, storedOutput } from './attempt/output.js';
 import { AttemptWatch, type StopReason } from './attempt/watch.js';
 import type { BuiltIn, Host } from './built-in.js';
@@ -78,8 +78,10 @@ export function toActivity(
     let secretsInUse: Secrets | undefined;
     let hasReturned = false;
     try {
-      if (await wasGivenUp(activity))
-        throw new ActionError(`${name} was given up before it began.`, { retryable: true });
+      if (await hasAttemptExpired(activity))
+        throw new ActionError(`${name} was not run, because Temporal had already ended its attempt.`, {
+          retryable: true,
+        });
       assertSameEnvironment(name, call?.environment, host.project.environment);
       const settings = host.project.settings();
       const secrets = (secretsInUse = new Secrets(host.project.env(), settings, () => host.connections.credentials()));
@@ -104,9 +106,9 @@ export function toActivity(
       const isLocalStep = call?.startedAt !== undefined;
       if (isLocalStep) assertFitsLocalStep(name, bytes, offloadAbove);
       else if (workflowExecution && offloadAbove === undefined)
-        await takeHistoryRoom(workflowExecution, `The output of ${name}`, bytes);
+        await reserveHistoryBytes(workflowExecution, `The output of ${name}`, bytes);
       else if (bytes >= Math.min(offloadAbove ?? Infinity, MIN_BUDGETED_BYTES))
-        void beatWhileStored(activity, { intervalMs: pace.intervalMs });
+        void heartbeatWhileStoring(activity, { intervalMs: pace.intervalMs });
       return value;
     } catch (error) {
       throw watch.stopReason && !hasReturned

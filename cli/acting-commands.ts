@@ -2,7 +2,7 @@
 import type { Command } from 'commander';
 import { count, INPUT, printing, REASON } from './define-command.js';
 
-const SEEN_RUN = ['--run-id <id>', 'refuse if it has been retried, reset or started anew since this run'] as const;
+const SEEN_RUN = ['--run-id <id>', 'refuse if it has been retried, reset or started again since this run'] as const;
 const DRY_RUN = ['--dry-run', 'say what it would do, and change nothing'] as const;
 const REAPPLY = ['--reapply-signals', 'deliver again the signals that a reset would drop'] as const;
 const ACCEPT = [
@@ -21,7 +21,7 @@ export function addActingCommands(program: Command): void {
     async () => (await import('./commands/signal.js')).signal,
   )
     .option(...INPUT)
-    .option('--idempotency-key <key>', 'send it only once, however often this is run');
+    .option('--idempotency-key <key>', 'send it only once, even if this command is repeated');
 
   printing(
     program,
@@ -29,10 +29,10 @@ export function addActingCommands(program: Command): void {
     'decide an approval; the path may be left out when only one waits',
     async () => (await import('./commands/approve.js')).approve,
   )
-    .option('--question-id <id>', 'refuse if the step now asks another question than this one')
+    .option('--question-id <id>', 'refuse if the step now asks a different question')
     .option('--reject', 'reject it')
     .option('--values <json>', 'for its fields: JSON, or @ and the path of a JSON or YAML file')
-    .option('--comment <text>', 'kept with the decision');
+    .option('--comment <text>', 'a comment to store with the decision');
 
   printing(
     program,
@@ -48,12 +48,12 @@ export function addActingCommands(program: Command): void {
   printing(
     program,
     'retry <id>',
-    'take up a closed execution from its failed step',
+    'retry a closed execution from its failed step',
     async () => (await import('./commands/retry.js')).retry,
   )
     .option('--from-step <ordinal>', 'run again from this step', count)
     .option('--repeat <path>', 'run this step or item again, with new keys; may be given many times', eachOne)
-    .option('--keep <path>', 'let this finished write stand although it is stale; may be given many times', eachOne)
+    .option('--keep <path>', 'keep this finished write although it is stale; may be given many times', eachOne)
     .option('--latest', 'use the definition as it is now')
     .option(...SEEN_RUN)
     .option(...REAPPLY)

@@ -35,12 +35,12 @@ async function start(project: Project, patienceMs: number): Promise<DevAddresses
     await delay(25);
     const addresses = runningDev(project);
     if (addresses) return addresses;
-    // Ours may have lost the lock to another, which is as good.
+    // Our `dev` may have lost the lock to another, which will do just as well.
     if (launch.isOver && !isStarting(project)) {
       const said = readFileSync(logPath, { encoding: 'utf8', flag: 'a+' }).trim().split('\n').slice(-8).join('\n');
       throw new SteptrailError(
         'UNAVAILABLE',
-        `steptrail dev did not start. Fix what .steptrail/dev.log ends with, then try again:\n${said}`,
+        `steptrail dev did not start. Fix the error at the end of .steptrail/dev.log, then try again:\n${said}`,
       );
     }
   }
@@ -50,7 +50,10 @@ async function start(project: Project, patienceMs: number): Promise<DevAddresses
   );
 }
 
-/** Gives a function that finds a project's `dev`, and starts it in the background if it is not up, so that runs outlive this process. */
+/**
+ * Returns a function that finds a project's `dev`, and starts it in the background if it is not up, so that runs
+ * outlive this process.
+ */
 export function backgroundDev(patienceMs: number, onStart?: () => void): (project: Project) => Promise<DevAddresses> {
   let starting: Promise<DevAddresses> | undefined;
   return async (project) => {
@@ -59,7 +62,7 @@ export function backgroundDev(patienceMs: number, onStart?: () => void): (projec
     if (!starting) onStart?.();
     return (starting ??= start(project, patienceMs)
       .catch((error: unknown) => {
-        // `dev` could not write that to its log.
+        // With a full disk, `dev` could not have logged the cause.
         assertDiskHasRoom(project);
         throw error;
       })

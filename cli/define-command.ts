@@ -14,7 +14,7 @@ export function integer(least: number, most: number): (text: string) => number {
 export function addLabel(text: string, earlier: Readonly<Record<string, string>> = {}): Record<string, string> {
   const [, name, value = ''] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
   if (name === undefined) throw new InvalidArgumentError('It must be a name and a value, as in order=48151.');
-  if (Object.hasOwn(earlier, name)) throw new InvalidArgumentError('A label has one value, and this is its second.');
+  if (Object.hasOwn(earlier, name)) throw new InvalidArgumentError('This label is given twice. A label has one value.');
   return { ...earlier, [name]: value };
 }
 

@@ -30,7 +30,7 @@ import type { Session } from './session.js';
 const FRAME_MS = isTerminal ? 200 : 1000;
 const PAGE = 200;
 
-/** What may not pass by itself, so a person should hear of it. */
+/** Diagnoses that may not clear by themselves, so the user is told of them. */
 const NEEDS_A_PERSON: readonly DiagnosisCode[] = [
   'WAITING_FOR_INPUT',
   'WAITING_FOR_SLOT',
@@ -85,7 +85,7 @@ async function printUndone(session: Session, executionId: string): Promise<void>
   if (undone.length > 0) print(`Undone: ${stepList(undone)}.`);
 }
 
-/** Gives the last diagnosis once the execution has closed, or undefined when the user detaches. */
+/** Returns the last diagnosis once the execution has closed, or undefined when the user detaches. */
 async function follow(
   session: Session,
   executionId: string,
@@ -115,7 +115,7 @@ async function follow(
         tell(diagnosis.summary, describeDiagnosis({ ...diagnosis, evidence: [] }, executionId, dir));
     } catch (error) {
       if (!hasCode(error, 'UNAVAILABLE')) throw error;
-      tell('UNAVAILABLE', `${messageOf(error)} The run is safe, and this goes on waiting.`);
+      tell('UNAVAILABLE', `${messageOf(error)} The run is safe, and this command keeps waiting.`);
     }
     await frame;
   }
@@ -123,8 +123,7 @@ async function follow(
 }
 
 /**
- * Gives undefined when the user detaches.
- *
+ * Returns undefined when the user detaches.
  * @param more Further fields for the JSON that is printed at the end.
  */
 export async function followToEnd(
@@ -140,7 +139,7 @@ export async function followToEnd(
 
   const diagnosis = await follow(session, executionId, options, detach.signal);
   if (diagnosis === undefined) {
-    printError(`Detached. The run goes on: steptrail wait ${shellWord(executionId)}`);
+    printError(`Detached. The run continues: steptrail wait ${shellWord(executionId)}`);
     return undefined;
   }
 

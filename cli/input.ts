@@ -28,7 +28,7 @@ function checkedJson(text: string, where: string, flag: string): string {
   }
 }
 
-/** The JSON text of `--input` or its like, which is JSON, or `@` and the path of a JSON or YAML file. */
+/** The JSON text of a flag such as `--input`, whose value is JSON, or `@` and the path of a JSON or YAML file. */
 export function readInput(option: string | undefined, flag = '--input'): string | undefined {
   if (option === undefined) return undefined;
   if (!option.startsWith('@')) return checkedJson(option, flag, flag);

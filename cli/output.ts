@@ -11,7 +11,7 @@ export interface CommonOptions {
 export const isTerminal = process.stdout.isTTY && process.env.TERM !== 'dumb';
 
 /** Control characters in a run's text could move the cursor, retitle the window or reverse what is shown. */
-export function harmless(text: string): string {
+export function escapeControls(text: string): string {
   return text.replace(
     /(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
@@ -22,28 +22,28 @@ export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
 
 /** Plain when piped. */
 export function paint(style: Style, text: string): string {
-  return isTerminal && !process.env.NO_COLOR ? styleText(style, harmless(text)) : harmless(text);
+  return isTerminal && !process.env.NO_COLOR ? styleText(style, escapeControls(text)) : escapeControls(text);
 }
 
-/** Prints text that has been through `harmless` or `paint`. */
+/** Prints text that has been through `escapeControls` or `paint`. */
 export function printPainted(text: string): void {
   process.stdout.write(`${text}\n`);
 }
 
 export function print(text: string): void {
-  printPainted(harmless(text));
+  printPainted(escapeControls(text));
 }
 
 export function printJson(value: unknown): void {
-  // The escapes of `harmless` are JSON's own.
+  // The escapes that `escapeControls` writes are valid in JSON.
   print(JSON.stringify(value, null, 2));
 }
 
 export function printError(text: string): void {
-  process.stderr.write(`${harmless(text)}\n`);
+  process.stderr.write(`${escapeControls(text)}\n`);
 }
 
-/** A word as a POSIX shell must be given it. */
+/** Quotes a word for a POSIX shell. */
 export function shellWord(word: string): string {
   return /^[\w./:@=+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }

@@ -51,7 +51,7 @@ const serve = command(
   'serve MCP over Streamable HTTP at /mcp',
   async () => (await import('./commands/serve.js')).serve,
 )
-  .option('--host <host>', 'beyond loopback, authentication is needed', '127.0.0.1')
+  .option('--host <host>', 'the address to listen on; any but loopback needs authentication', '127.0.0.1')
   .option('--port <port>', 'the port', port, 7333)
   .option(...READ_ONLY)
   .option(...TOOLS)
@@ -62,14 +62,14 @@ withWatchFlags(
   command(
     program,
     'watch',
-    'scan all the time, and send an alert when a fault begins or ends',
+    'scan continuously, and send an alert when a fault begins or ends',
     async () => (await import('./commands/watch.js')).watch,
   ),
 );
 
-command(program, 'worker', 'run a worker alone', async () => (await import('./commands/worker.js')).worker)
+command(program, 'worker', 'run only a worker', async () => (await import('./commands/worker.js')).worker)
   .option('--metrics-port <port>', 'serve Prometheus metrics at /metrics', integer(1, 65_535))
-  .option('--metrics-host <host>', 'the address for that', '127.0.0.1');
+  .option('--metrics-host <host>', 'the address to serve the metrics on', '127.0.0.1');
 
 printing(
   program,
@@ -109,7 +109,7 @@ printing(program, 'list', 'list executions', async () => (await import('./comman
   .option('--search <text>', 'the start of an execution id')
   .option('--label <name=value>', 'only those with this label; may be repeated', addLabel)
   .option('--contains <text>', 'text in the id, labels, search attributes, memo or input')
-  .option('--cursor <cursor>', 'go on with such a search')
+  .option('--cursor <cursor>', 'continue a text search from its cursor')
   .option('--status <status>', 'a status, PENDING or WAITING_FOR_INPUT')
   .option('--project <projectId>', "only this project's jobs")
   .option('--since <time>', 'started since an ISO time, or a duration ago such as 2h')
@@ -135,7 +135,7 @@ printing(
   .option('--since <time>', 'an ISO time, or a duration such as 2h (default: 24h)')
   .option('--by <name>', 'count each group by this label or search attribute')
   .option('--check', 'exit with 1 unless everything is healthy, for monitors')
-  .option('--strict', 'as --check, and a warning counts too');
+  .option('--strict', 'like --check, but a warning also exits with 1');
 
 printing(
   program,
@@ -169,7 +169,7 @@ printing(
   'run the cases in tests/, with stubs, on a Temporal of its own',
   async () => (await import('./commands/test.js')).test,
 )
-  .option('--case <text>', 'only the cases whose name holds this')
+  .option('--case <text>', 'only the cases whose name contains this text')
   .option('--junit <file>', 'also write a JUnit XML report, for CI')
   .option('--timeout <duration>', 'the real time that one case may take', '60s');
 
@@ -197,10 +197,15 @@ printing(schedule, 'set <scheduleId> <flow>', 'create or replace a schedule', as
 printing(schedule, 'sync', "apply the flows' on.schedule", async () => (await schedules()).sync)
   .option('--dry-run', 'say what it would do, and change nothing')
   .option('--prune', 'also remove the schedules of flows that are gone')
-  .option('--rewrite', 'write unchanged ones too, as before an encryption key is retired');
-printing(schedule, 'backfill <scheduleId>', 'run its past times, in order', async () => (await schedules()).backfill)
+  .option('--rewrite', 'also rewrite unchanged ones, for example before retiring an encryption key');
+printing(
+  schedule,
+  'backfill <scheduleId>',
+  "run a schedule's past times, in order",
+  async () => (await schedules()).backfill,
+)
   .requiredOption('--from <time>', "an ISO time or a date; with no offset, in the schedule's time zone")
-  .requiredOption('--to <time>', 'likewise, and it counts too');
+  .requiredOption('--to <time>', 'the end of the range, inclusive, written like --from');
 for (const change of ['pause', 'resume', 'trigger', 'delete'] as const) {
   printing(schedule, `${change} <scheduleId>`, `${change} a schedule`, async () => (await schedules()).control(change));
 }
@@ -209,7 +214,7 @@ addPayloadCommands(program);
 
 const token = program.command('token').description('manage the bearer tokens of serve');
 const tokens = (): Promise<typeof import('./commands/token.js')> => import('./commands/token.js');
-command(token, 'create <name>', 'make a token, and print it alone', async () => (await tokens()).create)
+command(token, 'create <name>', 'create a token, and print only the token', async () => (await tokens()).create)
   .option('--scopes <list>', 'any of read, run, approve and operate', 'read')
   .option('--expires <duration>', 'such as 90d (default: never)');
 printing(token, 'list', 'list tokens', async () => (await tokens()).list);

@@ -35,7 +35,7 @@ interface SavedRun {
   readonly diagnosis: Diagnosis;
   /** The time that the page shows. */
   readonly at: number;
-  /** The rest is what only a server can add. */
+  /** The remaining fields are available only with a server. */
   readonly steps?: readonly Step[];
   readonly usage?: TokenUsage | null;
   readonly links?: Links;

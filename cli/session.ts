@@ -11,7 +11,7 @@ import { inCommandWords, withFlagsToAdd } from './render/command-words.js';
 
 type Arguments<Input extends z.ZodObject> = { readonly [Key in keyof z.input<Input>]: unknown };
 
-/** A tool reads empty text as left out. In a command it is an unset variable, as in `--id "$ID"`, and a mistake. */
+/** A tool treats empty text as omitted. In a command it is a mistake: an unset variable, as in `--id "$ID"`. */
 function assertNoneEmpty(input: z.ZodObject, args: Readonly<Record<string, unknown>>): void {
   for (const [name, value] of Object.entries(args)) {
     if (value === '' && !ownValue<z.ZodType>(input.shape, name)?.safeParse(value).success)

@@ -3,14 +3,14 @@ import { asRecord, asText } from '../core/loose.js';
 import { baseUrlOf } from '../core/web-url.js';
 import { CallError } from './errors.js';
 
-/** The server answers within 60 s. A connection that is silent for longer has been lost without a word. */
+/** The server answers within 60 s. A connection that is silent for longer has been dropped. */
 const SILENCE_MS = 70_000;
 
 /** What a proxy answers while the server behind it is down or busy. Some say 500, and Cloudflare 520 and up. */
 const isOutageAtProxy = (status: number): boolean => status === 408 || status === 429 || status >= 500;
 
 export interface ClientOptions {
-  /** The server's address, as in `https://steptrail.example.com`. That of its `/mcp` will do too. */
+  /** The server's address, as in `https://steptrail.example.com`. The URL of its `/mcp` works too. */
   readonly url: string;
   /** Needed wherever the server has tokens or an identity provider. */
   readonly token?: string;

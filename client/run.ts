@@ -16,9 +16,9 @@ type StartArguments = Pick<
 >;
 
 export interface RunOptions extends StartArguments, CallOptions {
-  /** How long the server may be unreachable at a stretch. Default 300. */
+  /** The longest outage of the server to wait through, in seconds. Default 300. */
   readonly outageSeconds?: number;
-  /** Told the execution's id as soon as it has one. */
+  /** Called with the execution's id as soon as it has one. */
   readonly onStart?: (executionId: string) => void;
 }
 

@@ -7,7 +7,7 @@ export interface Host {
   /** A file has only what was written into it. An App runs in an MCP client's sandbox. */
   readonly kind: 'console' | 'app' | 'file';
   readonly call: Client['call'];
-  /** Decides which buttons there are. The server has the last word. */
+  /** Decides which buttons are shown. The server still checks each call. */
   readonly mayCall: (tool: ToolName) => boolean;
   /** The address of another page of the console, given as in `runs/ID`, if there is a console to go to. */
   readonly hrefOf: (page: string) => string | undefined;

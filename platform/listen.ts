@@ -3,7 +3,7 @@ import type { AddressInfo, ListenOptions, Server } from 'node:net';
 import { SteptrailError, systemCode } from '../core/errors.js';
 import { messageOf } from '../core/json.js';
 
-/** Gives the `ip:port` that the server got. `flag` is the option by which the user chose the port. */
+/** Returns the `ip:port` that the server got. `flag` is the option by which the user chose the port. */
 export async function listen(
   server: Server,
   options: ListenOptions & { readonly host: string; readonly port: number },

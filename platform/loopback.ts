@@ -5,7 +5,7 @@ export function isLoopback(host: string): boolean {
 /** Without this channel argument, gRPC goes through `https_proxy` or `http_proxy`, even to loopback. */
 export const NO_GRPC_PROXY = { 'grpc.enable_http_proxy': 0 } as const;
 
-/** The channel arguments that keep a Temporal on this machine from being asked of a proxy. */
+/** The channel arguments that bypass a proxy for a Temporal on this machine. */
 export function directIfLoopback(address: string): Partial<typeof NO_GRPC_PROXY> {
   return isLoopback(address.replace(/:\d+$/, '')) ? NO_GRPC_PROXY : {};
 }

@@ -8,7 +8,7 @@ const END_BYTES = 2000;
 const SCALAR = String.raw`(?:"(?:[^"\\]|\\.)*"|-?\d+)`;
 const MEMBER = String.raw`\s*"\w+"\s*:\s*${SCALAR}\s*`;
 const ID = String.raw`\s*"id"\s*:\s*(${SCALAR})\s*`;
-/** Only the params, result or error can be large, so a message's id is among the short members before it, or those after it. */
+/** Only the params, result or error can be large, so a message's id is among the short members before or after that. */
 const ID_AT_START = new RegExp(String.raw`^\s*\{(?:${MEMBER},)*?${ID},`);
 const ID_AT_END = new RegExp(String.raw`,${ID}(?:,${MEMBER})*\}\s*$`);
 
@@ -27,7 +27,7 @@ interface LineHandlers {
   readonly onTooLarge: (id: string | number, bytes: number) => void;
 }
 
-/** Gives the function that takes the stream's chunks. */
+/** Returns the function that takes the stream's chunks. */
 export function lineSplitter({ onLine, onTooLarge }: LineHandlers): (chunk: Buffer) => void {
   let parts: Buffer[] = [];
   let bytes = 0;

@@ -45,7 +45,9 @@ export class Project {
     if (environment !== undefined) this.#environment = { name: environment };
   }
 
-  /** The entry of `environments` in use. It is read once: a process must not change sides when .env is edited. */
+  /**
+   * The entry of `environments` in use. It is read once: a process must not switch environments when .env is edited.
+   */
   get environment(): string | undefined {
     this.#environment ??= {
       name: withoutEmpty(process.env).STEPTRAIL_ENV ?? withoutEmpty(this.#dotenv(this.dir, '.env')).STEPTRAIL_ENV,
@@ -67,7 +69,7 @@ export class Project {
     const over = environment === undefined ? undefined : this.#dotenvOfEnvironment(this.dir, `.env.${environment}`);
     if (this.#env?.base !== base || this.#env.over !== over) {
       const ofFiles = { ...base, ...over };
-      // A command may be run from any folder, and the files mean their own.
+      // A command may be run from any folder, but a path in these files is relative to the project's.
       if (ofFiles.NODE_EXTRA_CA_CERTS) ofFiles.NODE_EXTRA_CA_CERTS = resolve(this.dir, ofFiles.NODE_EXTRA_CA_CERTS);
       const value = withoutEmpty({ ...ofFiles, ...withoutEmpty(process.env), STEPTRAIL_ENV: environment ?? '' });
       this.#env = { base, over, value };

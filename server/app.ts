@@ -15,7 +15,10 @@ import { metricsRoutes } from './routes/metrics.js';
 import { oauthMetadataRoutes } from './routes/oauth-metadata.js';
 import { probeRoutes } from './routes/probes.js';
 
-/** All are guarded against a foreign Host and an unexpected proxy. Each names its other guards, and reads its own body. */
+/**
+ * All routes are guarded against a foreign Host and an unexpected proxy. Each adds its other guards, and reads its own
+ * body.
+ */
 const ROUTES = [mcpRoutes, apiRoutes, consoleRoutes, codecRoutes, probeRoutes, metricsRoutes, oauthMetadataRoutes];
 
 function notFound(): HttpRefusal {
@@ -24,8 +27,8 @@ function notFound(): HttpRefusal {
 
 function createApp(services: Services): App {
   const app = new Hono<RequestEnv>({
-    // The path as it was sent. Hono would take `/%6Detrics` and `/x/../metrics` for `/metrics`, which a proxy that
-    // keeps that path private may not.
+    // Route by the path as it was sent. Hono would treat `/%6Detrics` and `/x/../metrics` as `/metrics`, which would
+    // bypass a proxy that keeps that path private.
     getPath: (_request, options) => options?.env?.incoming.url?.split('?')[0] ?? '',
   });
   // These guards protect what needs no credential on loopback. A hook always needs one, and may come by a tunnel.

@@ -26,7 +26,7 @@ export class Metrics {
   readonly refusals = new Counter({
     ...this.#inRegistry,
     name: 'steptrail_http_refusals_total',
-    help: 'Requests that were turned away, by HTTP status.',
+    help: 'Requests that were refused, by HTTP status.',
     labelNames: ['status'],
   });
   readonly openWaits = new Gauge({
@@ -35,7 +35,7 @@ export class Metrics {
     help: 'Calls that are waiting now.',
   });
 
-  /** @param historyRequests Gives how many history requests to Temporal are open. */
+  /** @param historyRequests Returns how many history requests to Temporal are open. */
   constructor(historyRequests: () => number) {
     collectDefaultMetrics({ register: this.registry });
     new Gauge({

@@ -11,7 +11,7 @@ export class OpenWaits {
     private readonly gauge: Gauge,
   ) {}
 
-  /** Gives the function to call when the wait ends. */
+  /** Returns the function to call when the wait ends. */
   open({ name }: Caller): () => void {
     if ((this.#countByCaller.get(name) ?? 0) >= this.maxPerCaller) {
       throw new SteptrailError(

@@ -4,7 +4,7 @@ interface RefusalOptions {
   readonly cause?: unknown;
 }
 
-/** Thrown by a guard or a route to turn a request away. The message is sent to the client. */
+/** Thrown by a guard or a route to refuse a request. The message is sent to the client. */
 export class HttpRefusal extends Error {
   readonly headers: Readonly<Record<string, string>>;
 

@@ -21,7 +21,7 @@ export interface Services {
   readonly log: Logger;
   readonly isBoundToLoopback: boolean;
   readonly isReadOnly: boolean;
-  /** Those that MCP serves. Undefined for all. */
+  /** The tool sets that MCP serves. Undefined for all. */
   readonly toolSets?: readonly ToolSet[];
   /** Throws while something else in this process, such as its worker, cannot do its work. */
   readonly assertReady?: () => void;

@@ -27,7 +27,7 @@ export interface HttpOptions {
 }
 
 export interface HttpService {
-  /** Of the MCP endpoint. */
+  /** The URL of the MCP endpoint. */
   readonly url: string;
   /** Takes no new requests, ends open waits with their normal reply, and lets other calls finish. */
   stop(): Promise<void>;
@@ -86,7 +86,7 @@ export async function serveHttp(adapter: Adapter, options: HttpOptions): Promise
   // Longer than the idle timeout of the usual load balancers, which would otherwise send on a socket that is closing.
   server.keepAliveTimeout = 65_000;
   const address = await listen(server, { port: options.port, host: options.host, backlog: 2048 }, '--port');
-  // An address that stands for all interfaces leads nowhere.
+  // An address that means all interfaces cannot be used in a link.
   if (!/^(0\.0\.0\.0|\[::\]):/.test(address)) adapter.servesConsoleAt(consoleUrlOf(`http://${address}`));
   return {
     url: `http://${address}/mcp`,

@@ -20,7 +20,7 @@ function urlSetting(name: string, text: string): URL {
 function countSetting(env: Env, name: string, defaultCount: number): number {
   const count = Number(env[name] ?? defaultCount);
   if (!Number.isInteger(count) || count < 1)
-    throw new SteptrailError('INVALID_INPUT', `${name} must be a whole number from 1.`);
+    throw new SteptrailError('INVALID_INPUT', `${name} must be a whole number of 1 or more.`);
   return count;
 }
 

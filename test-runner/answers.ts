@@ -29,8 +29,8 @@ export class Answers<Value> {
   }
 
   /**
-   * An answer that was not needed does no harm, with two exceptions. Its name may be a slip that only a run could
-   * show, or it holds the very failure that the case was written to test.
+   * An unused answer is reported in two cases: its name may be a typo that only a run could show, or it holds the
+   * failure that the case was written to test.
    */
   unused(isFailure: (value: Value) => boolean): Problem[] {
     return this.entries.flatMap((entry): Problem[] => {
@@ -38,7 +38,7 @@ export class Answers<Value> {
       const times = this.#timesUsed.get(entry) ?? 0;
       const firstFailure = values.findIndex(isFailure);
       if (firstFailure >= times)
-        return [{ at, isKey: true, message: `The run never came to the failure that is given for "${key}".` }];
+        return [{ at, isKey: true, message: `The run never reached the failure that is given for "${key}".` }];
       const mayBeMistaken = !hasKnownNames || indexesIn(entry) > 0;
       return times === 0 && mayBeMistaken
         ? [{ at, isKey: true, message: `The run had no "${key}". Check the name, or remove it.` }]

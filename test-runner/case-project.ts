@@ -1,7 +1,7 @@
 import { Project } from '../project/project.js';
 import type { Settings } from '../project/settings/index.js';
 
-/** The project as the worker of a test sees it: with the `vars` of the case that is being played. */
+/** The project as the worker of a test sees it: with the `vars` of the current case. */
 export class CaseProject extends Project {
   #ofCase: Settings | undefined;
 

@@ -5,7 +5,7 @@ import { canonicalJson, isRecord, mapValues, stringifyJson } from '../core/json.
 import { suggest } from '../core/suggest.js';
 import type { ProjectFlow } from '../project/flows/flow.js';
 import { startOnFault } from '../project/triggers/fault.js';
-import { checkInput, meantInput } from '../project/flows/input.js';
+import { checkInput, coerceInput } from '../project/flows/input.js';
 import { FORM_TYPE, MULTIPART_TYPE } from '../server/webhooks/body.js';
 import { isLegacyCharset, parseContentType } from '../server/webhooks/content-type.js';
 import { mapRequest } from '../server/webhooks/delivery.js';
@@ -23,7 +23,7 @@ export interface RunStart {
   readonly scheduledAt?: Date;
 }
 
-/** The trigger passes over what the case gives it. */
+/** The trigger ignores what the case gives it, and starts no run. */
 export interface NoStart {
   readonly skipped: 'fault' | 'request';
   readonly reason: string;
@@ -106,7 +106,7 @@ function uncheckedStart(
   return { input: input === undefined ? scheduledInput(flow) : input, scheduledAt: new Date(scheduledAt) };
 }
 
-/** Gives how the case starts, or else the problem that keeps it from that. */
+/** Returns how the case starts, or the problem that prevents that. */
 export function caseStart(flow: ProjectFlow, given: CaseDefinition, vars: Vars): CaseStart | Problem {
   const keys = (['input', 'scheduledAt', 'request', 'fault'] as const).filter((key) => given[key] !== undefined);
   const [first = 'input', second] = keys;
@@ -116,7 +116,7 @@ export function caseStart(flow: ProjectFlow, given: CaseDefinition, vars: Vars):
     return { at: [last], isKey: true, message: `A case has \`${first}\` or \`${last}\`. Keep one.` };
   try {
     const start = uncheckedStart(flow, given, vars);
-    return 'skipped' in start ? start : { ...start, input: checkInput(flow, meantInput(flow, start.input)) };
+    return 'skipped' in start ? start : { ...start, input: checkInput(flow, coerceInput(flow, start.input)) };
   } catch (error) {
     if (!(error instanceof SteptrailError)) throw error;
     return { at: [first], message: error.message.replace(/ No run was started\..*$/, '') };

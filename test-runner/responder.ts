@@ -7,11 +7,11 @@ import type { Temporal } from '../mcp-adapter/temporal/connect.js';
 import type { InputWait } from '../mcp-adapter/trail/execution.js';
 import type { Problem } from '../workflows/language/definition/problems.js';
 import { Answers } from './answers.js';
-import type { OpenMember } from './family.js';
+import type { OpenMember } from './case-executions.js';
 import type { Decision } from './schema.js';
 import type { TestCase } from './test-file.js';
 
-/** Plays the people and the systems that a case's runs wait for, through the same calls as theirs. */
+/** Acts as the people and systems that a case's runs wait for, using the same calls that they would. */
 export class Responder {
   /** Each of these ends the case. */
   readonly problems: Problem[] = [];
@@ -70,7 +70,10 @@ export class Responder {
     return payload !== undefined;
   }
 
-  /** Code does not say when it waits for a signal. So a run that has a handler gets a single payload once, and a list entry by entry. */
+  /**
+   * Code does not say when it waits for a signal. So a run that has a handler gets a single payload once, or a list one
+   * entry at a time.
+   */
   async #signalCode(member: OpenMember): Promise<boolean> {
     if (this.testCase.signals.length === 0) return false;
     const answer = await this.temporal.messages.askAbout(member.execution);

@@ -1,4 +1,4 @@
-/** A worker whose bundle has the test interceptors, and whose actions are the stubs of the case that is being played. */
+/** A worker whose bundle has the test interceptors, and whose actions are the stubs of the current case. */
 import { Context } from '@temporalio/activity';
 import { NativeConnection, Worker, type InjectedSinks } from '@temporalio/worker';
 import type { Host } from '../activities/built-in.js';
@@ -21,7 +21,7 @@ import { runWorkers } from '../worker/run-workers.js';
 import { installRuntime } from '../worker/runtime.js';
 import { CHILD_STUB_ACTIVITY, type TestSinks } from '../workflows/testing/protocol.js';
 import type { CaseProject } from './case-project.js';
-import { Conductor } from './conductor.js';
+import { CaseDriver } from './case-driver.js';
 import { caseEnded } from './stubs.js';
 import type { Stop, ThrowAwayTemporal } from './temporal.js';
 import type { TestCase } from './test-file.js';
@@ -36,9 +36,9 @@ export interface CaseResult extends Verdict {
 
 type Activities = ReturnType<typeof activitiesOf>;
 
-/** Plays cases, one at a time. */
+/** Runs cases, one at a time. */
 export class Runner {
-  #playing: Conductor | undefined;
+  #driver: CaseDriver | undefined;
   /** Rejects if the worker stops by itself. */
   #workerFailed = new Promise<never>(() => undefined);
 
@@ -71,7 +71,7 @@ export class Runner {
     const runner = new Runner(temporal, flows, host);
     const connection = await NativeConnection.connect(endpoint.connection);
     const sinks: InjectedSinks<TestSinks> = {
-      test: { report: { fn: (info, report) => runner.#playing?.report(info, report) } },
+      test: { report: { fn: (info, report) => runner.#driver?.report(info, report) } },
     };
     const worker = await Worker.create({
       connection,
@@ -101,8 +101,8 @@ export class Runner {
       const isOwn =
         isReservedName(info.activityType) && ![MODEL_ACTIVITY, CHILD_STUB_ACTIVITY].includes(info.activityType);
       if (isOwn && detachedFlowOf(info.activityType) === undefined) return activity(...args);
-      if (!this.#playing) throw caseEnded();
-      return this.#playing.stubs.answer(info, args, () => activity(...args));
+      if (!this.#driver) throw caseEnded();
+      return this.#driver.stubs.answer(info, args, () => activity(...args));
     });
   }
 
@@ -111,14 +111,14 @@ export class Runner {
     if ('skipped' in start) return { testCase, ...judgeNotStarted(testCase, start), durationMs: 0 };
     this.host.project.useVars(vars);
     const startedAt = Date.now();
-    const conductor = (this.#playing = new Conductor(this.temporal, this.flows, this.host, testCase, start));
+    const driver = (this.#driver = new CaseDriver(this.temporal, this.flows, this.host, testCase, start));
     try {
-      await Promise.race([conductor.play(limitMs), this.#workerFailed]);
-      const verdict = await judge(this.temporal, conductor, testCase);
+      await Promise.race([driver.play(limitMs), this.#workerFailed]);
+      const verdict = await judge(this.temporal, driver, testCase);
       return { testCase, ...verdict, durationMs: Date.now() - startedAt };
     } finally {
-      this.#playing = undefined;
-      await conductor.terminateWhatIsOpen();
+      this.#driver = undefined;
+      await driver.terminateWhatIsOpen();
     }
   }
 }

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { isList } from '../core/json.js';
 
-/** One value for every time, or a list with one for each time. */
+/** One value to use every time, or a list with one value for each use. */
 function oneOrEach<Entry extends z.ZodType>(entry: Entry): z.ZodUnion<[z.ZodArray<Entry>, Entry]> {
   return z.union([z.array(entry).min(1, 'needs at least one entry.'), entry]);
 }
@@ -67,11 +67,11 @@ const stepExpectation = z
     status: z
       .enum(['COMPLETED', 'FAILED', 'TIMED_OUT', 'CANCELED', 'SKIPPED', 'WAITING', 'NOT_RUN'])
       .optional()
-      .describe('That of its last attempt. SKIPPED is a false `if`, and NOT_RUN a step that was never reached.'),
+      .describe('The status of its last attempt. SKIPPED is a false `if`, and NOT_RUN a step that was never reached.'),
     attempts: z.int().min(1).optional().describe('How often it ran.'),
     with: z.unknown().optional().describe('What its last attempt was given. A map may leave keys out.'),
     output: z.unknown().optional().describe("The step's output. A map may leave keys out."),
-    error: z.string().min(1).optional().describe('Text that the message of its error holds.'),
+    error: z.string().min(1).optional().describe('Text that its error message contains.'),
   })
   .refine((entry) => Object.keys(entry).length > 0, {
     error: 'expects nothing. Give it `status`, `attempts`, `with`, `output` or `error`.',
@@ -87,7 +87,7 @@ const expectation = z.strictObject({
       'Default COMPLETED, or FAILED with `error`. RUNNING is a run that waits with no timeout. NOT_STARTED is a `fault` or a `request` for which `if` is false.',
     ),
   output: z.unknown().optional().describe("The flow's result. A map may leave keys out."),
-  error: z.string().min(1).optional().describe("Text that the message of the run's error holds."),
+  error: z.string().min(1).optional().describe("Text that the run's error message contains."),
   labels: z
     .record(z.string(), z.string({ error: 'must be text, so put it in quotes.' }))
     .optional()
@@ -103,7 +103,11 @@ const fault = z
     state: z.enum(['firing', 'resolved']).default('firing'),
     text: z.string().default(''),
     cause: z.string().default('test'),
-    group: z.record(z.string(), z.unknown()).nullable().default(null).describe('As workflow_health shows one.'),
+    group: z
+      .record(z.string(), z.unknown())
+      .nullable()
+      .default(null)
+      .describe('A group of faults, as workflow_health shows it.'),
     consoleUrl: z.string().nullable().default(null),
   })
   .describe('In place of `input`: starts the flow through its on.fault.');

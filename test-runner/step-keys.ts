@@ -24,7 +24,7 @@ export interface Target {
 /** Something that one part of a key can name. */
 interface Place {
   readonly name: string;
-  /** The ids between it and where it was looked for, which a key may leave out. */
+  /** The ids of the containers on the way to it, which a key may leave out. */
   readonly via?: readonly string[];
   readonly form?: Form;
   /** False when the project's files do not show that it exists. */
@@ -32,7 +32,7 @@ interface Place {
   readonly hasIndex?: (index: number) => boolean;
   readonly parts?: readonly string[];
   readonly needsApproval?: boolean;
-  /** What the next part can name. It is given that part, for the names that cannot be listed. */
+  /** What the next part of the key can name. It is passed that part, since some names cannot be listed. */
   readonly inside?: (wanted: string) => Place[];
 }
 
@@ -94,7 +94,7 @@ function placeOf(flows: Flows, name: string, node: Node): Place {
 
 const STEP_IN_CODE = /\b(?:step|approval)\s*(?:<[^(]*>)?\(\s*(['"`])(.*?)\1/g;
 
-/** Code can make up an id as it runs, so any name is taken. One that the file spells out is known. */
+/** Code can build an id as it runs, so any name is accepted. One that appears in the file counts as known. */
 function placeInCode(flows: Flows, path: string, name: string): Place {
   const source = readDefinitionText(path);
   const isSpelledOut = [...source.matchAll(STEP_IN_CODE)].some((match) => match[2] === name);

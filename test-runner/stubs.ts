@@ -23,7 +23,10 @@ import type { Stub } from './schema.js';
 import { stubbedError, stubbedTurn, whyImpossible } from './stub-results.js';
 import type { TestCase } from './test-file.js';
 
-/** Of a plain activity whose retries have no limit. They do not move the case's clock, so no timeout would end them. */
+/**
+ * The limit for a plain activity with unlimited retries. They do not move the case's clock, so no timeout would end
+ * them.
+ */
 const MAX_ATTEMPTS = 10;
 
 /** A stub needs no secret to be set. */
@@ -56,13 +59,13 @@ export class Stubs {
     this.#secrets = new UnsetSecrets({}, host.project.settings());
   }
 
-  /** Lets go of the calls that were left with no answer. */
+  /** Releases the calls that were left unanswered. */
   end(): void {
     this.#events.emit('end');
   }
 
-  /** A list is dealt out as calls are scheduled, since a worker may start them in any order. */
-  deal(runId: string, { activityId, path }: ScheduledCall): void {
+  /** A list's entries are assigned as calls are scheduled, since a worker may start the calls in any order. */
+  assign(runId: string, { activityId, path }: ScheduledCall): void {
     const id = `${runId} ${activityId}`;
     // A workflow task that Temporal refused is made again, with the same calls.
     if (!this.#calls.has(id)) this.#calls.set(id, { path, stub: this.answers.take(path)?.value });
@@ -75,44 +78,44 @@ export class Stubs {
   async answer(info: Info, [input, context]: readonly unknown[], callReal: () => Promise<unknown>): Promise<unknown> {
     const { activityId, attempt, retryPolicy, workflowExecution } = info;
     const action = actionOfActivity(info);
-    const dealt = this.#calls.get(`${workflowExecution?.runId ?? ''} ${activityId}`);
-    if (!dealt) throw caseEnded();
-    const { path } = dealt;
+    const assigned = this.#calls.get(`${workflowExecution?.runId ?? ''} ${activityId}`);
+    if (!assigned) throw caseEnded();
+    const { path } = assigned;
     // Only a plain activity has further attempts: a step makes a new call for each.
-    const given = attempt === 1 ? dealt.stub : this.answers.take(path)?.value;
-    // Or a new `approvals.notify` would break every case that has an approval.
+    const given = attempt === 1 ? assigned.stub : this.answers.take(path)?.value;
+    // Otherwise adding `approvals.notify` would break every case that has an approval.
     const needsNoStub = readLabel(asRecord(context).label)?.notifies !== undefined && !this.answers.entryFor(path);
     const stub: Stub | undefined = needsNoStub ? { output: null } : given;
     const [detached, start] = [detachedFlowOf(action), (context as CallContext | undefined)?.start];
     // A detached flow would outlive the case, so it is not started, and needs no stub.
     if (detached !== undefined && start) {
       if (stub === 'real')
-        return this.#breakOff(path, `A test starts no detached flow. Give ${detached} cases of its own.`);
+        return this.#abortCase(path, `A test does not start a detached flow. Give ${detached} cases of its own.`);
       await checkDetached(this.host.project, detached, input, start);
       if (!this.answers.entryFor(path)) return { executionId: start.executionId };
     }
-    if (stub === undefined || this.problems.length > 0) return this.#breakOff(path, this.#whyNoStub(path));
+    if (stub === undefined || this.problems.length > 0) return this.#abortCase(path, this.#whyNoStub(path));
     if (stub === 'real') return callReal();
 
     const refusal = await this.#refusalOfInput(action, path, input, context as CallContext | undefined);
     // The flow would handle that failure, and the case would seem to have tested the stub's.
     if (refusal !== undefined && stub.error)
-      return this.#breakOff(path, `${path} fails before it comes to the error of its stub. ${refusal}`);
+      return this.#abortCase(path, `${path} fails before it reaches the error of its stub. ${refusal}`);
     if (refusal !== undefined) throw toFailure(new ActionError(refusal), this.#secrets);
 
     const isEndless = attempt > MAX_ATTEMPTS && !retryPolicy?.maximumAttempts;
     if (isEndless && !this.answers.entryFor(path)?.isList) {
       const advice = 'End a list of stubs with an `output`, or give the error `retryable: false`.';
-      return this.#breakOff(path, `${path} always fails, and its retries have no \`maximumAttempts\`. ${advice}`);
+      return this.#abortCase(path, `${path} always fails, and its retries have no \`maximumAttempts\`. ${advice}`);
     }
     if (stub.error) throw toFailure(stubbedError(action, path, stub.error), this.#secrets);
     if (action === MODEL_ACTIVITY)
       return stubbedTurn(input as TurnInput, stub, this.host.actions, this.answers.entryFor(path)?.values ?? []);
     const impossible = whyImpossible(action, stub.output);
-    return impossible === undefined ? stub.output : this.#breakOff(path, impossible);
+    return impossible === undefined ? stub.output : this.#abortCase(path, impossible);
   }
 
-  /** A call that the real action would refuse must not pass for having a stub. */
+  /** A call that the real action would refuse must not pass just because it has a stub. */
   async #refusalOfInput(
     name: string,
     path: string,
@@ -122,7 +125,7 @@ export class Stubs {
     const action = this.host.actions.get(name);
     // A plain activity may be another worker's.
     const isStep = context?.label !== undefined && !context.start;
-    if (!action && isStep) return this.#breakOff(path, `${path} uses "${name}", and the project has no such action.`);
+    if (!action && isStep) return this.#abortCase(path, `${path} uses "${name}", and the project has no such action.`);
     if (!action) return undefined;
     const origins = new Origins(input, context?.slots ?? [], this.#secrets);
     const { error } = await action.input.safeParseAsync(origins.filled());
@@ -151,7 +154,7 @@ export class Stubs {
   }
 
   /** The call gets no answer while its run is open, so the flow has no error to recover from. */
-  async #breakOff(path: string, message: string): Promise<never> {
+  async #abortCase(path: string, message: string): Promise<never> {
     if (this.problems.length === 0)
       this.problems.push({ at: this.answers.entryFor(path)?.at ?? ['stubs'], isKey: true, message });
     await this.#ended;

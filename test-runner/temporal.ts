@@ -41,7 +41,7 @@ export async function startThrowAwayTemporal(
   const port = await choosePort({ flag: 'the port', asked: 0, usual: 0 }, notify);
   const server = startEmbedded(scratch, { binary, namespace, port });
   stops.push(() => server.stop());
-  // The server has a process group of its own, and no later command would find it and stop it.
+  // The server has its own process group, so no later command would find and stop it.
   if (isAlive(server.process)) void server.ended.catch(watchGroup(server.process.pid));
   const connection = { address: server.address };
   return {

@@ -15,10 +15,10 @@ import { findTarget, type Target } from './step-keys.js';
 /** What a case says of one step or signal. */
 export interface Entry<Value> extends Pick<Target, 'pattern' | 'hasKnownNames'> {
   readonly key: string;
-  /** Where the key is, from the case down. */
+  /** The key's path within the case. */
   readonly at: ValuePath;
   readonly values: readonly Value[];
-  /** Whether each value serves once. Otherwise the one value serves every time. */
+  /** Whether each value is used once. Otherwise the single value is used every time. */
   readonly isList: boolean;
 }
 
@@ -27,21 +27,21 @@ export interface TestCase {
   readonly file: string;
   readonly flow: string;
   readonly start: CaseStart;
-  /** Those that replace the project's. */
+  /** The vars that replace the project's. */
   readonly vars: CaseDefinition['vars'];
   readonly stubs: readonly Entry<Stub>[];
   readonly approvals: readonly Entry<Decision>[];
   readonly signals: readonly Entry<unknown>[];
   readonly expect: Omit<NonNullable<CaseDefinition['expect']>, 'steps'>;
   readonly expectedSteps: readonly Entry<StepExpectation>[];
-  /** Finds a problem's line, given its place from the case down. */
+  /** Finds a problem's line, given its path within the case. */
   readonly locate: (problem: Problem) => FileProblem;
 }
 
 /** Why some values do not suit what their key names, if they do not. */
-type Objection<Value> = (key: string, target: Target, values: readonly Value[]) => string | undefined;
+type EntryCheck<Value> = (key: string, target: Target, values: readonly Value[]) => string | undefined;
 
-const objectToStubs: Objection<Stub> = (key, { form, parts }, stubs) => {
+const checkStubs: EntryCheck<Stub> = (key, { form, parts }, stubs) => {
   if (form !== undefined && !['uses', 'agent', 'workflow'].includes(form)) {
     const instead = parts.length > 0 ? parts.map((part) => `"${key}/${part}"`).join(' or ') : 'a step that does';
     if (form === 'approval' || form === 'wait')
@@ -51,13 +51,13 @@ const objectToStubs: Objection<Stub> = (key, { form, parts }, stubs) => {
   if (form === 'workflow' && stubs.includes('real'))
     return `A child workflow runs unless it has a stub. Remove this, and stub its steps as "${key}/ID".`;
   const callsTools = stubs.some((stub) => stub !== 'real' && stub.toolCalls);
-  return callsTools && form !== 'agent' ? `"${key}" is no agent, so it cannot have \`toolCalls\`.` : undefined;
+  return callsTools && form !== 'agent' ? `"${key}" is not an agent, so it cannot have \`toolCalls\`.` : undefined;
 };
 
-const objectToDecisions: Objection<Decision> = (key, { form = 'approval', needsApproval }) =>
+const checkDecisions: EntryCheck<Decision> = (key, { form = 'approval', needsApproval }) =>
   form === 'approval' || needsApproval ? undefined : `"${key}" is a \`${form}\` step, and asks for no approval.`;
 
-const objectToExpectations: Objection<StepExpectation> = (key, { form = 'uses' }, expected) => {
+const checkExpectations: EntryCheck<StepExpectation> = (key, { form = 'uses' }, expected) => {
   const saysMore = (entry: StepExpectation): boolean => Object.keys(entry).length > 1;
   if (isContainerForm(form) && expected.some((entry) => entry.status !== 'SKIPPED' || saysMore(entry)))
     return `"${key}" holds steps, and is in the tree only when it is SKIPPED. Name a step inside it.`;
@@ -103,7 +103,7 @@ class CaseChecker {
   steps<Value>(
     section: ValuePath,
     byKey: Readonly<Record<string, Value | Value[]>> | undefined,
-    object: Objection<Value>,
+    check: EntryCheck<Value>,
   ): Entry<Value>[] {
     const entries: Entry<Value>[] = [];
     for (const [key, given] of Object.entries(byKey ?? {})) {
@@ -115,7 +115,9 @@ class CaseChecker {
       }
       const entry = { key, at, ...target, ...valuesOf<Value>(given) };
       const twin = entries.find(({ pattern }) => pattern === target.pattern);
-      const message = twin ? `"${key}" and "${twin.key}" name one step. Keep one.` : object(key, target, entry.values);
+      const message = twin
+        ? `"${key}" and "${twin.key}" name the same step. Keep one.`
+        : check(key, target, entry.values);
       if (message !== undefined) this.problems.push({ at, isKey: true, message });
       entries.push(entry);
     }
@@ -188,10 +190,10 @@ export function readTestFile(flows: Flows, path: string, file: string): TestFile
     const checked: TestCase = {
       ...{ name, file, flow, vars, expect, locate },
       start: checker.start(given),
-      stubs: checker.steps(['stubs'], stubs, objectToStubs),
-      approvals: checker.steps(['approvals'], approvals, objectToDecisions),
+      stubs: checker.steps(['stubs'], stubs, checkStubs),
+      approvals: checker.steps(['approvals'], approvals, checkDecisions),
       signals: checker.signals(signals),
-      expectedSteps: checker.steps(['expect', 'steps'], steps, objectToExpectations),
+      expectedSteps: checker.steps(['expect', 'steps'], steps, checkExpectations),
     };
     if (expect.status === 'NOT_STARTED' && Object.keys(given.expect ?? {}).length > 1)
       checker.problems.push({ at: ['expect'], message: 'Nothing more can be expected of a run that is NOT_STARTED.' });

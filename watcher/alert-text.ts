@@ -1,4 +1,4 @@
-/** Words alerts for a person who reads them on a phone. Every text that is not ours goes through `plainText`. */
+/** Writes alerts for a person who reads them on a phone. Every text that is not ours goes through `plainText`. */
 import { formatDuration } from '../core/duration.js';
 import { iso } from '../core/time.js';
 import { runConsoleUrl, webUrl, type UiAddresses } from '../core/web-url.js';
@@ -16,11 +16,11 @@ export interface Place extends UiAddresses {
   readonly namespace: string;
 }
 
-type Worded = Pick<Alert, 'text' | 'consoleUrl'>;
+type AlertText = Pick<Alert, 'text' | 'consoleUrl'>;
 
 const inNamespace = ({ namespace }: Place): string => `namespace ${plainText(namespace, 100)}`;
 
-/** A cause that lies with a task queue strikes every workflow on it. */
+/** A task queue's fault affects every workflow on the queue. */
 function titleOf({ code, workflowName, members }: Group): string {
   const others = new Set(members.map((member) => member.workflowName)).size - 1;
   const more = others > 0 ? ` and ${others} other ${others === 1 ? 'workflow' : 'workflows'}` : '';
@@ -42,7 +42,7 @@ function offerOf({ remedies: [remedy] }: Group): string | undefined {
   return `Next (risk: ${offer.risk}): ${plainText(offer.reason, 400)}\n\`steptrail ${command.name} ${words}\``;
 }
 
-/** A lone run has its own page. A group is on the console's first, with a button for its batch. */
+/** A single run links to its own page. A group links to the console's overview, which has a button for its batch. */
 function linksOf(
   { count, executionIds: [executionId] }: Group,
   place: Place,
@@ -57,8 +57,8 @@ function variantLines({ variants }: Group): string[] {
   return variants.length < 2 ? [] : variants.map(({ count, error }) => `${count} × ${plainText(error, 200)}`);
 }
 
-/** @param newError Given when the cause fires again for it. */
-export function firingText(group: Group, isCounted: boolean, place: Place, newError?: string): Worded {
+/** @param newError Set when the cause fires again because of a new error. */
+export function firingText(group: Group, isCounted: boolean, place: Place, newError?: string): AlertText {
   const [consoleUrl, link] = linksOf(group, place);
   const text = lines(
     `Firing: ${titleOf(group)} (${inNamespace(place)})`,
@@ -72,12 +72,12 @@ export function firingText(group: Group, isCounted: boolean, place: Place, newEr
   return { text, consoleUrl };
 }
 
-export function resolvedText(group: Group, place: Place): Worded {
+export function resolvedText(group: Group, place: Place): AlertText {
   const [consoleUrl, link] = linksOf(group, place);
   const how =
     group.key?.state === 'closed'
       ? 'Its runs were retried, or failed over an hour ago. Any that nobody retried are still failed.'
-      : 'A whole scan no longer finds it.';
+      : 'A full scan no longer finds it.';
   const text = lines(
     `Resolved: ${titleOf(group)} (${inNamespace(place)})`,
     `${how} It was: ${plainText(group.summary, 600)}`,
@@ -86,14 +86,14 @@ export function resolvedText(group: Group, place: Place): Worded {
   return { text, consoleUrl };
 }
 
-/** For a watcher that has only the text with which another one said that the cause fired. */
+/** For a watcher that has only the firing text that another watcher wrote. */
 export function resolvedTextAfter(firing: string): string {
   const [heading = '', summary = ''] = firing.split('\n');
-  return lines(heading.replace(/^Firing/, 'Resolved'), `A whole scan no longer finds it. It was: ${summary}`);
+  return lines(heading.replace(/^Firing/, 'Resolved'), `A full scan no longer finds it. It was: ${summary}`);
 }
 
-/** @param why Undefined once it is over. */
-export function unreachableText(why: string | undefined, place: Place): Worded {
+/** @param why Undefined once Temporal can be read again. */
+export function unreachableText(why: string | undefined, place: Place): AlertText {
   const text =
     why === undefined
       ? lines(`Resolved: ${UNREACHABLE} (${inNamespace(place)})`, 'The watcher can read Temporal again.')
@@ -105,8 +105,8 @@ export function unreachableText(why: string | undefined, place: Place): Worded {
   return { text, consoleUrl: null };
 }
 
-/** @param groups Those that the summary stands for. None once it is over. */
-export function stormText(groups: readonly Group[], place: Place): Worded {
+/** @param groups The groups that the summary covers. Empty once the storm is over. */
+export function stormText(groups: readonly Group[], place: Place): AlertText {
   const largest = groups.toSorted((a, b) => b.count - a.count).slice(0, MAX_IN_SUMMARY);
   const text =
     groups.length === 0

@@ -1,4 +1,4 @@
-/** What the watcher tells, and whom. */
+/** The types of alerts and of their receivers. */
 import type { ShownGroup } from '../mcp-adapter/replies/groups.js';
 
 /** The causes that are the watcher's own, and have no group. */
@@ -9,7 +9,7 @@ export interface Alert {
   /** For a person. No text of a run can mention a channel or add a link in it. */
   readonly text: string;
   readonly state: 'firing' | 'resolved';
-  /** The same in every process, and for a firing and its resolving. */
+  /** The same in every process, and in a cause's firing and resolved alerts. */
   readonly cause: string;
   /** As `workflow_health` shows it. When the cause has resolved, as it was last seen. */
   readonly group: ShownGroup | null;
@@ -20,7 +20,7 @@ export interface Alert {
 export interface Receiver {
   /** For logs and metrics, so never a URL. */
   readonly name: string;
-  /** Whether it forgets a firing alert unless that is sent again and again. */
+  /** Whether it forgets a firing alert unless the alert is sent repeatedly. */
   readonly needsRepeats?: boolean;
   /**
    * Makes one attempt, and throws if another is needed. An attempt whose answer was lost is made again.

@@ -1,4 +1,4 @@
-/** Turns what is found into the alerts to send. */
+/** Turns the scanner's findings into alerts. */
 import { messageOf } from '../core/json.js';
 import { showGroup } from '../mcp-adapter/replies/groups.js';
 import type { Permissions } from '../mcp-adapter/replies/next-actions.js';
@@ -6,11 +6,11 @@ import { firingText, resolvedText, stormText, unreachableText, type Place } from
 import { MANY_CAUSES, UNREACHABLE, type Alert } from './alert.js';
 import type { Fault, Findings } from './findings.js';
 import { Firing, type Change, type Sighting } from './firing.js';
-import { ToldErrors } from './new-errors.js';
+import { AlertedErrors } from './new-errors.js';
 import type { Outage } from './scan/scanner.js';
 import { Storm } from './storm.js';
 
-/** Whoever reads an alert has their own rights, which are checked when they make a call. */
+/** An alert offers every action. Its reader's scopes are checked when they make a call. */
 const ANYONE: Permissions = { whyNotCallable: () => undefined, mayUseQueue: () => true };
 
 interface Unreachable extends Sighting {
@@ -20,16 +20,16 @@ interface Unreachable extends Sighting {
 export interface Situation {
   readonly faults: readonly Fault[];
   readonly outage: Outage | undefined;
-  readonly wholeSince: number | undefined;
+  readonly fullScanSince: number | undefined;
 }
 
 export class Alerts {
   readonly #faults: Firing<Fault>;
-  /** Apart from the faults, since it needs no scan to resolve, and no storm may hide it. */
+  /** Tracked separately from the faults, since it needs no scan to resolve, and no storm may hide it. */
   readonly #outage: Firing<Unreachable>;
   readonly #storm = new Storm<Fault>();
   /** For each cause that has an alert of its own. */
-  readonly #told = new Map<string, ToldErrors>();
+  readonly #alerted = new Map<string, AlertedErrors>();
 
   constructor(
     private readonly findings: Pick<Findings, 'detailed'>,
@@ -41,20 +41,20 @@ export class Alerts {
   }
 
   /** What has fired or resolved since the last update. */
-  async update({ faults, outage, wholeSince }: Situation, now: number): Promise<Alert[]> {
+  async update({ faults, outage, fullScanSince }: Situation, now: number): Promise<Alert[]> {
     const unreachable = outage ? [{ cause: UNREACHABLE, seenAt: outage.at, why: messageOf(outage.error) }] : [];
-    const ofOutage = this.#outage.update({ now, sightings: unreachable, wholeSince: now });
-    const ofFaults = this.#faults.update({ now, sightings: faults, wholeSince: outage ? undefined : wholeSince });
+    const ofOutage = this.#outage.update({ now, sightings: unreachable, fullScanSince: now });
+    const ofFaults = this.#faults.update({ now, sightings: faults, fullScanSince: outage ? undefined : fullScanSince });
     const { changes, summary } = this.#storm.update(now, ofFaults, this.#faults.pendingCount);
-    // A cause that a storm held back has other runs by now.
+    // A cause that was held back during a storm may have different runs by now.
     const latest = new Map(this.#faults.firing.map((fault) => [fault.cause, fault]));
     const current = changes.map(({ state, sighting }) => ({ state, sighting: latest.get(sighting.cause) ?? sighting }));
     for (const { state, sighting } of current) {
-      if (state === 'firing') this.#told.set(sighting.cause, new ToldErrors(sighting.group));
-      else this.#told.delete(sighting.cause);
+      if (state === 'firing') this.#alerted.set(sighting.cause, new AlertedErrors(sighting.group));
+      else this.#alerted.delete(sighting.cause);
     }
     const again = faults.flatMap((sighting) => {
-      const newError = this.#told.get(sighting.cause)?.takeNew(sighting.group);
+      const newError = this.#alerted.get(sighting.cause)?.takeNew(sighting.group);
       return newError === undefined ? [] : this.#ofFault({ state: 'firing', sighting }, newError);
     });
     return [
@@ -64,7 +64,7 @@ export class Alerts {
     ];
   }
 
-  /** The firing alerts to send again, as they read now. */
+  /** The firing alerts to send again, with their current text. */
   async takeRepeats(now: number): Promise<Alert[]> {
     const state = 'firing';
     const due = this.#faults.takeRepeats(now);

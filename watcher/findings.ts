@@ -31,7 +31,7 @@ export interface Fault extends Sighting {
 }
 
 export interface Snapshot {
-  /** The causes that are alive. */
+  /** The causes that are active. */
   readonly faults: readonly Fault[];
   readonly warnings: readonly Group[];
   /** When the oldest approval that waits was asked for, by Temporal's clock. */
@@ -40,9 +40,9 @@ export interface Snapshot {
 
 export class Findings {
   readonly #startedAt = Date.now();
-  /** When each cause that is alive was first found. */
+  /** When each active cause was first found. */
   #foundAt = new Map<string, number>();
-  /** By how many minutes back they reach. All open pages share one count. */
+  /** Counts of completed runs, by how many minutes back they reach. All open pages share one count. */
   readonly #completed = new LRUCache<number, Completed>({
     max: 10,
     ttl: COMPLETED_KEPT_MS,
@@ -52,7 +52,7 @@ export class Findings {
   /** An origin takes calls to find, and seldom changes. */
   readonly #origins = new LRUCache<string, Promise<Origin>>({ max: ORIGINS.most, ttl: ORIGINS.keptMs });
 
-  /** The last that loaded, so that a slip in the settings does not fire all that they ignore. */
+  /** The last rules that loaded, so that a mistake in the settings does not fire every ignored cause. */
   #ignore: readonly IgnoreRule[] = [];
   /** The last time that the settings did not load, and why if they still do not. */
   #badSettings: { readonly at: number; readonly notice?: string } = { at: -Infinity };
@@ -63,13 +63,13 @@ export class Findings {
     private readonly scanner: Scanner,
   ) {}
 
-  /** As the scanner's, but a run that was examined without `expect` may have a fault that went unseen. */
-  get wholeSince(): number | undefined {
-    const { wholeSince = -Infinity } = this.scanner;
-    return wholeSince > this.#badSettings.at ? wholeSince : undefined;
+  /** Like the scanner's time, except that a run which was examined without `expect` may have an unseen fault. */
+  get fullScanSince(): number | undefined {
+    const { fullScanSince = -Infinity } = this.scanner;
+    return fullScanSince > this.#badSettings.at ? fullScanSince : undefined;
   }
 
-  /** What a cause resolves by: as `wholeSince`, without waiting for ever for a run that cannot be read. */
+  /** What a cause resolves by: as `fullScanSince`, without waiting for ever for a run that cannot be read. */
   get triedSince(): number | undefined {
     const { runs, schedules } = this.scanner;
     const since = Math.min(runs.triedSince, schedules.knownUntil);
@@ -102,15 +102,15 @@ export class Findings {
   }
 
   /**
-   * A group as health would show it: with its origin and, if it is counted, with offers that rest on its count.
-   * It is counted once every run has been examined since its cause was found.
+   * A group as health would show it: with its origin and, once its count is complete, with the offers that depend on
+   * the count. The count is complete once every run has been examined since the cause was found.
    */
   async detailed(found: Group, since?: number): Promise<{ group: Group; isCounted: boolean }> {
     const { cause, members } = found;
     const [first, ...others] = members;
     if (!first) return { group: found, isCounted: true };
     const foundAt = this.#foundAt.get(cause);
-    const isCounted = (this.scanner.wholeSince ?? -Infinity) >= (foundAt ?? 0);
+    const isCounted = (this.scanner.fullScanSince ?? -Infinity) >= (foundAt ?? 0);
     const group = isCounted ? groupOf(cause, [first, ...others], this.#scope(true, since)) : found;
     if (this.scanner.outage) return { group, isCounted };
 
@@ -122,7 +122,7 @@ export class Findings {
 
   /** Undefined when the watcher cannot say: it has only just started, or does not look so far back. */
   async health(since: number): Promise<Health | undefined> {
-    const { runs, schedules, listing, outage, wholeSince } = this.scanner;
+    const { runs, schedules, listing, outage, fullScanSince } = this.scanner;
     const reachMs = serverNow() - since;
     if (!listing || reachMs > CLOSED_KEPT_MS + MINUTE_MS) return undefined;
     if (outage) throw outage.error;
@@ -138,7 +138,7 @@ export class Findings {
       ...listing.missed,
       { reason: 'UNREADABLE', count: unread, workflowNames: [] },
       { reason: 'BAD_SETTINGS', count: this.#badSettings.notice === undefined ? 0 : 1, workflowNames: [] },
-      { reason: 'JUST_STARTED', count: wholeSince === undefined ? 0 : unexamined, workflowNames: [] },
+      { reason: 'JUST_STARTED', count: fullScanSince === undefined ? 0 : unexamined, workflowNames: [] },
     ]);
     const none = Object.fromEntries(COUNTED.map((status) => [status, 0])) as Health['counts'];
     const counts = withStatuses({ ...none, COMPLETED: completed.count }, records, completed);
@@ -152,13 +152,13 @@ export class Findings {
       ),
       unchecked,
       since,
-      asOf: (wholeSince ?? this.#startedAt) + serverNow() - Date.now(),
+      asOf: (fullScanSince ?? this.#startedAt) + serverNow() - Date.now(),
       counts,
       examined: records.length,
-      // The schedules may be all that the first scan has left.
-      remaining: wholeSince === undefined && !unchecked.some(preventsHealthy) ? Math.max(1, unexamined) : 0,
+      // The first scan may still have the schedules to examine.
+      remaining: fullScanSince === undefined && !unchecked.some(preventsHealthy) ? Math.max(1, unexamined) : 0,
       faults,
-      isHealthy: wholeSince !== undefined && faults === 0 && !unchecked.some(preventsHealthy),
+      isHealthy: fullScanSince !== undefined && faults === 0 && !unchecked.some(preventsHealthy),
       notices: [this.#badSettings.notice, ...schedules.notices].filter((notice) => notice !== undefined),
     };
   }

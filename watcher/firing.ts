@@ -6,31 +6,31 @@ const MAX_SILENCE_MS = 1_800_000;
 /** A cause that the watcher's records hold. */
 export interface Sighting {
   readonly cause: string;
-  /** When Temporal last showed it. A record that has only not been looked at again proves nothing. */
+  /** When Temporal last showed it. A record that has not been examined again does not prove that the cause persists. */
   readonly seenAt: number;
 }
 
 export interface Change<T extends Sighting> {
   readonly state: 'firing' | 'resolved';
-  /** The latest. */
+  /** The latest sighting. */
   readonly sighting: T;
 }
 
 export interface Observation<T extends Sighting> {
   readonly now: number;
   readonly sightings: readonly T[];
-  /** Everything has been examined since this time. Undefined when that cannot be said of any time. */
-  readonly wholeSince: number | undefined;
+  /** Everything has been examined since this time. Undefined if there is no such time. */
+  readonly fullScanSince: number | undefined;
 }
 
 interface Tracked<T> {
   sighting: T;
-  /** When it was first seen, moved on for each time that it was away. */
+  /** When it was first seen, moved forward for each period in which it was absent. */
   since: number;
   goneAt?: number;
   isFiring: boolean;
   /** When it fired, or was last repeated. */
-  toldAt?: number;
+  alertedAt?: number;
 }
 
 export class Firing<T extends Sighting> {
@@ -44,24 +44,25 @@ export class Firing<T extends Sighting> {
     return [...this.#causes.values()].filter(({ isFiring }) => isFiring).map(({ sighting }) => sighting);
   }
 
-  /** How many causes are there, and have not lasted long enough yet. */
+  /** How many causes are present, but have not lasted long enough to fire. */
   get pendingCount(): number {
     return [...this.#causes.values()].filter(({ isFiring, goneAt }) => !isFiring && goneAt === undefined).length;
   }
 
   /**
-   * The firing causes to tell of again. One that is gone is left out for as long as can be: another watcher may have
-   * resolved it already, and a repeat would then page someone anew.
+   * The firing causes to send again. One that is gone is left out for as long as possible: another watcher may have
+   * resolved it already, and a repeat would then page someone again.
    */
   takeRepeats(now: number): T[] {
     const due = [...this.#causes.values()].filter(
-      ({ isFiring, goneAt, toldAt = now }) => isFiring && (goneAt === undefined || now - toldAt >= MAX_SILENCE_MS),
+      ({ isFiring, goneAt, alertedAt = now }) =>
+        isFiring && (goneAt === undefined || now - alertedAt >= MAX_SILENCE_MS),
     );
-    for (const tracked of due) tracked.toldAt = now;
+    for (const tracked of due) tracked.alertedAt = now;
     return due.map(({ sighting }) => sighting);
   }
 
-  update({ now, sightings, wholeSince = -Infinity }: Observation<T>): Change<T>[] {
+  update({ now, sightings, fullScanSince = -Infinity }: Observation<T>): Change<T>[] {
     const present = new Set(sightings.map(({ cause }) => cause));
     const changes = sightings.flatMap((sighting) => this.#notePresent(sighting, now) ?? []);
     for (const [cause, tracked] of this.#causes) {
@@ -69,7 +70,7 @@ export class Firing<T extends Sighting> {
       const goneAt = (tracked.goneAt ??= now);
       // The runs that were known to have it may be only some of those that do.
       const isOver = tracked.isFiring
-        ? wholeSince >= goneAt && now - goneAt >= this.forMs
+        ? fullScanSince >= goneAt && now - goneAt >= this.forMs
         : now - goneAt >= goneAt - tracked.since;
       if (!isOver) continue;
       this.#causes.delete(cause);
@@ -81,14 +82,14 @@ export class Firing<T extends Sighting> {
   #notePresent(sighting: T, now: number): Change<T> | undefined {
     const tracked = this.#causes.get(sighting.cause) ?? { sighting, since: sighting.seenAt, isFiring: false };
     this.#causes.set(sighting.cause, tracked);
-    // Time away does not count, and takes as much off again. So what comes and goes fires if it is mostly there.
+    // Time absent does not count, and is also subtracted. So a flapping cause fires if it is present most of the time.
     if (tracked.goneAt !== undefined)
       tracked.since = Math.min(sighting.seenAt, tracked.since + 2 * (now - tracked.goneAt));
     tracked.goneAt = undefined;
     tracked.sighting = sighting;
     if (tracked.isFiring || sighting.seenAt - tracked.since < this.forMs) return undefined;
     tracked.isFiring = true;
-    tracked.toldAt = now;
+    tracked.alertedAt = now;
     return { state: 'firing', sighting };
   }
 }

@@ -1,4 +1,4 @@
-/** Scans a namespace all the time, and tells its receivers when a cause fires or resolves. It repairs no run. */
+/** Scans a namespace continuously, and alerts its receivers when a cause fires or resolves. It repairs no run. */
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Adapter } from '../mcp-adapter/adapter.js';
@@ -62,16 +62,16 @@ export async function startWatcher(
   const outboxes = receivers.map((receiver) => new Outbox(receiver, log));
   let repeatAt = Date.now() + REPEAT_MS;
 
-  /** Gives how long to rest after it. */
+  /** Returns how long to wait before the next update. */
   async function update(): Promise<number> {
     // The scanner reports a Temporal that cannot be found.
     place = (await adapter.temporal().catch(() => undefined))?.endpoint ?? place;
     const began = performance.now();
     const snapshot = findings.snapshot();
     const restMs = Math.max(MIN_REST_MS, REST_PER_UPDATE * (performance.now() - began));
-    const [{ outage }, { wholeSince, triedSince }] = [scanner, findings];
-    metrics.set({ ...snapshot, wholeSince, isReachable: !outage, outboxes });
-    const seen = { faults: snapshot.faults, outage, wholeSince: triedSince };
+    const [{ outage }, { fullScanSince, triedSince }] = [scanner, findings];
+    metrics.set({ ...snapshot, fullScanSince, isReachable: !outage, outboxes });
+    const seen = { faults: snapshot.faults, outage, fullScanSince: triedSince };
     flows?.note(seen);
     for (const alert of await alerts.update(seen, Date.now())) {
       if (printAlert) printAlert(alert.text);

@@ -8,18 +8,18 @@ import { serverNow } from '../project/temporal/server-clock.js';
 import type { Snapshot } from './findings.js';
 import type { Outbox } from './outbox.js';
 
-/** Over the life of the process, so that Prometheus's series are bounded too. */
+/** The limit applies to the life of the process, so that Prometheus's series are bounded too. */
 const MAX_WORKFLOWS = 100;
 const OTHER_WORKFLOWS = '(other)';
 const NAME_BYTES = 100;
 
 export interface Measured extends Snapshot {
-  readonly wholeSince: number | undefined;
+  readonly fullScanSince: number | undefined;
   readonly isReachable: boolean;
   readonly outboxes: readonly Pick<Outbox, 'receiver' | 'waiting'>[];
 }
 
-/** A cause that lies with a task queue strikes every workflow on it. A schedule's has no members. */
+/** A task queue's fault affects every workflow on the queue. A schedule's fault has no members. */
 function countsOf({ members, workflowName, count }: Group): Tally[] {
   return members.length > 0 ? tally(members, (member) => [member.workflowName]) : [{ value: workflowName, count }];
 }
@@ -32,24 +32,24 @@ export class WatchMetrics {
   readonly #approval = this.#gauge('oldest_approval_age_seconds', 'How long the oldest approval has waited, or 0.');
   readonly #wholeScan = this.#gauge(
     'last_whole_scan_timestamp_seconds',
-    'Every run and schedule has been examined since this time. 0 while that is true of no time.',
+    'Every run and schedule has been examined since this time. 0 if there is no such time.',
   );
   readonly #reachable = this.#gauge('temporal_reachable', '1 while the watcher can read Temporal, or 0.');
-  readonly #waiting = this.#gauge('alerts_undelivered', 'Alerts that a receiver has yet to take.', ['receiver']);
+  readonly #waiting = this.#gauge('alerts_undelivered', 'Alerts that a receiver has not accepted yet.', ['receiver']);
 
-  set({ faults, warnings, approvalSince, wholeSince = 0, isReachable, outboxes }: Measured): void {
+  set({ faults, warnings, approvalSince, fullScanSince = 0, isReachable, outboxes }: Measured): void {
     this.#count(
       this.#faults,
       faults.map(({ group }) => group),
     );
     this.#count(this.#warnings, warnings);
     this.#approval.set(approvalSince === undefined ? 0 : Math.max(0, serverNow() - approvalSince) / 1000);
-    this.#wholeScan.set(wholeSince / 1000);
+    this.#wholeScan.set(fullScanSince / 1000);
     this.#reachable.set(Number(isReachable));
     for (const { receiver, waiting } of outboxes) this.#waiting.set({ receiver: receiver.name }, waiting);
   }
 
-  /** Serves /metrics until `stopping` aborts, and gives its URL. */
+  /** Serves /metrics until `stopping` aborts, and returns its URL. */
   async serve(host: string, port: number, stopping: AbortSignal): Promise<string> {
     const { registry } = this;
     collectDefaultMetrics({ register: registry });

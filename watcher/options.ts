@@ -34,7 +34,7 @@ export function hasWatchFlag({
   return (lasting ?? callsPerSecond ?? metricsPort ?? metricsHost ?? alertmanager ?? webhook) !== undefined;
 }
 
-/** Throws for a wrong one, so that it stops a deployment, and is not found out at the first alert. */
+/** Throws for an invalid setting, so that it stops a deployment instead of showing up at the first alert. */
 export function watchOptionsOf(flags: WatchFlags, env: Env): WatchOptions {
   const { for: lasting = '1m', callsPerSecond = 20, metricsHost: host = '127.0.0.1', metricsPort: port } = flags;
   const forMs = parseDuration(lasting);

@@ -8,7 +8,10 @@ import { RetryLaterError, type Alert, type Receiver } from './alert.js';
 
 const BACKOFF = { minTimeout: 500, maxTimeout: 30_000, randomize: true };
 
-/** Holds a receiver's alerts until it has taken them. Each cause has its own queue, so one that is refused holds up no other. */
+/**
+ * Holds a receiver's alerts until it accepts them. Each cause has its own queue, so a refused alert blocks no other
+ * cause.
+ */
 export class Outbox {
   /** The delivery of each cause's last alert, while that has not ended. */
   readonly #deliveries = new Map<string, Promise<void>>();
@@ -22,7 +25,7 @@ export class Outbox {
     setMaxListeners(0, this.#closed.signal);
   }
 
-  /** How many alerts the receiver has yet to take. */
+  /** How many alerts the receiver has not accepted yet. */
   get waiting(): number {
     return this.#waiting;
   }
@@ -45,7 +48,7 @@ export class Outbox {
     if (this.receiver.needsRepeats && !this.#deliveries.has(alert.cause)) this.add(alert);
   }
 
-  /** Goes on delivering for up to `graceMs`, and then gives up. */
+  /** Keeps delivering for up to `graceMs`, and then gives up. */
   async close(graceMs: number): Promise<void> {
     if (!(await finishesBefore(Promise.all(this.#deliveries.values()), AbortSignal.timeout(graceMs))))
       this.log.warn({ receiver: this.receiver.name }, `Stopping with ${this.#waiting} alert(s) not delivered.`);

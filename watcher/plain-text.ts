@@ -3,10 +3,10 @@ import { truncateLine } from '../core/text.js';
 
 const ZERO_WIDTH_SPACE = '\u200b';
 const LOOKALIKES: Readonly<Record<string, string>> = { '<': '‹', '>': '›', '`': "'" };
-/** What begins a mention, and what a chat knows a link by: a scheme, a domain's dot, or `[text](target)`. */
+/** What starts a mention or a link in a chat: for a link, a scheme, a domain's dot, or `[text](target)`. */
 const MARKUP = /[@#&](?=\S)|:(?=\/\/)|[.。](?=\p{L})|\](?=[([:])/gu;
 
-/** On one line. It reads nearly the same, since markup is broken by a space that has no width. */
+/** Puts the text on one line, and breaks its markup with zero-width spaces, so it reads nearly the same. */
 export function plainText(text: string, bytes: number): string {
   return truncateLine(
     text

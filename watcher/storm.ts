@@ -4,15 +4,15 @@ import type { Change, Sighting } from './firing.js';
 /** More causes than this within the window are a storm. */
 const MAX_CAUSES = 10;
 const WINDOW_MS = 60_000;
-/** A scan finds a storm's causes one by one, so the first wait this long for others that are about to fire. */
+/** A scan finds a storm's causes one by one, so the first ones wait this long for others that are about to fire. */
 const GATHER_MS = 30_000;
 /** Once a storm has had no more than this many causes for a window's time, each is worth its own alert. */
 export const FEW = 5;
 
-export interface Told<T extends Sighting> {
-  /** Those that get an alert of their own. */
+export interface StormUpdate<T extends Sighting> {
+  /** The changes that get an alert of their own. */
   readonly changes: readonly Change<T>[];
-  /** What became of the summary. It fires again when another storm joins one that has not resolved. */
+  /** The summary's change of state. It fires again when another storm joins one that has not resolved. */
   readonly summary?: 'firing' | 'resolved';
 }
 
@@ -36,7 +36,7 @@ export class Storm<T extends Sighting> {
   }
 
   /** @param pendingCount How many more causes may fire soon. */
-  update(now: number, given: readonly Change<T>[], pendingCount: number): Told<T> {
+  update(now: number, given: readonly Change<T>[], pendingCount: number): StormUpdate<T> {
     this.#firedAt = this.#firedAt.filter((at) => now - at < WINDOW_MS);
     const changes = given.flatMap((change) => this.#take(change, now));
     const isNews = !this.#isRaging || !this.#isSummaryFiring;
@@ -63,7 +63,7 @@ export class Storm<T extends Sighting> {
     return { changes, summary: 'resolved' };
   }
 
-  /** Gives what must be told at once. */
+  /** Returns what must be sent at once. */
   #take(change: Change<T>, now: number): Change<T>[] {
     const { state, sighting } = change;
     if (state === 'firing') {

@@ -1,7 +1,7 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { ActionError } from '../activities/action.js';
 import { toFailure } from '../activities/attempt/failure.js';
-import { takeHistoryRoom, type RunRef } from '../activities/attempt/history-room.js';
+import { reserveHistoryBytes, type RunRef } from '../activities/attempt/history-size.js';
 import type { Host } from '../activities/built-in.js';
 import { assertSameEnvironment } from '../activities/guards/environment.js';
 import { toActivity } from '../activities/to-activity.js';
@@ -31,7 +31,7 @@ function nonRetryableFailure(message: string, type: string): ApplicationFailure 
   return Object.assign(ApplicationFailure.nonRetryable(message, type), { stack: '' });
 }
 
-/** Why the worker started without a file, if it did. */
+/** Why the worker skipped a file at startup, if it did. */
 function whySkipped(brokenCode: readonly InvalidFile[], file: string): string | undefined {
   const broken = brokenCode.find((each) => each.file === file);
   return (
@@ -88,7 +88,7 @@ export function activitiesOf(
     [CHECK_LABELS_ACTIVITY]: labelsChecker(host.project),
     [READ_ONLY_ACTIVITY]: (name: string) => Promise.resolve(host.actions.get(name)?.readOnly === true),
     [HISTORY_ROOM_ACTIVITY]: ({ bytes, ...parent }: RunRef & { bytes: number }) =>
-      takeHistoryRoom(parent, "A child's output", bytes).catch((error: unknown) => {
+      reserveHistoryBytes(parent, "A child's output", bytes).catch((error: unknown) => {
         throw toFailure(error, undefined);
       }),
     ...debounceActivities,

@@ -3,7 +3,7 @@ import { Agent, setGlobalDispatcher } from 'undici';
 import { secureContextFor } from '../project/network/authorities.js';
 import type { Env } from '../project/project.js';
 
-/** Makes a NODE_EXTRA_CA_CERTS from .env hold for the `fetch` and `node:https` of a project's own actions too. */
+/** Applies a NODE_EXTRA_CA_CERTS from .env to the `fetch` and `node:https` of a project's own actions too. */
 export function trustExtraAuthorities(env: Env): void {
   const secureContext = secureContextFor(env);
   if (!secureContext) return;

@@ -1,4 +1,4 @@
-/** The local activity that a run passes before it sets its own labels. */
+/** The local activity that checks a run's labels before the run sets them. */
 import { status as GrpcStatus } from '@grpc/grpc-js';
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { isGrpcServiceError } from '@temporalio/client';
@@ -17,7 +17,7 @@ const ATTEMPTS_WHILE_UNKNOWN = 5;
 const failure = (message: string, type: string): ApplicationFailure =>
   Object.assign(ApplicationFailure.nonRetryable(message, type), { stack: '' });
 
-/** It asks by a query, since a worker may have no right to list the namespace's attributes. */
+/** Checks with a list query, since a worker may lack permission to list the namespace's attributes. */
 async function assertRegistered(): Promise<void> {
   const { client, info } = Context.current();
   try {

@@ -9,7 +9,7 @@ import { assertSupportedServer } from '../project/temporal/server-version.js';
 import type { Endpoint } from '../project/temporal/target.js';
 import { registerSearchAttributes } from './search-attributes.js';
 
-const PATIENCE_MS = 15_000;
+const TIMEOUT_MS = 15_000;
 const CLOCK_CHECK_MS = 10_000;
 
 export interface WorkerConnections {
@@ -33,7 +33,7 @@ export async function connect(endpoint: Endpoint, log: Logger): Promise<WorkerCo
   const native = await NativeConnection.connect(connection).catch(unreachable);
   // The native connection, which has just succeeded, uses no proxy.
   const direct = { ...connection, channelArgs: NO_GRPC_PROXY };
-  // It repeats no call: one that was still being repeated would throw outside any handler once the connection closed.
+  // No automatic retries: a call that was still retrying would throw outside any handler once the connection closed.
   const client = Connection.lazy({ ...direct, interceptors: [] });
   const operator = Connection.lazy(direct);
   const clock = new ServerClock(client, namespace);
@@ -46,7 +46,7 @@ export async function connect(endpoint: Endpoint, log: Logger): Promise<WorkerCo
 
   try {
     const { serverVersion } = await operator
-      .withDeadline(Date.now() + PATIENCE_MS, () => operator.workflowService.getSystemInfo({}))
+      .withDeadline(Date.now() + TIMEOUT_MS, () => operator.workflowService.getSystemInfo({}))
       .catch(unreachable);
     assertSupportedServer(serverVersion, endpoint);
     await Promise.all([registerSearchAttributes(operator, namespace, log), isEmbedded || clock.readOnce()]);

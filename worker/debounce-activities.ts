@@ -12,7 +12,7 @@ function keyOf({ key, periodMs, maxMs }: DebounceSettings): DebounceKey {
   return new DebounceKey(client, info.taskQueue, info.workflowType ?? '', { key, periodMs, maxMs });
 }
 
-/** Gives the id of the execution that will do the work, which is the caller's own if none was waiting. */
+/** Returns the id of the execution that will do the work, which is the caller's own if none was waiting. */
 async function join(terms: DebounceSettings, start: Start): Promise<string> {
   const { workflowId: executionId, runId } = thisRun();
   const options = { own: { executionId, runId }, mayRepeat: true };

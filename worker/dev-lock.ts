@@ -77,8 +77,8 @@ export async function lockDev(project: Project, tell: (message: string) => void)
     else if (tries === 0)
       tell(
         found?.origin === 'copied'
-          ? `.steptrail/ is a copy of that in ${found.state.dir ?? ''}. Its open runs and schedules will go on here too.`
-          : 'The last `steptrail dev` did not stop cleanly. Clearing its stale lock; its runs will go on.',
+          ? `.steptrail/ is a copy of the one in ${found.state.dir ?? ''}. Its open runs and schedules will continue here too.`
+          : 'The last `steptrail dev` did not stop cleanly. Clearing its stale lock; its runs will continue.',
       );
     await clearStale(project);
   }
@@ -99,7 +99,7 @@ export async function lockDev(project: Project, tell: (message: string) => void)
       await writeAtomically(path, JSON.stringify(state));
     },
     release() {
-      // Another `dev` may have the place by now.
+      // Another `dev` may hold the lock by now.
       if (isHeld()) rmSync(path, { force: true });
     },
   };

@@ -27,7 +27,9 @@ const TUNING = {
   'matching.numTaskqueueWritePartitions': 1,
 };
 
-/** A test fires one timer after another, and waits for each. So it does for a run that continues as new at once. */
+/**
+ * A test fires one timer after another and waits for each. It waits likewise for a run that continues as new at once.
+ */
 const THROW_AWAY_TUNING = {
   ...TUNING,
   'history.timerProcessorMaxTimeShift': '5ms',
@@ -38,7 +40,7 @@ export interface EmbeddedOptions {
   readonly binary: string;
   readonly namespace: string;
   readonly port: number;
-  /** Without it the server is one to throw away: it has no Web UI, and keeps its runs in memory. */
+  /** Without it the server is a throwaway one: it has no Web UI, and keeps its runs in memory. */
   readonly uiPort?: number;
   /** Where the Web UI sends encrypted and offloaded payloads. */
   readonly codecUrl?: string;
@@ -48,7 +50,7 @@ export interface Embedded {
   readonly process: ProcessMark;
   readonly address: string;
   readonly uiUrl: string;
-  /** Rejects when the server ends, with the last that it logged. */
+  /** Rejects when the server exits, with the end of its log. */
   readonly ended: Promise<never>;
   /** Resolves once the server answers. */
   ready(): Promise<void>;
@@ -113,7 +115,7 @@ export function startEmbedded(project: Project, options: EmbeddedOptions): Embed
   const inherited = Object.fromEntries(
     Object.entries(process.env).filter(([name]) => !/^(TEMPORAL|STEPTRAIL)_/.test(name)),
   );
-  // Go collects garbage less often, for some more memory.
+  // Go collects garbage less often, at the cost of some memory.
   const env = { GOGC: '300', ...inherited };
   // In its own process group, Ctrl-C does not reach it before the worker has stopped.
   const child = spawn(options.binary, argumentsOf(project, options), {

@@ -25,7 +25,7 @@ export async function describe(workflowId: string, runId?: string): Promise<Work
 
 const memoOf = (run: WorkflowExecutionDescription | undefined): RunMemo | undefined => asRunMemo(run?.memo?.[MEMO_KEY]);
 
-/** Temporal knows no parent of a flow that a step with `detach` started. */
+/** A flow that a `detach` step started has no parent in Temporal. */
 const parentOf = (run: WorkflowExecutionDescription): WorkflowExecutionDescription['parentExecution'] =>
   run.parentExecution ?? memoOf(run)?.detachedFrom;
 
@@ -37,7 +37,7 @@ export async function lineageOf(workflowId: string, runId?: string): Promise<Wor
   return parent?.workflowId ? [run, ...(await lineageOf(parent.workflowId, parent.runId ?? undefined))] : [run];
 }
 
-/** The ancestors that wait for the first of a lineage. One that abandons its child is taken to end without it. */
+/** The ancestors that wait for the first run of a lineage. One that abandons its child is assumed to end without it. */
 export function waitingAncestors([child, ...above]: readonly WorkflowExecutionDescription[]): string[] {
   const [parent] = above;
   if (!child?.parentExecution || !parent) return [];
@@ -57,16 +57,16 @@ export async function isRetry(run: WorkflowExecutionDescription): Promise<boolea
   return memoOf(await firstOfChain(run))?.resumedFrom !== undefined;
 }
 
-/** It goes back through retries first, since a child that was retried alone no longer has its parent. */
-export async function beganOf(run: WorkflowExecutionDescription): Promise<LineageStartTimes> {
+/** It follows retries back first, since a child that was retried alone no longer has its parent. */
+export async function lineageStartTimesOf(run: WorkflowExecutionDescription): Promise<LineageStartTimes> {
   const first = (await firstOfChain(run)) ?? run;
   const { resumedFrom, before } = memoOf(first) ?? {};
   const resumed = resumedFrom === undefined ? undefined : await describe(run.workflowId, resumedFrom);
-  if (resumed) return beganOf(resumed);
+  if (resumed) return lineageStartTimesOf(resumed);
   const { workflowId, runId } = parentOf(first) ?? {};
   const parent = workflowId ? await describe(workflowId, runId ?? undefined) : undefined;
   const own = memoOf(run)?.debounced?.lastAt ?? before?.startedAt ?? first.startTime.getTime();
-  return parent ? [...(await beganOf(parent)), own] : [own];
+  return parent ? [...(await lineageStartTimesOf(parent)), own] : [own];
 }
 
 /** When the run was made by a reset whose caller accepted the hazard `superseded`. Only history has a reset's reason. */
@@ -80,7 +80,7 @@ async function acceptedResetAt({ workflowId, runId, raw }: WorkflowExecutionDesc
   return Number(resetAt.seconds) * 1000 + Math.floor((resetAt.nanos ?? 0) / 1e6);
 }
 
-/** When a caller chose to run the first of a lineage again, although it was superseded at this keeper. */
+/** When a caller chose to run the lineage's first run again, although this keeper had superseded it. */
 export async function acceptedAtOf(
   lineage: readonly WorkflowExecutionDescription[],
   keeperId: string,

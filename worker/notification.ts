@@ -1,4 +1,4 @@
-/** Tells a TypeScript run, which carries no settings, what the project's `approvals.notify` comes to. */
+/** Resolves the project's `approvals.notify` for a TypeScript run, which carries no settings. */
 import { Context } from '@temporalio/activity';
 import { messageOf, ownValue } from '../core/json.js';
 import { readNote } from '../core/label.js';
@@ -37,7 +37,7 @@ function prepare(
   }
 }
 
-/** The note as its marker is to hold it. */
+/** The note to store in the marker, with the notification added. */
 export function withNotification(
   project: Project,
   addresses: UiAddresses,

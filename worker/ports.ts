@@ -27,12 +27,12 @@ export async function holdPort(host: string, port: number, flag: string): Promis
 
 interface PortChoice {
   readonly flag: string;
-  /** What the user asked for. 0 means any. */
+  /** The port that the user asked for. 0 means any. */
   readonly asked: number | undefined;
   readonly usual: number;
 }
 
-/** A port that was asked for must be free. If none was, and the usual one is taken, any other will do. */
+/** A requested port must be free. If none was requested and the default is taken, any free port is used. */
 export async function reservePort(
   { flag, asked, usual }: PortChoice,
   tell: (message: string) => void,

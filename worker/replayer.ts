@@ -35,11 +35,11 @@ function endingOf(command: Command): string | undefined {
 export interface Replayed {
   /** Why the code cannot take the run over. */
   readonly fault?: string;
-  /** Whether the task that history has not finished called a local activity, so that the rest of it was not tried. */
+  /** Whether the unfinished workflow task called a local activity, so that the rest of that task was not tried. */
   readonly isCutShort?: boolean;
 }
 
-/** What the code's answer to one activation of an open run shows. */
+/** Judges the code's response to one activation of an open run. */
 function judgeAnswer({ isReplaying, historyLength }: Activation, completion: Uint8Array): Replayed {
   const { failed, successful } = WorkflowActivationCompletion.decodeDelimited(completion);
   if (failed) return { fault: messageIn(failed.failure) };
@@ -50,12 +50,14 @@ function judgeAnswer({ isReplaying, historyLength }: Activation, completion: Uin
 }
 
 /**
- * The SDK's replay passes two things that stop a real worker: a failure in the task that history has not finished,
- * and code that ends a run where history shows it waiting. So this worker also shows what the code answers.
+ * The SDK's replay misses two things that stop a real worker: a failure in the unfinished workflow task, and code that
+ * ends a run where history shows it waiting. So this worker also reports the code's responses.
  */
 function workerThatReports(report: (answer: Replayed) => void): Pick<typeof Worker, 'runReplayHistories'> {
   return class extends Worker {
-    /** In a task that history has not finished, a call of a local activity throws unless the code is told that there is one. */
+    /**
+     * In an unfinished workflow task, calling a local activity throws unless the code is told that the activity exists.
+     */
     protected static override createWorkflowCreator(
       ...[bundle, options, logger]: Parameters<typeof Worker.createWorkflowCreator>
     ): ReturnType<typeof Worker.createWorkflowCreator> {
@@ -76,7 +78,7 @@ function workerThatReports(report: (answer: Replayed) => void): Pick<typeof Work
 interface Session {
   readonly histories: PassThrough;
   readonly results: AsyncIterator<ReplayResult, undefined>;
-  /** Of the history under way. */
+  /** The code's responses for the history that is being replayed. */
   readonly answers: Replayed[];
 }
 

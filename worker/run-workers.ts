@@ -19,15 +19,15 @@ export interface WorkerGroup {
 
 export function runWorkers(workers: readonly Worker[]): WorkerGroup {
   const stopping = new AbortController();
-  // Each rate limit listens.
+  // Each rate limit adds a listener.
   setMaxListeners(0, stopping.signal);
   function shutDown(): void {
     stopping.abort();
     for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown();
   }
 
-  // `run()` does not tell of a failure in time: it first waits for the worker's tasks, and the one that caused the
-  // failure may never end. The state changes at once, but the SDK has no event for it.
+  // `run()` reports a failure too late: it first waits for the worker's tasks, and the one that caused the failure may
+  // never end. The state changes at once, but the SDK has no event for it.
   async function watchStates(): Promise<never> {
     while (!stopping.signal.aborted) {
       const stopped = workers.find((worker) => worker.getState() !== 'RUNNING');

@@ -2,9 +2,9 @@ import { DefaultLogger, makeTelemetryFilterString, Runtime } from '@temporalio/w
 import type { Logger } from 'pino';
 import { messageOf } from '../core/json.js';
 
-/** A run's own failures are in its history, where they may be encrypted. They are no news about the worker. */
+/** A run's own failures are in its history, where they may be encrypted. They say nothing about the worker. */
 const ROUTINE = /^(Activity failed|Workflow failed|Activity not found on completion)/;
-/** Said of each rate limit's worker, which is meant to run only actions. */
+/** The SDK logs this for each rate limit's worker, which is meant to run only actions. */
 const OF_ACTION_WORKER = /^No workflows registered/;
 
 const LEVELS = { TRACE: 'debug', DEBUG: 'debug', INFO: 'info', WARN: 'warn', ERROR: 'error' } as const;

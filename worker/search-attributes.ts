@@ -41,7 +41,9 @@ async function register(
   });
 }
 
-/** Registers the attributes that jobs and labels need. Where the server does not allow it, only those are lost. */
+/**
+ * Registers the attributes that jobs and labels need. If the server does not allow that, only those features are lost.
+ */
 export async function registerSearchAttributes(connection: Connection, namespace: string, log: Logger): Promise<void> {
   const deadline = Date.now() + 15_000;
   for (const { feature, names } of FEATURES) {
@@ -49,7 +51,7 @@ export async function registerSearchAttributes(connection: Connection, namespace
       await connection.withDeadline(deadline, () => register(connection, namespace, names));
     } catch (error) {
       log.warn(
-        `Search attributes cannot be registered (${messageOf(error)}). Unless they exist, ${feature} will not work, and all else will. To add them, run: ${registerCommand(namespace, names)}`,
+        `Search attributes cannot be registered (${messageOf(error)}). Unless they exist, ${feature} will not work. Everything else will. To add them, run: ${registerCommand(namespace, names)}`,
       );
     }
   }

@@ -27,16 +27,25 @@ import {
 import { mapLimited } from '../core/map-limited.js';
 import { sha256 } from '../platform/hash.js';
 import { serverNow } from '../project/temporal/server-clock.js';
-import { ABANDON, acceptedAtOf, beganOf, describe, isRetry, lineageOf, thisRun, waitingAncestors } from './lineage.js';
+import {
+  ABANDON,
+  acceptedAtOf,
+  lineageStartTimesOf,
+  describe,
+  isRetry,
+  lineageOf,
+  thisRun,
+  waitingAncestors,
+} from './lineage.js';
 
-/** An action hears that its run was terminated at its next heartbeat, and then has this long to stop. */
+/** An action learns at its next heartbeat that its run was terminated, and then has this long to stop. */
 const STOPPING_MS = 9000;
-/** A run says that it leaves in the workflow task that closes it, so the keeper may look a little too soon. */
+/** A run releases its slot in the workflow task that closes it, so the keeper may check a little too soon. */
 const CLOSING = { withinMs: 1000, firstPauseMs: 5 };
 
 const KEEPER_IDENTITY = 'its concurrency limit';
 
-/** What the key's last keeper left, if it ended by itself. */
+/** The state that the key's last keeper returned, if it ended by itself. */
 async function memoryOf(keeperId: string): Promise<KeeperMemory | undefined> {
   const last = await describe(keeperId);
   if (last?.status.name !== 'COMPLETED') return undefined;
@@ -78,7 +87,7 @@ async function askForSlot({ key, isChild, ...terms }: SlotRequest): Promise<Slot
   const onFull = isOldWork ? 'queue' : terms.onFull;
   // An id is never encrypted, and a key may hold a customer's name.
   const keeperId = `${KEEPER_WORKFLOW}/${sha256(JSON.stringify([info.taskQueue, key]), 32)}`;
-  const began = isLatest && lineage[0] ? await beganOf(lineage[0]) : undefined;
+  const began = isLatest && lineage[0] ? await lineageStartTimesOf(lineage[0]) : undefined;
   const acceptedAt = began && (await acceptedAtOf(lineage, keeperId));
   await sendClaim(keeperId, { ...terms, onFull, workflowId, runId, ancestors, began, acceptedAt });
   return { keeperId, key, limit: terms.limit, began, runId };
@@ -90,18 +99,18 @@ async function leaveSlot(keeperId: string, firstRunId: string): Promise<void> {
   await Context.current().client.workflow.getHandle(keeperId).signal(LEAVE_SLOT, leaving);
 }
 
-/** The times that one look at the claimants goes by. */
-interface Patience {
-  /** Until when a run that says it leaves is waited for. */
+/** The time limits for one check of the claimants. */
+interface WaitLimits {
+  /** How long to wait for a run that has said that it is closing, as a deadline. */
   readonly until: number;
-  /** How long after its run's close an action may still be at work. */
+  /** How long after its run closes an action may still be running. */
   readonly stoppingMs: number;
 }
 
 type ClaimantState = 'open' | 'stopping' | 'closed';
 
-/** A run that was terminated may have been reset, and its execution then goes on as after continue-as-new. */
-const mayGoOn = ({ status }: WorkflowExecutionDescription): boolean =>
+/** A terminated run may have been reset, and its execution then continues, as it does after continue-as-new. */
+const mayContinue = ({ status }: WorkflowExecutionDescription): boolean =>
   status.name === 'CONTINUED_AS_NEW' || status.name === 'TERMINATED';
 
 function stateOfRun({ closeTime, status, raw }: WorkflowExecutionDescription, stoppingMs: number): ClaimantState {
@@ -129,17 +138,17 @@ async function describeOnceClosed(
 
 async function stateOf(
   { workflowId, firstRunId, runId, isLeaving }: KnownRun,
-  { until, stoppingMs }: Patience,
+  { until, stoppingMs }: WaitLimits,
 ): Promise<ClaimantState> {
   // The latest run cannot be asked first. A cron's next run is open at once, has the same first run, and asks for a slot of its own.
   const known = await (isLeaving ? describeOnceClosed(workflowId, runId, until) : describe(workflowId, runId));
-  if (known && !mayGoOn(known)) return stateOfRun(known, stoppingMs);
+  if (known && !mayContinue(known)) return stateOfRun(known, stoppingMs);
   const latest = await describe(workflowId);
   if (!latest) return 'closed';
   const latestChain = latest.raw.workflowExecutionInfo?.firstRunId;
-  // A run that began before the server was upgraded may not say, and its slot must then count as held.
+  // A run that began before the server was upgraded may not report its chain, and its slot must then count as held.
   if (!latestChain || latestChain === firstRunId) return stateOfRun(latest, stoppingMs);
-  // Its id has gone to a retry, and its own last run is not known. That closed before the retry began.
+  // A retry now has its id, so its own last run is not known. That run closed before the retry began.
   return stateAfterClose((await describe(workflowId, latestChain))?.startTime.getTime() ?? 0, stoppingMs);
 }
 

@@ -28,8 +28,8 @@ async function ownLabels(project: Project, flowName: string, input: unknown): Pr
 }
 
 /**
- * Nothing waits for the flow, so a wrong name or input must fail the step, or the parent would complete as if all
- * were well. Gives the labels to start with. The interpreter has checked a start that brings its state.
+ * Nothing waits for the flow, so a wrong name or input must fail the step, or the parent would complete as if all were
+ * well. Returns the labels to start with. The interpreter has already checked a start that brings its state.
  */
 export async function checkDetached(
   project: Project,

@@ -28,7 +28,7 @@ function onPath(name: string, env: Env): string | undefined {
     .find(isProgram);
 }
 
-/** Each source puts the binary somewhere in a scratch folder, and says where. */
+/** Each source puts the binary somewhere in a scratch folder, and returns its path. */
 type Source = readonly [name: string, install: (scratch: string) => Promise<string | undefined>];
 
 function condaSource(manager: string): Source {

@@ -35,7 +35,7 @@ export interface WorkerOptions {
   readonly graceMs: number;
   /** Whether to start without the TypeScript that is broken. A deployment should fail instead, and keep its old workers. */
   readonly skipsBrokenCode?: boolean;
-  /** The files that it must not start without, even so: those of the worker that it is to replace. */
+  /** Files that must load even with `skipsBrokenCode`: those of the worker that this one replaces. */
   readonly mustLoad?: readonly string[];
   /** Whether it may be retired, which gives running actions no deadline. */
   readonly isReplaceable?: boolean;
@@ -62,7 +62,10 @@ export interface RunningWorker {
 
 /** How long actions have to end once they are told to stop. */
 const FORCE_MS = 5000;
-/** The SDK fixes its grace when a worker is made, so a replaceable worker has none to speak of, and keeps its own. */
+/**
+ * The SDK fixes its grace period when a worker is created, so a replaceable worker gets a huge one and enforces its
+ * own.
+ */
 const NO_DEADLINE = { shutdownGraceTime: '365d' } as const;
 
 async function endWithin(done: Promise<void>, graceMs: number, stopping: AbortController): Promise<void> {
@@ -97,7 +100,7 @@ export async function startWorker(
   const bundle = await bundleWhatCanBe(project, flows.typeScript(), payloads.dataConverter.failureConverterPath);
   refuseUnlessSkipped(bundle.invalid);
   const brokenCode = [...projectActions.invalid, ...bundle.invalid];
-  // `dev` tells of these in its own words.
+  // `dev` reports these itself.
   if (!isReplaceable) for (const file of [...brokenCode, ...flows.invalid]) log.warn(formatInvalid([file]));
   const actions = allActions(projectActions);
 
@@ -135,7 +138,7 @@ export async function startWorker(
       brokenCode,
     ),
     dataConverter: payloads.workerConverter(flows.typeScript().map(({ name }) => name)),
-    // Actions pace their own heartbeats. Left to itself, the SDK would hold each back for 80% of its timeout.
+    // Actions time their own heartbeats. By default, the SDK would throttle each for 80% of its timeout.
     maxHeartbeatThrottleInterval: HEARTBEAT.shortestIntervalMs,
     ...(isReplaceable ? NO_DEADLINE : { shutdownGraceTime: graceMs, shutdownForceTime: graceMs + FORCE_MS }),
   };

@@ -42,7 +42,7 @@ export interface Approved<Fields extends ZodFields> {
 
 const OPTIONS = ['name', 'message', 'approvers', 'fields', 'notify', 'timeout'];
 
-/** A project's types are not checked as it loads, and a misspelt `approvers` would let anyone decide. */
+/** A project's TypeScript is not type-checked as it loads, and a misspelt `approvers` would let anyone decide. */
 function optionsProblem(options: unknown): string | undefined {
   if (!isRecord(options)) return 'The options must be an object.';
   const unknown = Object.keys(options).find((key) => !OPTIONS.includes(key));
@@ -81,10 +81,10 @@ function ask(
     assertFormFits(question);
     const until = stepState.deadline?.at;
     const approvals = approvalsOfRun();
-    // It has no `questionId`. A run asks once at each path, and after a deploy its code may word that question anew.
+    // It has no `questionId`. A run asks once at each path, and a deploy may change the wording of that question.
     const open: OpenInCode = (approvals[path] = { ...question, schemas, until });
     const isDecided = (): boolean => open.decision !== undefined;
-    // A decision that was accepted stands, even if a cancellation comes in the same workflow task.
+    // An accepted decision counts, even if a cancellation comes in the same workflow task.
     const throwUnlessDecided = (error: unknown): void => {
       if (!isCancellation(error) || !isDecided()) throw error;
     };

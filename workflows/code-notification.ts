@@ -37,7 +37,7 @@ function defaultInput({ input, error = 'The worker gave no input for it.' }: Pre
   return input;
 }
 
-/** Goes by what history says that the worker answered, so `notify` can be added while runs wait. */
+/** Uses the worker's answer as recorded in history, so `notify` can be added while runs wait. */
 export function codeNotificationOf(
   path: string,
   question: Question,

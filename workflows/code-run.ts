@@ -24,8 +24,8 @@ export function nextPath(id: string): string {
 const PATH_BYTES_IN_ID = 200;
 
 /**
- * Replay compares an activity's type and id, and not its input. With the path in the id, two calls of
- * one action that have swapped places fail as nondeterminism, where each would get the other's result.
+ * Replay compares an activity's type and id, and not its input. With the path in the id, two calls of one action that
+ * have swapped places fail as nondeterminism, instead of each getting the other's result.
  */
 export function activityIdOf({ step: { path, n: ordinal }, n }: Label): string | undefined {
   return patched(PATCHES.namedCalls) ? `${truncate(path, PATH_BYTES_IN_ID)} #${ordinal}.${n}` : undefined;
@@ -33,7 +33,7 @@ export function activityIdOf({ step: { path, n: ordinal }, n }: Label): string |
 
 /** With a stack trace for each promise, a thousand steps that begin at once outlast their workflow task on every try. */
 const MAX_TRACED_AT_ONCE = 100;
-/** The steps that began in one workflow task, which the length of history tells from the next. */
+/** The steps that began in the current workflow task, which is identified by the length of history. */
 let burst = { historyLength: 0, steps: 0 };
 
 export function noteStepBegins(): void {

@@ -12,7 +12,10 @@ function refuseMasked(secretName: string | undefined, path: string): void {
   if (secretName !== undefined) throw new StepFailure('EXPRESSION', maskedValueMessage(path, secretName));
 }
 
-/** Reading a masked text throws. So does missing a key when another is masked, since that may be the one. */
+/**
+ * Reading a masked text throws. So does reading a missing key when another key is masked, since that may be the same
+ * key.
+ */
 function guardReads(holder: object, path: string): object {
   const maskedKey = secretMaskedIn(Object.keys(holder));
   if (maskedKey === undefined && !Object.values(holder).some(maskIn)) return holder;
@@ -52,10 +55,10 @@ export function guardMasked(output: unknown, path: string): unknown {
   return secretMaskedIn(output) === undefined ? output : guardedCopy(output, path);
 }
 
-/** Gives the value back, or throws if history would store it as something else, as it would a Map. */
+/** Returns the value, or throws if history would store it as something else, as it would a Map. */
 export function asJson<T>(value: T, name: string): T {
   // Temporal stores a result that is bytes as they are.
-  const unfit = name === 'result' && value instanceof Uint8Array ? undefined : whyNotJson(value, name);
-  if (unfit === undefined || !followsCurrentRules()) return value;
-  throw new StepFailure('EXPRESSION', `The value is not JSON: ${unfit}.`);
+  const nonJson = name === 'result' && value instanceof Uint8Array ? undefined : whyNotJson(value, name);
+  if (nonJson === undefined || !followsCurrentRules()) return value;
+  throw new StepFailure('EXPRESSION', `The value is not JSON: ${nonJson}.`);
 }

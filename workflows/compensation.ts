@@ -1,6 +1,7 @@
 /**
- * A TypeScript child keeps its keys when its YAML parent starts it again. If its code has taken work back, a receiver
- * would take the repeated call for the first, and the work would stay undone. So such a child tells its parent to stop.
+ * A TypeScript child keeps its idempotency keys when its YAML parent starts it again. If its code has compensated for a
+ * call, the receiver would treat the repeated call as a duplicate, and the work would stay undone. So such a child
+ * tells its parent to stop.
  */
 import { TemporalFailure } from '@temporalio/common';
 import { workflowInfo, type WorkflowInterceptors } from '@temporalio/workflow';
@@ -19,7 +20,10 @@ export function watchWrite(running: Promise<unknown>): void {
   );
 }
 
-/** Nothing says which step compensates. Where none failed, the code gave up by itself, and any but the first may have. */
+/**
+ * Nothing marks a step as compensation. If no step failed, the code itself threw, and any step but the first may have
+ * compensated.
+ */
 const mayHaveCompensated = (): boolean => (writes.hasFailed ? writes.beganAfterFailure : writes.succeeded > 1);
 
 export function interceptors(): WorkflowInterceptors {

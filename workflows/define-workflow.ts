@@ -9,15 +9,15 @@ import { runInSlot, type Concurrency } from './slots/code-flow.js';
 export interface WorkflowOptions<Schema extends z.ZodType, Output> {
   /** Shown by `workflow_list`. */
   readonly description?: string;
-  /** `workflow_execute` refuses input that misses this schema, before any run starts. */
+  /** `workflow_execute` refuses input that does not match this schema, before any run starts. */
   readonly input?: Schema;
   /** What starts the flow, other than a call. */
   readonly on?: Triggers;
   /** What its executions are found by: a map, or a function of the input that gives one. They are not encrypted. */
   readonly labels?: CodeLabels<z.output<Schema>>;
-  /** How many executions with one key may run at once. */
+  /** How many executions with the same key may run at once. */
   readonly concurrency?: Concurrency<z.output<Schema>>;
-  /** Makes starts that follow each other closely one run, with the last input. */
+  /** Starts that come in quick succession become one run, with the last input. */
   readonly debounce?: Debounce<z.output<Schema>>;
   /** Declares that neither this flow nor its children ask for approval, so that repairs need no `approve` scope. */
   readonly mayAsk?: false;

@@ -1,4 +1,7 @@
-/** Hands a run's environment to the children and the next run that TypeScript starts, so that a worker of another refuses them too. */
+/**
+ * Passes a run's environment to the children and the next run that TypeScript starts, so that a worker of another
+ * environment refuses them too.
+ */
 import { workflowInfo, type ChildWorkflowOptions, type WorkflowInterceptors } from '@temporalio/workflow';
 import { asRunMemo, MEMO_KEY, type RunMemo } from '../core/names.js';
 

@@ -20,7 +20,8 @@ class ExactJsonConverter extends JsonPayloadConverter {
     const exactText = quoteLongNumbers(text);
     if (exactText === text) return JSON.parse(text) as T;
     if (!currentUpdateInfo()) return JSON.parse(patched(PATCHES.exactPayloads) ? exactText : text) as T;
-    // A rejected update is not replayed, so it must not take a patch. One that history has was accepted by an earlier release.
+    // A rejected update is not replayed, so it must not record a patch. An update that is in history was accepted by an
+    // earlier release.
     if (workflowInfo().unsafe.isReplaying) return JSON.parse(text) as T;
     throw ApplicationFailure.nonRetryable(
       'The update holds a whole number with more digits than a double holds. Send it in quotes.',

@@ -1,6 +1,6 @@
 /**
- * No worker takes a call under a rate limit that does not exist, so `step()` first asks whether it does.
- * A step may gain, lose or change its limit while runs are in flight, so a replay goes by history, and not by the code's options.
+ * No worker takes a call under a rate limit that does not exist, so `step()` first checks that it does. A step may
+ * gain, lose or change its limit while runs are in flight, so a replay follows history, and not the code's options.
  */
 import { patched, workflowInfo } from '@temporalio/workflow';
 import { RECORDED_CHOICES } from '../core/patches.js';
@@ -28,8 +28,9 @@ function startLookup(journal: Journal, name: string): Promise<unknown> {
 }
 
 /**
- * Called once by each step. Gives what the step must await, if anything, which fails when its limit does not exist.
- * Every step awaits a lookup that is under way, so that the order of steps does not depend on which have a limit.
+ * Called once by each step. Returns a promise for the step to await, if any, which rejects when its limit does not
+ * exist. Every step awaits a lookup that is in progress, so that the order of steps does not depend on which have a
+ * limit.
  */
 export function lookUpRateLimit(journal: Journal, name: string | undefined): Promise<unknown> | undefined {
   const patch = stepsBegun === 0 ? RECORDED_CHOICES.rateLimits : `${RECORDED_CHOICES.rateLimits}-${stepsBegun}`;

@@ -1,6 +1,7 @@
 /**
- * What a retry hands to the run that it starts: for each path, a digest of what was sent and a result. The adapter reads
- * that from the closed run's trail, and the interpreter alone judges it. Runs store it: only add optional fields.
+ * What a retry passes to the run that it starts: for each path, a digest of what was sent and a result. The adapter
+ * reads these from the closed run's trail, and only the interpreter decides whether they still hold. Runs store this
+ * format: only add optional fields.
  */
 import { digestOf } from '../core/digest.js';
 import type { ApprovalDigests, StartTimes, StepError } from '../core/label.js';
@@ -18,7 +19,7 @@ export const STANDING = {
   read: 'r',
   /** It completed, and wrote. With another input it is stale. */
   written: 'w',
-  /** It completed, and the caller lets it stand whatever its input. */
+  /** It completed, and the caller keeps it whatever its input. */
   kept: 'k',
   /** It did not complete, and had no effect. */
   tried: 't',
@@ -30,7 +31,10 @@ export type Standing = (typeof STANDING)[keyof typeof STANDING];
 /** A step's standing and then the digest of what it sent, as in `w1a2b3c4d`. With no digest there is nothing to compare. */
 export type Sent = `${Standing}${string}`;
 
-/** In place of a digest, for a child that must be looked into: its definition has changed, or a step in it is to be repeated. */
+/**
+ * In place of a digest, for a child whose own steps must be compared: its definition has changed, or a step in it is to
+ * be repeated.
+ */
 export const CHANGED = '!';
 
 /** @param parts What the step's call was given, and then its writes or its `recover`. */
@@ -51,7 +55,7 @@ export interface GivenApproval {
   readonly covers?: ApprovalDigests;
   /** Something before it has run again since, or is about to. */
   readonly followsRepeatedWork?: boolean;
-  /** The caller repeats a finished step that it let through. */
+  /** The caller repeats a finished step that this approval allowed. */
   readonly isUsedUp?: true;
 }
 
@@ -64,7 +68,7 @@ export interface FinishedStep {
   readonly called?: { readonly output: unknown };
   /** Its output is that of its `recover`. */
   readonly isRecovered?: true;
-  /** The node went on despite a failure, by `continueOnError` or a container's `recover`. */
+  /** The run continued despite this node's failure, by `continueOnError` or a container's `recover`. */
   readonly settled?: true;
   /** The error that a container's `recover` saw. */
   readonly cause?: StepError;
@@ -72,12 +76,14 @@ export interface FinishedStep {
   readonly approval?: GivenApproval;
 }
 
-/** How far the closed run came with an item. */
+/** How far the closed run got with an item. */
 export const ITEM_PROGRESS = { untouched: '-', wasTried: 't', hasFinishedWork: 'f', isKept: 'k' } as const;
 
 /** The list that a `forEach` had in the closed run. */
 export type EarlierList =
-  /** Both by slot: the digests joined by spaces, and characters of ITEM_PROGRESS. */
+  /**
+   * Both are ordered by the index in each item's path: the digests joined by spaces, and characters of ITEM_PROGRESS.
+   */
   | { readonly digests: string; readonly progress: string }
   /** Only in runs that e939c64 resumed. Its items are not known. */
   | { readonly readsRepeatedWork: boolean };
@@ -89,7 +95,7 @@ export interface Resume {
   readonly finished: Record<string, FinishedStep>;
   /** Only in runs that releases up to e939c64 resumed, in place of `sent`: the indexes of steps that completed. */
   readonly bare?: Readonly<Record<string, number[]>>;
-  /** Only in runs that e939c64 resumed. By path: the last output of each approval that no longer stands. */
+  /** Only in runs that e939c64 resumed. By path: the last output of each approval that is no longer valid. */
   readonly superseded?: Readonly<Record<string, unknown>>;
   /** By path: the generation of the keys at and inside it. */
   readonly renewed: Readonly<Record<string, number>>;
@@ -97,7 +103,7 @@ export interface Resume {
   readonly totals?: Record<string, number>;
   /** By path. Absent when nothing has happened that could change a list. */
   readonly lists?: Record<string, EarlierList>;
-  /** The children to go on with, by the path of their step. */
+  /** The children to resume, by the path of their step. */
   readonly children: Record<string, ResumedExecution>;
   /** Whether the input, or a step that had finished, may now have another value. Release 4ea85c4 did not track it. */
   hasChanges?: boolean;
@@ -125,7 +131,7 @@ export interface ResumedExecution {
   /** For a child: a release up to e939c64 gave it an id that would now be shortened. */
   readonly hasLongId?: true;
   readonly resume: Resume;
-  /** Those that no step took. */
+  /** The signals that no step consumed. */
   readonly signals?: Signal[];
   readonly startTimes?: StartTimes;
   readonly memo: Partial<RunMemo>;

@@ -19,7 +19,7 @@ export interface PlannedFlow {
   readonly version: string;
 }
 
-/** A flow with all that it needs, as it was when the run started. */
+/** A flow with everything that it needs, as of the start of the run. */
 export interface Plan {
   /** The flow itself, and each YAML flow that it can reach as a child. */
   readonly flows: Readonly<Record<string, PlannedFlow>>;
@@ -32,7 +32,10 @@ export interface Plan {
   readonly notify?: Notify;
   /** The length of history at which a run continues as new. */
   readonly maxEvents: number;
-  /** When the definitions were read, if one has `concurrency`. A key has the limit of the latest definition to ask for it. */
+  /**
+   * When the definitions were read, if one has `concurrency`. A key uses the limit of the newest definition that asked
+   * for it.
+   */
   readonly loadedAt?: number;
 }
 
@@ -64,7 +67,10 @@ export interface ForEachState {
   firstFailure?: StoredFailure;
   /** Some item's failure allows no retry. */
   isFinal?: true;
-  /** The index in each item's path, where the list is no longer in that order. All else here goes by position. */
+  /**
+   * The index in each item's path, if the list is no longer in that order. All other fields here use the item's
+   * position.
+   */
   readonly slots?: readonly number[];
 }
 
@@ -75,7 +81,9 @@ export interface OpenNodeState extends StepState {
   recovery?: { readonly failure: StoredFailure; readonly frame: Frame };
   /** Its call has succeeded, and its `undo` is to see what that gave. */
   isUndoDue?: true;
-  /** Its `undo` might see other values than a write that the caller has kept, and so fails without running. */
+  /**
+   * Its `undo` might see different values from those of a write that the caller has kept, and so fails without running.
+   */
   mayBeStale?: true;
   usedValues?: OpenApproval['usedValues'];
   /** A container that is undoing what its next attempt repeats, with the failure of the last. */
@@ -88,7 +96,9 @@ export interface DueUndo {
   readonly frame: Frame;
   readonly results: Frame['results'];
   readonly locals: Readonly<Record<string, unknown>>;
-  /** Only between two runs: the results and locals that are not in those two, each as an index of `undoValues`. */
+  /**
+   * Only across continue-as-new: the entries left out of `results` and `locals`, each as an index into `undoValues`.
+   */
   readonly sharedResults?: Readonly<Record<string, number>>;
   readonly sharedLocals?: Readonly<Record<string, number>>;
   /** The main step that shows it. A container has none. */
@@ -106,7 +116,7 @@ export type Trigger = 'manual' | 'webhook' | 'schedule' | 'fault' | 'child';
 
 export interface InterpreterState extends Required<Origin> {
   readonly format: 1;
-  /** Only where the run cannot tell it from having a parent or a scheduled time. */
+  /** Set only when the run cannot infer it from having a parent or a scheduled time. */
   readonly trigger?: Trigger;
   readonly plan: Plan;
   /** What the execution's idempotency keys are derived from. */
@@ -119,12 +129,12 @@ export interface InterpreterState extends Required<Origin> {
   timesOutAt?: number;
   /** On a child that its parent may start again: the path of its step there. */
   readonly reportsAs?: string;
-  /** Only of children that a `retry` may start again, and that read their start time. */
+  /** Only for children that a `retry` may start again, and that read their start time. */
   startTimes?: StartTimes;
   readonly root: Frame;
   /** By path, in the order in which their steps finished. */
   readonly undos: Record<string, DueUndo>;
-  /** Only between two runs: the larger values that undos read, each stored once. */
+  /** Only across continue-as-new: the larger values that undos read, each stored once. */
   readonly undoValues?: readonly unknown[];
   readonly signals: Signal[];
   /** The approvals that are being waited for, by path. */
@@ -164,7 +174,7 @@ export interface RunStart extends Pick<
   readonly signals?: Signal[];
 }
 
-/** The state that a run begins with, whoever starts it. Only continue-as-new passes on another. */
+/** The initial state of a run, whoever starts it. Only continue-as-new passes a different one. */
 export function newState({ origin, keysCoverInput = true, signals = [], ...start }: RunStart): InterpreterState {
   const nothingDone = { root: newFrame(), undos: {}, signals, approvals: {} };
   return { format: 1, ...start, keysCoverInput: keysCoverInput || undefined, ...originOf(origin), ...nothingDone };

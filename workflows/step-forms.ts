@@ -21,13 +21,13 @@ export interface DetachOptions {
   /** A flow of the project, in YAML or TypeScript. */
   readonly workflow: string;
   readonly with?: unknown;
-  /** It is started, and nothing waits for it. For a child's result, use `executeChild`. */
+  /** The flow is started, and nothing waits for it. For a child's result, use `executeChild`. */
   readonly detach: true;
-  /** For the start alone. Default: 3 attempts. */
+  /** Applies only to starting the flow. Default: 3 attempts. */
   readonly retry?: RetryOptions;
 }
 
-/** Gives the step's path. */
+/** Returns the step's path. */
 function begin(id: string, problem: string | undefined): string {
   if (problem !== undefined) throw new StepFailure('INVALID_DEFINITION', `step('${id}'): ${problem}`);
   noteStepBegins();

@@ -1,4 +1,4 @@
-/** A project's types are not checked as it loads, so `step()` checks its options itself. */
+/** A project's TypeScript is not type-checked as it loads, so `step()` checks its options itself. */
 import { heartbeatTimeoutProblem } from '../core/heartbeats.js';
 import { isList, isRecord } from '../core/json.js';
 import { whyNotLocal } from '../core/local-calls.js';

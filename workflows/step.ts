@@ -46,7 +46,7 @@ export interface StepOptions<Input, Output> {
   readonly with?: Input;
   /** For each attempt. Default `5m`. */
   readonly timeout?: string;
-  /** How long its worker may be silent before an attempt is given up. Default: the project's, which is `30s`. */
+  /** How long its worker may be silent before the attempt fails. Default: the project's, which is `30s`. */
   readonly heartbeatTimeout?: string;
   /**
    * Runs its actions as local activities, which is several times faster and also weaker: a crash can repeat local
@@ -61,7 +61,7 @@ export interface StepOptions<Input, Output> {
   readonly rateLimit?: string;
   readonly verify?: readonly Check<Output>[];
   readonly write?: readonly FollowUp<Output>[];
-  /** What stands in when attempts run out: another action's output, or a value. */
+  /** The fallback when attempts run out: another action's output, or a value. */
   readonly recover?: FollowUp<StepError> | { readonly set: (error: StepError) => Output };
 }
 
@@ -84,7 +84,7 @@ function guarded<T>(what: string, compute: () => T): T {
 
 function withGuardedCondition(retry: RetryOptions | undefined): RetryOptions | undefined {
   const condition = retry?.if;
-  // Earlier releases passed over an `if`, whatever it held.
+  // Earlier releases ignored an `if`, whatever it held.
   if (typeof condition !== 'function' || !followsCurrentRules()) return { ...retry, if: undefined };
   return { ...retry, if: (error) => condition(guardMasked(error, 'error') as StepError) };
 }
@@ -104,11 +104,11 @@ async function actionStep<Action extends ActionTypes>(
     ? `${seedOfRun()}/${path}`
     : `${workflowInfo().originalExecutionRunId}/${path}${decidedSuffix()}`;
   const retry = retryPolicy(withGuardedCondition(options.retry), ACTION_ATTEMPTS);
-  // A run that is terminated goes on with its local calls for some seconds, when another may have its slot.
+  // A terminated run continues its local calls for some seconds, by which time another run may have its slot.
   const isLocal = options.local === true && !currentSlot();
   const timeoutMs = durationMs(options.timeout ?? (isLocal ? LOCAL_CALLS.timeout : ACTION_TIMEOUT));
 
-  const action = <From>(call: FollowUp<From>, slot: string, rateLimit?: string): SubstepSpec => {
+  const action = <From>(call: FollowUp<From>, callName: string, rateLimit?: string): SubstepSpec => {
     let made: { readonly from: unknown; readonly input: CallInput } | undefined;
     return {
       name: call.uses,
@@ -122,7 +122,7 @@ async function actionStep<Action extends ActionTypes>(
         return trail.action(role, {
           action: call.uses,
           input,
-          key: `${key}#${slot}${followsCurrentRules() ? inputSuffix(call.uses, input.value) : ''}`,
+          key: `${key}#${callName}${followsCurrentRules() ? inputSuffix(call.uses, input.value) : ''}`,
           timeoutMs,
           heartbeatTimeout: options.heartbeatTimeout,
           rateLimit,
@@ -192,7 +192,10 @@ export function step<Action extends ActionTypes = ActionTypes>(
 ): Promise<OutputOf<Action>>;
 /** Waits on a durable timer, as a step of the run's tree. */
 export function step(id: string, options: SleepOptions): Promise<null>;
-/** Starts a flow and goes on. However often the step is tried or the run is reset, one input starts one execution. */
+/**
+ * Starts a flow without waiting for it. However often the step is tried or the run is reset, one input starts one
+ * execution.
+ */
 export function step(id: string, options: DetachOptions): Promise<{ executionId: string }>;
 // It is not `async`: one more `await` would change the order of the commands of stored runs.
 export function step(

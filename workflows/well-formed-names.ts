@@ -1,6 +1,6 @@
 /**
- * Keeps half of a surrogate pair out of a run's commands. In an id, a name or a memo's key, the SDK would send it to its
- * core as invalid UTF-8, which shuts the worker down. It also keeps out ids that are too long for Temporal to store.
+ * Keeps lone surrogates out of a run's commands. In an id, a name or a memo's key, the SDK would send one to its core
+ * as invalid UTF-8, which shuts the worker down. It also keeps out ids that are too long for Temporal to store.
  */
 import {
   ApplicationFailure,
@@ -35,7 +35,7 @@ const STORED_NAMES = {
 };
 
 /** Why a call could never start. The id of a step's child is shortened already, unless it is one that must be kept. */
-function lengthFault(input: object): string | undefined {
+function lengthProblem(input: object): string | undefined {
   const { options, ...fields } = asRecord(input);
   const given = { ...fields, ...asRecord(options) };
   if (LABEL_MEMO_KEY in asRecord(given.memo)) delete given.workflowId;
@@ -50,7 +50,7 @@ function refuseTooLong<Input extends object, Result>(
   input: Input,
   next: (input: Input) => Promise<Result>,
 ): Promise<Result> {
-  const fault = lengthFault(input);
+  const fault = lengthProblem(input);
   if (fault === undefined || !followsCurrentRules()) return refuseIllFormed(input, next);
   return Promise.reject(ApplicationFailure.nonRetryable(fault, 'INVALID_INPUT'));
 }
@@ -70,8 +70,8 @@ function refuseIllFormed<Input extends object, Result>(
 type Command = ConcludeActivationInput['commands'][number];
 
 /**
- * For the commands that cannot be intercepted. The key that `upsertMemo` sets shows the half as an escape. Anywhere else
- * it becomes U+FFFD, as the SDK made it in the long ids of runs from before the patch.
+ * For the commands that cannot be intercepted. The key that `upsertMemo` sets shows a lone surrogate as an escape.
+ * Anywhere else it becomes U+FFFD, as the SDK made it in the long ids of runs from before the patch.
  */
 function escapeCommand(command: Command): Command {
   return mapProtoText(command, command.modifyWorkflowProperties ? escapeLoneSurrogates : (text) => text.toWellFormed());

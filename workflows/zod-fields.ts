@@ -35,7 +35,7 @@ export function formOf(schemas: ZodFields): ApprovalForm {
   const fields = mapValues(schemas, (schema, name): JsonObject => {
     const json = { ...schema.toJSONSchema({ io: 'input', unrepresentable: 'any' }), $schema: undefined };
     const field = JSON.parse(JSON.stringify(json)) as JsonObject;
-    // zod itself hands on a default unchecked.
+    // zod itself does not check a default.
     const why = field.default === undefined ? undefined : whyFieldRejects(schema, field.default, name);
     if (why !== undefined) unfit.push([name, why]);
     return isOptional(schema) ? { ...field, default: null } : field;
@@ -50,7 +50,7 @@ export function whyValuesMiss(schemas: ZodFields, values: Values): string | unde
   return reasons.length > 0 ? reasons.join('; ') : undefined;
 }
 
-/** Throws if a deploy has changed the schemas so that values which were accepted no longer fit. */
+/** Throws if a deploy has changed the schemas so that values which were accepted no longer match. */
 export function parseValues(schemas: ZodFields, values: Values): Values {
   return mapValues(schemas, (schema, name) => {
     const parsed = parseField(schema, values[name]);

@@ -22,7 +22,8 @@ const LOADS_CODE =
 
 function environment(given: Readonly<Record<string, string>>, { origins }: BuiltInContext): NodeJS.ProcessEnv {
   for (const name of Object.keys(given)) {
-    if (!/^[A-Za-z_]\w*$/.test(name)) throw new ActionError(`"${name}" is not a name for an environment variable.`);
+    if (!/^[A-Za-z_]\w*$/.test(name))
+      throw new ActionError(`"${name}" is not a valid name for an environment variable.`);
     if (LOADS_CODE.test(name) && origins.has('data', ['env', name]))
       throw new ActionError(`Data may not set ${name}. Write its value in the definition or in vars.`);
   }
@@ -50,7 +51,7 @@ function resultOf(program: string, output: CommandOutput, isBase64: boolean): un
   };
 }
 
-/** Stops the program when the attempt is aborted or it writes too much, and still waits for it to end. */
+/** Stops the program when the attempt is aborted or the output is too large, and still waits for it to exit. */
 async function runToEnd(
   launch: Launch,
   output: CommandOutput,
@@ -81,7 +82,7 @@ export const command: BuiltIn<typeof ACTION_INPUTS.command> = {
   async run({ argv, stdin, env = {}, cwd = '.', encoding }, context) {
     const { settings, host, signal, limit, secrets } = context;
     const [info, startedAt] = [activityInfo(), performance.now()];
-    for (const at of [['cwd'], ...argv.map((_, index) => ['argv', index])]) context.origins.assertPathIsKept(at);
+    for (const at of [['cwd'], ...argv.map((_, index) => ['argv', index])]) context.origins.assertPathNotRedirected(at);
     const [program = '', ...args] = argv.map(String);
     if (!settings.commands.allow.includes(program))
       throw new ActionError(`The program "${program}" is not permitted. Add it to commands.allow in steptrail.yaml.`);

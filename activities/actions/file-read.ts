@@ -14,7 +14,7 @@ export const fileRead: BuiltIn<typeof input> = {
   input,
   run: ({ path, encoding }, context) =>
     withFile(path, context, async (realPath): Promise<unknown> => {
-      context.origins.assertPathIsKept(['path']);
+      context.origins.assertPathNotRedirected(['path']);
       const { size } = await stat(realPath);
       if (size > context.limit) throw tooLarge(path, size, context.limit);
       const bytes = await readFile(realPath, { signal: context.signal });

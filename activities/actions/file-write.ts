@@ -22,7 +22,7 @@ export const fileWrite: BuiltIn<typeof input> = {
   input,
   run: ({ path, content, encoding, append = false }, context) =>
     withFile(path, context, async (realPath) => {
-      context.origins.assertPathIsKept(['path']);
+      context.origins.assertPathNotRedirected(['path']);
       if (realPath.toLowerCase().split(sep).includes(JOURNALS_FOLDER))
         throw new ActionError(`"${path}" is in ${JOURNALS_FOLDER}, where Steptrail keeps track of appends.`);
       const existing = await lstat(realPath).catch(() => undefined);
@@ -30,11 +30,12 @@ export const fileWrite: BuiltIn<typeof input> = {
       const bytes = encoding === 'base64' ? fromBase64(content, 'the content') : Buffer.from(textOf(content, append));
       if (append) {
         // A link that is still in the real path leads to no file, and to create that file might leave `files.root`.
-        if (existing && !existing.isFile()) throw new ActionError(`"${path}" is a broken link, or no ordinary file.`);
+        if (existing && !existing.isFile())
+          throw new ActionError(`"${path}" is a broken link, or is not a regular file.`);
         await appendOnce({ path: realPath, content: bytes, key: context.idempotencyKey, signal: context.signal });
       } else {
         await writeAtomically(realPath, bytes, existing?.isFile() ? existing.mode : undefined);
-        // The file begins anew, so an append that was cut off must not be completed in it.
+        // The file is replaced, so an interrupted append must not be completed in the new content.
         await new Journal(realPath).remove();
       }
       return { path, bytes: bytes.length };

@@ -21,16 +21,16 @@ const QUOTED_BODY_BYTES = 200;
 function shownUrl(url: URL, { origins }: BuiltInContext): string {
   if (!origins.has('secret', ['url'])) return url.origin + url.pathname;
   return origins
-    .stretches(['url'])
+    .textParts(['url'])
     .map(({ from, text }) => (from === 'secret' ? MASK : text))
     .join('')
     .replace(/[?#].*/s, '');
 }
 
-/** @param asked The method and URL, for messages. */
+/** @param requestLine The method and URL, for messages. */
 async function statusFailure(
   response: Dispatcher.ResponseData,
-  asked: string,
+  requestLine: string,
   { limit, secrets }: BuiltInContext,
   advice?: string,
 ): Promise<ActionError> {
@@ -40,7 +40,7 @@ async function statusFailure(
   const text = secrets.scrubText(typeof body === 'string' ? body : JSON.stringify(body));
   const said = body === null ? '.' : `: ${truncate(text.replace(/\s+/g, ' '), QUOTED_BODY_BYTES)}`;
   const retryAfterMs = requestedWaitMs(status, headersOf(response));
-  const message = `${asked} answered ${status} ${STATUS_CODES[status] ?? ''}`.trim() + said;
+  const message = `${requestLine} answered ${status} ${STATUS_CODES[status] ?? ''}`.trim() + said;
   return new ActionError(advice === undefined ? message : `${message.replace(/\.?$/, '.')} ${advice}`, {
     type: 'HTTP',
     status,
@@ -52,16 +52,16 @@ async function statusFailure(
 
 async function outputOf(
   response: Dispatcher.ResponseData,
-  asked: string,
+  requestLine: string,
   isBase64: boolean,
   limit: number,
 ): Promise<unknown> {
   const status = response.statusCode;
-  const bytes = await readBytes(response, `The answer to ${asked}`, limit);
+  const bytes = await readBytes(response, `The answer to ${requestLine}`, limit);
   const body = bodyValue(response, bytes, isBase64);
   if (body === undefined) {
     throw new ActionError(
-      `${asked} answered ${status}, with a body that is not valid ${charsetOf(response, bytes)} text. For binary data, set \`encoding: base64\`.`,
+      `${requestLine} answered ${status}, with a body that is not valid ${charsetOf(response, bytes)} text. For binary data, set \`encoding: base64\`.`,
       { type: 'HTTP', status },
     );
   }
@@ -74,21 +74,21 @@ async function exchange(input: HttpInput, context: BuiltInContext): Promise<unkn
   const request = await buildRequest(input, context);
   const connection = input.connection === undefined ? undefined : new Connection(input.connection, context);
   connection?.assertMaySend(Object.keys(request.headers));
-  const asked = `${request.method} ${shownUrl(request.url, context)}`;
+  const requestLine = `${request.method} ${shownUrl(request.url, context)}`;
   let wasTaken = false;
   try {
-    const { response, leftFor, mayHaveActed = false } = await sendFollowingRedirects(request, context, connection);
+    const { response, redirectedTo, mayHaveActed = false } = await sendFollowingRedirects(request, context, connection);
     wasTaken = mayHaveActed || response.statusCode < 400;
-    const ofCredentials = response.statusCode === 401 ? connection?.adviceOnRefusal(leftFor) : undefined;
-    if (response.statusCode >= 400) throw await statusFailure(response, asked, context, ofCredentials);
-    return await outputOf(response, asked, input.encoding === 'base64', context.limit);
+    const ofCredentials = response.statusCode === 401 ? connection?.adviceOnRefusal(redirectedTo) : undefined;
+    if (response.statusCode >= 400) throw await statusFailure(response, requestLine, context, ofCredentials);
+    return await outputOf(response, requestLine, input.encoding === 'base64', context.limit);
   } catch (error) {
     if (error instanceof ActionError)
       throw wasTaken ? new ActionError(error.message, { ...error.options, mayHaveActed: true }) : error;
     const code = systemCode(error);
     const advice = certificateAdvice(error);
     const cause = messageOf(error) || (code ?? 'no connection');
-    throw new ActionError(`${asked} failed: ${cause}${advice === undefined ? '' : `. ${advice}`}`, {
+    throw new ActionError(`${requestLine} failed: ${cause}${advice === undefined ? '' : `. ${advice}`}`, {
       type: 'HTTP',
       retryable: advice === undefined && !UNSENDABLE.includes(code ?? ''),
       mayHaveActed: wasTaken || CUT_OFF.includes(code ?? '') || undefined,

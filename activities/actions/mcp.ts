@@ -39,7 +39,7 @@ export const mcp: BuiltIn<typeof ACTION_INPUTS.mcp> = {
   input: ACTION_INPUTS.mcp,
   async run({ server, tool, arguments: args = {} }, context) {
     if (holdsBigInt(args))
-      throw new ActionError('mcp cannot send so long a number with all its digits. Leave jsonNumber() out.');
+      throw new ActionError('mcp cannot send a number this long without losing digits. Leave jsonNumber() out.');
     const request = { name: tool, arguments: args, _meta: { 'steptrail/idempotencyKey': context.idempotencyKey } };
     const options = { signal: context.signal, timeout: NO_TIMEOUT_MS };
     const result = await context.host.mcp.use(server, context, (client) => client.callTool(request, options));

@@ -59,14 +59,14 @@ async function appendNow(append: Append): Promise<void> {
   signal.throwIfAborted();
   await mkdir(dirname(path), { recursive: true });
   const journal = new Journal(path);
-  // A cancellation is not heeded from here on: the next append would write an entry that this one had left.
+  // Cancellation is ignored from here on: if this append left its entry unwritten, the next append would write it.
   for (let isDone = false; !isDone;) {
     const opened = await open(path, constants.O_RDWR | constants.O_CREAT | constants.O_NOFOLLOW);
     isDone = await withOpen(opened, async (file) => content.length === 0 || advance(file, journal, append));
   }
 }
 
-/** By path, the end of this process's queue. Appends that all raced for the next entry would each write many drafts. */
+/** The last queued append of this process, by path. Without a queue, appends would race and each write many drafts. */
 const queues = new Map<string, Promise<unknown>>();
 
 export async function appendOnce(append: Append): Promise<void> {

@@ -26,7 +26,7 @@ export interface Entry {
   readonly format: 1;
   /** A hash of the call's idempotency key and the generation. */
   readonly id: string;
-  /** Rises when the file is found to have been cut, so that the appends before then no longer count. */
+  /** Increases when the file is found truncated, so that earlier appends no longer count. */
   readonly generation: number;
   readonly offset: number;
   readonly bytes: number;
@@ -69,8 +69,8 @@ export class Journal {
   }
 
   /**
-   * Reads an entry. If it still has its content, that goes to `write`, which says whether it is now in the file, and
-   * is then dropped. Undefined if a later entry has replaced this one.
+   * Reads an entry. If it still has its content, passes that to `write`, which returns whether it is now in the file.
+   * The content is then dropped. Returns undefined if a later entry has replaced this one.
    */
   async settle(number: number, write: (entry: Entry, content: Buffer) => Promise<boolean>): Promise<Entry | undefined> {
     const opened = await open(join(this.#folder, String(number)), 'r+').catch(ifMissing);

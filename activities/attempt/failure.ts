@@ -8,7 +8,7 @@ import { ActionError, type ActionErrorOptions } from '../action.js';
 import type { Secrets } from '../guards/secrets.js';
 import { certificateAdvice } from '../http/certificates.js';
 
-/** Of a message, and of a stack. The failure of a local call must fit in the room that was kept for its output. */
+/** The limit for a message, and for a stack. A local call's failure must fit in the space reserved for its output. */
 const TEXT_BYTES = 64_000;
 
 function optionsOf(error: unknown): ActionErrorOptions {
@@ -24,9 +24,8 @@ function jsonDetails(details: ActionErrorOptions): unknown {
 }
 
 /**
- * What Temporal is told of an action's error. It is built anew from scrubbed parts, since the original's causes and
+ * Converts an action's error for Temporal. The failure is rebuilt from scrubbed parts, since the original's causes and
  * fields could hold a secret.
- *
  * @param secrets Undefined when the action failed before they were read.
  */
 export function toFailure(error: unknown, secrets: Secrets | undefined, hasReturned = false): ApplicationFailure {
@@ -48,7 +47,7 @@ export function toFailure(error: unknown, secrets: Secrets | undefined, hasRetur
     nonRetryable: !retryable,
     details: [isBodyCut ? { ...details, body: truncateValue(details.body, ERROR_BODY_BYTES) } : details],
   });
-  // A team's own stack helps them. Ours does not.
+  // A stack trace helps only when it points into the user's own code.
   const isUnexpected = error instanceof Error && !(error instanceof ActionError);
   failure.stack = isUnexpected ? scrubText(error.stack ?? '') : '';
   return failure;

@@ -1,15 +1,14 @@
 /**
- * Hands a paused or reset attempt back to Temporal, so that it runs again and its step does not fail.
- *
- * Each attempt is an activity with `maximumAttempts: 1`, which any failure ends for good, with one exception: Temporal
- * keeps an activity that fails while it is paused, and runs it again once it is unpaused. So an activity that is not
- * paused, as after a reset, is paused for the moment of its failure.
+ * Returns a paused or reset attempt to Temporal, so that it runs again and its step does not fail. Each attempt is an
+ * activity with `maximumAttempts: 1`, so any failure is final, with one exception: Temporal keeps an activity that
+ * fails while it is paused, and runs it again once it is unpaused. So an activity that is not paused, as after a reset,
+ * is paused just long enough to fail.
  */
 import type { ApplicationFailure, Context } from '@temporalio/activity';
 import proto from '@temporalio/proto';
 
 const { PendingActivityState } = proto.temporal.api.enums.v1;
-const PATIENCE_MS = 5000;
+const CALL_TIMEOUT_MS = 5000;
 const PAUSE_REASON = 'Its worker paused it for a moment, to start it again.';
 
 function toMs(time: proto.google.protobuf.ITimestamp | null | undefined): number {
@@ -27,7 +26,7 @@ async function failWhilePaused({ client, info }: Context, failure: ApplicationFa
   const isThisAttempt = toMs(pending?.scheduledTime) === info.currentAttemptScheduledTimestampMs;
   if (!isThisAttempt || !(isPaused || isStarted)) return false;
 
-  // By id, since a reset changes the attempt number, which makes the task token void.
+  // By id, since a reset changes the attempt number, which invalidates the task token.
   const fail = (): Promise<void> => client.activity.fail({ ...execution, activityId }, failure);
   if (isPaused) {
     await fail();
@@ -47,7 +46,7 @@ async function failWhilePaused({ client, info }: Context, failure: ApplicationFa
 export async function handBack(activity: Context, failure: ApplicationFailure): Promise<boolean> {
   try {
     // The client's calls carry the activity's own signal, which is aborted by now.
-    return await activity.client.withAbortSignal(AbortSignal.timeout(PATIENCE_MS), () =>
+    return await activity.client.withAbortSignal(AbortSignal.timeout(CALL_TIMEOUT_MS), () =>
       failWhilePaused(activity, failure),
     );
   } catch (error) {

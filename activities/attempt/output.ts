@@ -19,8 +19,8 @@ function toStored(name: string, output: unknown, { secrets, limit }: BuiltInCont
       type: 'TOO_LARGE',
     });
   }
-  const unfit = whyNotJson(output, 'output');
-  if (unfit !== undefined) throw new ActionError(`${what} is not JSON: ${unfit}.`);
+  const nonJson = whyNotJson(output, 'output');
+  if (nonJson !== undefined) throw new ActionError(`${what} is not JSON: ${nonJson}.`);
   const json = JSON.stringify(output ?? null);
   const givenBytes = textBytes(json);
   if (givenBytes > limit) throw tooLarge(what, givenBytes, limit);

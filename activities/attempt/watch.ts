@@ -1,9 +1,9 @@
-/** Keeps a running action in touch with Temporal, and says why it was told to stop. */
+/** Sends a running action's heartbeats, and reports why the action was told to stop. */
 import type { Context } from '@temporalio/activity';
 import type { CallContext } from '../../core/action-call.js';
 import { messageOf } from '../../core/json.js';
 import { serverNow } from '../../project/temporal/server-clock.js';
-import { nextBeatMs, type Pace } from './pace.js';
+import { nextHeartbeatMs, type HeartbeatTiming } from './heartbeat-interval.js';
 
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
@@ -22,9 +22,9 @@ export type StopReason =
 
 /** What a running action has written, scrubbed of secrets. */
 export interface ActionLog {
-  /** The end of it, for a heartbeat. */
+  /** The end of the log, for a heartbeat. */
   latest(): string;
-  /** A failure's message and `body`: `headline`, and how the log ends. */
+  /** A failure's message and `body`: `headline`, followed by the end of the log. */
   report(headline: string): { readonly message: string; readonly body: unknown };
 }
 
@@ -55,7 +55,7 @@ export class AttemptWatch {
 
   constructor(
     activity: Context,
-    pace: Pace,
+    pace: HeartbeatTiming,
     private readonly workerStopping?: AbortSignal,
     { timeoutMs: ownTimeoutMs, runsToItsEnd }: Pick<CallContext, 'timeoutMs' | 'runsToItsEnd'> = {},
   ) {
@@ -86,12 +86,12 @@ export class AttemptWatch {
     clearTimeout(this.#heartbeat);
   }
 
-  #beatLater(activity: Context, pace: Pace): void {
+  #beatLater(activity: Context, pace: HeartbeatTiming): void {
     const beat = (): void => {
       this.#beatLater(activity, pace);
       activity.heartbeat(this.log && { log: this.log.latest() });
     };
-    this.#heartbeat = setTimeout(beat, nextBeatMs(activity.info, pace, serverNow()));
+    this.#heartbeat = setTimeout(beat, nextHeartbeatMs(activity.info, pace, serverNow()));
   }
 
   /** @param ms Counted from the attempt's start. */

@@ -2,7 +2,10 @@
 import type { Info } from '@temporalio/activity';
 import { COMMAND_GRACE_MS, COMMAND_REPORTING_MS } from '../../core/command-grace.js';
 
-/** A dead worker is given up one heartbeat timeout after its last heartbeat, which may be 40% of that time old. */
+/**
+ * Temporal gives up on a dead worker one heartbeat timeout after its last heartbeat. By the worker's death, 40% of that
+ * time may have passed.
+ */
 export function graceAfterDeathMs({ heartbeatTimeoutMs = 0 }: Info): number {
   return heartbeatTimeoutMs > 0 ? Math.min(COMMAND_GRACE_MS, heartbeatTimeoutMs / 2) : COMMAND_GRACE_MS;
 }

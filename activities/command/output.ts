@@ -9,7 +9,7 @@ const HEARTBEAT_BYTES = 2000;
 /** A diagnosis quotes this much of a message, and the ends of both streams must be within it. */
 const MESSAGE_BYTES = 400;
 const MIN_QUOTED_BYTES = 200;
-/** Far more than is ever shown, so that a secret which this cut divides is not. */
+/** Far more than is ever shown, so that a secret which is split by this cut never appears. */
 const SCRUBBED_BYTES = 256_000;
 
 interface Options {
@@ -35,7 +35,7 @@ export class CommandOutput implements ActionLog {
   overflowed: Stream | undefined;
   /** Null while the program runs, and after a signal has ended it. */
   exitCode: number | null = null;
-  /** Whether it was told to stop, and so may have left off in the middle of a secret. */
+  /** Whether it was told to stop, so that its output may end in the middle of a secret. */
   wasStopped = false;
   readonly #sizes: Record<Stream, number> = { stdout: 0, stderr: 0 };
   readonly #chunks: Record<Stream, Buffer[]> = { stdout: [], stderr: [] };
@@ -73,7 +73,7 @@ export class CommandOutput implements ActionLog {
     return { message, body };
   }
 
-  /** Each stream is scrubbed by itself: in a mix of both, one could divide a secret in the other. */
+  /** Each stream is scrubbed separately: if they were interleaved, one could split a secret in the other. */
   #ends(): Record<Stream, string> {
     const { secrets } = this.options;
     const hasFinished = this.exitCode !== null && !this.wasStopped;

@@ -6,7 +6,7 @@ export const HAS_PROCESS_GROUPS = process.platform !== 'win32';
 
 const POLL_MS = 20;
 
-/** Signals a program that leads a process group, and what it started. Gives whether any of them was left. */
+/** Signals a process group: a program and what it started. Returns whether any process was still there. */
 function signalGroup(leader: number, signal: NodeJS.Signals | 0): boolean {
   try {
     return process.kill(HAS_PROCESS_GROUPS ? -leader : leader, signal);

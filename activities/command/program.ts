@@ -74,7 +74,7 @@ class Supervisor {
     else program.reject(Object.assign(new Error(report.message), { code: report.code }));
   }
 
-  /** Someone has killed it. No one reads its programs' output any more, so their attempts fail. */
+  /** The supervisor was killed. Nothing reads its programs' output any more, so their attempts fail. */
   #onEnd(): void {
     this.isAlive = false;
     for (const { pid, graceMs, reject } of this.#running.values()) {
@@ -98,7 +98,10 @@ export function startProgram(launch: Launch, onOutput: Running['onOutput']): Pro
   return supervisor().start(launch, onOutput);
 }
 
-/** Has a process group killed if this process ends, in whatever way. Call the result once the group's leader has ended. */
+/**
+ * Makes sure that a process group is killed when this process ends, however it ends. Call the returned function once
+ * the group's leader has exited.
+ */
 export function watchGroup(pid: number): () => void {
   const watcher = supervisor();
   watcher.send({ type: 'watch', pid });

@@ -13,7 +13,7 @@ import { dispatcherFor } from '../http/dispatcher.js';
 import { SharedToken, type Grant } from './shared-token.js';
 import { connectionSettingsOf } from './url.js';
 
-/** Of each connection. A server may still echo a token that has been replaced. */
+/** How many are kept for each connection. A server may still echo a token that has been replaced. */
 const REMEMBERED_CREDENTIALS = 4;
 
 type AuthHeaders = Readonly<Record<string, string>>;
@@ -43,7 +43,7 @@ export class Connections {
   readonly #tokens = new Map<string, { readonly key: string; readonly token: SharedToken }>();
   readonly #credentials = new Map<string, readonly Secret[]>();
 
-  /** @param key Changed settings or a changed secret get a token of their own. */
+  /** @param key Identifies the settings and secrets, so that changing either fetches a new token. */
   tokenOf(name: string, key: string): SharedToken {
     const known = this.#tokens.get(name);
     const entry = known?.key === key ? known : { key, token: new SharedToken() };
@@ -56,7 +56,7 @@ export class Connections {
     this.#credentials.set(name, [credential, ...others].slice(0, REMEMBERED_CREDENTIALS));
   }
 
-  /** What has lately been sent as a credential. It is scrubbed from every call, also one that names no connection. */
+  /** The credentials that were sent recently. They are scrubbed from every call, even one that names no connection. */
   credentials(): Secret[] {
     return [...this.#credentials.values()].flat();
   }
@@ -113,12 +113,15 @@ export class Connection {
       throw new ActionError(`The connection "${this.name}" sets the header ${given} itself. Leave it out of the call.`);
   }
 
-  /** Says why an API may have answered 401. @param leftFor The other origin that a redirect led to. */
-  adviceOnRefusal(leftFor: string | undefined): string | undefined {
+  /**
+   * Says why an API may have answered 401.
+   * @param redirectedTo The other origin that a redirect led to.
+   */
+  adviceOnRefusal(redirectedTo: string | undefined): string | undefined {
     if (!this.#auth) return undefined;
-    return leftFor === undefined
+    return redirectedTo === undefined
       ? `Check connections.${this.name}.auth in steptrail.yaml, and its secrets.`
-      : `It was redirected to ${leftFor}, and the credentials of "${this.name}" go only to the origin of its baseUrl.`;
+      : `It was redirected to ${redirectedTo}, and the credentials of "${this.name}" go only to the origin of its baseUrl.`;
   }
 
   isOwnOrigin(url: string | URL): boolean {

@@ -16,13 +16,13 @@ import { isRetryableStatus, requestedWaitMs } from '../http/status.js';
 import type { Grant } from './shared-token.js';
 
 const TIMEOUT_MS = 20_000;
-const LARGEST_ANSWER_BYTES = 1_000_000;
+const MAX_RESPONSE_BYTES = 1_000_000;
 const QUOTED_BYTES = 300;
 /** Apigee calls a bearer token `BearerToken`. The library looks the type up in lower case. */
 const MORE_TOKEN_TYPES = { recognizedTokenTypes: { bearertoken: () => undefined } };
 
 export interface TokenRequest {
-  /** The connection's. */
+  /** The connection's name. */
   readonly name: string;
   /** With its secrets filled in. */
   readonly auth: OAuthSettings;
@@ -30,7 +30,9 @@ export interface TokenRequest {
   readonly secrets: Secrets;
 }
 
-/** It has no `status`, or a flow that recovers from the API's 404 would take the token endpoint's for one. */
+/**
+ * The error has no `status`, or a flow that recovers from the API's 404 would also recover from the token endpoint's.
+ */
 function failure({ name, auth }: TokenRequest, what: string, options?: ActionErrorOptions): ActionError {
   const { origin, pathname } = new URL(auth.tokenUrl);
   // Not "token:", since replies hide what follows that.
@@ -38,7 +40,7 @@ function failure({ name, auth }: TokenRequest, what: string, options?: ActionErr
   return new ActionError(message, { type: 'HTTP', ...options });
 }
 
-/** The library's own also escapes `-`, `_` and `.`, which servers that do not decode the header then refuse. */
+/** The library's version also escapes `-`, `_` and `.`, which servers that do not decode the header then refuse. */
 function basicClientAuth({ auth, secrets, name }: TokenRequest): oauth.ClientAuth {
   const pair = [auth.clientId, auth.clientSecret].map(encodeURIComponent).join(':');
   const credentials = Buffer.from(pair).toString('base64');
@@ -52,7 +54,7 @@ function basicClientAuth({ auth, secrets, name }: TokenRequest): oauth.ClientAut
 function boundedFetch(request: TokenRequest): NonNullable<oauth.TokenEndpointRequestOptions[typeof oauth.customFetch]> {
   return async (url, { method, headers, body, signal }) => {
     const answer = await send(url, { method, headers, body: String(body), signal, dispatcher: request.dispatcher });
-    const bytes = await readBytes(answer, 'Its answer', LARGEST_ANSWER_BYTES);
+    const bytes = await readBytes(answer, 'Its answer', MAX_RESPONSE_BYTES);
     return new Response(bytes.length > 0 ? bytes : null, { status: answer.statusCode, headers: headersOf(answer) });
   };
 }
@@ -77,7 +79,7 @@ function adviceFor({ name, auth }: TokenRequest, status: number, code: string | 
   return `Check ${setting}${code === undefined ? '.tokenUrl' : ''} in steptrail.yaml.`;
 }
 
-/** Of the body, only OAuth's own error is quoted. Anything else could hold a token that is not known to be one. */
+/** Only the OAuth error is quoted from the body. Anything else could contain a token that we do not know to scrub. */
 function refusal(request: TokenRequest, { status, headers }: Response, body: unknown): ActionError {
   const { error, error_description: description } = asRecord(body);
   const code = asText(error);

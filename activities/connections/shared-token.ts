@@ -3,12 +3,12 @@ import { addAbortListener, setMaxListeners } from 'node:events';
 
 /** A token is renewed this long before it expires, or halfway through a shorter life. */
 const RENEWAL_MARGIN_MS = 60_000;
-/** When an API refuses a new token as it did the last, the token is not at fault. No other is fetched for this long. */
+/** When an API refuses a new token too, the token is not the cause. No other is fetched for this long. */
 const PAUSE_AFTER_FUTILE_RENEWAL_MS = 10_000;
 
 export interface Grant {
   readonly value: string;
-  /** Undefined when the server does not say. The token then serves until it is refused. */
+  /** Undefined when the server does not say. The token is then used until it is refused. */
   readonly lifeMs?: number;
 }
 
@@ -16,7 +16,7 @@ export interface Token {
   readonly value: string;
   readonly renewAt: number;
   readonly expiresAt: number;
-  /** Until then, a refusal brings no renewal. Cleared once the API has accepted the token. */
+  /** Until then, a 401 does not trigger a renewal. Cleared once the API has accepted the token. */
   keepUntil?: number;
 }
 
@@ -52,9 +52,9 @@ export class SharedToken {
     token.keepUntil = undefined;
   }
 
-  /** Takes note of a 401, and gives whether `get` now has another token to try. */
+  /** Records a 401, and returns whether `get` now has another token to try. */
   refused(token: Token): boolean {
-    // Another call has had the same answer, and has seen to a new token.
+    // Another call got a 401 too, and has already replaced the token.
     if (token !== this.#current) return true;
     if (this.now() < (token.keepUntil ?? 0)) return false;
     this.#current = undefined;

@@ -33,18 +33,18 @@ async function insideRoot(path: string, { host, settings }: BuiltInContext): Pro
   );
 }
 
-/** System errors that another attempt would meet again. */
-const PERMANENT_FAULTS: Readonly<Record<string, string>> = {
+/** System errors that a retry would not fix. */
+const PERMANENT_ERRORS: Readonly<Record<string, string>> = {
   ENOENT: 'does not exist',
   EISDIR: 'is a folder',
   ENOTDIR: 'has a file where a folder should be',
   EEXIST: 'has a file where a folder should be',
   EACCES: 'may not be used by the worker',
-  ENAMETOOLONG: 'is too long a name',
+  ENAMETOOLONG: 'has a name that is too long',
   ELOOP: 'is a loop of links',
 };
 
-/** Works on a file under `files.root`. A fault that another attempt would meet again is not retried. */
+/** Works on a file under `files.root`. A permanent error is not retried. */
 export async function withFile<T>(
   path: string,
   context: BuiltInContext,
@@ -53,7 +53,7 @@ export async function withFile<T>(
   try {
     return await work(await insideRoot(path, context));
   } catch (error) {
-    const reason = PERMANENT_FAULTS[systemCode(error) ?? ''];
+    const reason = PERMANENT_ERRORS[systemCode(error) ?? ''];
     throw reason ? new ActionError(`"${path}" in ${context.settings.files.root}/ ${reason}.`) : error;
   }
 }

@@ -3,7 +3,7 @@ import { lookup } from 'node:dns';
 import type { LookupFunction } from 'node:net';
 import ipaddr from 'ipaddr.js';
 import { ActionError } from '../action.js';
-import type { Stretch } from './origins.js';
+import type { TextPart } from './origins.js';
 
 /** Whether an address is on the public internet: not loopback, private, link-local or otherwise reserved. */
 export function isPublicAddress(address: string): boolean {
@@ -25,10 +25,10 @@ export function isAllowed(url: URL, allow: readonly string[]): boolean {
   });
 }
 
-/** Whether the text before a URL's first data already names the host that the whole URL names. */
-export function isHostWritten(stretches: readonly Stretch[], url: URL): boolean {
-  const firstData = stretches.findIndex(({ from }) => from === 'data');
-  const written = stretches
+/** Whether the URL's host is complete before its first piece of data, so that data did not choose it. */
+export function isHostWritten(textParts: readonly TextPart[], url: URL): boolean {
+  const firstData = textParts.findIndex(({ from }) => from === 'data');
+  const written = textParts
     .slice(0, firstData === -1 ? undefined : firstData)
     .map(({ text }) => text)
     .join('');

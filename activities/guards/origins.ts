@@ -1,12 +1,12 @@
 import type { Blank, InputPlace, Span, ValuePath } from '../../core/action-call.js';
 import { isList, isRecord, mapValues } from '../../core/json.js';
 import { valueAt } from '../../workflows/language/definition/problems.js';
-import type { NumberSlot } from '../../workflows/language/expressions/template.js';
+import type { NumberPlace } from '../../workflows/language/expressions/template.js';
 import { ActionError } from '../action.js';
 import type { Secrets } from './secrets.js';
 
 /** A part of a string, and where it came from. */
-export interface Stretch {
+export interface TextPart {
   readonly from: Span['from'];
   readonly text: string;
   /** Written out in the definition, and not the value of a var. */
@@ -14,21 +14,21 @@ export interface Stretch {
   readonly blank?: Blank;
 }
 
-/** Whether data, a var or a secret gave no text. Empty text that is written out, as in `all ? '' : id`, is meant. */
-const isBlank = ({ from, text, blank }: Stretch): boolean => text === '' && (from !== 'definition' || !!blank);
+/** Whether data, a var or a secret was empty. Empty text that is written out, as in `all ? '' : id`, is intended. */
+const isBlank = ({ from, text, blank }: TextPart): boolean => text === '' && (from !== 'definition' || !!blank);
 
-/** The text, with a NUL wherever something gave none. */
-export function withBlanksMarked(stretches: readonly Stretch[]): string {
-  return stretches.map((stretch) => (isBlank(stretch) ? '\0' : stretch.text)).join('');
+/** The text, with a NUL in place of each blank part. */
+export function withBlanksMarked(textParts: readonly TextPart[]): string {
+  return textParts.map((textPart) => (isBlank(textPart) ? '\0' : textPart.text)).join('');
 }
 
 const encloses = (outer: ValuePath, inner: ValuePath): boolean => outer.every((key, index) => key === inner[index]);
 
-/** Whether data has a part in a `..` that follows a written folder. */
-function climbsOutOfWrittenFolder(stretches: readonly Stretch[]): boolean {
-  const path = stretches.map(({ text }) => text).join('');
+/** Whether data contributes to a `..` that follows a folder written in the definition. */
+function escapesWrittenFolder(textParts: readonly TextPart[]): boolean {
+  const path = textParts.map(({ text }) => text).join('');
   let [end, isInFolder] = [0, false];
-  for (const { from, text } of stretches) {
+  for (const { from, text } of textParts) {
     const start = end;
     end += text.length;
     // After white space it is no longer the same path, as in a commit message.
@@ -44,17 +44,17 @@ function climbsOutOfWrittenFolder(stretches: readonly Stretch[]): boolean {
 export class Origins {
   constructor(
     private readonly input: unknown,
-    private readonly slots: readonly InputPlace[],
+    private readonly places: readonly InputPlace[],
     private readonly secrets: Secrets,
   ) {}
 
-  /** The string at a path, with its secrets filled in, stretch by stretch. */
-  stretches(at: ValuePath): Stretch[] {
+  /** The string at a path, with its secrets filled in, split into parts by origin. */
+  textParts(at: ValuePath): TextPart[] {
     const text = String(valueAt(this.input, at));
-    const slot = this.slots.find((candidate) => encloses(candidate.at, at));
-    if (!slot?.spans) return [{ from: slot ? 'data' : 'definition', text }];
+    const place = this.places.find((candidate) => encloses(candidate.at, at));
+    if (!place?.spans) return [{ from: place ? 'data' : 'definition', text }];
     let offset = 0;
-    return slot.spans.map((span) => {
+    return place.spans.map((span) => {
       offset += span.length;
       return {
         from: span.from,
@@ -69,32 +69,30 @@ export class Origins {
    * Refuses a value that would make a written path name something else. With a null id, `reports/${{ id }}` names the
    * folder, and with `../keys` a file outside it.
    */
-  assertPathIsKept(at: ValuePath): void {
-    const stretches = this.stretches(at);
+  assertPathNotRedirected(at: ValuePath): void {
+    const textParts = this.textParts(at);
     const where = ['with', ...at].join('.');
-    if (/\/\0+(\/|$)|^\0+\//.test(withBlanksMarked(stretches)))
-      throw new ActionError(`A value in ${where} is null or empty, which would make it another path.`);
-    if (climbsOutOfWrittenFolder(stretches))
-      throw new ActionError(
-        `Data in ${where} holds "..", which would lead out of the folder that is written before it.`,
-      );
+    if (/\/\0+(\/|$)|^\0+\//.test(withBlanksMarked(textParts)))
+      throw new ActionError(`A value in ${where} is null or empty, so the path would name something else.`);
+    if (escapesWrittenFolder(textParts))
+      throw new ActionError(`Data in ${where} holds "..", which would lead out of the folder named before it.`);
   }
 
   /** Whether anything at or under a path is data, or a secret. */
   has(from: 'data' | 'secret', at: ValuePath = []): boolean {
-    const overlapping = this.slots.filter((slot) => encloses(slot.at, at) || encloses(at, slot.at));
+    const overlapping = this.places.filter((place) => encloses(place.at, at) || encloses(at, place.at));
     return overlapping.some(({ spans }) => (spans ? spans.some((span) => span.from === from) : from === 'data'));
   }
 
   /** Whether data gave a top-level key itself, and not only its value, as it does in `with: ${{ args }}`. */
   isKeyFromData(key: string): boolean {
-    return this.slots.find(({ at }) => encloses(at, [key]))?.at.length === 0;
+    return this.places.find(({ at }) => encloses(at, [key]))?.at.length === 0;
   }
 
   /** The input as an action gets it: with its secrets in place, and a bigint for each long `jsonNumber()`. */
   filled(): unknown {
     const withSecrets = this.#withSecrets(this.input, []);
-    const numbers = this.slots.filter((slot) => (slot as Partial<NumberSlot>).isNumber);
+    const numbers = this.places.filter((place) => (place as Partial<NumberPlace>).isNumber);
     if (numbers.length === 0) return withSecrets;
     // Under a key, so that an input which is itself the number has a holder too.
     const root = { input: structuredClone(withSecrets) };
@@ -106,12 +104,12 @@ export class Origins {
     return root.input;
   }
 
-  /** Only slots say where secrets go, so data that spells one stays text. */
+  /** Only `places` says where secrets go, so data that looks like a secret reference stays text. */
   #withSecrets(value: unknown, at: ValuePath): unknown {
     if (!this.has('secret', at)) return value;
     if (isList(value)) return value.map((item, index) => this.#withSecrets(item, [...at, index]));
     if (isRecord(value)) return mapValues(value, (item, key) => this.#withSecrets(item, [...at, key]));
-    return this.stretches(at)
+    return this.textParts(at)
       .map(({ text }) => text)
       .join('');
   }

@@ -4,12 +4,12 @@ import { SCRUB_ALWAYS_FROM, Scrubber, type Secret } from '../../project/secrets/
 import type { Settings } from '../../project/settings/index.js';
 import { ActionError } from '../action.js';
 
-/** A worker's secrets, for one call: hands them to the action, and scrubs them from what comes back. */
+/** A worker's secrets, for one call: gives them to the action, and scrubs them from what it returns. */
 export class Secrets {
   /** Their names, by their values. */
   readonly #names = new Map<string, string>();
 
-  /** @param ofConnections Is asked at each scrub, since another call may have fetched a token meanwhile. */
+  /** @param ofConnections Called at each scrub, since another call may have fetched a token meanwhile. */
   constructor(
     private readonly env: Env,
     settings: Settings,

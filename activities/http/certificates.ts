@@ -1,7 +1,7 @@
 import { systemCode } from '../../core/errors.js';
 
 const UNKNOWN_AUTHORITY =
-  "The server's certificate is from an authority that the worker does not know, or the server leaves out a part of its chain. " +
+  "The server's certificate is from an authority that the worker does not know, or the server sends an incomplete chain. " +
   "For a company's own authority, give its file as the `ca` of a connection, or as NODE_EXTRA_CA_CERTS in .env.";
 const OUT_OF_DATE =
   "The server's certificate is not valid at this time. Have it renewed, or correct the worker's clock.";
@@ -20,10 +20,10 @@ const ADVICE = new Map([
   ['ERR_TLS_CERT_ALTNAME_INVALID', "The server's certificate is for another name. Use a host that it lists."],
 ]);
 
-/** Libraries wrap the socket's error in their own. The bound is for causes that form a circle. */
+/** Libraries wrap the socket's error in their own. The limit guards against a cycle of causes. */
 const MAX_CAUSES = 5;
 
-/** What to do, if the error is a refused certificate, which another attempt would meet again. */
+/** Advice for an error that is a rejected certificate, which a retry would not fix. */
 export function certificateAdvice(error: unknown): string | undefined {
   for (let level = 0, cause = error; level < MAX_CAUSES && cause instanceof Error; level++, cause = cause.cause) {
     const advice = ADVICE.get(systemCode(cause) ?? '');

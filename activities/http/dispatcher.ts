@@ -6,7 +6,7 @@ import { proxyDispatcher } from '../../project/network/dispatcher.js';
 import type { Env } from '../../project/project.js';
 import { ActionError } from '../action.js';
 
-/** The dispatcher of an action's requests. A bad proxy or authority fails the step, since another attempt would meet it too. */
+/** The dispatcher of an action's requests. A bad proxy or CA setting fails the step, since a retry would not fix it. */
 export function dispatcherFor(env: Env, lookup?: LookupFunction, ca?: AuthorityFile): Dispatcher {
   try {
     return proxyDispatcher(env, lookup, ca);

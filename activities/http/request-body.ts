@@ -58,7 +58,7 @@ async function attachedBytes(file: Attachment, room: number, context: BuiltInCon
   return withFile(path, context, async (realPath) => {
     if ((await stat(realPath)).size <= room) return readFile(realPath, { signal: context.signal });
     throw new ActionError(
-      `With "${path}", the files pass the limit of ${formatBytes(LIMITS.attachedBytes)} a request.`,
+      `With "${path}", the files exceed the limit of ${formatBytes(LIMITS.attachedBytes)} per request.`,
       {
         type: 'TOO_LARGE',
       },
@@ -72,7 +72,7 @@ async function multipart(fields: Fields, files: readonly Attachment[], context: 
   for (const [name, value] of formPairs(fields)) form.append(name, value);
   let room = LIMITS.attachedBytes;
   for (const [index, file] of files.entries()) {
-    context.origins.assertPathIsKept(['files', index, 'path']);
+    context.origins.assertPathNotRedirected(['files', index, 'path']);
     const bytes = await attachedBytes(file, room, context);
     room -= bytes.length;
     const { field, path = field, filename = basename(path), contentType } = file;
@@ -81,7 +81,7 @@ async function multipart(fields: Fields, files: readonly Attachment[], context: 
   return { bytes: form.getBuffer(), contentType: `${MULTIPART_FORM}; boundary=${form.getBoundary()}` };
 }
 
-/** Text is sent as UTF-8, so under another charset's name it would be misread. */
+/** Text is sent as UTF-8, so it would be misread if Content-Type named another charset. */
 function utf8Body(text: string, contentType: string): Body {
   const bytes = Buffer.from(text);
   const { charset = 'utf-8' } = mediaTypeOf(contentType);
@@ -107,7 +107,9 @@ export async function encodeBody(
   const isReadyMultipart = typeof body === 'string' && boundary !== undefined;
   if (essence === MULTIPART_FORM && !isReadyMultipart) return multipart(fieldsOf(body, essence), [], context);
   if (essence.startsWith('multipart/') && !isReadyMultipart)
-    throw new ActionError(`A body of type ${essence} is text that you compose, with its boundary in Content-Type.`);
+    throw new ActionError(
+      `A body of type ${essence} must be text that you compose, with its boundary in Content-Type.`,
+    );
 
   if (typeof body === 'string' && encoding === 'base64')
     return { bytes: fromBase64(body, 'the body'), contentType: givenType ?? 'application/octet-stream' };

@@ -32,9 +32,11 @@ function givenHeaders({ headers = {} }: HttpInput): Record<string, string> {
   const entries = Object.entries(headers).flatMap(([name, value]): [string, string][] =>
     value === null ? [] : [[name.toLowerCase(), String(value).trim()]],
   );
-  const unfit = entries.find(([, value]) => /[^\t -~\u00a0-\u00ff]/.test(value));
-  if (unfit)
-    throw new ActionError(`The header ${unfit[0]} holds a line break or a character that HTTP headers cannot carry.`);
+  const invalidHeader = entries.find(([, value]) => /[^\t -~\u00a0-\u00ff]/.test(value));
+  if (invalidHeader)
+    throw new ActionError(
+      `The header ${invalidHeader[0]} holds a line break or a character that HTTP headers cannot carry.`,
+    );
   return Object.fromEntries(entries);
 }
 
@@ -47,7 +49,7 @@ export async function buildRequest(input: HttpInput, context: BuiltInContext): P
   const { origins, settings } = context;
   const url =
     input.connection === undefined
-      ? parseUrl(joinUrl(origins.stretches(['url'])))
+      ? parseUrl(joinUrl(origins.textParts(['url'])))
       : urlOfCall(input.connection, origins, settings);
   url.search = [url.search.slice(1), urlEncode(input.query ?? {})].filter(Boolean).join('&');
   const given = givenHeaders(input);

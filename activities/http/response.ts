@@ -12,7 +12,7 @@ import { mediaTypeOf } from './media-type.js';
 type Response = Dispatcher.ResponseData;
 type Decompress = (bytes: Buffer, options: { maxOutputLength: number }) => Promise<Buffer>;
 
-/** As in `fetch` and curl. Each coding may cost as much as the limit allows. */
+/** The same limit as in `fetch` and curl. Each coding may expand to the full size limit. */
 const MAX_CODINGS = 5;
 
 export function headersOf({ headers }: Response): Record<string, string> {
@@ -88,7 +88,7 @@ export function bodyValue(response: Response, bytes: Buffer, isBase64: boolean):
   return isJson(response) ? jsonOrText(text) : text;
 }
 
-/** The `body` of a failure, as far as it can be read. A fault in it must not hide the status. */
+/** As much of a failure's `body` as can be read. An error in reading it must not hide the status. */
 export async function readFailureBody(response: Response, limit: number): Promise<unknown> {
   const bytes = await readBytes(response, 'The answer', limit).catch(() => undefined);
   if (!bytes || bytes.length === 0) return null;

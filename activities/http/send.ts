@@ -59,8 +59,8 @@ function carriesSecret({ url, body }: HttpRequest, { origins, secrets }: BuiltIn
 
 export interface Answered {
   readonly response: Dispatcher.ResponseData;
-  /** The first origin on the way that is not the connection's. From there on, the call had no credentials. */
-  readonly leftFor?: string;
+  /** The first origin in the redirects that is not the connection's. From there on, the call had no credentials. */
+  readonly redirectedTo?: string;
   /** A redirect turned a write into a GET. So the write may be done, whatever this response says. */
   readonly mayHaveActed?: true;
 }
@@ -72,16 +72,16 @@ export async function sendFollowingRedirects(
   connection?: Connection,
 ): Promise<Answered> {
   const { origins, settings, signal, host } = context;
-  const isWritten = connection !== undefined || isHostWritten(origins.stretches(['url']), first.url);
+  const isWritten = connection !== undefined || isHostWritten(origins.textParts(['url']), first.url);
   let request = first;
-  let leftFor: string | undefined;
+  let redirectedTo: string | undefined;
   for (let redirects = 0; ; redirects++) {
     const { url, method, headers, body } = request;
     const isTrusted = (isWritten && isSameServer(first.url, url)) || isAllowed(url, settings.http.allow);
     if (!isTrusted) {
       const hasSecret = redirects === 0 ? origins.has('secret') : carriesSecret(request, context);
       if (hasSecret) throw hostRefusal(url.host, 'would receive a secret');
-      // Else a model that has `http` as a tool could send any file anywhere.
+      // Otherwise a model that has `http` as a tool could send any file anywhere.
       if (request.hasFile) throw hostRefusal(url.host, 'would receive a file');
       assertPublicLiteral(url);
     }
@@ -90,9 +90,10 @@ export async function sendFollowingRedirects(
     // A copy, since undici's proxy client writes a Host into the headers that it is given.
     const sendWith = (credentials?: object): Promise<Dispatcher.ResponseData> =>
       send(url, { method, headers: { ...headers, ...credentials }, body, signal, dispatcher });
-    // For good, or another server could send the call back to any URL of the API, with the token.
-    if (connection && !connection.isOwnOrigin(url)) leftFor ??= url.origin;
-    const authorizing = leftFor === undefined ? connection : undefined;
+    // The credentials are dropped for good, or another server could redirect back to any URL of the API, with the
+    // token.
+    if (connection && !connection.isOwnOrigin(url)) redirectedTo ??= url.origin;
+    const authorizing = redirectedTo === undefined ? connection : undefined;
     const response = await (authorizing?.authorized({
       signal,
       send: sendWith,
@@ -100,7 +101,7 @@ export async function sendFollowingRedirects(
       discard: (refusal) => refusal.body.dump(),
     }) ?? sendWith());
     const location = locationOf(response);
-    if (location === undefined) return { response, leftFor, mayHaveActed: method !== first.method || undefined };
+    if (location === undefined) return { response, redirectedTo, mayHaveActed: method !== first.method || undefined };
     await response.body.dump();
     if (redirects === MAX_REDIRECTS)
       throw new ActionError(`${first.url.origin} redirected more than ${MAX_REDIRECTS} times.`, { type: 'HTTP' });

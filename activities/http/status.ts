@@ -5,12 +5,12 @@ export const CUT_OFF = ['UND_ERR_SOCKET', 'UND_ERR_HEADERS_TIMEOUT', 'ECONNRESET
 
 const bounded = (ms: number): number => Math.min(Math.max(0, Math.ceil(ms)), MAX_RETRY_AFTER_MS);
 
-/** Whether the same request could be answered otherwise later. */
+/** Whether the same request could get a different answer later. */
 export function isRetryableStatus(status: number): boolean {
   return status === 408 || status === 425 || status === 429 || (status >= 500 && status !== 501 && status !== 505);
 }
 
-/** How long a server asks to be left alone, if it does. */
+/** How long the server asks the client to wait, if it does. */
 export function requestedWaitMs(status: number, headers: Readonly<Record<string, string>>): number | undefined {
   // GitHub's hourly limit has no Retry-After. It gives the time of its end, in seconds since 1970.
   const isRateLimited = (status === 403 || status === 429) && headers['x-ratelimit-remaining'] === '0';

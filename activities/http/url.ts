@@ -1,6 +1,6 @@
 /** Joins a URL from what the definition wrote and what data gave, so that data cannot change its shape. */
 import { ActionError } from '../action.js';
-import { withBlanksMarked, type Stretch } from '../guards/origins.js';
+import { withBlanksMarked, type TextPart } from '../guards/origins.js';
 
 const IN_HOST = /^[^/]*\/\/[^/?#]*$/;
 const PAST_HOST = /^[^/]*\/\/[^/?#]+[/?#]/;
@@ -17,13 +17,13 @@ type Place =
   | 'segment'
   | 'query';
 
-function placeAfter(url: string, { isLiteral }: Stretch): Place {
+function placeAfter(url: string, { isLiteral }: TextPart): Place {
   if (!PAST_HOST.test(url)) return 'start';
   if (/[?#]/.test(url)) return 'query';
   return isLiteral === true || /[^A-Za-z0-9]$/.test(url) ? 'segment' : 'afterBase';
 }
 
-/** The trip through a Buffer replaces lone surrogates, on which encodeURIComponent throws. */
+/** The round trip through a Buffer replaces lone surrogates, on which encodeURIComponent throws. */
 const encode = (text: string): string => encodeURIComponent(Buffer.from(text).toString());
 
 function blankError(): ActionError {
@@ -31,8 +31,8 @@ function blankError(): ActionError {
 }
 
 /** An empty var may be an optional prefix or suffix, but not the whole host or a whole segment. */
-function assertNoBlankSegment(stretches: readonly Stretch[]): void {
-  if (/\/\0+(\/|$)/.test(withBlanksMarked(stretches).replace(/[?#].*/s, ''))) throw blankError();
+function assertNoBlankSegment(textParts: readonly TextPart[]): void {
+  if (/\/\0+(\/|$)/.test(withBlanksMarked(textParts).replace(/[?#].*/s, ''))) throw blankError();
 }
 
 function asSegment(before: string, text: string): string {
@@ -56,24 +56,24 @@ function assertStaysInHost(before: string, data: string, after: string): void {
     throw new ActionError(`Data that is a part of a URL's host may not hold "${delimiter}".`);
 }
 
-/** Percent-encoding does not disarm a dot segment, so one that data has a part in is refused. */
-function assertNoClimbing(url: string, dataRanges: readonly (readonly [start: number, end: number])[]): void {
+/** A URL parser resolves a dot segment even when it is percent-encoded, so one that data contributes to is refused. */
+function assertNoDotSegment(url: string, dataRanges: readonly (readonly [start: number, end: number])[]): void {
   for (const { 0: segment, index } of url.replace(/[?#].*/s, '').matchAll(DOT_SEGMENT)) {
     if (dataRanges.some(([start, end]) => start <= index + segment.length && end > index))
       throw new ActionError(`Data may not be "${segment.trim()}" in the path of a URL.`);
   }
 }
 
-export function joinUrl(stretches: readonly Stretch[]): string {
-  assertNoBlankSegment(stretches);
+export function joinUrl(textParts: readonly TextPart[]): string {
+  assertNoBlankSegment(textParts);
   let url = '';
   let place: Place = 'start';
   let isHostWritten = false;
   const dataRanges: [start: number, end: number][] = [];
   /** Where the data since the last written text begins. */
   let writtenEnd = 0;
-  for (const stretch of stretches) {
-    const { from, text, blank } = stretch;
+  for (const textPart of textParts) {
+    const { from, text, blank } = textPart;
     if (from !== 'data') {
       if (blank === 'null' && place === 'segment') throw blankError();
       // An empty one, as from `cond ? '.csv' : ''`, leaves the place as it was.
@@ -83,7 +83,7 @@ export function joinUrl(stretches: readonly Stretch[]): string {
       // Its `%` stays, since a signature is often stored as it was encoded.
       url += isSecretParameter ? text.replace(/[+&#]/g, encode) : text;
       writtenEnd = url.length;
-      place = placeAfter(url, stretch);
+      place = placeAfter(url, textPart);
       isHostWritten ||= /\/\/[^/]/.test(url);
       continue;
     }
@@ -93,6 +93,6 @@ export function joinUrl(stretches: readonly Stretch[]): string {
     else url += place === 'query' ? encode(text) : asSegment(url, text);
     if (isHostWritten) dataRanges.push([start, url.length]);
   }
-  assertNoClimbing(url, dataRanges);
+  assertNoDotSegment(url, dataRanges);
   return url;
 }

@@ -11,7 +11,7 @@ function parseExactly(json: string): unknown {
   try {
     return parseJson(json);
   } catch {
-    // What is not JSON is the library's to report.
+    // The library reports text that is not JSON.
     return undefined;
   }
 }

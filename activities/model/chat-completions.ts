@@ -1,4 +1,4 @@
-/** Servers that speak chat completions differ in what they want back of an earlier reply. Each gets what it sent. */
+/** Chat completions servers differ in which fields of an earlier reply they need back. Each gets what it sent. */
 import type { AssistantContent, AssistantModelMessage, JSONValue, ToolCallPart } from 'ai';
 import { isRecord } from '../../core/json.js';
 import { valueAt } from '../../workflows/language/definition/problems.js';
@@ -12,8 +12,8 @@ type Parts = Exclude<AssistantContent, string>;
 const REASONING_FIELDS = ['reasoning_content', 'reasoning', 'reasoning_details', 'extra_content'];
 
 /**
- * A reply as history keeps it. The library would send all reasoning back as `reasoning_content`, so its reasoning
- * part gives way to one that holds the server's own fields.
+ * A reply as history keeps it. The library would send all reasoning back as `reasoning_content`, so its reasoning part
+ * is replaced by one that holds the server's own fields.
  */
 export function keepReasoningFields(parts: Parts, responseBody: unknown): Parts {
   const message = valueAt(responseBody, ['choices', 0, 'message']);

@@ -29,7 +29,7 @@ function bySetting(price: NonNullable<ModelSettings['price']>, { input, output, 
   return perMillion / 1_000_000;
 }
 
-/** The provider is told by its address. The same model costs something else on another server, or nothing. */
+/** The provider is identified by its address. The same model has another price on another server, or is free. */
 async function byTable({ baseUrl, model }: ModelSettings, billed: Billed, body: unknown): Promise<number | null> {
   const { calcPrice } = await import('@pydantic/genai-prices');
   // The reply names the model behind an alias or a deployment.

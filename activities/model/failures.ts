@@ -21,52 +21,54 @@ const FAILED_RESPONSE_STATUS = new Map<unknown, number>([
   ['rate_limit_exceeded', 429],
 ]);
 
-const SHORTEN = "Shorten the prompt or the tools' outputs, or use a model with a longer context.";
+const CONTEXT_FULL_ADVICE = "Shorten the prompt or the tools' outputs, or use a model with a longer context.";
 
-/** Providers' own words for why a reply ended, which the library reads as a normal end or as the output limit. */
+/** Providers' finish reasons that the library mistakes for a normal end or for the output limit. */
 const CONTEXT_FULL = ['model_length', 'model_context_window_exceeded'];
-const BROKEN_OFF = /^(error|abort|insufficient_system_resource)$|MALFORMED_FUNCTION_CALL/;
+const INTERRUPTED = /^(error|abort|insufficient_system_resource)$|MALFORMED_FUNCTION_CALL/;
 
-/** Why a reply is not whole, if it is not. */
+/** Why a reply is incomplete, if it is. */
 export function whyUnfinished(
   name: string,
   { provider }: ModelSettings,
   { finishReason, rawFinishReason = '' }: { readonly finishReason: FinishReason; readonly rawFinishReason?: string },
 ): { readonly reason: string; readonly retryable?: true } | undefined {
-  if (CONTEXT_FULL.includes(rawFinishReason)) return { reason: `was cut off at the end of its context. ${SHORTEN}` };
+  if (CONTEXT_FULL.includes(rawFinishReason))
+    return { reason: `was cut off at the end of its context. ${CONTEXT_FULL_ADVICE}` };
   if (finishReason === 'length') {
     return {
       reason: `was cut off at its output limit. Raise models.${name}.maxOutputTokens in steptrail.yaml, or ask for less.`,
     };
   }
   if (finishReason === 'content-filter') return { reason: "was refused, or stopped by the provider's content filter." };
-  // These have one way to end a whole reply. Compatible servers have many words for it, such as `eos`.
+  // These providers have one finish reason for a complete reply. Compatible servers have many, such as `eos`.
   const endedOtherwise =
     (provider === 'anthropic' && rawFinishReason === '') ||
     (provider === 'google' && rawFinishReason !== 'STOP') ||
     (provider === 'openai' && rawFinishReason !== '');
-  if (finishReason === 'error' || BROKEN_OFF.test(rawFinishReason) || endedOtherwise)
-    return { reason: `was broken off by the server (${rawFinishReason || 'no reason given'}).`, retryable: true };
+  if (finishReason === 'error' || INTERRUPTED.test(rawFinishReason) || endedOtherwise)
+    return { reason: `was interrupted by the server (${rawFinishReason || 'no reason given'}).`, retryable: true };
   return undefined;
 }
 
-/** What to change, for a fault that another attempt would meet again. */
+/** What to change, for an error that a retry would not fix. */
 function adviceFor(
   status: number,
   body: string,
   name: string,
   { apiKeyEnv, model }: ModelSettings,
 ): string | undefined {
-  if (status < 400) return `Redirects are not followed, to keep the key. Set models.${name}.baseUrl to the final URL.`;
+  if (status < 400)
+    return `Redirects are not followed, to protect the API key. Set models.${name}.baseUrl to the final URL.`;
   if (status === 401 || status === 403 || BAD_KEY.test(body)) {
     return apiKeyEnv === undefined
-      ? `The server wants a key. Set models.${name}.apiKeyEnv in steptrail.yaml.`
+      ? `The server requires an API key. Set models.${name}.apiKeyEnv in steptrail.yaml.`
       : `The key was refused. Check ${apiKeyEnv} on the worker.`;
   }
   if (NEEDS_RESPONSES.test(body)) return `Set models.${name}.provider to openai in steptrail.yaml.`;
   if (NO_CREDIT.test(body)) return "The provider's account is out of credit.";
   if (status === 413 || (status !== 429 && OVERFLOW.test(body))) {
-    return `The conversation is longer than the model's context. ${SHORTEN}`;
+    return `The conversation is longer than the model's context. ${CONTEXT_FULL_ADVICE}`;
   }
   if (status === 404 || (status < 500 && NO_MODEL.test(body)))
     return `The server does not know "${model}". Check models.${name}.model and baseUrl in steptrail.yaml.`;
@@ -94,7 +96,7 @@ export function modelFailure(error: unknown, name: string, settings: ModelSettin
     });
   if (!APICallError.isInstance(error) || error.statusCode === undefined || error.statusCode < 300) {
     return new ActionError(
-      `The model "${name}" gave no usable answer: ${sentence(messageOf(error))} If that lasts, check models.${name}.baseUrl in steptrail.yaml.`,
+      `The model "${name}" gave no usable answer: ${sentence(messageOf(error))} If that persists, check models.${name}.baseUrl in steptrail.yaml.`,
       { type: 'HTTP', retryable: true },
     );
   }

@@ -11,8 +11,8 @@ import { dispatcherFor } from '../http/dispatcher.js';
 import { normalizeCalls, normalizeReply } from './arguments.js';
 import { withOutputLimitFor } from './chat-completions.js';
 
-/** Local servers take any key, such as `x`. Scrubbing so short a one would mangle every reply. */
-const SHORTEST_KEY = 6;
+/** Local servers accept any key, such as `x`. Scrubbing a key that short would corrupt every reply. */
+const MIN_KEY_LENGTH = 6;
 
 /** The name under which the library looks for a compatible server's options. */
 const COMPATIBLE = 'compatible';
@@ -37,7 +37,7 @@ function keyOf(
 ): string | undefined {
   if (variable === undefined) return undefined;
   const key = host.project.env()[variable];
-  return key !== undefined && key.length < SHORTEST_KEY
+  return key !== undefined && key.length < MIN_KEY_LENGTH
     ? key
     : secrets.variable(variable, `The key of the model "${name}"`);
 }

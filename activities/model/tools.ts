@@ -38,7 +38,7 @@ async function serverTools(
     }));
 }
 
-/** A run carries its YAML flows, and describes those itself. What it leaves out is a TypeScript flow's. */
+/** A run carries its YAML flows and describes those itself, so only a TypeScript flow is left to describe here. */
 async function flowTool(
   { name, description, inputSchema, workflow }: Extract<ToolRequest, { workflow: string }>,
   { host }: BuiltInContext,
@@ -48,7 +48,7 @@ async function flowTool(
   const schema = inputSchema ?? { type: 'object', ...inputSchemaOfFlow(flow) };
   if (schema.type !== 'object')
     throw new ActionError(
-      `The input of ${workflow} is no object, as a tool's arguments are. Give the tool \`input\` and \`with\`.`,
+      `The input of ${workflow} is not an object, which a tool's arguments must be. Give the tool \`input\` and \`with\`.`,
     );
   const ofFlow = (flow.kind === 'yaml' ? flow.definition : flow).description ?? `Runs the workflow ${workflow}.`;
   return { name, description: description ?? ofFlow, inputSchema: schema };
@@ -69,7 +69,10 @@ async function describe(request: ToolRequest, context: BuiltInContext): Promise<
   return [{ name: request.name, description: request.description ?? action.description, inputSchema }];
 }
 
-/** Anthropic refuses a whole request over one argument's name, such as OData's `$filter`, so those are told in words. */
+/**
+ * Anthropic refuses a whole request over one argument's name, such as OData's `$filter`, so such arguments are
+ * described in text instead.
+ */
 export function schemaFor(provider: ModelSettings['provider'], inputSchema: JsonObject): JsonObject {
   const schema = portableSchema(inputSchema) as JsonObject;
   const all = Object.entries(asRecord(schema.properties));

@@ -39,7 +39,7 @@ async function readTurns({ conversation, turn }: TurnInput, payloads: Payloads):
   return { inputs: [...inputs.values()], bytes: jsonBytes([...inputs.values()]) };
 }
 
-/** The inputs of all turns of a conversation, up to and with this one. */
+/** The inputs of all turns of a conversation, up to and including this one. */
 export async function turnsUpTo(input: TurnInput, payloads: Payloads): Promise<readonly TurnInput[]> {
   // A reset run shares a conversation's id with the run that it came from, but not its later turns.
   const key = `${Context.current().info.workflowExecution?.runId ?? ''}/${input.conversation}`;

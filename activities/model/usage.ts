@@ -22,7 +22,7 @@ function withReasoningInOutput(usage: TokenUsage): TokenUsage {
   return { ...usage, outputTokens: outputTokens + uncounted, reasoningTokens: usage.reasoningTokens ?? uncounted };
 }
 
-/** @param raw The provider's own figures. The library's put 0 where the provider gave none. */
+/** @param raw The provider's own figures. The library's figures have 0 where the provider gave none. */
 export function usageOfReply(raw: unknown): TokenUsage {
   const usage = readUsage(isRecord(raw) && 'promptTokenCount' in raw ? fromGemini(raw) : raw);
   return usage ? withReasoningInOutput(usage) : UNREPORTED_USAGE;

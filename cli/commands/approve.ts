@@ -36,6 +36,6 @@ export async function approve(options: Options, executionId: string, given?: str
   const path = given ?? (await onlyWaitingPath(session, executionId));
   const { questionId, reject, comment } = options;
   const decision = { executionId, path, questionId, approved: !reject, comment, values };
-  // The reply quotes the person's values, so no word in it stands for a flag.
+  // The reply quotes the person's values, so its words must not be rewritten as flags.
   return session.print(workflowApprove, decision, (reply) => inCommandWords(workflowApprove.text(reply)));
 }

@@ -53,7 +53,7 @@ export async function batch(options: Options, action: string, ids: string[]): Pr
 
   let reply = await session.call(workflowBatch, { ...args, atMost });
   let total = reply;
-  // A call that gets nowhere would get nowhere again.
+  // Stop after a call that made no progress, since the next would make none either.
   while (reply.remaining > 0 && (reply.done > 0 || (reply.remainingIds.length > 0 && reply.skipped > 0))) {
     if (!json) printError(`${total.done} done, ${reply.remaining} to go.`);
     reply = await session.call(workflowBatch, {
@@ -61,7 +61,7 @@ export async function batch(options: Options, action: string, ids: string[]): Pr
       atMost,
       executionIds: args.executionIds && reply.remainingIds,
     });
-    // A group's call looks again at those that the last one skipped or failed at.
+    // A call for a group examines again the runs that the last call skipped or failed on.
     const before = groupId === undefined ? total : { skipped: 0, failed: 0 };
     total = {
       ...reply,

@@ -43,7 +43,7 @@ async function start(
   const { connection, ...target } = resolveTarget(project);
   if (connection)
     printError(
-      `dev runs its own Temporal, and does not use ${connection.address}. Other commands will, while it is set.`,
+      `dev runs its own Temporal, and does not use ${connection.address}. Other commands will use that address while it is set.`,
     );
   const binary = await findTemporal(project.env(), printError);
   const { port, release } = await reservePort({ flag: '--port', asked: options.port, usual: 7333 }, printError);
@@ -150,7 +150,7 @@ export async function dev(options: Options): Promise<ExitCode> {
   if (options.stop) {
     print(
       (await stopDev(project))
-        ? 'Stopped. Open runs go on when it is started again.'
+        ? 'Stopped. Open runs continue when it is started again.'
         : 'steptrail dev is not running for this project.',
     );
     return EXIT.ok;

@@ -13,7 +13,7 @@ const STARTER_TEST = { file: 'tests/hello.yaml', of: 'flows/hello.yaml' };
 const SCHEMAS = ['flow.schema.json', 'test.schema.json', 'steptrail.schema.json'];
 const IGNORED = ['.steptrail/', '.env', '.env.*'];
 
-/** Adds what must stay out of git or an image to an ignore file, and gives whether it had to. */
+/** Adds what must stay out of git or an image to an ignore file, and returns whether it changed the file. */
 function ignoreState(path: string): boolean {
   const existing = readIfPresent(path) ?? Buffer.alloc(0);
   const text = decodeText(existing);

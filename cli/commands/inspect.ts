@@ -34,7 +34,7 @@ function textOf(bytes: Buffer): string {
   try {
     return decodeText(bytes);
   } catch (error) {
-    // A file that was cut in the middle of a character is no matter of encodings.
+    // A file that was cut in the middle of a character is truncated, and not wrongly encoded.
     const isCut = [1, 2, 3].some((lost) => {
       try {
         return /^\s*[[{]/.test(decodeText(bytes.subarray(0, -lost)));

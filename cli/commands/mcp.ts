@@ -7,12 +7,12 @@ import { backgroundDev } from '../background-dev.js';
 import { EXIT, type CommonOptions, type ExitCode } from '../output.js';
 
 /** Leaves a tool time to answer within a client's 60 s. */
-const DEV_PATIENCE_MS = 40_000;
+const DEV_START_TIMEOUT_MS = 40_000;
 
 export async function mcp(
   options: CommonOptions & { readonly readOnly?: boolean; readonly tools?: string },
 ): Promise<ExitCode> {
-  const adapter = new Adapter(openProject(options.dir), { dev: backgroundDev(DEV_PATIENCE_MS) });
+  const adapter = new Adapter(openProject(options.dir), { dev: backgroundDev(DEV_START_TIMEOUT_MS) });
   const caller = localCaller(false);
   await serveStdio(adapter, options.readOnly ? readOnly(caller) : caller, parseToolSets(options.tools));
   return EXIT.ok;

@@ -38,9 +38,9 @@ function planLines({ unused, referenced, recent, unmarked }: PrunePlan, { olderT
   );
 }
 
-async function isAgreed({ yes }: Options, unused: readonly StoredValue[]): Promise<boolean> {
+async function isConfirmed({ yes }: Options, unused: readonly StoredValue[]): Promise<boolean> {
   if (yes || (process.stdin.isTTY && (await confirm(`Remove ${amount(unused)}? This cannot be undone.`)))) return true;
-  printError(`Nothing was removed.${process.stdin.isTTY ? '' : ' With no terminal to ask in, give --yes.'}`);
+  printError(`Nothing was removed.${process.stdin.isTTY ? '' : ' There is no terminal to confirm in, so give --yes.'}`);
   return false;
 }
 
@@ -51,14 +51,14 @@ export async function prune(options: Options): Promise<ExitCode> {
   const temporal = await new Session(options).adapter.temporal();
   const pruner = new Pruner(temporal, { ...options, olderThanMs, retiredNamespaces: options.retiredNamespace });
   const [store, { namespace }] = [pruner.store.location, temporal.endpoint];
-  // With --json, whoever is asked must still see what about.
+  // With --json, the plan goes to standard error, so that the person can still see what they are confirming.
   const say = options.json ? printError : print;
   say(`The store ${store}, for the namespace "${namespace}":`);
   const plan = await pruner.plan();
   say(planLines(plan, options));
 
   const hasWork = !options.dryRun && plan.unused.length > 0;
-  const isDeclined = hasWork && !(await isAgreed(options, plan.unused));
+  const isDeclined = hasWork && !(await isConfirmed(options, plan.unused));
   const { removed = [], error } = hasWork && !isDeclined ? await pruner.remove(plan.unused) : {};
   if (options.json) printJson({ store, namespace, ...mapValues({ ...plan, removed }, totalOf), error: error ?? null });
   else if (!isDeclined)

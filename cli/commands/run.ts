@@ -14,14 +14,14 @@ interface Options extends CommonOptions {
   readonly taskQueue?: string;
 }
 
-const INSTALL_PATIENCE_MS = 600_000;
+const INSTALL_TIMEOUT_MS = 600_000;
 
 export async function run(options: Options, flow: string): Promise<ExitCode> {
   const inputJson = readInput(options.input);
   const onStart = (): void => {
     printError('Starting `steptrail dev` in the background. `steptrail dev --stop` ends it.');
   };
-  const session = new Session(options, { dev: backgroundDev(INSTALL_PATIENCE_MS, onStart) });
+  const session = new Session(options, { dev: backgroundDev(INSTALL_TIMEOUT_MS, onStart) });
   const { id, project: projectId, taskQueue } = options;
   const started = await session.call(workflowExecute, {
     workflowIdentifier: flow,

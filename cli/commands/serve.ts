@@ -24,7 +24,7 @@ export async function serve(
   // Wrong settings should stop a deployment, and not fail its first call. A Temporal that is down should not.
   project.settings();
   if (!options.watch && hasWatchFlag(options))
-    throw new SteptrailError('INVALID_INPUT', 'A flag of the watcher needs --watch. Add that, or leave the flag out.');
+    throw new SteptrailError('INVALID_INPUT', 'A watcher flag needs --watch. Add that, or leave the flag out.');
   const toWatch = options.watch
     ? { ...watchOptionsOf(options, project.env()), isReadOnly: options.readOnly }
     : undefined;

@@ -40,7 +40,7 @@ function readTestFiles(project: Project, flows: Flows, given: readonly string[])
   return paths.map((path) => readTestFile(flows, path, relative('.', resolve(path))));
 }
 
-/** Every file is checked before anything starts. To run no case at all is an error, or a slip would pass in CI. */
+/** Every file is checked before anything starts. Running no case at all is an error, or a typo would pass in CI. */
 function chooseCases(progress: TestProgress, files: readonly TestFile[], nameHolds = ''): void {
   progress.invalidFiles = files.filter(({ problems }) => problems.length > 0);
   progress.cases = files
@@ -73,7 +73,7 @@ async function runCases(options: Options, files: readonly string[], progress: Te
   const { cases, results } = progress;
   const stops: Stop[] = [];
 
-  async function playAll(): Promise<ExitCode> {
+  async function runAllCases(): Promise<ExitCode> {
     const temporal = await startThrowAwayTemporal(project, stops, printError);
     // Temporal starts in its own process while the worker loads.
     const { Runner } = await import('../../test-runner/runner.js');
@@ -92,7 +92,7 @@ async function runCases(options: Options, files: readonly string[], progress: Te
   }
 
   try {
-    return await Promise.race([interrupted(progress), playAll()]);
+    return await Promise.race([interrupted(progress), runAllCases()]);
   } finally {
     for (let stop = stops.pop(); stop; stop = stops.pop()) await stop();
   }

@@ -7,7 +7,7 @@ import { startWatcher, type Watcher } from '../../watcher/index.js';
 import { watchOptionsOf, type WatchFlags, type WatchOptions } from '../../watcher/options.js';
 import { EXIT, print, printError, stopRequested, type CommonOptions, type ExitCode } from '../output.js';
 
-/** Starts the watcher, and says so. The receivers are named, since their URLs are secrets. */
+/** Starts the watcher, and says so. It prints the receivers' names, and not their URLs, which are secrets. */
 export async function startWatching(adapter: Adapter, options: WatchOptions): Promise<Watcher> {
   const { namespace } = await adapter.target();
   // In a terminal, a line of JSON would bury the command that an alert offers.

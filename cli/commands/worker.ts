@@ -39,7 +39,7 @@ export async function worker({
   const target = resolveTarget(project);
   const endpoint = endpointOf(project, target);
   const metricsAddress = metricsPort === undefined ? undefined : await freeAddress(metricsHost, metricsPort);
-  // The worker would find out only after bundling, and say so in the words of its native core.
+  // Check the connection first. The worker would fail only after bundling, with an obscure error from its native core.
   const gateway = new Gateway(endpoint);
   await gateway.assertNamespace(CONNECT_MS).finally(() => gateway.close());
   const running = await startWorker(project, endpoint, Promise.resolve(endpoint), {

@@ -7,7 +7,7 @@ import { printError } from '../output.js';
 /** Whoever started `dev` is waiting for a first run, which should not share the cores with the loading of the watcher. */
 const START_AFTER_MS = 3000;
 
-/** Starts the watcher in a while, unless `signal` aborts first. Gives what stops it. */
+/** Starts the watcher after a delay, unless `signal` aborts first. Returns a function that stops it. */
 export function watchForFaults(adapter: Adapter, log: Logger, signal: AbortSignal): () => Promise<void> {
   const starting = delay(START_AFTER_MS, undefined, { signal })
     .then(async () => {
@@ -18,7 +18,7 @@ export function watchForFaults(adapter: Adapter, log: Logger, signal: AbortSigna
       return startWatcher(adapter, watchOptionsOf({}, adapter.project.env()), log);
     })
     .catch((error: unknown) => {
-      if (!signal.aborted) printError(`Faults are not watched for: ${messageOf(error)}`);
+      if (!signal.aborted) printError(`The fault watcher is not running: ${messageOf(error)}`);
     });
   return async () => (await starting)?.stop();
 }

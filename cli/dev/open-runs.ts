@@ -16,7 +16,7 @@ export async function warnOfRunsThatDoNotReplay(temporal: Temporal, workflowName
     const { finding } = await explain(temporal, await temporal.executions.load({ executionId }), true);
     if (finding.code !== 'NONDETERMINISM' && finding.code !== 'WORKFLOW_CODE_FAILING') return;
     printError(
-      `The open run ${executionId} cannot go on with the new code (${finding.code}). It loses nothing, and goes on if you undo the edit. See \`steptrail diagnose ${shellWord(executionId)}\`.`,
+      `The open run ${executionId} cannot continue with the new code (${finding.code}). It loses nothing, and continues if you undo the edit. See \`steptrail diagnose ${shellWord(executionId)}\`.`,
     );
   });
   if (isCut) printError(`Only ${MAX_REPLAYED} open runs were checked against the new code.`);

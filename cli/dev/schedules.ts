@@ -17,7 +17,7 @@ export function keepSchedulesSynced(adapter: Adapter, signal: AbortSignal): Prom
   let retryAt = Infinity;
   let current: { readonly flows: unknown } | undefined;
 
-  /** A fault that lasts is said once. */
+  /** An error that persists is reported only once. */
   function report(faults: readonly string[]): void {
     for (const fault of faults) if (!lastFaults.includes(fault)) printError(fault);
     lastFaults = faults;
@@ -33,7 +33,7 @@ export function keepSchedulesSynced(adapter: Adapter, signal: AbortSignal): Prom
     if (!schedules.some(({ change }) => change === 'fail')) retryAt = Infinity;
     const unapplied = schedules.filter(({ change }) => change === 'keep' || change === 'fail');
     for (const each of schedules) if (each.change !== 'none' && !unapplied.includes(each)) print(syncedText(each));
-    // The worker tells of its TypeScript.
+    // The worker reports the TypeScript files that do not load.
     const ofYaml = invalid.filter(({ file }) => !file.endsWith('.ts')).map((file) => formatInvalid([file]));
     report([...ofYaml, ...unapplied.map((each) => syncedText(each))]);
   }

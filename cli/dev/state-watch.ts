@@ -32,13 +32,13 @@ export class StateWatch {
     );
   }
 
-  /** Rejects once the state is not in place, and says when the disk fills up. Resolves once `signal` has aborted. */
+  /** Rejects if the state is deleted or moved, and warns when the disk fills up. Resolves once `signal` has aborted. */
   async watch(signal: AbortSignal): Promise<void> {
     let wasFull = false;
     while (!signal.aborted) {
       this.assertInPlace();
       const full = fullDiskMessage(this.project.statePath());
-      if (full !== undefined && !wasFull) printError(`${full}. Runs cannot start or go on until then.`);
+      if (full !== undefined && !wasFull) printError(`${full}. Runs cannot start or continue until then.`);
       wasFull = full !== undefined;
       await delay(POLL_MS, undefined, { signal }).catch(() => undefined);
     }

@@ -11,16 +11,16 @@ import { print, printError } from '../output.js';
 import { watch } from './watch.js';
 
 const PLAIN_JAVASCRIPT = /\.[cm]?js$/;
-/** A stamp that no files have, so every caller waits. */
+/** A stamp that matches no files, so every caller waits. */
 const RELOADING = 'reloading';
 const RESTART_PAUSE_MS = 1000;
 
 export interface DevWorkerOptions {
   /** Starts a worker, and throws if one of `mustLoad` does not load. */
   start(mustLoad: readonly string[]): Promise<RunningWorker>;
-  /** Tells other processes which edit has been dealt with. */
+  /** Tells other processes which edit the worker has processed. */
   publish(code: DevState['code']): Promise<void>;
-  /** Given the workflows whose code may have changed. */
+  /** Called with the workflows whose code may have changed. */
   onReplaced(workflowNames: readonly string[]): Promise<void>;
 }
 
@@ -33,7 +33,7 @@ export class DevWorker {
   #failedAt: number | undefined;
   #stamp: string | undefined;
   #flowsCode = '';
-  /** The current one, and those that still finish their actions. */
+  /** The current worker, and older ones that are still finishing their actions. */
   readonly #running = new Set<RunningWorker>();
   /** Each plain JavaScript file's hash when it was first seen. Node keeps such a module for the life of the process. */
   readonly #firstHashes = new Map<string, string>();
@@ -80,7 +80,10 @@ export class DevWorker {
     await Promise.all([...this.#running].map((worker) => worker.stop()));
   }
 
-  /** If a run caused the failure, an exit would not do: it would end each later `dev` too, and with it the means to stop that run. */
+  /**
+   * Restart instead of exiting. If a run caused the failure, each later `dev` would exit too, leaving no way to stop
+   * that run.
+   */
   async #restartIfFailed(): Promise<void> {
     if (this.#failedAt === undefined || Date.now() < this.#failedAt + RESTART_PAUSE_MS) return;
     await this.#replace([]);
@@ -100,8 +103,8 @@ export class DevWorker {
   }
 
   /**
-   * The new worker is up before the old one stops, so code that does not load leaves the old one at work.
-   * Gives the workflows whose code may have changed.
+   * The new worker is up before the old one stops, so the old one keeps running if the code does not load. Returns the
+   * workflows whose code may have changed.
    */
   async #replace(mustLoad = this.#current?.code.files ?? []): Promise<readonly string[]> {
     const old = this.#current;
@@ -121,7 +124,8 @@ export class DevWorker {
   }
 
   async #reload(stamp: string): Promise<void> {
-    // Or a caller who undoes this edit meanwhile would find the earlier stamp, and start a run on the code that is loading.
+    // Otherwise a caller who undoes this edit meanwhile would find the earlier stamp, and start a run on the code that
+    // is loading.
     await this.options.publish({ stamp: RELOADING });
     const stale = this.#staleModules();
     let changedWorkflows;
@@ -138,7 +142,7 @@ export class DevWorker {
         ? `Node loads plain JavaScript only once, so actions may still run the earlier ${stale.join(', ')}. Restart \`steptrail dev\`, or make it TypeScript.`
         : undefined;
     await this.options.publish({ stamp, problem });
-    print('Reloaded the worker. Open runs go on with the new code, and running actions finish on the old.');
+    print('Reloaded the worker. Open runs continue with the new code, and running actions finish on the old.');
     if (problem !== undefined) printError(problem);
     // Replays take a while, and the next edit should not wait for them.
     this.options.onReplaced(changedWorkflows).catch((error: unknown) => {

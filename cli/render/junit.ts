@@ -4,7 +4,7 @@ import { stripVTControlCharacters } from 'node:util';
 import type { Builder } from 'junit-report-builder';
 import { escapeLoneSurrogates } from '../../core/text.js';
 import { formatProblems } from '../../project/yaml/index.js';
-import { harmless } from '../output.js';
+import { escapeControls } from '../output.js';
 import type { CaseResult } from '../../test-runner/runner.js';
 import type { TestCase, TestFile } from '../../test-runner/test-file.js';
 import { caseLines } from './test-results.js';
@@ -23,7 +23,7 @@ export interface TestProgress {
 
 /** Escapes what XML cannot hold. The library would drop such characters, and it splits only the first `]]>` of a CDATA section. */
 function xmlText(text: string): string {
-  return escapeLoneSurrogates(harmless(text))
+  return escapeLoneSurrogates(escapeControls(text))
     .replace(/[\ufffe\uffff]/g, (character) => `\\u${character.charCodeAt(0).toString(16)}`)
     .replaceAll(']]>', ']]\\u003e');
 }

@@ -15,7 +15,7 @@ export class LiveTree {
 
   /** @param steps Those after the ones printed. */
   update(steps: readonly ShownStep[], isFinal: boolean): void {
-    // The latest step is held back, since a `recover` may still take it up.
+    // The latest step is held back, since a `recover` may still reopen it.
     const firstOpen = steps.findIndex(isOpen);
     const settled = firstOpen === -1 ? Math.max(0, steps.length - 1) : firstOpen;
     const over = isFinal ? steps.length : settled;

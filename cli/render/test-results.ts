@@ -10,12 +10,12 @@ import type { ScopedExecution } from '../../test-runner/observed.js';
 import type { CaseResult } from '../../test-runner/runner.js';
 import { heading, treeLines } from './tree.js';
 
-/** For one failed case. `--json` has them all. */
+/** The limits on what one failed case prints. `--json` prints everything. */
 const MAX = { problems: 20, trees: 5, steps: 60 };
 
 const leftOut = (count: number, what: string): string[] => (count > 0 ? [paint('dim', `… ${count} ${what}`)] : []);
 
-/** The tree of code shows every signal, and so would show those of the case's clock. */
+/** A TypeScript flow's tree shows every signal, so the signals of the test clock are left out. */
 const stepsOf = ({ trail }: Execution): Step[] =>
   trail.steps.filter(({ operation }) => operation?.name !== CLOCK_SIGNAL);
 

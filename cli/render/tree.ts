@@ -12,7 +12,7 @@ import {
   type ShownSubstep,
 } from '../../mcp-adapter/replies/steps.js';
 import { isOpen, type StepStatus } from '../../mcp-adapter/trail/step.js';
-import { harmless, paint, type Style } from '../output.js';
+import { escapeControls, paint, type Style } from '../output.js';
 
 const LOOKS: Readonly<Record<StepStatus, readonly [symbol: string, style: Style]>> = {
   PENDING: ['○', 'yellow'],
@@ -68,7 +68,7 @@ function bar({ from, to }: TimeSpan, extent: TimeSpan, style: Style): string {
 }
 
 function fit(text: string, columns: number): string {
-  const characters = Array.from(harmless(truncateLine(text, 400)));
+  const characters = Array.from(escapeControls(truncateLine(text, 400)));
   return characters.length > columns
     ? `${characters.slice(0, columns - 1).join('')}…`
     : characters.join('') + ' '.repeat(columns - characters.length);
@@ -124,7 +124,7 @@ export function stepLines(step: ShownStep, now: number, extent?: TimeSpan): stri
 
 export function heading(name: string, executionId: string, status: string): string {
   const style = ownValue(STATUS_STYLES, status) ?? 'red';
-  return `${paint('bold', truncateLine(name))}${executionId === '' ? '' : harmless(` [${truncateLine(executionId, 1000)}]`)} — ${paint(style, status)}`;
+  return `${paint('bold', truncateLine(name))}${executionId === '' ? '' : escapeControls(` [${truncateLine(executionId, 1000)}]`)} — ${paint(style, status)}`;
 }
 
 export function treeLines(steps: readonly ShownStep[], now: number): string[] {

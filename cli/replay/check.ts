@@ -17,11 +17,11 @@ const REFUSED =
 const CUT_SHORT =
   'Its workflow task keeps failing, and replays as far as a local activity. Only a worker can run that and try the rest.';
 
-/** The interpreter gets every type that no TypeScript flow claims, so a replay alone would not miss one. */
+/** The interpreter runs every type that no TypeScript flow has, so a replay alone would not notice a missing flow. */
 function whyNotInProject(flows: Flows, { info, events }: OpenRun): string | undefined {
   const kind = flows.valid.get(info.name)?.kind;
   const isInterpreted = memoOf(info)?.interpreted;
-  // Both may only wait, and then their histories match.
+  // If both versions only wait, their histories match, and a replay would not notice the change.
   if (kind === 'typescript' && isInterpreted && hasBegun(events))
     return 'The run began as a YAML flow, and its name is now that of code.';
   if (kind === 'typescript' || isInterpreted) return undefined;
@@ -34,7 +34,7 @@ function whyNotInProject(flows: Flows, { info, events }: OpenRun): string | unde
 }
 
 /** Why the run's tasks fail with the code that runs now, if they do. */
-async function presentFault({ decoder }: Temporal, { events }: OpenRun): Promise<TaskFault | undefined> {
+async function currentFault({ decoder }: Temporal, { events }: OpenRun): Promise<TaskFault | undefined> {
   const failed = sinceLastCompletedTask(events).filter((event) => event.workflowTaskFailedEventAttributes);
   const { parsed } = await decoder.decode((read) => asRecords(failed).map((raw) => parseEvent(raw, read)));
   const last = parsed.at(-1);
@@ -47,7 +47,7 @@ async function judge(temporal: Temporal, { flows }: ReplayCode, replayer: Replay
     missing === undefined
       ? await replayer.replay(run.info.executionId, withNextTask(run.events, serverNow()))
       : { fault: missing };
-  const present = await presentFault(temporal, run);
+  const present = await currentFault(temporal, run);
   if (reason !== undefined) return { result: 'failed', reason, failsAlready: present !== undefined };
   if (present?.kind === 'rejected' || present?.kind === 'tooLarge') return { result: 'unchecked', reason: REFUSED };
   return present && isCutShort ? { result: 'unchecked', reason: CUT_SHORT } : { result: 'passed' };

@@ -28,7 +28,7 @@ function versionMarkerOf(raw: Loose, read: ValueReader): string | undefined {
 function pathOfEvents(events: readonly RunEvent[]): string[][] {
   /** What the code did, in the order in which it first did each. */
   const done = new Set<string>();
-  /** What came from outside. Its order is often chance. */
+  /** The events that came from outside. Their order is often arbitrary. */
   const met = new Set<string>();
   const open = new Map<string, string>();
   for (const event of events) {
@@ -47,7 +47,7 @@ function pathOfEvents(events: readonly RunEvent[]): string[][] {
   return [[...done], [...met].sort(), [...new Set(open.values())].sort()];
 }
 
-/** The same for two runs that did and met the same things and now wait for the same, however often they looped. */
+/** Equal for two runs that had the same commands and events and now wait for the same, however often they looped. */
 export async function pathOf(decoder: PayloadDecoder, events: readonly HistoryEvent[]): Promise<string> {
   const { parsed } = await decoder.decode((read) => ({
     events: asRecords(events).map((raw) => parseEvent(raw, read)),

@@ -10,7 +10,7 @@ export interface Scope {
   readonly includesPinned: boolean;
   /** The open runs that were left out, by their task queue. */
   readonly otherQueues: readonly { readonly taskQueue: string; readonly runs: number }[];
-  /** Whether the queue that nobody chose has no open run, while another has runs of the project's flows. */
+  /** Whether the default queue has no open run, while another has runs of the project's flows. */
   readonly mayBeWrongQueue: boolean;
 }
 

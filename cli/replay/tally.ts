@@ -21,7 +21,7 @@ interface Example {
 }
 
 export interface ReplayGroup extends RunKind, Record<Outcome['result'], number> {
-  /** Of those that failed, the ones whose workflow tasks fail with the code that runs now too. */
+  /** How many of the failed runs also fail their workflow tasks with the code that runs now. */
   failingAlready: number;
   firstFailed: Example | null;
   firstUnchecked: Example | null;

@@ -12,7 +12,9 @@ export interface ActionDialogProps {
   readonly onClose: () => void;
 }
 
-/** The browser's Back closes a dialog even while its call is under way. The page then has to say how that call ended. */
+/**
+ * The browser's Back closes a dialog even while its call is in flight. The page then has to show the call's outcome.
+ */
 export function useDialogSubmit({
   action,
   onDone,

@@ -10,7 +10,7 @@ import { ConfirmDialog } from './confirm-dialog.js';
 import type { Action } from './labels.js';
 import { QueueDialog } from './queue-dialog.js';
 
-const BRIEF_OUTCOME_MS = 6000;
+const OUTCOME_SHOWN_MS = 6000;
 const MISSED_CLICK = 'The page changed under the pointer, so that click did nothing. Look again, and then click.';
 
 interface Actions {
@@ -63,7 +63,7 @@ export function ActionsProvider({ children }: { readonly children: ComponentChil
 
   // An outcome with more to say than its headline stays until it is dismissed.
   useEffect(() => {
-    const timer = outcome.length === 1 ? setTimeout(setOutcome, BRIEF_OUTCOME_MS, []) : undefined;
+    const timer = outcome.length === 1 ? setTimeout(setOutcome, OUTCOME_SHOWN_MS, []) : undefined;
     return () => {
       clearTimeout(timer);
     };

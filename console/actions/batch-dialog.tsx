@@ -20,7 +20,7 @@ import { Refusal } from './refusal.js';
 
 type BatchArguments = ToolArguments<'workflow_batch'>;
 
-const LOOK_AGAIN_MS = 3000;
+const POLL_MS = 3000;
 /** These take a run out of its group. After any other it may still have the fault, and a second call would act on it again. */
 const LEAVE_THE_GROUP: readonly BatchArguments['action'][] = ['retry', 'terminate'];
 
@@ -44,7 +44,7 @@ function LostBatch({
     <Note tone="warn">
       No answer came, so the batch may have run, in whole or in part.{' '}
       {actedOn
-        ? `So far ${actedOn.length} of its ${counted(total, 'run')} have been acted on. To go on is safe: no run is taken up twice.`
+        ? `So far ${actedOn.length} of its ${counted(total, 'run')} have been acted on. It is safe to continue: no run is acted on twice.`
         : 'How far it got is not known. Look at its runs before you act on them again.'}
     </Note>
   );
@@ -74,7 +74,7 @@ export function BatchDialog(props: ActionDialogProps): VNode {
   const { data: sinceLost } = useQuery(
     String(looksAgain),
     (ask) => (looksAgain ? ask('workflow_batch', args) : Promise.resolve(null)),
-    looksAgain ? LOOK_AGAIN_MS : undefined,
+    looksAgain ? POLL_MS : undefined,
   );
   const actedOn = plan && actedOnSince(plan, sinceLost);
   const doneIds = [...new Set([...(sent?.doneIds ?? []), ...(actedOn ?? [])])];
@@ -86,7 +86,7 @@ export function BatchDialog(props: ActionDialogProps): VNode {
   }
 
   async function run(atMost: number): Promise<void> {
-    // Going on after a lost answer, the runs that were found to be done must stay in the count.
+    // When a batch continues after a lost response, the runs that were found to be done must stay in the count.
     if (isLost) setSent({ doneIds });
     const executionIds = offered.executionIds && [...(sent?.last?.remainingIds ?? offered.executionIds)];
     const accept = accepted as BatchArguments['accept'];
@@ -108,7 +108,7 @@ export function BatchDialog(props: ActionDialogProps): VNode {
   return (
     <Dialog title={`${verb} as a batch`} onClose={isBusy ? undefined : onClose}>
       {isPlanShown && (
-        <fieldset class="stack bare" disabled={isBusy}>
+        <fieldset class="stack borderless" disabled={isBusy}>
           {typeof file === 'string' && <LatestFileChoice file={file} isChosen={usesLatestFile} onChoose={chooseFile} />}
           {!plan &&
             (preview.error === undefined ? (

@@ -77,7 +77,7 @@ interface Props {
 export function BatchPlan({ action, batch, accepted }: Props): VNode {
   const count = countToAct(batch, accepted);
   const of = count < batch.remaining ? ` of ${batch.remaining.toLocaleString('en')}` : '';
-  // The notices of a preview begin with one that says how an agent would go on.
+  // A preview's first notice tells an agent how to continue, so it is left out.
   const details = batch.notices.filter((notice) => !notice.startsWith('This is a preview'));
   return (
     <>

@@ -23,7 +23,7 @@ import { Reason } from './reason.js';
 import { Refusal } from './refusal.js';
 import { confirmationOf, take } from './take.js';
 
-const SIGNAL_INPUT = fieldOf('input', { description: 'What the signal carries, if anything.' }, false);
+const SIGNAL_INPUT = fieldOf('input', { description: 'The signal’s input, if it takes one.' }, false);
 
 /** Both are absent for an action that has no dry run. */
 interface Plans {
@@ -38,7 +38,9 @@ async function readPlans(call: Client['call'], action: Action, choices: Loose): 
   return hasRework ? { rework: (await dryRun()) as ReworkPlan } : {};
 }
 
-/** An offer's reason ends with its plan in short. The dialog shows the plan in full, and as the choices make it. */
+/**
+ * An offer's reason ends with a summary of its plan. The dialog shows the full plan instead, updated for the choices.
+ */
 function reasonWithoutPlan({ reason }: Action, plan: ReworkPlan | undefined): string {
   const repeats = [
     / It (?:tries step|repeats step|repeats no finished step)\b.*$/,

@@ -9,18 +9,18 @@ import { Note } from '../ui/note.js';
 import { inPageWords, sentenceCase } from '../ui/words.js';
 import type { Action } from './labels.js';
 
-const LOOK_AGAIN_MS = 2000;
+const POLL_MS = 2000;
 
 export interface Finding {
   readonly hasHappened: boolean;
   readonly text: string;
 }
 
-/** The call names the run that it was meant for, so a second one is refused if the first arrives after all. */
+/** The call names its run, so a second call is refused if the first arrives after all. */
 const NO_SIGN: Finding = { hasHappened: false, text: 'So far there is no sign that it did. It is safe to try again.' };
 
-/** For what has no run to read, and is on a page that keeps itself current. */
-export const SHOWN_BY_THE_PAGE: Finding = { hasHappened: false, text: 'The page shows how it stands.' };
+/** For an action with no run to read, whose page refreshes itself. */
+export const SHOWN_BY_THE_PAGE: Finding = { hasHappened: false, text: 'The page shows its current state.' };
 
 async function isCancelRequested(call: Client['call'], executionId: string): Promise<boolean> {
   try {
@@ -46,10 +46,10 @@ async function findOut(call: Client['call'], { tool, arguments: args }: Action):
     return runId === args.runId ? NO_SIGN : { hasHappened: true, text: `a new run has begun. ${now}` };
   const { diagnosis } = await call('workflow_diagnose', { executionId });
   const again = tool === 'workflow_interact' ? ' It is safe to send it again from here: it arrives only once.' : '';
-  return { hasHappened: false, text: `The run now stands so: ${diagnosis.summary}${again}` };
+  return { hasHappened: false, text: `The run’s current state: ${diagnosis.summary}${again}` };
 }
 
-/** Looks while `error` is a lost answer, until it is clear that the action has happened. */
+/** While `error` is a lost response, polls until it is clear that the action has happened. */
 export function useFinding(action: Action, error: unknown, onHappened?: () => void): Finding | undefined {
   const isLost = isAnswerLost(error);
   return useFeed<Finding>(String(isLost), async ({ call, publish, rest }) => {
@@ -60,7 +60,7 @@ export function useFinding(action: Action, error: unknown, onHappened?: () => vo
         onHappened?.();
         return;
       }
-      await rest(LOOK_AGAIN_MS);
+      await rest(POLL_MS);
     }
   }).data;
 }
@@ -70,7 +70,7 @@ export function LostAnswer({ error, finding }: { readonly error: unknown; readon
   if (finding?.hasHappened) return <Note tone="plain">No answer came, but {finding.text}</Note>;
   return (
     <Note tone="warn">
-      {inPageWords(messageOf(error))} This may have happened all the same. {finding?.text ?? 'Finding out…'}
+      {inPageWords(messageOf(error))} This may still have happened. {finding?.text ?? 'Finding out…'}
     </Note>
   );
 }

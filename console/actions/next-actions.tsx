@@ -9,7 +9,7 @@ import { Reason } from './reason.js';
 import { Refusal } from './refusal.js';
 import { confirmationOf, take } from './take.js';
 
-/** A page does these by itself: it is live, it shows the step and links to the run, and an approval has its form. */
+/** Actions that need no button: the page is live, shows the step, links to the run and has each approval's form. */
 const DONE_BY_THE_PAGE = [
   'workflow_run_wait',
   'await_jobs',

@@ -20,7 +20,7 @@ type Worker = Queue['workers'][number];
 const STATES = { running: 'Running', silent: 'Silent', stopped: 'Stopped' };
 
 function backlogText({ backlog, backlogAgeMs }: Queue['workflowTasks']): string {
-  if (backlog === null) return 'The server does not say how many wait.';
+  if (backlog === null) return 'The server does not report the backlog.';
   if (backlog === 0) return 'None waits.';
   return `About ${backlog.toLocaleString('en')} waiting${backlogAgeMs === null ? '' : `, the oldest for ${formatDuration(backlogAgeMs)}`}.`;
 }

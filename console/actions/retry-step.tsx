@@ -12,7 +12,7 @@ import { ActionButton } from './next-actions.js';
 import type { ReworkPlan } from './plan.js';
 import { take } from './take.js';
 
-/** Whoever walks through the steps with the arrow keys does not wait for a plan of each. */
+/** A delay, so that moving through the steps with the arrow keys does not fetch a plan for each. */
 const SETTLE_MS = 250;
 
 interface Props {

@@ -7,11 +7,11 @@ import { useHost } from '../host.js';
 
 const RETRY_MS = { outage: 2000, other: 15_000 };
 
-/** Counts the changes that this page has made. Each has every feed read again at once. */
+/** Counts the changes that this page has made. Each change reloads every feed at once. */
 export const ChangeCount = createContext(0);
 
 export interface Loaded<T> {
-  /** The latest that came. It stays through an error, and so do the forms that were made from it. */
+  /** The latest data. It is kept after an error, and so are the forms that were made from it. */
   readonly data?: T;
   readonly error?: unknown;
 }
@@ -32,9 +32,8 @@ function untilVisible(signal: AbortSignal): Promise<unknown> {
 }
 
 /**
- * Runs `feed` while the component is shown, and again after an error, which is how a page outlives a restart.
- *
- * @param key Names what is fed. When it changes, the old data is dropped.
+ * Runs `feed` while the component is shown, and again after an error, so that a page survives a server restart.
+ * @param key Identifies the data. When it changes, the old data is dropped.
  */
 export function useFeed<T>(key: string, feed: (context: FeedContext<T>) => Promise<void>): Loaded<T> {
   const host = useHost();
@@ -72,7 +71,7 @@ export function useFeed<T>(key: string, feed: (context: FeedContext<T>) => Promi
   return state.key === key ? state : {};
 }
 
-/** Loads once or, with `everyMs`, again and again. */
+/** Loads once, or repeatedly with `everyMs`. */
 export function useQuery<T>(key: string, load: (call: Client['call']) => Promise<T>, everyMs?: number): Loaded<T> {
   return useFeed<T>(key, async ({ call, publish, rest }) => {
     publish(await load(call));

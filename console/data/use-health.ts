@@ -9,9 +9,10 @@ const REST_PER_SCAN = 4;
 /** A watcher's findings cost Temporal nothing. */
 const WATCHED_REST_MS = 3000;
 
-/** The namespace's health, scanned again and again. */
+/** The namespace's health, scanned repeatedly. */
 export function useHealth(since: string): Loaded<Health> {
-  // Only the first scan shows its parts: in a later one, the causes that it has yet to reach would seem to have gone.
+  // Only the first scan shows partial results. In a later one, the causes that it has not reached would seem to be
+  // gone.
   const scannedPeriod = useRef<string>(undefined);
   return useFeed<Health>(since, async ({ call, publish, rest }) => {
     for (;;) {

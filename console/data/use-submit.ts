@@ -1,7 +1,7 @@
 import { useRef, useState } from 'preact/hooks';
 import { CallError } from 'steptrail/client';
 
-/** Whether a call that failed may have taken effect all the same. Any other failure is a refusal, which changes nothing. */
+/** Whether a call that failed may still have taken effect. Any other failure is a refusal, which changes nothing. */
 export function isAnswerLost(error: unknown): boolean {
   return error instanceof CallError && (error.code === 'UNAVAILABLE' || error.code === 'INTERNAL');
 }

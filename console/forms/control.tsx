@@ -7,7 +7,7 @@ import { choicesOf, textOf, type Draft, type Field } from './fields.js';
 import { numberText } from './numbers.js';
 import { readControl } from './read-form.js';
 
-/** These say how they were read as soon as they are filled in. */
+/** The kinds of control that show how their value was parsed as soon as they are filled in. */
 const READ_BACK: readonly Field['kind'][] = ['number', 'date', 'moment'];
 
 function choiceLabel(choice: unknown): string {

@@ -74,7 +74,7 @@ function kindOf(schema: Loose, proposed: unknown): Field['kind'] {
   return type === 'object' && names.length > 0 && !takesOtherNames && shows(hasOnlyNamed) ? 'group' : 'json';
 }
 
-/** @param inherited The part of an enclosing field's value that is this field's. It goes before the field's own default. */
+/** @param inherited This field's part of an enclosing field's value. It overrides the field's own default. */
 export function fieldOf(
   name: string,
   given: Loose,
@@ -118,7 +118,7 @@ export function itemFieldOf({ schema, label }: Field, { proposed }: Item, index:
   return { ...field, label: `${asText(field.schema.title) ?? label} ${index + 1}` };
 }
 
-// A flow's file may change under its form, so each of these passes over a draft that was made for another kind of field.
+// A flow's file may change while its form is open, so each of these ignores a draft made for another kind of field.
 
 export function itemsOf({ proposed }: Field, draft: Draft): readonly Item[] {
   if (isList(draft)) return draft;

@@ -1,14 +1,14 @@
 /** Numbers as people type them, in the language of their browser. */
 import { NumberParser } from '@internationalized/number';
 
-/** `shown` is the number as it was read, in a form that no language takes for another. */
+/** `shown` is the parsed number, in a form that is unambiguous in every locale. */
 export type NumberReading = { readonly value: number; readonly shown: string } | { readonly problem: string };
 
 const BROWSER_LOCALE = new Intl.NumberFormat().resolvedOptions().locale;
 const MAX_DECIMALS = 20;
 const NARROW_SPACE = '\u202f';
 
-/** One separator before three digits. To half the world `1.500` is a thousand times what it is to the other half. */
+/** One separator before three digits: `1.500` is 1.5 in some locales and 1500 in others. */
 export const IS_AMBIGUOUS = /^[-−]?[1-9]\d{0,2}[.,]\d{3}$/;
 
 function symbolOf(type: 'group' | 'decimal', format: Intl.NumberFormat): string {
@@ -32,8 +32,8 @@ function normalized(text: string, group: string): string {
 }
 
 /**
- * The parser passes over a separator in any place, and rounds. So its number counts only if writing that number gives
- * back what was typed.
+ * The parser ignores a separator in any position, and rounds. So its result counts only if formatting it gives back
+ * what was typed.
  */
 export function readNumber(text: string, isWhole: boolean, locale = BROWSER_LOCALE): NumberReading {
   const parser = new NumberParser(locale);

@@ -1,4 +1,4 @@
-/** From what was entered to JSON. Nothing is changed in silence: a value is kept as it is, or there is a problem to show. */
+/** Converts a form's entries to JSON. Nothing is changed silently: a value is kept as it is, or a problem is shown. */
 import { isList, messageOf, ownValue, parseJson } from '../../core/json.js';
 import { counted } from '../ui/words.js';
 import { itemFieldOf, itemsOf, memberDraftsOf, membersOf, textOf, type Draft, type Field } from './fields.js';
@@ -28,7 +28,8 @@ function readEmpty({ kind, isNullable, mayBeAbsent, proposed }: Field): Reading 
 
 function readText(field: Field, text: string): Reading {
   const isBlank = text.trim() === '';
-  if (isBlank && readEmpty(field).problem !== undefined) return { problem: 'Fill this in. It holds only blank space.' };
+  if (isBlank && readEmpty(field).problem !== undefined)
+    return { problem: 'Fill this in. It contains only white space.' };
   if (/^\n|\n$/.test(text)) return { problem: 'This begins or ends with a line break. Remove it.' };
   const lines = text.split('\n').length;
   const notes = [
@@ -69,7 +70,7 @@ function readJson({ proposed }: Field, text: string): Reading {
   return { json: text, note: isList(value) ? `Read as a list of ${counted(value.length, 'item')}.` : undefined };
 }
 
-/** Of a field that has one control. */
+/** Reads a field that has one control. */
 export function readControl(field: Field, draft: Draft): Reading {
   const { kind, schema, proposed } = field;
   if (typeof draft !== 'string' && proposed !== undefined) return { json: JSON.stringify(proposed) };

@@ -31,7 +31,7 @@ const WORDINGS: readonly (readonly [RegExp, (...found: string[]) => string])[] =
   ],
   [/expected \w+ to have ([<>]=?)(\d+) (\w+)$/, (sign, count, what) => `This needs ${bound(sign, count)} ${what}.`],
   [/must be (?:a )?multiple of (\S+)$/, (step) => `This must be a multiple of ${numberText(Number(step))}.`],
-  [/must match pattern ["/](.*)["/]$/, (pattern) => `This does not have the form that is needed: ${pattern}`],
+  [/must match pattern ["/](.*)["/]$/, (pattern) => `This must match the pattern: ${pattern}`],
   [/^must match format "(.*)"$/, (format) => `Write ${ownValue(FORMATS, format) ?? `a valid ${format}`}.`],
   [/^must NOT have duplicate items/, () => 'Two of the items are the same. Remove one.'],
   [/^must have required property '(.*)'$/, (name) => `This needs a value for “${name}”.`],

@@ -19,7 +19,7 @@ import { useForm } from './use-form.js';
 
 /** For a flow whose schema does not name its inputs. */
 const WHOLE_INPUT = fieldOf('input', {}, false);
-const LOOK_AGAIN_MS = 2000;
+const POLL_MS = 2000;
 
 const hasCode = (error: unknown, code: string): boolean => error instanceof CallError && error.code === code;
 
@@ -46,7 +46,7 @@ interface UnansweredProps {
 }
 
 function UnansweredStart({ executionId, hasArrived, onForget }: UnansweredProps): VNode {
-  const { data, error } = useQuery(executionId, (call) => call('workflow_status', { executionId }), LOOK_AGAIN_MS);
+  const { data, error } = useQuery(executionId, (call) => call('workflow_status', { executionId }), POLL_MS);
   if (!data && !hasArrived)
     return (
       <Note tone="warn">

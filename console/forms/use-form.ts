@@ -10,7 +10,7 @@ const NO_PROBLEMS: Problems = new Map();
 export interface Form {
   readonly field: Field;
   readonly draft: Draft;
-  /** Those to show. There are none until the reader has tried to send the form. */
+  /** The problems to show. There are none until the user has tried to submit the form. */
   readonly problems: Problems;
   readonly element: RefObject<HTMLFormElement | null>;
   readonly onDraft: (draft: Draft) => void;

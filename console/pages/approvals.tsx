@@ -3,7 +3,7 @@ import type { Client, ToolReply } from 'steptrail/client';
 import { mapLimited } from '../../core/map-limited.js';
 import { runPage } from '../../core/web-url.js';
 import { ApprovalCards, type Question } from '../actions/approvals/cards.js';
-import { areWhole, isApproval, readAllWaits } from '../actions/approvals/waits.js';
+import { areComplete, isApproval, readAllWaits } from '../actions/approvals/waits.js';
 import type { ListedRun, Wait } from '../data/replies.js';
 import { useQuery, type Loaded } from '../data/use-feed.js';
 import { Link } from '../ui/link.js';
@@ -38,13 +38,13 @@ export function NoApprovals({ nextOffset }: WaitingRuns): VNode {
   return nextOffset === null ? (
     <Empty icon="done" title="Nothing waits for approval" />
   ) : (
-    <Empty title="These runs wait only for signals">More runs wait, on the next page of approvals.</Empty>
+    <Empty title="These runs wait only for signals">More runs are waiting, on the next page of approvals.</Empty>
   );
 }
 
 /** A list has only the first waits of a run, and cuts their messages. */
-async function withWholeWaits(call: Client['call'], run: ListedRun): Promise<ListedRun> {
-  if (areWhole(run.waitingFor, run.waitingCount)) return run;
+async function withCompleteWaits(call: Client['call'], run: ListedRun): Promise<ListedRun> {
+  if (areComplete(run.waitingFor, run.waitingCount)) return run;
   const waits = await readAllWaits(call, run.executionId);
   // A child that waits has a row of its own.
   return { ...run, waitingFor: waits.filter(({ executionId }) => executionId === run.executionId) };
@@ -56,7 +56,7 @@ async function readPage(call: Client['call'], offset: number): Promise<WaitingRu
     const next = await readWaitingRuns(call, list.nextOffset);
     list = { ...next, executions: [...list.executions, ...next.executions] };
   }
-  return { ...list, executions: await mapLimited(list.executions, (run) => withWholeWaits(call, run)) };
+  return { ...list, executions: await mapLimited(list.executions, (run) => withCompleteWaits(call, run)) };
 }
 
 function questionOf({ run: { executionId, workflowName }, wait }: { run: ListedRun; wait: Wait }): Question {

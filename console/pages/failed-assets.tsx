@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
 import { Link } from '../ui/link.js';
 import { StatusBadge } from '../ui/status.js';
-import { SteadyList } from '../ui/steady.js';
+import { StableList } from '../ui/stable-list.js';
 import { assetPage, type Asset } from './asset-grid.js';
-import { SteadyActions } from './steady-actions.js';
+import { StableActions } from './stable-actions.js';
 
 const placeOf = ({ segment, asset }: Asset): string => `${segment} ${asset}`;
 
@@ -11,7 +11,7 @@ const placeOf = ({ segment, asset }: Asset): string => `${segment} ${asset}`;
 export function FailedAssets({ assets }: { readonly assets: readonly Asset[] }): VNode {
   const byPlace = new Map(assets.map((asset) => [placeOf(asset), asset]));
   return (
-    <SteadyList
+    <StableList
       items={assets.filter(({ status }) => status === 'error')}
       keyOf={placeOf}
       class="card items failed-assets scrolls"
@@ -32,10 +32,10 @@ export function FailedAssets({ assets }: { readonly assets: readonly Asset[] }):
               </div>
               <p class="muted">{item.message}</p>
             </div>
-            <SteadyActions actions={item.next_action && !isGone ? [item.next_action] : []} />
+            <StableActions actions={item.next_action && !isGone ? [item.next_action] : []} />
           </div>
         );
       }}
-    </SteadyList>
+    </StableList>
   );
 }

@@ -4,10 +4,10 @@ import type { HealthGroup } from '../data/replies.js';
 import { Icon } from '../ui/icon.js';
 import { flowPage, Link, runsPage } from '../ui/link.js';
 import { Facts } from '../ui/page.js';
-import type { Entry } from '../ui/steady.js';
+import type { Entry } from '../ui/stable-list.js';
 import { RelativeTime } from '../ui/time.js';
 import { counted, inPageWords, sentenceCase, shortBuild } from '../ui/words.js';
-import { SteadyActions } from './steady-actions.js';
+import { StableActions } from './stable-actions.js';
 import { TrendBars } from './trend.js';
 
 const MAX_EXAMPLES = 3;
@@ -65,11 +65,11 @@ function Examples({ executionIds }: Pick<HealthGroup, 'executionIds'>): VNode {
 interface Props {
   readonly entry: Entry<HealthGroup>;
   readonly tone: 'bad' | 'warn';
-  /** A cause that first struck after this time is marked as new. */
+  /** A cause that first appeared after this time is marked as new. */
   readonly openedAt: number;
 }
 
-/** One cause. Its button stands in the top corner, where nothing that the card goes on to say can move it. */
+/** One cause. Its button is in the top corner, so that it does not move when the card's text changes. */
 export function FaultCard({ entry: { item: group, isGone }, tone, openedAt }: Props): VNode {
   const { code, workflowName, summary, count, groupId, scheduleId, trend, builds, executionIds } = group;
   const isNew = Date.parse(group.firstSeen) > openedAt;
@@ -84,7 +84,7 @@ export function FaultCard({ entry: { item: group, isGone }, tone, openedAt }: Pr
         </span>
       </h3>
       <div class="fault-side">
-        <SteadyActions actions={isGone ? [] : group.nextActions} />
+        <StableActions actions={isGone ? [] : group.nextActions} />
         {trend && <TrendBars trend={trend} />}
         {groupId !== null && (
           <Link to={runsPage({ groupId, title: titleOf(group) })}>

@@ -6,12 +6,12 @@ import { Icon } from '../ui/icon.js';
 import { flowPage, Link } from '../ui/link.js';
 import { Section } from '../ui/page.js';
 import { Empty, Notices } from '../ui/states.js';
-import { SteadyList } from '../ui/steady.js';
+import { StableList } from '../ui/stable-list.js';
 import { Time, useNow } from '../ui/time.js';
 import { counted, inPageWords } from '../ui/words.js';
 import { FaultCard } from './fault-card.js';
 
-/** The page says so itself, and goes on. */
+/** Notices about a scan's progress, which the page shows by itself. */
 const IS_ABOUT_PROGRESS = /remain to be examined/;
 
 const causeOf = ({ cause }: HealthGroup): string => cause;
@@ -24,9 +24,9 @@ interface CardsProps {
 
 function Cards({ groups, ...card }: CardsProps): VNode {
   return (
-    <SteadyList items={groups} keyOf={causeOf} class="stack" clearLabel="Clear those no longer reported">
+    <StableList items={groups} keyOf={causeOf} class="stack" clearLabel="Clear those no longer reported">
       {(entry) => <FaultCard entry={entry} {...card} />}
-    </SteadyList>
+    </StableList>
   );
 }
 

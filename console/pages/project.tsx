@@ -13,7 +13,7 @@ import { counted, number } from '../ui/words.js';
 import { AssetGrid, type Asset } from './asset-grid.js';
 import { FailedAssets } from './failed-assets.js';
 import { RunsTable } from './runs-table.js';
-import { SteadyActions } from './steady-actions.js';
+import { StableActions } from './stable-actions.js';
 
 const REFRESH_MS = 3000;
 const MAX_ASSETS = 2000;
@@ -23,7 +23,7 @@ type Pipeline = ToolReply<'get_pipeline_progress'>;
 
 interface Assets {
   readonly assets: readonly Asset[];
-  /** Of all the project's assets, also those that are not in `assets`. */
+  /** The number of all the project's assets, including those that are not in `assets`. */
   readonly total: number;
   readonly failed: number;
   readonly notices: readonly string[];
@@ -58,7 +58,7 @@ function PipelineView({
   const waitingRun = next?.tool === 'workflow_approve' ? asText(next.arguments.executionId) : undefined;
   return (
     <div class="card padded stack">
-      <SteadyActions actions={next ? [next] : []} />
+      <StableActions actions={next ? [next] : []} />
       {failedAssets > 0 && (
         <p class="note bad">
           <Icon name="warning" />

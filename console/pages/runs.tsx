@@ -104,7 +104,7 @@ function RunsList({ filters, query }: { readonly filters: Filters; readonly quer
   const list = useQuery(
     query.toString(),
     (call) => call('workflow_execution_list', { ...filters, limit: PAGE, offset: offsetOf(query) }),
-    // The runs of a cause are found by examining each anew.
+    // Listing the runs of a cause examines each of them again.
     filters.groupId === undefined ? REFRESH_MS : 4 * REFRESH_MS,
   );
   return (

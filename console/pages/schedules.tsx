@@ -11,7 +11,7 @@ import { flowPage, Link } from '../ui/link.js';
 import { Facts } from '../ui/page.js';
 import { Empty, Notices, Show } from '../ui/states.js';
 import { StatusBadge } from '../ui/status.js';
-import { SteadyList, type Entry } from '../ui/steady.js';
+import { StableList, type Entry } from '../ui/stable-list.js';
 import { RelativeTime } from '../ui/time.js';
 import { inPageWords } from '../ui/words.js';
 
@@ -33,7 +33,7 @@ function ScheduleItem({ entry }: { readonly entry: Entry<Schedule> }): VNode {
 
   async function change(action: 'pause' | 'resume'): Promise<void> {
     const changed = await call('workflow_schedule_manage', { scheduleId, action }).catch((failure: unknown) => {
-      // It may have changed all the same, so the list is read again at once.
+      // The schedule may still have changed, so the list is reloaded at once.
       announce([]);
       throw failure;
     });
@@ -60,7 +60,7 @@ function ScheduleItem({ entry }: { readonly entry: Entry<Schedule> }): VNode {
         </div>
         {/* One button for both would turn into Resume under the pointer, when a colleague pauses first. */}
         {mayCall('workflow_schedule_manage') && (
-          <div class="steady-actions in-order">
+          <div class="stable-actions in-order">
             {button('Pause', 'pause', !paused)}
             {button('Resume', 'resume', paused)}
           </div>
@@ -87,7 +87,7 @@ function ScheduleItem({ entry }: { readonly entry: Entry<Schedule> }): VNode {
   );
 }
 
-/** Of one workflow, or of the whole namespace. */
+/** The schedules of one workflow, or of the whole namespace. */
 export function Schedules({ workflow }: { readonly workflow?: string }): VNode {
   const list = useQuery(
     `schedules ${workflow ?? ''}`,
@@ -98,14 +98,14 @@ export function Schedules({ workflow }: { readonly workflow?: string }): VNode {
     <Show loaded={list}>
       {({ schedules, notices }) => (
         <>
-          <SteadyList
+          <StableList
             items={schedules}
             keyOf={({ scheduleId }) => scheduleId}
             class="card items"
             clearLabel="Clear the deleted ones"
           >
             {(entry) => <ScheduleItem entry={entry} />}
-          </SteadyList>
+          </StableList>
           {schedules.length === 0 && <Empty icon="waiting" title="No schedules" />}
           <Notices notices={notices} />
         </>

@@ -18,7 +18,7 @@ interface Found {
   readonly searched: number;
   readonly notices: readonly string[];
   readonly state: 'searching' | 'paused' | 'finished';
-  /** Goes on with a search that has paused. */
+  /** Continues a search that has paused. */
   readonly resume?: () => void;
 }
 

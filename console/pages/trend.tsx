@@ -3,11 +3,11 @@ import { formatDuration } from '../../core/duration.js';
 import type { Trend } from '../../mcp-adapter/replies/trend.js';
 import { counted } from '../ui/words.js';
 
-/** How many runs ran into a cause in each stretch of time. Too small for axes, so its caption says what it covers. */
+/** How many runs a cause affected in each time bucket. Too small for axes, so its caption says what it covers. */
 export function TrendBars({ trend: { bucketMs, counts } }: { readonly trend: Trend }): VNode {
   const most = Math.max(1, ...counts);
   const sinceFirst = counts.slice(counts.findIndex((count) => count > 0));
-  const label = `Runs that ran into it, for each ${formatDuration(bucketMs)} up to now: ${sinceFirst.join(', ')}`;
+  const label = `Runs affected, for each ${formatDuration(bucketMs)} up to now: ${sinceFirst.join(', ')}`;
   return (
     <div class="trend">
       <div class="trend-bars" role="img" aria-label={label}>

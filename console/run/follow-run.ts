@@ -1,4 +1,4 @@
-/** Reads a run, and again each time that it moves. */
+/** Reads a run, and reads it again each time that it changes. */
 import type { Client, ToolReply } from 'steptrail/client';
 import type { RunData } from '#client/run-data';
 import { isOpen } from '../../mcp-adapter/trail/step.js';
@@ -38,13 +38,13 @@ async function readState(call: Call, ref: RunRef): Promise<State> {
 }
 
 /**
- * The first steps of a chain, from its first run alone. A page of the whole execution needs every run, and a server
- * takes seconds over the first read of a long chain.
+ * The first steps of a chain, read from its first run only. A page of the whole execution needs every run, and the
+ * first read of a long chain takes the server seconds.
  */
 async function readOpening(call: Call, { status }: State): Promise<readonly Step[]> {
   const { execution_id: executionId, first_run_id: runId } = status;
   if (runId === null || runId === status.run_id) return [];
-  // That run may be past retention. Any other failure is met again by the next read, and shown then.
+  // That run may be past retention. Any other failure recurs in the next read, and is shown then.
   const page = await readSteps(call, { executionId, runId }, 0, PAGE.first).catch(() => undefined);
   // A step that was open when the run continued as new is unfinished only as far as that run knows.
   return page?.status === 'CONTINUED_AS_NEW' ? page.steps.filter((step) => step.status !== 'UNFINISHED') : [];

@@ -43,7 +43,7 @@ export interface RowOptions {
   readonly folds: ReadonlyMap<string, boolean>;
   /** By the key of the row that each opens under. Undefined in a file, where a child's steps are substeps. */
   readonly children: ReadonlyMap<string, Loaded<Trail>> | undefined;
-  /** The keys of rows that a link or a jump has led to. What they lie in is unfolded. */
+  /** The keys of rows that a link or a jump has led to. Their ancestors are unfolded. */
   readonly revealed: readonly string[];
   /** The steps are those that a filter has left, so none is folded away. */
   readonly isFiltered: boolean;

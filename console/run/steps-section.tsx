@@ -70,7 +70,7 @@ export function StepsSection({ run, of, now }: Props): VNode {
     const next = failures.find(({ ordinal }) => ordinal > after) ?? failures[0];
     if (!next) return;
     const key = stepKey(next.ordinal);
-    // The reader may have folded what it lies in.
+    // The user may have folded one of its ancestors.
     setFolds(new Map([...folds].filter(([, isUnfolded]) => isUnfolded)));
     setRevealed([...revealed, key]);
     setChosenKey(key);

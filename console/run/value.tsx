@@ -101,7 +101,7 @@ interface Props extends ShownProps, FetchedProps {
   readonly title: string;
 }
 
-/** @param value As far as a reply has given it, which is all that a file has. */
+/** @param value The value as a reply gave it, perhaps truncated. An exported file has nothing more. */
 export function Value({ title, value, ...fetched }: Props): VNode {
   const isLive = useHost().kind !== 'file';
   return (

@@ -4,12 +4,12 @@ export const LATEST_FILE_LABEL = 'Use the file as it is now';
 
 /** As in "This run would …". */
 export const HAZARD_WORDS: Readonly<Record<string, string>> = {
-  repeats_finished_work: 'do again a write that was finished and not undone',
+  repeats_finished_work: 'repeat a write that was finished and not undone',
   outcome_unknown: 'repeat a write that may have had its effect already',
   cleanup_failed: 'repeat work whose undo failed, so that the first effect may still stand',
   drops_messages: 'forget signals or updates that had been accepted',
-  parent_went_on: 'redo a child whose parent has gone on without it',
-  superseded: 'go on although a newer run has replaced it',
+  parent_went_on: 'redo a child whose parent has continued without it',
+  superseded: 'continue although a newer run has replaced it',
 };
 
 export type Phrase = readonly [RegExp, string];

@@ -1,4 +1,4 @@
-/** Has a button act only on a click that was aimed at it. */
+/** Makes a button act only on a click that was aimed at it. */
 import { useEffect } from 'preact/hooks';
 
 /** A second tap this soon and this near is part of the first. */
@@ -22,11 +22,10 @@ function isSecondTap(first: MouseEvent, second: MouseEvent): boolean {
 }
 
 /**
- * Between aiming and clicking, another button may come to lie under the pointer: a dialog's confirmation, or Resume in
- * place of Pause. So buttons ignore the second click of a double click, a second tap, a key that is held down, and a
- * click from a mouse that has not moved since the button came under it.
- *
- * @param onMissed Told of the last of those, which the reader may have meant.
+ * Between aiming and clicking, another button may appear under the pointer: a dialog's confirmation, or Resume in place
+ * of Pause. So buttons ignore the second click of a double click, a second tap, a key that is held down, and a click
+ * from a mouse that has not moved since the button appeared under it.
+ * @param onMissed Called in the last of those cases, since the user may have meant that click.
  */
 export function useSingleClicks(onMissed: () => void): void {
   useEffect(() => {
@@ -53,7 +52,7 @@ export function useSingleClicks(onMissed: () => void): void {
     addEventListener('click', onClick, options);
     addEventListener('pointerdown', ({ pointerType }) => (isTouch = pointerType !== 'mouse'), options);
     addEventListener('pointermove', (event) => (mouse = event.buttons === 0 ? aimOf(event) : mouse), options);
-    // Whoever scrolls brings the button to the pointer on purpose.
+    // Scrolling brings the button under the pointer on purpose.
     addEventListener('wheel', () => (mouse = undefined), { ...options, passive: true });
     addEventListener(
       'keydown',

@@ -7,7 +7,7 @@ import { sentenceCase } from './words.js';
 export type Tone = 'good' | 'bad' | 'warn' | 'busy' | 'plain';
 type Look = readonly [Tone, IconName];
 
-/** Those of executions, steps, jobs, assets and schedules. */
+/** The look of each status of executions, steps, jobs, assets and schedules. */
 const LOOKS: Readonly<Record<string, Look>> = {
   COMPLETED: ['good', 'done'],
   COMPLETE: ['good', 'done'],

@@ -10,7 +10,7 @@ export function setClock(now: string): void {
   offsetMs = Date.parse(now) - Date.now();
 }
 
-/** The time, anew every `everyMs`. Without that, the clock stands still. */
+/** The current time, updated every `everyMs`. Without `everyMs`, it is never updated. */
 export function useNow(everyMs?: number): number {
   const [, setTick] = useState(0);
   useEffect(() => {

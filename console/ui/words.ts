@@ -9,7 +9,7 @@ export function sentenceCase(code: string): string {
   return words.charAt(0).toUpperCase() + words.slice(1);
 }
 
-/** Writes as escapes the unseen characters that reorder text. After one of them, 1200 can read as 0021. */
+/** Escapes the invisible characters that reorder text. After one of them, 1200 can read as 0021. */
 export function escapeReordering(text: string): string {
   return text.replace(/[\u202a-\u202e\u2066-\u2069]/g, (mark) => `\\u${mark.charCodeAt(0).toString(16)}`);
 }

@@ -9,7 +9,7 @@ import type { RunLabels } from '../../core/run-labels.js';
 import { truncateLine } from '../../core/text.js';
 import { awaitDevCode } from '../../project/dev/code.js';
 import { inEnvironment } from '../../project/settings/environments.js';
-import { checkInput, meantInput } from '../../project/flows/input.js';
+import { checkInput, coerceInput } from '../../project/flows/input.js';
 import { loadFlows } from '../../project/flows/index.js';
 import { sha256 } from '../../platform/hash.js';
 import type { Project } from '../../project/project.js';
@@ -100,7 +100,7 @@ async function startDetailsOf(
   const isPlainCode = flow.kind === 'typescript' && !flow.input;
   if (args && !isPlainCode)
     throw new SteptrailError('INVALID_INPUT', `${name} takes one input, not \`args\`. Pass it as \`input\`.`);
-  const checked = checkInput(flow, meantInput(flow, input));
+  const checked = checkInput(flow, coerceInput(flow, input));
   const { hasConcurrency, debounce } = checkSlotKey(flow, args ? args[0] : checked, flows.settings);
   const limits = { debounce, limitedVersion: hasConcurrency ? flows.version(name) : undefined };
   const labels = startLabels(flow, args ? args[0] : checked, flows.settings, given);

@@ -20,7 +20,7 @@ export const BUILT_IN_ACTIONS: readonly ListedAction[] = Object.entries(ACTION_I
   inputSchema: inputJsonSchema(input),
 }));
 
-/** A load that failed may have done so for a cause outside the code, such as a busy machine. */
+/** A failed load is tried again, since its cause may be outside the code, such as a busy machine. */
 const RETRY_AFTER_MS = 60_000;
 
 const lastLoaded = new WeakMap<Project, { readonly key: string; readonly check: Promise<ActionCheck> }>();

@@ -32,7 +32,7 @@ async function loadAction(project: Project, { name, path }: SourceFile): Promise
   return action;
 }
 
-/** A file that does not load hides no other. */
+/** A file that does not load does not keep the others from loading. */
 export async function loadProjectActions(project: Project): Promise<ProjectActions> {
   const valid = new Map<string, ProjectAction>();
   const invalid: InvalidFile[] = [];

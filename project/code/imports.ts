@@ -1,7 +1,7 @@
 /**
- * The files that a project's TypeScript is made of. They are found by reading, since a file that does not load has
- * imports too. A path in a comment may add a file too many, which does no harm. A file too few would leave old
- * code running after an edit, and esbuild's metafile has too few: it omits what a `require` from `createRequire` loads.
+ * Finds the files that make up a project's TypeScript by scanning their text, since a file that does not load has
+ * imports too. A path in a comment may add an extra file, which does no harm. A missed file would leave old code
+ * running after an edit, and esbuild's metafile does miss some: it omits what a `require` from `createRequire` loads.
  */
 import { readFileSync, realpathSync, statSync, type Stats } from 'node:fs';
 import { dirname, relative, resolve } from 'node:path';
@@ -11,7 +11,7 @@ import { sha256 } from '../../platform/hash.js';
 import type { Project } from '../project.js';
 import { sourceFiles } from './typescript.js';
 
-/** Of a relative path, or of an alias such as `#lib/a`. */
+/** Matches the import of a relative path, or of an alias such as `#lib/a`. */
 const OWN_IMPORT = /\b(?:from|import|require)\s*\(?\s*['"`](\.\.?(?:\/[^'"`\n]*)?|#[^'"`\n]+)['"`]/g;
 const EXTENSIONS = ['.ts', '.tsx', '.mts', '.cts', '.js', '.mjs', '.cjs', '.json'];
 
@@ -84,7 +84,10 @@ function readIfThere(path: string): ReadFile | undefined {
   }
 }
 
-/** A hash by path from the project's folder, however that was reached, for the TypeScript in these folders and all that it imports of the project's own. */
+/**
+ * The hash of each TypeScript file in these folders and of each project file that they import, keyed by its path from
+ * the project's folder.
+ */
 export function codeHashes(project: Project, folders: readonly ('flows' | 'actions')[]): Map<string, string> {
   const hashes = new Map<string, string>();
   const root = realpathSync(project.dir);

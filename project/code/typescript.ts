@@ -42,8 +42,8 @@ function hasOwnZod(project: Project): boolean {
 }
 
 /**
- * Where a project's imports lead. Steptrail and Temporal are always this installation's, since a
- * second copy would not share its state. zod is the project's own if it has one.
+ * Resolves a project's imports. Steptrail and Temporal always come from this installation, since a second copy would
+ * not share its state. zod is the project's own if it has one.
  */
 export function importAliases(project: Project): Record<string, string> {
   const ours = createRequire(import.meta.url);

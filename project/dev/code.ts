@@ -7,7 +7,7 @@ import { sha256 } from '../../platform/hash.js';
 import { codeHashes } from '../code/imports.js';
 import type { Project } from '../project.js';
 
-const PATIENCE_MS = 30_000;
+const LOAD_TIMEOUT_MS = 30_000;
 
 /** Changes with anything that a worker reads only as it starts. Undefined while steptrail.yaml does not load. */
 export function workerStamp(project: Project): string | undefined {
@@ -21,12 +21,12 @@ export function workerStamp(project: Project): string | undefined {
 }
 
 /**
- * Waits until `dev` has dealt with the latest edit, so that a run which is started just after a save gets that code.
- * Gives a notice if that code does not load, since a `dev` in the background has no other way to tell the caller.
+ * Waits until `dev` has processed the latest edit, so that a run which is started just after a save gets that code.
+ * Returns a notice if that code does not load, since a `dev` in the background has no other way to tell the caller.
  * Throws UNAVAILABLE if it is still loading after 30 s. A caller whose `signal` aborts sooner gets a notice instead.
  */
 export async function awaitDevCode(project: Project, signal?: AbortSignal): Promise<string[]> {
-  for (const until = Date.now() + PATIENCE_MS; Date.now() < until && !signal?.aborted;) {
+  for (const until = Date.now() + LOAD_TIMEOUT_MS; Date.now() < until && !signal?.aborted;) {
     const code = readDevState(project)?.code;
     const stamp = code && workerStamp(project);
     if (!code || stamp === undefined) return [];
@@ -38,7 +38,7 @@ export async function awaitDevCode(project: Project, signal?: AbortSignal): Prom
     return ['`steptrail dev` is still loading the latest TypeScript, so this may run the earlier code.'];
   throw new SteptrailError(
     'UNAVAILABLE',
-    `\`steptrail dev\` has not loaded the latest TypeScript within ${PATIENCE_MS / 1000} s. Nothing was done, since it would have run the earlier code. ` +
-      'Try again. If this lasts, move slow work out of the top of your files, and restart `steptrail dev`.',
+    `\`steptrail dev\` has not loaded the latest TypeScript within ${LOAD_TIMEOUT_MS / 1000} s. Nothing was done, since it would have run the earlier code. ` +
+      'Try again. If this persists, move slow work out of the top of your files, and restart `steptrail dev`.',
   );
 }

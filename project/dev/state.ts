@@ -14,7 +14,7 @@ const devState = z.object({
   dir: z.string().optional(),
   dev: mark,
   temporal: mark.optional(),
-  /** The latest edit that the worker has dealt with, and why it does not run that code, if it does not. */
+  /** The latest edit that the worker has processed, and the error if that code did not load. */
   code: z.object({ stamp: z.string(), problem: z.string().optional() }).optional(),
   /** Present once everything is up. */
   ready: z

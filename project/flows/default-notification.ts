@@ -13,7 +13,7 @@ import type { Project } from '../project.js';
 import { atStart, parseYaml, type FileProblem } from '../yaml/index.js';
 
 const VISIBLE = ['approval', 'vars', 'execution'];
-/** Those that a TypeScript run has too. */
+/** The fields of `execution` that a TypeScript run has too. */
 const EXECUTION_KEYS = ['id', 'url', 'consoleUrl'];
 
 function problemsOfNotify(notify: Notify, known: ProjectNames): Problem[] {

@@ -27,7 +27,7 @@ export interface ValidDefinition {
   /** Whether a run may come to wait for a person's approval, itself or through a child. */
   readonly mayAsk: boolean;
   readonly warnings: readonly FileProblem[];
-  /** For a problem that shows only beside other flows. */
+  /** Finds the line of a problem that is found only by comparing flows. */
   readonly locate: (problem: Problem) => FileProblem;
   readonly problems?: undefined;
 }

@@ -8,7 +8,7 @@ import type { Project } from '../project.js';
 const DEFINITION = /\.(ya?ml|json)$/i;
 const SKIPPED_FOLDER = /^(_|node_modules$)/;
 /** Well above a definition's limit, so that one which has outgrown that is still reported. */
-const LARGEST_NESTED_BYTES = 8 * LIMITS.definitionBytes;
+const MAX_NESTED_BYTES = 8 * LIMITS.definitionBytes;
 
 export interface FlowFile {
   /** From the project's folder, with `/` on every system. */
@@ -47,7 +47,7 @@ export function listFlowFiles({ dir }: Project): FlowFile[] {
         folders.push({ folder: file, names: entry.names });
       } else if (stats.isFile() && DEFINITION.test(name)) {
         seen.add(real);
-        if (folder !== 'flows' && stats.size <= LARGEST_NESTED_BYTES)
+        if (folder !== 'flows' && stats.size <= MAX_NESTED_BYTES)
           found.push({ file, stamp: [stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs].join() });
       }
     }

@@ -34,17 +34,17 @@ function nameOf(yaml: ParsedYaml): string | undefined {
   return !yaml.problems && isRecord(yaml.value) && typeof yaml.value.name === 'string' ? yaml.value.name : undefined;
 }
 
-/** The flows of a project at one moment. A file that does not load hides no other. */
+/** The flows of a project at one moment. A file that does not load does not keep the others from loading. */
 export class Flows {
   readonly valid = new Map<string, ProjectFlow>();
   readonly invalid: InvalidFile[] = [];
-  /** Those that are invalid only because another flow has their hook's path or their tool's name. */
+  /** The flows that are invalid only because another flow has their hook's path or their tool's name. */
   readonly clashing: ProjectFlow[] = [];
 
   constructor(
     readonly settings: Settings,
     readonly known: ProjectNames,
-    /** That of the runs which are started from these flows. */
+    /** The environment of the runs that are started from these flows. */
     readonly environment?: RunEnvironment,
   ) {}
 
@@ -214,7 +214,7 @@ async function checkFlows(
   };
   const hasEnvironments = Object.keys(settings.environments).length > 0;
   const flows = new Flows(settings, known, hasEnvironments ? (project.environment ?? null) : undefined);
-  // A worker runs an exported function in preference to the interpreter, so code has first claim to a name.
+  // A worker prefers an exported function to the interpreter, so a TypeScript flow wins a name clash.
   for (const entry of code.flat()) {
     if ('kind' in entry) flows.add(entry);
     else flows.invalid.push(entry);

@@ -21,13 +21,13 @@ export function inputSchema(flow: ProjectFlow): JsonObject {
   return schema;
 }
 
-/** What a caller means by a flow's input. Where the flow takes a map, text that spells one is that map. */
-export function meantInput(flow: ProjectFlow, given: unknown): unknown {
+/** Coerces a caller's input: if the flow takes a map, JSON text for a map is parsed. */
+export function coerceInput(flow: ProjectFlow, given: unknown): unknown {
   const spelled = inputSchema(flow).type === 'object' ? parseIfJsonText(given) : undefined;
   return spelled ?? valueForFlow(given) ?? undefined;
 }
 
-/** Why an input misses the flow's schema, if it does. */
+/** Why an input does not match the flow's schema, if it does not. */
 export function inputMismatch(flow: ProjectFlow, given: unknown): string | undefined {
   if (flow.kind === 'yaml')
     return schemaMismatch(inputSchema(flow), withDefaults(flow.definition.inputs, given), 'input');
@@ -35,7 +35,7 @@ export function inputMismatch(flow: ProjectFlow, given: unknown): string | undef
   return issues && describeIssues(issues, 'input');
 }
 
-/** The input to start a flow with. Throws INVALID_INPUT when it misses the flow's schema. */
+/** The input to start a flow with. Throws INVALID_INPUT when it does not match the flow's schema. */
 export function checkInput(flow: ProjectFlow, given: unknown): unknown {
   const input = flow.kind === 'yaml' ? withDefaults(flow.definition.inputs, given) : given;
   const reason = inputMismatch(flow, given);

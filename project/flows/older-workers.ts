@@ -9,8 +9,8 @@ const TOO_OLD =
   'A worker of an earlier release began this run, and would call tools without their approval. Upgrade every worker, and then retry the run.';
 
 /**
- * The definition as a run carries it. Those workers ignore a tool's `approval`, but of a step's two forms they take `fail`
- * before `agent`. So an agent that has such a tool gets a `fail` too, which `formOf` passes over.
+ * The definition as a run carries it. Older workers ignore a tool's `approval`, but when a step has two forms they
+ * prefer `fail` to `agent`. So an agent that has such a tool gets a `fail` too, which `formOf` ignores.
  */
 export const guardedFromOlderWorkers = memoized((definition: Definition): Definition => {
   if (!allNodes(definition).some(hasToolApproval)) return definition;

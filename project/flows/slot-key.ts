@@ -1,6 +1,6 @@
 import type { DebounceSettings } from '../../core/debounce.js';
 import { SteptrailError } from '../../core/errors.js';
-import { codeDebounceTerms } from '../../workflows/debounce/code-flow.js';
+import { codeDebounceSettings } from '../../workflows/debounce/code-flow.js';
 import { debounceTerms } from '../../workflows/debounce/terms.js';
 import { codeSlotKey } from '../../workflows/slots/code-flow.js';
 import { keyOfDefinition } from '../../workflows/slots/definition-key.js';
@@ -28,11 +28,13 @@ function limitsOf(flow: ProjectFlow, input: unknown, { vars }: Settings): StartL
   if (concurrency) codeSlotKey(name, concurrency, parsed());
   return {
     hasConcurrency: concurrency !== undefined,
-    debounce: debounce && codeDebounceTerms(name, debounce, parsed()),
+    debounce: debounce && codeDebounceSettings(name, debounce, parsed()),
   };
 }
 
-/** Throws INVALID_INPUT when a run with this checked input would fail for want of its concurrency or debounce key. */
+/**
+ * Throws INVALID_INPUT when this checked input gives no valid concurrency or debounce key, so that the run would fail.
+ */
 export function checkSlotKey(flow: ProjectFlow, input: unknown, settings: Settings): StartLimits {
   try {
     return limitsOf(flow, input, settings);

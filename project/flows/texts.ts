@@ -1,4 +1,4 @@
-/** Reads the definitions in flows/. Its subfolders may hold other YAML and JSON too, which is passed over. */
+/** Reads the definitions in flows/. Its subfolders may hold other YAML and JSON too, which is skipped. */
 import { join } from 'node:path';
 import { messageOf } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
@@ -30,15 +30,18 @@ function writtenKeys(text: string): string[] {
   return [...text.matchAll(key)].map(([, name = '']) => name);
 }
 
-/** Any two make a definition. If a slip in one hid the file, its hooks would vanish and a sync would delete its schedules. */
-const TELLING_KEYS = ['name', 'steps', 'on'];
+/**
+ * A file with any two of these is a definition. If a typo in one hid the file, its hooks would vanish and a sync would
+ * delete its schedules.
+ */
+const DEFINITION_KEYS = ['name', 'steps', 'on'];
 
-/** This tells a definition in which `name` or `steps` is misspelt or missing. */
+/** Recognizes a definition in which `name` or `steps` is misspelt or missing. */
 function holdsStep(list: unknown): boolean {
   return asRecords(list).some((item) => typeof item.id === 'string' && formsOf(item).length > 0);
 }
 
-/** One that does not parse counts too, so that its fault is reported. */
+/** A file that does not parse counts too, so that its error is reported. */
 function isDefinition(project: Project, read: FlowText): boolean {
   let text: string;
   try {
@@ -52,8 +55,10 @@ function isDefinition(project: Project, read: FlowText): boolean {
   const top = !yaml || yaml.problems ? undefined : asRecord(yaml.value);
   const keys = top ? Object.keys(top) : writtenKeys(text);
   // A GitHub workflow has `name` and `on` too.
-  const telling = TELLING_KEYS.filter((key) => keys.includes(key) && !(key === 'on' && keys.includes('jobs')));
-  return telling.length >= 2 || (telling.length === 1 && Object.values(top ?? {}).some(holdsStep));
+  const definitionKeys = DEFINITION_KEYS.filter(
+    (key) => keys.includes(key) && !(key === 'on' && keys.includes('jobs')),
+  );
+  return definitionKeys.length >= 2 || (definitionKeys.length === 1 && Object.values(top ?? {}).some(holdsStep));
 }
 
 /** By file and stamp. `dev` reads the flows five times a second, and must not parse a project's data each time. */

@@ -86,7 +86,9 @@ function createDispatcher(proxies: Proxies, lookup?: LookupFunction, secureConte
 
 type ByLookup = Map<LookupFunction | undefined, { readonly key: string; readonly dispatcher: Dispatcher }>;
 
-/** Each lookup and each set of authorities has its own connections, so that no request borrows one that was checked less. */
+/**
+ * Each lookup and each set of authorities has its own connections, so that no request reuses one with weaker checks.
+ */
 const withNodesAuthorities: ByLookup = new Map();
 const withOtherAuthorities = memoized<SecureContext, [], ByLookup>(() => new Map());
 

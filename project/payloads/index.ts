@@ -8,7 +8,7 @@ import { folderStore, s3Store } from './blob-stores.js';
 import { encryptionCodec } from './encryption.js';
 import { InlineBudget, MIN_BUDGETED_BYTES } from './inline-budget.js';
 import { fetchOffloaded, offloadedHash, storageDriver } from './offload.js';
-import { askedOnce } from './origin.js';
+import { cachedNamespaceId } from './origin.js';
 import { remoteCodec } from './remote-codec.js';
 import type { BlobStore } from './store.js';
 
@@ -73,9 +73,9 @@ export class Payloads {
     return this.codecs.length > 0;
   }
 
-  /** Says how to learn the namespace's id, which each stored value is marked with. */
+  /** Sets how to get the namespace's id, which each stored value is marked with. */
   markValuesWith(describeNamespace: () => Promise<{ namespaceInfo?: { id?: string | null } | null }>): void {
-    this.#namespaceId = askedOnce(async () => (await describeNamespace()).namespaceInfo?.id);
+    this.#namespaceId = cachedNamespaceId(async () => (await describeNamespace()).namespaceInfo?.id);
   }
 
   /** For a worker, before it runs an action whose output it could not store. */

@@ -11,7 +11,7 @@ const BYTES_PER_RUN = 4_000_000;
  * its running steps will be, and 500 of 200 KB would pass Temporal's 50 MiB before it could continue as new.
  */
 export class InlineBudget {
-  readonly #spentByRun = new LRUCache<string, number>({ max: 10_000 });
+  readonly #usedBytesByRun = new LRUCache<string, number>({ max: 10_000 });
 
   /** @param codeFlows The TypeScript flows. They have no budget, since they may call workers that have no store. */
   constructor(private readonly codeFlows: ReadonlySet<string>) {}
@@ -19,9 +19,9 @@ export class InlineBudget {
   /** Whether a payload may stay in the history of its target. If so, it is counted. */
   admits(target: StorageDriverTargetInfo | undefined, bytes: number): boolean {
     if (bytes < MIN_BUDGETED_BYTES || target?.runId === undefined || this.codeFlows.has(target.type ?? '')) return true;
-    const spent = (this.#spentByRun.get(target.runId) ?? 0) + bytes;
-    if (spent > BYTES_PER_RUN) return false;
-    this.#spentByRun.set(target.runId, spent);
+    const usedBytes = (this.#usedBytesByRun.get(target.runId) ?? 0) + bytes;
+    if (usedBytes > BYTES_PER_RUN) return false;
+    this.#usedBytesByRun.set(target.runId, usedBytes);
     return true;
   }
 }

@@ -32,7 +32,7 @@ function notStored(bytes: number, error: unknown): SteptrailError {
   return new SteptrailError(
     'UNAVAILABLE',
     `${NOT_WRITTEN.store} a value of ${formatBytes(bytes)}: ${messageOf(error).replace(/\.?$/, '.')} ` +
-      'Check its free space and its rights. If the value is the output of an action, that has had its effect.',
+      'Check its free space and its permissions. If the value is the output of an action, the action has had its effect.',
   );
 }
 

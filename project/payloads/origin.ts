@@ -1,9 +1,10 @@
 /**
- * A stored value begins with its origin: the id of the namespace that stored it, and the day. The digest covers both. So two
- * namespaces never share a value, and once its day is over nobody stores it again, as could happen just while it is pruned.
+ * A stored value begins with its origin: the id of the namespace that stored it, and the day. The digest covers both.
+ * So two namespaces never share a value, and a value from a past day is never stored again, which could race with
+ * pruning it.
  */
 
-/** Field 2047 of the payload's protobuf, as bytes. Temporal has no such field, so releases up to e939c64 pass over it. */
+/** Field 2047 of the payload's protobuf, as bytes. Temporal has no such field, so releases up to e939c64 ignore it. */
 const TAG = Buffer.from([0xfa, 0x7f]);
 /** The most that protobuf's length of one byte allows. */
 const MAX_ORIGIN_LENGTH = 127;
@@ -30,8 +31,11 @@ export function splitOrigin(stored: Uint8Array): { readonly namespaceId?: string
   return { namespaceId: origin.slice(origin.indexOf(' ') + 1), payload: stored.subarray(end) };
 }
 
-/** Asks Temporal once, as the first value is stored. While it does not answer, values are stored unmarked and not refused. */
-export function askedOnce(ask: () => Promise<string | null | undefined>): () => Promise<string | undefined> {
+/**
+ * Asks Temporal once, when the first value is stored. While it does not answer, values are stored unmarked instead of
+ * failing.
+ */
+export function cachedNamespaceId(ask: () => Promise<string | null | undefined>): () => Promise<string | undefined> {
   let answer: Promise<string | undefined> | undefined;
   return () =>
     (answer ??= ask().then(

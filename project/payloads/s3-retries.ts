@@ -20,7 +20,7 @@ export const retryStrategy: RetryStrategy = {
   acquireInitialRetryToken: () => Promise.resolve(retryToken(0, 0)),
   refreshRetryTokenForRetry(token, { errorType, error }) {
     const retries = token.getRetryCount();
-    // The SDK also calls it a client error when there was no answer, for a reason that it does not know.
+    // The SDK also reports a client error when there was no response and it does not know why.
     const wasAnswered = (error as Partial<S3ServiceException> | undefined)?.$metadata?.httpStatusCode !== undefined;
     const isRefused = errorType === 'CLIENT_ERROR' && wasAnswered;
     // The SDK then throws the request's own error.

@@ -75,7 +75,7 @@ async function download(client: S3Client, command: GetObjectCommand, abortSignal
   return bytes ?? new Uint8Array();
 }
 
-/** The status and code with which a server refused. Its own words are left out: some quote the request, with its token. */
+/** The status and code of a server's refusal. Its message is left out, since some quote the request with its token. */
 function refusalOf(error: unknown): string | undefined {
   const { $metadata, Code: code } = error as Partial<S3ServiceException> & { Code?: string };
   const status = $metadata?.httpStatusCode ?? 0;

@@ -16,7 +16,7 @@ export interface BlobStore {
   get(key: string): Promise<Uint8Array>;
   /** The first bytes of a value. */
   getStart(key: string, bytes: number): Promise<Uint8Array>;
-  /** At least all whose key is `FOLDER/NAME`. */
+  /** Lists at least the values whose key has the form `FOLDER/NAME`. */
   list(): Promise<BlobEntry[]>;
   /** False if it has been stored again since it was listed, and so stays. */
   removeIfUnchanged(entry: BlobEntry): Promise<boolean>;

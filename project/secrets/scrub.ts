@@ -1,4 +1,4 @@
-/** Finds secrets in a text, however they are spelled there, in time that grows in line with the text. */
+/** Finds secrets in a text, however they are encoded there, in linear time. */
 import { LRUCache } from 'lru-cache';
 import { isList, isRecord } from '../../core/json.js';
 import { MASK, namedMask } from '../../core/masks.js';
@@ -7,8 +7,8 @@ import { unescapedViews, withoutLineBreaks, type TextView } from './text-views.j
 
 /** A shorter secret, such as a PIN, is scrubbed only from the calls that use it: it would mangle all other text. */
 export const SCRUB_ALWAYS_FROM = 6;
-/** Fewer characters match a secret's start by chance, and give little away. */
-const SHORTEST_START = 4;
+/** A shorter prefix of a secret would match by chance, and gives little away. */
+const MIN_PREFIX_LENGTH = 4;
 
 export interface Secret {
   readonly name: string;
@@ -65,7 +65,7 @@ function* matchesIn({ text, originalAt }: TextView, name: string, forms: readonl
   }
 }
 
-/** In order, with those that overlap made one, so that no piece of either is left. */
+/** Sorts the matches and merges those that overlap, so that no piece of either is left. */
 function merged(matches: Match[]): Match[] {
   const result: Match[] = [];
   for (const match of matches.sort((a, b) => a.start - b.start || b.end - a.end)) {
@@ -78,8 +78,8 @@ function merged(matches: Match[]): Match[] {
 
 /** How many of the first characters of `form` a text ends in. */
 function overlap(text: string, form: string): number {
-  const start = form.slice(0, SHORTEST_START);
-  if (start.length < SHORTEST_START) return 0;
+  const start = form.slice(0, MIN_PREFIX_LENGTH);
+  if (start.length < MIN_PREFIX_LENGTH) return 0;
   for (let at = text.indexOf(start, text.length - form.length); at !== -1; at = text.indexOf(start, at + 1)) {
     if (form.startsWith(text.slice(at))) return text.length - at;
   }
@@ -115,7 +115,7 @@ export class Scrubber {
     return this.#replace(text, namedMask);
   }
 
-  /** Like `text`, for one that is still being written, or was broken off, and so may end in the start of a secret. */
+  /** Like `text`, for a text that is incomplete and so may end in the start of a secret. */
   unfinishedText(text: string): string {
     const scrubbed = this.text(text);
     let [start, mask] = [scrubbed.length, ''];

@@ -1,4 +1,4 @@
-/** A text as it reads with some escapes undone, and the way back to positions in the original. */
+/** A text with some escapes decoded, and a mapping back to positions in the original. */
 
 export interface TextView {
   readonly text: string;

@@ -50,7 +50,7 @@ const basic = z
   })
   .refine((auth) => auth.password === '' || auth.publicPassword === undefined, {
     path: ['publicPassword'],
-    error: 'is in place of `password`. Keep one.',
+    error: 'cannot be used together with `password`. Keep one.',
   });
 
 const anyAuth = z.discriminatedUnion('type', [oauth2, bearer, basic], { error: 'must be oauth2, bearer or basic.' });
@@ -89,7 +89,10 @@ export function credentialsOf(auth: Auth | undefined): Credential[] {
 export const TOO_SHORT_TO_MASK = `has under ${SCRUB_ALWAYS_FROM} characters, so masking it would change ordinary data too.`;
 const PUBLIC_PASSWORD_ADVICE = `If the password is no secret, give it as \`publicPassword\`, even an empty one. A user of ${SCRUB_ALWAYS_FROM} characters or more is then masked as a key.`;
 
-/** The credentials that could be neither masked nor left in the clear. A `${{ secrets.NAME }}` passes until it is filled in. */
+/**
+ * The credentials that are too short to mask, and must not be left unmasked. A `${{ secrets.NAME }}` passes until it is
+ * filled in.
+ */
 export function shortCredentials(auth: Auth | undefined): { at: string[]; message: string }[] {
   const otherWay = auth?.type === 'basic' ? ` ${PUBLIC_PASSWORD_ADVICE}` : '';
   return credentialsOf(auth)
@@ -100,7 +103,7 @@ export function shortCredentials(auth: Auth | undefined): { at: string[]; messag
 export const connectionSettings = z.strictObject({
   baseUrl: urlWithoutLogin
     .refine((url) => hasNone(url, ['search', 'hash']), 'may not have a query or a fragment.')
-    .describe('Every URL of the connection lies under this one.'),
+    .describe('Every URL of the connection must be under this one.'),
   auth: anyAuth
     .superRefine((auth, context) => {
       for (const { at, message } of shortCredentials(auth)) context.addIssue({ code: 'custom', path: at, message });

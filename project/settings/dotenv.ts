@@ -24,11 +24,11 @@ export function parseDotenv(file: string, source: string): Record<string, string
         'INVALID_DEFINITION',
         `${file}:${text.slice(0, at).split('\n').length}: This line is not NAME=value, or its quotes do not enclose the whole value.`,
       );
-    const [, name, double, single, bare] = match;
+    const [, name, double, single, unquoted] = match;
     const value =
       double?.replace(/\\([n"\\])/g, (_, escaped: string) => (escaped === 'n' ? '\n' : escaped)) ??
       single ??
-      bare?.trim();
+      unquoted?.trim();
     if (name !== undefined && value !== undefined) entries.push([name, value]);
   }
   return Object.fromEntries(entries);

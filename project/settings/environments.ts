@@ -1,4 +1,4 @@
-/** `environments` in steptrail.yaml: named entries that are laid over the rest of the file. */
+/** `environments` in steptrail.yaml: named entries that override the rest of the file. */
 import { z } from 'zod';
 import type { ValuePath } from '../../core/action-call.js';
 import { SteptrailError } from '../../core/errors.js';
@@ -8,7 +8,7 @@ import { suggest } from '../../core/suggest.js';
 /** It becomes part of a file's name, in `.env.NAME`. */
 const ENVIRONMENT_NAME = /^\w[\w-]{0,63}$/;
 
-/** An entry may give any part of a setting, so its content is checked only once it has been laid over the rest. */
+/** An entry may give any part of a setting, so its content is checked only after it is merged with the rest. */
 export const environmentsSettings = z
   .record(
     z.string().regex(ENVIRONMENT_NAME, 'must be at most 64 letters, digits, _ and -.'),
@@ -18,7 +18,7 @@ export const environmentsSettings = z
       .nullable(),
   )
   .default({})
-  .describe('By name: settings that `--env NAME` or STEPTRAIL_ENV lays over the rest of this file.');
+  .describe('By name: settings that `--env NAME` or STEPTRAIL_ENV selects, and that override the rest of this file.');
 
 export function unknownEnvironment(name: string, known: readonly string[]): SteptrailError {
   return new SteptrailError(
@@ -40,7 +40,7 @@ export function withEnvFlag(name: string | null | undefined): string {
 /** These keys say which other keys a map has. A model of another provider must not keep the first one's `baseUrl`. */
 const KIND_KEYS = ['type', 'provider'];
 
-/** A map under such a key is an entry that the user has named so, as a connection `provider` is. */
+/** If the value is a map, the key is only the name of an entry, such as a connection that is named `provider`. */
 function isOtherKind(base: unknown, over: unknown): boolean {
   return typeof base === 'string' && typeof over === 'string' && base !== over;
 }

@@ -103,7 +103,7 @@ const worker = z.strictObject({
     .meta({ pattern: DURATION_PATTERN.source })
     .optional()
     .describe(
-      `How often an action sends a heartbeat, and so how soon it hears of a cancellation. From 1s to 5m. Default ${HEARTBEAT.intervalMs / 1000}s, and ${HEARTBEAT.devIntervalMs / 1000}s on the server of \`steptrail dev\`.`,
+      `How often an action sends a heartbeat, and so how soon it notices a cancellation. From 1s to 5m. Default ${HEARTBEAT.intervalMs / 1000}s, and ${HEARTBEAT.devIntervalMs / 1000}s on the server of \`steptrail dev\`.`,
     ),
   shutdownGrace: duration
     .refine((text) => (parseDuration(text) ?? 0) <= 86_400_000, 'must be at most 1d.')
@@ -208,14 +208,14 @@ function unknownConnections({ mcpServers, connections }: Settings): Problem[] {
 /** The sections at a place in the file: its top, or an entry of `environments`. */
 function sectionsAt({ value, asWritten }: YamlFile, at: ValuePath): unknown {
   const sections = valueAt(value, at) ?? {};
-  // All in these two is text, so `3.10` must not become 3.1.
+  // Every value in these two sections is text, so `3.10` must not become 3.1.
   const [mcpServers, connections] = ['mcpServers', 'connections'].map(
     (key) => valueAt(asWritten, [...at, key]) ?? null,
   );
   return withoutEmptySections(isRecord(sections) ? { ...sections, mcpServers, connections } : sections);
 }
 
-/** @param environment The entry of `environments` to lay over the rest of the file. */
+/** @param environment The entry of `environments` that overrides the rest of the file. */
 export function parseSettings(file: string, source: string, environment?: string): Settings {
   const yaml = parseYaml(source);
   if (yaml.problems) throw new SteptrailError('INVALID_DEFINITION', formatProblems(file, yaml.problems));
@@ -238,7 +238,7 @@ export function parseSettings(file: string, source: string, environment?: string
     throw unknownEnvironment(environment, Object.keys(named.data));
 
   const merged = overlay(sectionsAt(yaml, []), entry);
-  // The other entries are not checked here, so that a slip in one does not stop the rest.
+  // The other entries are not checked here, so that a mistake in one does not stop the rest.
   const given = isRecord(merged) ? { ...merged, environments: {} } : merged;
   const plain = readPlainText(given, PLAIN_SETTINGS);
   if (plain.problems.length > 0) throw refusal(plain.problems);

@@ -19,8 +19,8 @@ const common = {
     .min(1)
     .optional()
     .describe("The most tokens in one reply. For `anthropic`, default the model's own limit."),
-  temperature: z.number().min(0).optional().describe("Default the provider's own."),
-  price: price.optional().describe('In dollars for a million tokens. Default the list price, where that is known.'),
+  temperature: z.number().min(0).optional().describe("Default: the provider's."),
+  price: price.optional().describe('In dollars per million tokens. Default the list price, where that is known.'),
 };
 const variableName = z
   .string()
@@ -29,9 +29,8 @@ const variableName = z
 /**
  * A provider with an address and a usual variable for its key. Both are filled in here, so that the AI SDK takes
  * neither from the environment, and the key is scrubbed like any other.
- *
- * @param options By their names in the AI SDK, which would drop one that it does not know without a word. Those that
- * hand the conversation or its tools over to the provider are left out.
+ * @param options By their names in the AI SDK, which would silently drop an unknown one. Options that make the provider
+ * keep the conversation or run its tools are left out.
  */
 function hosted<Name extends string, Options extends z.ZodRawShape>(
   name: Name,
@@ -95,7 +94,7 @@ const openaiCompatible = z.strictObject({
   ...common,
   baseUrl: httpUrl.describe('What comes before `/chat/completions`, `/responses`, `/messages` or `/models`.'),
   apiKeyEnv: variableName.optional().describe('The environment variable that holds the key.'),
-  /** Each server has its own, so these go into the request as they are. */
+  /** Each server has its own options, so these go into the request as they are. */
   providerOptions: z
     .record(z.string(), z.json())
     .optional()

@@ -1,4 +1,4 @@
-/** Brings a start to the execution that waits for its debounce key, or makes that execution. It needs no worker. */
+/** Delivers a start to the execution that waits for its debounce key, or creates that execution. It needs no worker. */
 import { randomBytes } from 'node:crypto';
 import {
   WorkflowExecutionAlreadyStartedError,
@@ -14,7 +14,9 @@ import { asRunMemo, MEMO_KEY, RECEIPT_WORKFLOW, type RunMemo } from '../../core/
 import { sha256 } from '../../platform/hash.js';
 import { signalOnce } from './signal-once.js';
 
-/** Short of the 10,000 signals and 50 MiB that Temporal allows a run. One that has a worker stops waiting long before. */
+/**
+ * Below the 10,000 signals and 50 MiB that Temporal allows a run. A run that has a worker stops waiting long before.
+ */
 const MAX_UNREAD = { events: 9500, bytes: 35_000_000 };
 
 /** The execution that waits, or is about to. `runId` is given where the waiting run is not its first. */
@@ -31,7 +33,7 @@ interface Receipt extends Target {
 export interface Joined extends Required<Target> {
   /** Whether the same request had been made before. */
   readonly isRepeat: boolean;
-  /** That of the request's first sending. Where it differs, nothing was sent. */
+  /** The hash of the input that the request first had. If this input differs, nothing was sent. */
   readonly inputHash?: string;
 }
 
@@ -93,21 +95,23 @@ export class DebounceKey {
     }
   }
 
-  /** Has the next start make a new execution, unless one has already. */
+  /** Makes the next start create a new execution, unless one already has. */
   async close(executionId: string): Promise<void> {
     const record = await this.#describe(this.#recordId);
     if (!record || record.closeTime || (record.memo?.debounce as Target).executionId !== executionId) return;
     await this.client.workflow.getHandle(this.#recordId, record.runId).terminate('Released').catch(unlessNotFound);
   }
 
-  /** Gives the id of the waiting run, or undefined if the execution no longer takes starts and has not had this one. */
+  /**
+   * Returns the id of the waiting run, or undefined if the execution no longer takes starts and has not had this one.
+   */
   async #deliver(
     start: Start,
     target: Target,
     { own, isRepeat }: { own?: Target; isRepeat: boolean },
   ): Promise<string | undefined> {
     if (target.runId !== undefined && target.runId === own?.runId) return target.runId;
-    // Whoever comes first makes the execution, since the one that wrote the record may have died.
+    // The first caller to get here creates the execution, since the one that wrote the record may have died.
     const opened = target.runId === undefined ? await this.#open(target.executionId, start) : undefined;
     if (opened !== undefined) return opened;
     const run = await this.#waitingRun(target);
@@ -132,7 +136,7 @@ export class DebounceKey {
       await this.client.workflow.count(untried.map(({ key }) => `${key.name} = 'any'`).join(' AND '));
   }
 
-  /** Gives the new run's id, or undefined if the execution exists. */
+  /** Returns the new run's id, or undefined if the execution exists. */
   #open(workflowId: string, { id, at, args, memo, attributes }: Start): Promise<string | undefined> {
     return this.#startUnlessTaken(this.flow, {
       workflowId,
@@ -177,7 +181,7 @@ export class DebounceKey {
     return written ? receipt : ((await this.#read<Receipt>(workflowId)) ?? this.#claimReceipt(workflowId, receipt));
   }
 
-  /** It leaves the debounce key out, so that a repeat with another input is seen to be one. */
+  /** It leaves the debounce key out, so that a repeat with another input is still recognized as a repeat. */
   #receiptId(startId: string, missedId?: string): string {
     const subject = [DEBOUNCE_WORKFLOW, this.taskQueue, this.flow, startId, missedId ?? null];
     return `${RECEIPT_WORKFLOW}/${sha256(JSON.stringify(subject), 32)}`;

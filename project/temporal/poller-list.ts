@@ -7,7 +7,7 @@ import type { Connection } from '@temporalio/client';
 
 /** TASK_QUEUE_KIND_STICKY, whose own module is slow to load. A sticky queue is never divided into partitions. */
 const STICKY = 2 as never;
-const PATIENCE_MS = 5000;
+const TIMEOUT_MS = 5000;
 /** Temporal logs a warning for a poll with a short deadline, so this one is cancelled instead. */
 const POLL_MS = 60_000;
 
@@ -30,7 +30,7 @@ export class PollerList {
 
   async read(): Promise<ListedPoller[]> {
     const { connection, namespace, name, isSticky } = this;
-    const { pollers } = await connection.withDeadline(Date.now() + PATIENCE_MS, () =>
+    const { pollers } = await connection.withDeadline(Date.now() + TIMEOUT_MS, () =>
       connection.workflowService.describeTaskQueue({
         namespace,
         taskQueue: { name, kind: isSticky ? STICKY : undefined },
@@ -43,8 +43,7 @@ export class PollerList {
   }
 
   /**
-   * Polls until the list shows that, and gives the list and the time of the poll.
-   *
+   * Polls until the list shows the poll, and returns the list and the poll's time.
    * @param after The time of this identity's last poll, if it has polled before.
    */
   async enter(identity: string, after = 0): Promise<{ pollers: ListedPoller[]; at: number }> {
@@ -57,13 +56,13 @@ export class PollerList {
       .withDeadline(Date.now() + POLL_MS, () => connection.withAbortSignal(over.signal, poll))
       .catch((cause: unknown) => (failure = { cause }));
     try {
-      for (let pauseMs = 1; pauseMs < PATIENCE_MS && !failure; pauseMs *= 2) {
+      for (let pauseMs = 1; pauseMs < TIMEOUT_MS && !failure; pauseMs *= 2) {
         await delay(pauseMs);
         const pollers = await this.read();
         const own = pollers.find((poller) => poller.identity === identity && poller.lastSeenAt > after);
         if (own) return { pollers, at: own.lastSeenAt };
       }
-      const message = `Temporal did not take a poll of the task queue "${name}".`;
+      const message = `Temporal did not accept a poll of the task queue "${name}".`;
       throw failure ? new PollRefusedError(message, failure) : new Error(message);
     } finally {
       over.abort();

@@ -4,7 +4,7 @@ import type { Connection } from '@temporalio/client';
 import { CLOCK_QUEUE } from '../../core/names.js';
 import { PollerList, PollRefusedError } from './poller-list.js';
 
-/** Clocks drift, and are set. */
+/** How long a reading is kept. Clocks drift, and get adjusted. */
 const KEPT_MS = 60_000;
 /** Temporal's own worker, which runs schedules and batches, polls this queue in every namespace. */
 export const SYSTEM_QUEUE = 'temporal-sys-per-ns-tq';
@@ -13,12 +13,12 @@ const POLL_RENEWED_MS = 70_000;
 /** A worker that has stopped stays listed for five minutes. */
 const POLL_LISTED_MS = 310_000;
 
-// A process talks to one Temporal, so it has one such clock, as it has one of its own.
+// A process talks to one Temporal, so this state is global.
 let state: 'untried' | 'unknown' | 'estimated' | 'exact' = 'untried';
-/** How far the server's clock most likely is ahead of this machine's, and how far it is at least. */
+/** How far the server's clock is ahead of this machine's: the likely value, and a lower bound. */
 let offset = { likelyMs: 0, leastMs: 0 };
 
-/** Until the server's clock has been read, this machine's stands in. */
+/** Uses this machine's clock until the server's has been read. */
 export function serverNow(): number {
   return Date.now() + offset.likelyMs;
 }
@@ -28,7 +28,7 @@ export function earliestServerNow(): number {
   return Date.now() + offset.leastMs;
 }
 
-/** Whether the server's clock could be neither read nor estimated, so that this machine's still stands in. */
+/** Whether the server's clock could be neither read nor estimated, so that this machine's is still used. */
 export function isClockUnknown(): boolean {
   return state === 'unknown';
 }
@@ -83,9 +83,9 @@ export class ServerClock {
     if (pollers.length === 0 || state === 'exact') return;
     const leastMs = Math.max(...pollers.map(({ lastSeenAt }) => lastSeenAt)) - Date.now();
     const fits = (offsetMs: number, withinMs: number): boolean => offsetMs >= leastMs && offsetMs <= leastMs + withinMs;
-    // An earlier estimate stands while that worker is down, or it would fall back with each minute.
+    // Keep an earlier estimate while that worker is down, or the estimate would fall further behind each minute.
     const isKept = state === 'estimated' && fits(offset.likelyMs, POLL_LISTED_MS);
-    // This machine's clock is most likely right, if it can be.
+    // Prefer this machine's clock whenever it is within the possible range.
     const likelyMs = fits(0, POLL_RENEWED_MS) ? 0 : isKept ? offset.likelyMs : leastMs;
     offset = { likelyMs, leastMs };
     state = 'estimated';

@@ -1,10 +1,13 @@
 import { SteptrailError } from '../../core/errors.js';
 import type { Endpoint } from './target.js';
 
-/** Before it, a SQL store's lists find no open run, so that all would look healthy. docs/internals/compatibility.md states it. */
+/**
+ * Before this version, a SQL store's lists find no open run, so all would look healthy. See
+ * docs/internals/compatibility.md.
+ */
 const OLDEST = { major: 1, minor: 27, cli: '1.3' };
 
-/** @param version As GetSystemInfo gives it. A server that does not tell its version is taken to be recent. */
+/** @param version As GetSystemInfo gives it. A server that does not report its version is assumed to be recent. */
 export function assertSupportedServer(version: string, { connection, isEmbedded }: Endpoint): void {
   const [, major, minor] = /^v?(\d+)\.(\d+)/.exec(version) ?? [];
   if (major === undefined || (Number(major) - OLDEST.major || Number(minor) - OLDEST.minor) >= 0) return;

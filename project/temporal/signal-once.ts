@@ -6,6 +6,6 @@ import { sha256 } from '../../platform/hash.js';
 export function signalOnce(handle: WorkflowHandle, name: string, input: unknown, key: string): Promise<void> {
   // On Cassandra, Temporal stores a signal's request id as a UUID.
   const requestId = sha256(key, 32).replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
-  // The SDK has no public way to give a request id, and the bare service would neither encrypt nor offload.
+  // The SDK has no public way to give a request id, and a raw gRPC call would neither encrypt nor offload.
   return Object.assign(handle, { [InternalWorkflowSignalOptionsSymbol]: { requestId } }).signal(name, input);
 }

@@ -71,7 +71,7 @@ const codecTable = z.strictObject({ endpoint: z.string().optional(), auth: z.str
 export function resolveCodecServer(env: Env): CodecServer | undefined {
   try {
     const { codec } = tomlLoadClientConfigProfile({ overrideEnvVars: env as Record<string, string> });
-    // To pass over a misspelled key would be to write plaintext.
+    // Ignoring a misspelled key would mean writing plaintext.
     if (!codecTable.safeParse(codec).success)
       throw new Error("a profile's `codec` holds `endpoint` and `auth`, as text");
     return codec?.endpoint ? { endpoint: codec.endpoint, auth: codec.auth } : undefined;

@@ -145,7 +145,9 @@ function withoutWholeHours({ firstOffset, changes }: Zone, { minutes }: CronFiel
   };
 }
 
-/** The zone, where the cron needs a copy of it. Temporal's own is otherwise better, since the server keeps it up to date. */
+/**
+ * The zone, if the cron needs a copy of it. Otherwise Temporal's own is better, since the server keeps it up to date.
+ */
 function zoneToCopy(calendars: Calendars, timeZone = 'UTC'): Zone | undefined {
   if (timeZone === 'UTC') return undefined;
   const zone = zoneOf(timeZone);

@@ -10,14 +10,14 @@ export interface DeclaredSchedule {
   readonly entry: ScheduleEntry;
 }
 
-/** Whether a flow's file can be taken at its word. Of two files with one name, either may be the stray copy. */
-export function isSoundFlow(flows: Flows, name: string): boolean {
+/** Whether a flow's file can be relied on. Of two files with the same flow name, either may be a stray copy. */
+export function isReliableFlow(flows: Flows, name: string): boolean {
   return flows.valid.has(name) && !flows.invalid.some((file) => file.name === name);
 }
 
 export function declaredSchedules(flows: Flows): DeclaredSchedule[] {
   return [...flows.valid.values()]
-    .filter(({ name }) => isSoundFlow(flows, name))
+    .filter(({ name }) => isReliableFlow(flows, name))
     .flatMap((flow) =>
       (flow.on?.schedule ?? []).map((entry) => ({
         scheduleId: `${flow.name}.${entry.id}`,

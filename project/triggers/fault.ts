@@ -1,4 +1,4 @@
-/** What a flow's `on.fault` makes of an alert. No I/O. */
+/** Applies a flow's `on.fault` to an alert. No I/O. */
 import { SteptrailError } from '../../core/errors.js';
 import { truncate, ownValue } from '../../core/json.js';
 import { faultInputOf } from '../../workflows/language/definition/triggers/fault.js';

@@ -8,7 +8,7 @@ import type { ProjectFlow } from '../flows/flow.js';
 import { inputMismatch } from '../flows/input.js';
 import { misfireProblem } from './misfires.js';
 
-/** As a run gets it. A TypeScript flow may have written a Date, which arrives as text. */
+/** The input as a run gets it. A TypeScript flow may have written a Date, which arrives as text. */
 export function asJson(input: unknown): unknown {
   return input === undefined || input === null ? undefined : JSON.parse(JSON.stringify(input));
 }
@@ -26,7 +26,7 @@ function inputProblem(flow: ProjectFlow, { id, input }: ScheduleEntry): string |
     const mismatch = inputMismatch(flow, value);
     return mismatch && `${subject} does not fit the flow: ${mismatch}.`;
   } catch (error) {
-    // A TypeScript flow's value may be no JSON, and its schema runs its own code.
+    // A TypeScript flow's value may not be JSON, and its schema runs user code.
     return `${subject} cannot be checked: ${messageOf(error)}.`;
   }
 }
@@ -39,7 +39,7 @@ export function scheduleInputProblems(flow: ProjectFlow): Problem[] {
   });
 }
 
-/** A flow with these still loads, so that a schedule which Temporal already has goes on. Validation refuses it. */
+/** A flow with these problems still loads, so that an existing schedule keeps running. Validation refuses it. */
 export function unclearCronProblems({ on }: Pick<ProjectFlow, 'on'>): Problem[] {
   return (on?.schedule ?? []).flatMap((entry, index) => {
     const timing = readTiming(entry);

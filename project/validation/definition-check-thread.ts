@@ -16,7 +16,8 @@ async function answer({ dir, text }: CheckRequest): Promise<CheckAnswer> {
     if (text === undefined) return { problems: [], warnings: [] };
     return { problems: flows.problemsIn(text), warnings: definitionWarnings(project, text) };
   } catch (error) {
-    // An error's class does not cross between threads. Any other ends this one, and reaches the caller that way.
+    // An error loses its class between threads, so a SteptrailError is sent as data. Any other error ends this thread,
+    // and reaches the caller that way.
     if (error instanceof SteptrailError) return { code: error.code, message: error.message };
     throw error;
   }

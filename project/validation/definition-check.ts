@@ -61,7 +61,7 @@ async function ask(request: CheckRequest, ms: number, tooSlow: SteptrailError): 
   return answer;
 }
 
-/** The problems that a text would have as one of the project's flows, but for its calls of the project's actions. */
+/** The problems that a text would have as one of the project's flows, except in its calls of the project's actions. */
 export function checkInThread({ dir }: Project, text: string): Promise<DefinitionCheck> {
   const slowLoad = `The project's flows did not load within ${MAX_LOAD_MS / 1000} s. Move slow work out of the top of their files.`;
   const slowCheck = `The definition could not be checked within ${MAX_CHECK_MS / 1000} s. Split it into child workflows, or simplify its schemas.`;

@@ -1,4 +1,4 @@
-/** What is valid, and may not mean what its writer thinks. */
+/** Warnings about what is valid, but may not do what its author expects. */
 import { join } from 'node:path';
 import { asRecord } from '../../core/loose.js';
 import { valueAt } from '../../workflows/language/definition/problems.js';
@@ -28,7 +28,7 @@ function settingsWarnings({ dir }: Project): Warning[] {
   });
 }
 
-/** Those of a definition's text, and of the settings that it would run with. */
+/** The warnings for a definition's text, and for the settings that it would run with. */
 export function definitionWarnings(project: Project, text: string, file?: string): Warning[] {
   const read = readDefinition(parseYaml(text), {});
   const own = read.problems ? [] : read.warnings.map((warning) => ({ file, ...warning }));

@@ -1,4 +1,4 @@
-/** Reads YAML or JSON into a value that remembers where each of its parts stands. */
+/** Reads YAML or JSON into a value that remembers the position of each of its parts. */
 import {
   isMap,
   isNode,
@@ -81,7 +81,7 @@ function isCutByComment(source: string, comment: string): boolean {
   return comment.startsWith('${{') || (endsInsideExpression && comment.includes('}}'));
 }
 
-function scalarFault({ value, source = '', type, comment }: Scalar): string | undefined {
+function scalarProblem({ value, source = '', type, comment }: Scalar): string | undefined {
   if (type === 'PLAIN' && isCutByComment(source, comment ?? ''))
     return 'YAML reads " #" as the start of a comment, which cuts this value. Put the whole value in quotes.';
   if (type === 'PLAIN' && PASTED_SPACE.test(source)) return PASTED_SPACE_HINT;
@@ -134,7 +134,7 @@ function lossyParts(document: Document): { offset: number; message: string }[] {
       }
     },
     Scalar(_, scalar) {
-      const fault = scalarFault(scalar);
+      const fault = scalarProblem(scalar);
       if (fault !== undefined) report(scalar, fault);
     },
   });
@@ -151,7 +151,7 @@ function pairOf(map: YAMLMap, key: string): Pair | undefined {
   return pairs.get(key);
 }
 
-/** A key with no value stands for its value too. */
+/** For a key with no value, the key's position is used. */
 function childOf(node: unknown, key: string | number, wantsKey: boolean): unknown {
   if (isSeq(node)) return node.items[Number(key)];
   const pair = isMap(node) ? pairOf(node, String(key)) : undefined;
@@ -189,7 +189,7 @@ export function parseYaml(source: string): ParsedYaml {
     const { line, col } = lineCounter.linePos(offset);
     return { line, column: col, message };
   };
-  // One slip makes many errors, and only the first is worth reading.
+  // One mistake causes many errors, and only the first is worth reading.
   const [error] = [...document.errors, ...document.warnings];
   if (error) {
     const [offset] = error.pos;

@@ -36,7 +36,7 @@ function callsOf(node: StepBody): [Call, ValuePath][] {
   ];
 }
 
-/** Changes the actions' inputs in the step that stands at `at` in the file. */
+/** Changes the actions' inputs in the step at the position `at` in the file. */
 export function keepTextAsWritten(node: StepBody, at: ValuePath, { asWritten }: YamlFile): void {
   for (const [{ uses, with: input }, callAt] of callsOf(node)) {
     if (!isRecord(input)) continue;
@@ -46,13 +46,13 @@ export function keepTextAsWritten(node: StepBody, at: ValuePath, { asWritten }: 
   }
 }
 
-/** A warning for each literal at or under `at` that an expression would put into text otherwise than it is written. */
+/** A warning for each literal at or under `at` whose text in an expression would differ from how it is written. */
 export function respelledLiterals(yaml: YamlFile, at: ValuePath): FileProblem[] {
   const [value, written] = [valueAt(yaml.value, at), valueAt(yaml.asWritten, at)];
   if (value === written) return [];
   if (isList(value)) return value.flatMap((_, index) => respelledLiterals(yaml, [...at, index]));
   if (isRecord(value)) return Object.keys(value).flatMap((key) => respelledLiterals(yaml, [...at, key]));
   const read = JSON.stringify(value);
-  const message = `YAML reads ${String(written)} as ${read}. If it is text, such as a version, put it in quotes. Else write ${read}.`;
+  const message = `YAML reads ${String(written)} as ${read}. If it is text, such as a version, put it in quotes. Otherwise write ${read}.`;
   return [yaml.locate({ at, message })];
 }

@@ -16,7 +16,7 @@ export const STATUS_OF_CODE: Readonly<Record<ApiErrorCode, number>> = {
 
 export const API_ERROR_CODES = Object.keys(STATUS_OF_CODE) as ApiErrorCode[];
 
-/** For a request that a guard turned away. */
+/** The code for a request that a guard refused. */
 export function codeOfStatus(status: number): ApiErrorCode {
   return API_ERROR_CODES.find((code) => STATUS_OF_CODE[code] === status) ?? 'INVALID_INPUT';
 }

@@ -1,4 +1,6 @@
-/** Signing in to the console. The server stores nothing: the cookie holds the token, which each request checks anew. */
+/**
+ * Signing in to the console. The server stores nothing: the cookie holds the token, which is checked on each request.
+ */
 import type { Context } from 'hono';
 import { asRecord, asText } from '../../core/loose.js';
 import type { Session } from '../../core/session.js';

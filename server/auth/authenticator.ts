@@ -71,8 +71,8 @@ export class Authenticator {
   }
 
   /**
-   * The challenge of a 403, which has a client sign in again for `needed`. Undefined where that would not help: for a
-   * token of our own, and for a scope that clients are not to ask for, since a provider may grant it with no prompt.
+   * The challenge of a 403, which makes a client sign in again for `needed`. Undefined where that would not help: for a
+   * token of our own, and for a scope that clients should not ask for, since a provider may grant it with no prompt.
    */
   stepUp(
     authorization: string | undefined,
@@ -83,7 +83,7 @@ export class Authenticator {
     const isJwt = bearerToken(authorization)?.startsWith(TOKEN_PREFIX) === false;
     const mayBeAskedFor = this.identityProvider?.clientScopes.includes(needed) === true;
     if (!isJwt || !mayBeAskedFor || caller.scopes.includes(needed)) return undefined;
-    // A client may ask for just what is named, and would lose what it has.
+    // A client may ask for only the scopes named here, so its current ones are included.
     const scopes = SCOPES.filter((scope) => scope === needed || caller.scopes.includes(scope));
     return this.#challenge(baseUrl, 'insufficient_scope', scopes);
   }
@@ -92,7 +92,7 @@ export class Authenticator {
     return new HttpRefusal(401, message, { headers: this.#challenge(baseUrl, errorCode) });
   }
 
-  /** RFC 6750's, which has an error code only if a token was sent. */
+  /** RFC 6750's challenge, which has an error code only if a token was sent. */
   #challenge(baseUrl: string, errorCode: string | undefined, scopes?: readonly CallerScope[]): Challenge {
     const provider = this.identityProvider;
     const parts = ['realm="steptrail"'];

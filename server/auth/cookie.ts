@@ -3,12 +3,12 @@ import type { IncomingMessage } from 'node:http';
 import { parse, serialize } from 'hono/utils/cookie';
 import type { HttpSettings } from '../settings.js';
 
-/** Browsers drop a cookie of over 4,096 bytes without a word. */
+/** Browsers silently drop a cookie of over 4,096 bytes. */
 export const MAX_TOKEN_BYTES = 4000;
 
 /**
- * A browser keeps neither two ports' cookies apart nor two schemes', so the name does. Two servers on one machine have
- * different tokens, and a page that was forged over plain HTTP must not use the cookie of the HTTPS console.
+ * A browser does not separate cookies by port or scheme, so the name does. Two servers on one machine have different
+ * tokens, and a page that was forged over plain HTTP must not use the cookie of the HTTPS console.
  */
 function cookieName({ headers: { origin = '' } }: IncomingMessage): string {
   const { protocol, port } = new URL(origin);

@@ -25,7 +25,7 @@ const CLOCK_TOLERANCE_SECONDS = 5;
 
 export interface IdentityProvider {
   readonly issuer: string;
-  /** Those that MCP clients are told to ask for. */
+  /** The scopes that MCP clients are told to ask for. */
   readonly clientScopes: readonly CallerScope[];
   /** Scopes as a client must name them when it asks the provider. */
   requestNames(scopes: readonly CallerScope[]): string[];
@@ -64,7 +64,10 @@ function translateJoseError(error: unknown): Error {
   return new HttpRefusal(503, "The identity provider's keys cannot be fetched. Try again shortly.", { cause: error });
 }
 
-/** A client asks for all that it is told of, and its agent then has whatever the person who signed in is granted. */
+/**
+ * A client asks for every scope that is advertised, and its agent then has whatever the person who signed in is
+ * granted.
+ */
 function clientScopesOf({ STEPTRAIL_JWT_CLIENT_SCOPES: list = 'read,run' }: Env): CallerScope[] {
   const names = list.split(/[\s,]+/).filter(Boolean);
   const scopes = SCOPES.filter((scope) => names.includes(scope));

@@ -62,7 +62,7 @@ export function stateOf({ revokedAt, expiresAt }: TokenEntry): 'active' | 'revok
   return expiresAt !== undefined && Date.parse(expiresAt) <= Date.now() ? 'expired' : 'active';
 }
 
-/** Waits until no other process holds the file's lock, and takes it. Gives the function that unlocks it. */
+/** Waits until no other process holds the file's lock, and takes it. Returns the function that unlocks it. */
 async function lock(path: string): Promise<() => Promise<void>> {
   // Loading it hooks the process's signals, which a server that only reads tokens does not need.
   const lockfile = await import('proper-lockfile');
@@ -95,7 +95,7 @@ async function editTokenFile(project: Project, edit: (tokens: TokenEntry[]) => T
   }
 }
 
-/** Gives the token, which cannot be had again. */
+/** Returns the token, which cannot be recovered later. */
 export async function createToken(
   project: Project,
   name: string,

@@ -11,7 +11,7 @@ const PROXY_HEADER =
 function signOfProxy({ headers, httpVersion }: IncomingMessage): string | undefined {
   const header = Object.keys(headers).find((name) => PROXY_HEADER.test(name));
   if (header !== undefined) return `has the header ${header}`;
-  // A bare `proxy_pass` in nginx adds no header and rewrites the Host, but has long defaulted to this version.
+  // A plain `proxy_pass` in nginx adds no header and rewrites the Host, but has long defaulted to HTTP/1.0.
   return httpVersion === '1.0' ? 'uses HTTP/1.0' : undefined;
 }
 

@@ -38,7 +38,7 @@ export function allowOrigins(
     if (c.req.method === 'OPTIONS') c.res = c.body(null, 204);
     else await next();
 
-    // A later refusal gets these too, or the page could not read it.
+    // A later error response needs these headers too, or the page could not read it.
     if (origin === undefined) return;
     for (const [name, value] of Object.entries(CORS_HEADERS)) c.res.headers.set(name, value);
     c.res.headers.set('access-control-allow-origin', origin);

@@ -17,7 +17,7 @@ import { allowOrigins, clientOrigins } from '../guards/origin.js';
 import { HttpRefusal } from '../refusal.js';
 import { jsonReply, type App, type CallerEnv, type RequestEnv, type Services } from '../route.js';
 
-/** A browser's tabs share one cookie, so a sign-in in one changes who all the others are. */
+/** A browser's tabs share one cookie, so a sign-in in one tab changes the user of all the others. */
 const requireShownName: MiddlewareHandler<CallerEnv> = (c, next) => {
   const shown = c.env.incoming.headers[SHOWN_NAME_HEADER];
   const { name } = c.var.caller;
@@ -36,7 +36,9 @@ export function apiRoutes(app: App, services: Services): void {
     return own === undefined ? clientOrigins(c, services) : [own];
   });
 
-  /** A bearer header, which a proxy may have added, goes before the cookie. A proxy's own Basic password does not. */
+  /**
+   * A bearer header, which a proxy may have added, takes precedence over the cookie. A proxy's Basic password does not.
+   */
   const acceptCookie: MiddlewareHandler<RequestEnv> = ({ env: { incoming } }, next) => {
     const token = cookieToken(incoming, settings);
     const hasBearer = bearerToken(incoming.headers.authorization) !== undefined;
@@ -64,7 +66,7 @@ export function apiRoutes(app: App, services: Services): void {
     return jsonReply(STATUS_OF_CODE[code], apiFailure(code, message), challenge);
   }
 
-  // It needs no token, and tells nothing of any run or flow.
+  // It needs no token, and reveals nothing about any run or flow.
   app.get('/api/openapi.json', (c) =>
     jsonReply(200, openApiDocument(CATALOG, c.var.baseUrl), { 'access-control-allow-origin': '*' }),
   );

@@ -30,7 +30,7 @@ async function encode(payloads: Payloads, given: Payload[]): Promise<Payload[]> 
   return encoded;
 }
 
-/** A payload that does not open goes back as it came, so that the UI still shows the others. */
+/** A payload that cannot be decoded is returned unchanged, so that the UI still shows the others. */
 async function decode(payloads: Payloads, given: Payload[], keepsReferences: boolean): Promise<Payload[]> {
   const opened: Payload[] = [];
   let fetchedBytes = 0;
@@ -62,14 +62,14 @@ async function download(payloads: Payloads, references: Payload[]): Promise<Payl
         cause,
       });
     });
-    if (isReference(value)) throw new HttpRefusal(400, "A reference is to another storage driver than Steptrail's.");
+    if (isReference(value)) throw new HttpRefusal(400, "A reference names a storage driver that is not Steptrail's.");
     fetchedBytes += value.data?.length ?? 0;
     values.push(value);
   }
   return values;
 }
 
-/** A reference that stays one keeps its request's `externalPayloads`, where the UI reads the value's size. */
+/** An unresolved reference keeps its request's `externalPayloads`, where the UI reads the value's size. */
 function answerBody(converted: Payload[], requestBody: unknown): object {
   const sent = asRecords(asRecord(requestBody).payloads);
   const sizes = converted.map((payload, index) => (isReference(payload) ? sent[index]?.externalPayloads : undefined));
@@ -101,7 +101,7 @@ export function codecRoutes(app: App, services: Services): void {
     if (!given) throw new HttpRefusal(400, 'The body must be {"payloads": [...]}.');
 
     const { payloads } = await adapter.temporal();
-    // The UI sends this with every operation, but it speaks only of decoding.
+    // The UI sends this parameter with every operation, but it applies only to decoding.
     const keepsReferences = c.req.query('preserveStorageRefs')?.toLowerCase() === 'true';
     const convert = { encode, decode, download }[operation];
     return jsonReply(200, answerBody(await convert(payloads, given, keepsReferences), body));

@@ -16,11 +16,11 @@ import { verifyDelivery, type RawDelivery } from '../webhooks/signatures.js';
 
 const PREFIX = '/hooks/';
 
-/** A handshake's answer repeats the request's text, which no browser may take for a page. */
+/** A handshake's answer repeats the request's text, which a browser must not render as a page. */
 const PLAIN_TEXT = { 'content-type': 'text/plain; charset=utf-8', 'x-content-type-options': 'nosniff' };
 
-/** The errors that another try would meet again. Any other is a 503, whose cause only the log gives. */
-const STATUS_OF_SENDER_FAULT: Partial<Record<ErrorCode, number>> = {
+/** The errors that a redelivery would not fix. Any other is a 503, whose cause only the log gives. */
+const STATUS_OF_SENDER_ERROR: Partial<Record<ErrorCode, number>> = {
   NOT_RUNNING: 404,
   ALREADY_STARTED: 409,
   TOO_LARGE: 413,
@@ -57,7 +57,7 @@ async function act(served: ServedHook, raw: RawDelivery, query: string, { adapte
   return { response: answer(202, { executionId, reused }), outcome: reused ? 'REUSED' : 'OK', executionId };
 }
 
-/** Acts on a delivery that has proved its sender, and records how that went. */
+/** Acts on a verified delivery, and records the outcome. */
 async function actAndRecord(
   served: ServedHook,
   raw: RawDelivery,
@@ -76,7 +76,7 @@ async function actAndRecord(
     return response;
   } catch (error) {
     record(asSteptrailError(error).code);
-    const status = error instanceof SteptrailError ? STATUS_OF_SENDER_FAULT[error.code] : undefined;
+    const status = error instanceof SteptrailError ? STATUS_OF_SENDER_ERROR[error.code] : undefined;
     throw status === undefined ? error : new HttpRefusal(status, asSteptrailError(error).message);
   }
 }

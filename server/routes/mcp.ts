@@ -52,7 +52,8 @@ export function mcpRoutes(app: App, services: Services): void {
 
   async function answerModern(c: Context<CallerEnv>, body: unknown, options: ServerOptions): Promise<Response> {
     const { modernHttpHandler } = await import('../../mcp-adapter/protocol/modern-server.js');
-    // Only here: a legacy client may take a 403 for a broken connection, where it shows its model a tool's refusal.
+    // Only modern clients get a challenge. A legacy client may treat a 403 as a broken connection, whereas it shows a
+    // tool's error to its model.
     let challenge: Challenge | undefined;
     const onMissingScope = (scope: CallerScope): void => {
       challenge = services.authenticator.stepUp(c.req.header('authorization'), c.var.caller, scope, c.var.baseUrl);

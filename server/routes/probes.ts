@@ -15,7 +15,7 @@ async function isReady({ adapter, assertReady, stopping, log }: Services): Promi
   }
 }
 
-/** Liveness and readiness. They need no token, and tell nothing of any run. */
+/** Liveness and readiness. They need no token, and reveal nothing about any run. */
 export function probeRoutes(app: App, services: Services): void {
   app.all('/healthz', () => jsonReply(200, { status: 'ok' }));
   app.all('/readyz', async () =>

@@ -53,8 +53,8 @@ function beginsAsMultipart(body: Buffer): boolean {
 }
 
 /**
- * No scheme signs the Content-Type, so it cannot make a form of another kind of body. Otherwise a captured delivery could be
- * sent again as a form, whose fields were then those that someone had put in a commit message. And curl calls any body a form.
+ * No scheme signs the Content-Type, so the header alone cannot make a body a form. Otherwise a captured delivery could
+ * be replayed as a form, with fields that someone had planted in a commit message. Also, curl labels any body a form.
  */
 export function isForm({ headers, body }: RawDelivery): boolean {
   const { essence, charset } = parseContentType(headers['content-type']);

@@ -31,7 +31,7 @@ export function isLegacyCharset(charset: string | undefined): charset is string 
   return charset !== undefined && !charset.startsWith('utf-');
 }
 
-/** A byte order mark wins over `charset`. Bytes that are not valid are refused, and never replaced. */
+/** A byte order mark overrides `charset`. Invalid bytes are refused, and never replaced. */
 export function textOf(bytes: Uint8Array, charset: string | undefined, what: string): string {
   const encoding = getBOMEncoding(bytes) ?? charset;
   try {

@@ -5,7 +5,7 @@ import { loneSurrogateMessage } from '../../core/text.js';
 import type { Delivery, DeliveryKey } from '../../mcp-adapter/operations/deliver.js';
 import type { ProjectFlow } from '../../project/flows/flow.js';
 import { sha256 } from '../../platform/hash.js';
-import { signalFault, signalsOf } from '../../workflows/language/definition/triggers/check-webhook.js';
+import { signalNameProblem, signalsOf } from '../../workflows/language/definition/triggers/check-webhook.js';
 import { secretNameOf } from '../../workflows/language/definition/triggers/webhook.js';
 import type { Variables } from '../../workflows/language/expressions/evaluate.js';
 import { evaluateCondition, renderCall, TemplateError } from '../../workflows/language/expressions/template.js';
@@ -48,7 +48,7 @@ function nameOf(field: string, template: string, variables: Variables): string {
 function signalOf({ flow, hook: { signal } }: ServedHook, variables: Variables): Delivery['signal'] {
   if (!signal) return undefined;
   const name = nameOf('signal.name', signal.name, variables);
-  const fault = signalFault(name, flow.kind === 'yaml' ? signalsOf(flow.definition) : undefined);
+  const fault = signalNameProblem(name, flow.kind === 'yaml' ? signalsOf(flow.definition) : undefined);
   if (fault !== undefined) throw new SteptrailError('INVALID_INPUT', fault);
   return { name, executionId: nameOf('signal.executionId', signal.executionId, variables) };
 }
@@ -93,12 +93,12 @@ function deliveryOf(
   const conflict =
     event.unsignedId === undefined
       ? 'An earlier delivery had this id, with another body or query.'
-      : "An earlier delivery had this body, with another id or query, so this one is taken for a replay. If it is none, set the hook's `key`.";
+      : "An earlier delivery had this body, with another id or query, so this one is treated as a replay. If it is not one, set the hook's `key`.";
   const content = [request.body, request.query, event.unsignedId, delivery.signal];
   return { ...delivery, key: keyOf(hook.path, event.id, content, conflict) };
 }
 
-/** All that a hook makes of a request whose sender is proved. There is no `delivery` for a ping, or when `if` is false. */
+/** Applies a hook to a verified request. There is no `delivery` for a ping, or when `if` is false. */
 export function mapRequest(
   served: ServedHook,
   raw: RawDelivery,

@@ -16,7 +16,7 @@ function hookOf(flow: ProjectFlow, path: string): ServedHook['hook'] | undefined
   return hooksOf(flow.name, flow.on?.webhook).find((hook) => hook.path === path);
 }
 
-/** A file that does not load cannot say which hooks it has, so its text must. */
+/** A file that does not load has no parsed hooks, so its text is searched. */
 function mayHaveHook(project: Project, { file, name }: InvalidFile, path: string): boolean {
   const text = searchableText(join(project.dir, file));
   return text.includes('webhook') && (name === path || text.split(/[\s'"`,{}]+/).includes(path));
@@ -37,7 +37,7 @@ export function secretOf(project: Project, path: string, reference: string): str
 /** The hook at a path, if there is one. Throws UNAVAILABLE if it cannot be served now, so that its sender tries again. */
 export async function findHook(project: Project, path: string): Promise<ServedHook | undefined> {
   const flows = await loadFlows(project);
-  // Which of the two came first is only the order of their files, and a delivery must not start the wrong one.
+  // Which of two clashing flows wins depends only on file order, and a delivery must not start the wrong one.
   const rival = flows.clashing.find((flow) => hookOf(flow, path));
   if (rival) throw unavailable(path, `${rival.file} clashes with another flow. Run \`steptrail validate\`.`);
 

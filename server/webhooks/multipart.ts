@@ -27,7 +27,7 @@ function fieldOf(part: MultipartPart, bodyCharset: string | undefined): [name: s
   return [name, file];
 }
 
-/** A field gives its text, and a file a map. A name that is repeated gives a list. */
+/** A field becomes its text, and a file becomes a map. A repeated name becomes a list. */
 export function readMultipart(body: Buffer, { boundary, charset }: ContentType): Record<string, unknown> {
   if (!boundary) throw invalid('its Content-Type has no boundary');
   // No signature covers the boundary. If text could come before it, a replay could name one that lies inside a field.

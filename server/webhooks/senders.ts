@@ -12,7 +12,7 @@ export interface SentEvent {
   readonly id?: string;
   /** The sender's own id, where that is not signed. It tells a redelivery from a replay. */
   readonly unsignedId?: string;
-  /** Set when the sender only tests the address: what to answer. */
+  /** The response to send when the sender is only testing the address. */
   readonly testAnswer?: object;
   /** Set when the sender shows a person an error for any answer but an empty 200. */
   readonly needsEmptyAnswer?: boolean;
@@ -49,7 +49,8 @@ const READERS: Readonly<Record<SignatureScheme, (body: unknown, delivery: RawDel
   },
 
   gitlab(body, { headers, body: bytes }) {
-    // Before 17.4 GitLab sends only the event's UUID, which the events that one hook's work causes share with it.
+    // Before 17.4, GitLab sends only the event's UUID, which is shared by any further events that the hook's work
+    // causes.
     const uuid = headers['x-gitlab-event-uuid'];
     return { body, id: headers['idempotency-key'] || (uuid ? `${uuid} ${sha256(bytes)}` : undefined) };
   },
@@ -92,6 +93,6 @@ export function isCertificateCheck(verify: Verify, { body }: RawDelivery): boole
 }
 
 export function readEvent(verify: Verify, body: unknown, delivery: RawDelivery): SentEvent {
-  // An unknown sender may mean two events by two equal bodies, so only a key that it sends makes them one.
+  // For an unknown sender, two equal bodies may be two events, so only a key that it sends marks a duplicate.
   return READERS[typeof verify === 'string' ? verify : 'token'](body, delivery);
 }

@@ -16,7 +16,7 @@ export interface RawDelivery {
 
 interface Proof {
   readonly header: string;
-  /** A sender that is changing its secret signs with both. */
+  /** A list, since a sender that is rotating its secret signs with both the old and the new. */
   readonly given: readonly string[];
   readonly expected: string;
   /** In seconds, where the signature covers a time. */
@@ -35,7 +35,7 @@ function required({ headers }: RawDelivery, name: string): string {
   return value;
 }
 
-/** Node reads a header's bytes as Latin-1, so that gives them back. */
+/** Node reads a header's bytes as Latin-1, so encoding as Latin-1 restores them. */
 function hmac(key: string | Buffer, prefix: string, body: Buffer): Buffer {
   return createHmac('sha256', key).update(prefix, 'latin1').update(body).digest();
 }
@@ -49,7 +49,7 @@ export function standardHeader(headers: RawDelivery['headers'], part: 'id' | 'ti
   return `${'svix-signature' in headers && !('webhook-signature' in headers) ? 'svix' : 'webhook'}-${part}`;
 }
 
-/** Node's decoder passes over what is not base64, and would make a weak key, or a public one, of another kind of secret. */
+/** Node's decoder skips what is not base64, so another kind of secret would become a weak or publicly known key. */
 function standardKey(secret: string): Buffer {
   const encoded = secret.replace(/^whsec_/, '');
   if (/^[A-Za-z0-9+/]{8,}={0,2}$/.test(encoded)) return Buffer.from(encoded, 'base64');
@@ -128,19 +128,19 @@ function proofOf(verify: Verify, delivery: RawDelivery, secret: string): Proof {
   return verify.hmac ? bodySignature(verify.hmac, delivery, secret) : plainToken(verify.header ?? '', delivery, secret);
 }
 
-/** Digests have one length, so the time taken tells nothing of a token's. */
+/** Digests all have the same length, so the time taken reveals nothing about a token's length. */
 export function isSame(first: string, second: string): boolean {
   const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
   return timingSafeEqual(digest(first), digest(second));
 }
 
-/** Throws a 401 unless the delivery was signed with this secret, as it is, and recently where its scheme can tell. */
+/** Throws a 401 unless the delivery is unmodified, signed with this secret, and recent (if its scheme signs a time). */
 export function verifyDelivery(verify: Verify, delivery: RawDelivery, secret: string, now: number): void {
   const { header, given, expected, signedAt, mismatch } = proofOf(verify, delivery, secret);
   if (!given.some((signature) => isSame(signature, expected)))
     throw unauthorized(
       mismatch ??
-        `The ${header} header does not match. Check that both sides have one secret, and that no proxy changes the body.`,
+        `The ${header} header does not match. Check that both sides have the same secret, and that no proxy changes the body.`,
     );
   if (signedAt === undefined) return;
   const isRecent = /^\d+$/.test(signedAt) && Math.abs(Math.floor(now / 1000) - Number(signedAt)) <= WINDOW_SECONDS;

@@ -131,7 +131,7 @@ describe('a var that is null or empty', () => {
     ['builds/${{ vars.ID }}', null],
     ['${{ vars.ID }}/etc', ''],
   ])('fails the path %s as %j', (template, id) => {
-    expect(() => originsOf(template, id).assertPathIsKept([])).toThrow('null or empty');
+    expect(() => originsOf(template, id).assertPathNotRedirected([])).toThrow('null or empty');
   });
 });
 
@@ -146,7 +146,7 @@ test.each([
   ['In a/b: ${{ x }}', 'see ../../c', false],
 ])('the path %s with %s climbs out of its folder: %s', (template, x, climbs) => {
   const { value, slots } = renderCall(template, () => x);
-  const check = expect(() => new Origins(value, slots, undefined as never).assertPathIsKept([]));
+  const check = expect(() => new Origins(value, slots, undefined as never).assertPathNotRedirected([]));
   (climbs ? check : check.not).toThrow('lead out of the folder');
 });
 

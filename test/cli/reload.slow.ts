@@ -112,7 +112,7 @@ test('an open run that the new code cannot replay is named, and goes on once the
   const executionId = await mcp.start('coded', true);
   await until(async () => (await mcp.steps(executionId)).length > 0);
   write(coded('await new Promise(() => undefined);'));
-  await dev.waitFor(new RegExp(`${executionId} cannot go on with the new code`));
+  await dev.waitFor(new RegExp(`${executionId} cannot continue with the new code`));
   write(coded());
   await mcp.call('workflow_interact', { action: 'signal', executionId, name: 'go' });
   expect(await mcp.finish(executionId)).toMatchObject({ status: 'COMPLETED', result: 'three' });

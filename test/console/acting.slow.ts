@@ -44,7 +44,7 @@ test('the retry of a step names an earlier one that runs again, and finds out wh
 
   await loseAnswer(page, 'workflow_execution_retry', { arrives: false });
   await button(dialog(), 'Retry this step').click();
-  await showsText(dialog(), 'This may have happened all the same. So far there is no sign that it did.');
+  await showsText(dialog(), 'This may still have happened. So far there is no sign that it did.');
   await loseAnswer(page, 'workflow_execution_retry');
   await button(dialog(), 'Retry this step').click();
   await showsText(dialog(), 'No answer came, but a new run has begun.');
@@ -180,7 +180,7 @@ test("a schedule's pause whose answer was lost may have happened, and the page f
   await page.goto(`${home}flows/leaps`);
   await loseAnswer(page, 'workflow_schedule_manage');
   await button(page, 'Pause').click();
-  await showsText(page.getByRole('alert'), 'This may have happened all the same.');
+  await showsText(page.getByRole('alert'), 'This may still have happened.');
   await page.locator('[data-status="PAUSED"]').waitFor();
 });
 

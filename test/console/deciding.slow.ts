@@ -111,7 +111,7 @@ test('a decision whose answer was lost may have happened, and the card finds out
   await ana.goto(home + runPath(await ask('train 80 EUR')));
   await loseAnswer(ana, 'workflow_approve', { arrives: false });
   await button(ana, 'Approve').click();
-  await showsText(ana.getByRole('alert'), 'may have been recorded all the same. So far the question still waits.');
+  await showsText(ana.getByRole('alert'), 'may still have been recorded. So far the question is still waiting.');
   await loseAnswer(ana, 'workflow_approve');
   await button(ana, 'Approve').click();
   await showsText(card(ana, 'train'), 'No answer came to your approval. This is what was recorded: Approved by ana.');

@@ -65,7 +65,7 @@ describe('a field', () => {
   const read = (schema, text?: string, isRequired = true) => readControl(fieldOf('a', schema, isRequired), text);
 
   test.each([
-    [{ type: 'string' }, ' ', 'only blank space'],
+    [{ type: 'string' }, ' ', 'only white space'],
     [{ type: 'string' }, 'ACME\n', 'line break'],
     [{ type: 'number', default: 5 }, '', 'Fill this in'],
     [{ type: 'array' }, '[12,50, 7,25]', 'JSON reads 12,50 as two numbers'],

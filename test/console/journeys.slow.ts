@@ -283,7 +283,7 @@ describe('bad input', () => {
     await showsText(page.locator('.problem'), 'This is not JSON');
     await page.getByLabel('tags').fill('[1234567890123456789]');
     await button(page, 'Start').click();
-    await showsText(page.locator('.problem'), 'the form that is needed: ^ok');
+    await showsText(page.locator('.problem'), 'must match the pattern: ^ok');
     await page.getByLabel('note').fill('ok');
     await button(page, 'Start').click();
     await showsStatus(page, 'COMPLETED');

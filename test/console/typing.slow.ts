@@ -77,7 +77,7 @@ test('each field has a fitting control, and says plainly what is wrong with it',
   await field('Receipt to').fill('nobody');
   await field('Receipt to').press('Enter');
   await button(page, 'Start').click();
-  await says(page, 'Payee', 'only blank space');
+  await says(page, 'Payee', 'only white space');
   await says(page, 'Account', 'leading zero');
   await says(page, 'Send at', 'no such time');
   await says(page, 'Prices 1', 'such as 1250.75');

@@ -126,7 +126,7 @@ test('a page that has fallen behind does not answer a question that it has not s
   await stack.mcp.call('workflow_execution_retry', { executionId, useLatestDefinition: true });
   await until(async () => (await stack.mcp.diagnose(executionId)).summary.includes('Pay 9,000?'));
   await button(card, 'Approve').click();
-  await showsText(card.getByRole('alert'), 'does not count. This question no longer waits. The step has asked anew');
+  await showsText(card.getByRole('alert'), 'does not count. This question no longer waits. The step has asked again');
   expect((await stack.mcp.steps(executionId)).at(-1).status).toBe('WAITING');
 });
 

@@ -21,7 +21,7 @@ test.each([
   ['id: a', /exactly one of cron and every/],
   ['id: a.b, every: 1h', /"id" must be/],
   ['id: a, every: 500ms', /whole number of seconds/],
-  ['id: a, every: 1d, timezone: Europe/Paris', /"timezone": An interval has none/],
+  ['id: a, every: 1d, timezone: Europe/Paris', /"timezone": An interval has no time zone/],
   ["id: a, cron: '0 0 9 * * *'", /five fields/],
   ["id: a, cron: '61 * * * *'", /"61" as its minute/],
   ["id: a, cron: '0 9 L * *'", /"L" as its day/],

@@ -88,7 +88,7 @@ test("a tool's name must be one that every client takes, and that no other flow 
   expect([...flows.valid.keys()]).toEqual(['a.b', 'x'.repeat(60)]);
   expect(messagesOf(flows)).toEqual([
     expect.stringContaining("The tool's name run_a_b is taken by a.b"),
-    expect.stringContaining('holds only ASCII'),
+    expect.stringContaining('may contain only ASCII'),
     expect.stringContaining('over the limit of 64 characters'),
   ]);
 });

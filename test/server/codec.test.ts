@@ -69,7 +69,7 @@ test('download refuses what it cannot give whole, and never answers with a refer
   const [decoded] = (await post('decode?preserveStorageRefs=true', [reference])).payloads;
   const foreign = { ...decoded, data: btoa(JSON.stringify({ driverName: 'other', claimData: { key: 'a' } })) };
   expect(await post('download', [reference, small])).toMatchObject(refused(400, 'must be a reference'));
-  expect(await post('download', [foreign])).toMatchObject(refused(400, 'another storage driver'));
+  expect(await post('download', [foreign])).toMatchObject(refused(400, "a storage driver that is not Steptrail's"));
   expect(await post('download', Array(10).fill(reference))).toMatchObject(refused(413, 'one at a time'));
 
   const store = join(stack.dir, 'store');

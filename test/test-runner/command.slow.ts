@@ -80,7 +80,7 @@ test('a file with a slip is refused with its line, and no case runs', async () =
     ],
     [
       withCase('stubs: { inner/write: real, each/inner/write: real }'),
-      '4:33: "each/inner/write" and "inner/write" name one step.',
+      '4:33: "each/inner/write" and "inner/write" name the same step.',
     ],
     [withCase('stubs: { charge: { ouput: 1 } }'), '4:24: Unknown key "ouput". Did you mean "output"?'],
     [withCase('stubs: { charge: [{ error: { staus: 1 } }] }'), '4:34: Unknown key "staus". Did you mean "status"?'],

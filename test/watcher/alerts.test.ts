@@ -19,9 +19,9 @@ function startAlerts() {
     () => ({ namespace: 'shop', uiUrl: null, consoleUrl: null }),
     0,
   );
-  function see(now: number, groups: any[], wholeSince = now) {
+  function see(now: number, groups: any[], fullScanSince = now) {
     const faults = groups.map((group) => ({ cause: group.cause, seenAt: now, group }));
-    return alerts.update({ faults, outage: undefined, wholeSince }, now);
+    return alerts.update({ faults, outage: undefined, fullScanSince }, now);
   }
   return { alerts, see };
 }

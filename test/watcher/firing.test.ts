@@ -8,12 +8,12 @@ import { Storm } from '../../watcher/storm.js';
 function play(ticks: string, forMs = 3) {
   const firing = new Firing(forMs);
   let seenAt = 0;
-  let wholeSince: number | undefined;
+  let fullScanSince: number | undefined;
   const marks = [...ticks].map((tick, now) => {
     if (tick === 'x') seenAt = now;
-    if (tick === 'x' || tick === '.') wholeSince = now;
+    if (tick === 'x' || tick === '.') fullScanSince = now;
     const sightings = tick === 'x' || tick === 's' ? [{ cause: 'a', seenAt }] : [];
-    return firing.update({ now, sightings, wholeSince }).map(({ state }) => state[0].toUpperCase())[0] ?? '-';
+    return firing.update({ now, sightings, fullScanSince }).map(({ state }) => state[0].toUpperCase())[0] ?? '-';
   });
   return marks.join('');
 }
@@ -45,7 +45,7 @@ describe('storms', () => {
     const lines: string[] = [];
     for (let now = 0; now < 600_000; now += 1000) {
       const sightings = at(now / 1000).map((cause) => ({ cause, seenAt: now }));
-      const given = firing.update({ now, sightings, wholeSince: now });
+      const given = firing.update({ now, sightings, fullScanSince: now });
       const { changes, summary } = storm.update(now, given, firing.pendingCount);
       if (summary) lines.push(`summary ${summary}`);
       lines.push(...changes.map(({ state, sighting }) => `${sighting.cause} ${state}`));

@@ -133,7 +133,7 @@ describe('the evidence', () => {
     ['a schedule', [], 5],
   ])('of a cause that has struck %s', (_, roots, seenAt) => {
     const evidence = new Evidence(0, 0);
-    evidence.note({ faults: [faultOf('c', ...roots)], wholeSince: 0 }, 10);
+    evidence.note({ faults: [faultOf('c', ...roots)], fullScanSince: 0 }, 10);
     expect(evidence.seenAt('c')).toBe(seenAt);
   });
 
@@ -144,14 +144,14 @@ describe('the evidence', () => {
   });
 
   test.each([
-    ['it is still there', { faults: [faultOf('c', 'a')], wholeSince: 200 }, 200, undefined],
-    ['it has not been away for long enough', { faults: [], wholeSince: 20 }, 109, undefined],
-    ['no whole scan has followed', { faults: [], wholeSince: 9 }, 200, undefined],
-    ['Temporal is unreachable', { faults: [], wholeSince: 20, outage: { at: 200 } }, 200, undefined],
-    ['none of that holds', { faults: [], wholeSince: 20 }, 110, 20],
+    ['it is still there', { faults: [faultOf('c', 'a')], fullScanSince: 200 }, 200, undefined],
+    ['it has not been away for long enough', { faults: [], fullScanSince: 20 }, 109, undefined],
+    ['no whole scan has followed', { faults: [], fullScanSince: 9 }, 200, undefined],
+    ['Temporal is unreachable', { faults: [], fullScanSince: 20, outage: { at: 200 } }, 200, undefined],
+    ['none of that holds', { faults: [], fullScanSince: 20 }, 110, 20],
   ])('of a cause being gone, when %s', (_, seen, now, since) => {
     const evidence = new Evidence(100, 0);
-    evidence.note({ faults: [faultOf('c', 'a')], wholeSince: 0 }, 10);
+    evidence.note({ faults: [faultOf('c', 'a')], fullScanSince: 0 }, 10);
     evidence.note(seen, now);
     expect(evidence.absentSince('c')).toBe(since);
   });

@@ -17,7 +17,9 @@ async function alertsFor(errors: string[]) {
   for (const now of range(errors.length + 2)) {
     const group = groupOf('c', members.slice(0, now + 1) as never, { namespace: 'default', since: 0, isCounted: true });
     const faults = [{ cause: 'c', seenAt: now, group }];
-    texts.push(...(await alerts.update({ faults, outage: undefined, wholeSince: now }, now)).map(({ text }) => text));
+    texts.push(
+      ...(await alerts.update({ faults, outage: undefined, fullScanSince: now }, now)).map(({ text }) => text),
+    );
   }
   return texts;
 }

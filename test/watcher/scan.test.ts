@@ -84,7 +84,7 @@ test('a lasting cause costs one look in 3 s, and once it passes, all its runs ar
 test('a thousand causes do not stop the scan', () => {
   const runs = watching(rows(2000));
   examine(runs, 4000, 0, (id) => Number(id.slice(1)) < 1000 && id);
-  expect(runs.wholeSince).toBe(0);
+  expect(runs.fullScanSince).toBe(0);
 });
 
 test('a run that can never be read holds back resolving for five minutes, and keeps its own fault', () => {
@@ -95,7 +95,7 @@ test('a run that can never be read holds back resolving for five minutes, and ke
     runs.noteAll(rows(2), [], now, true);
     runs.noteUnread(unreadable, now);
     runs.noteExamined(other, other.row, other.record, now, now);
-    return [runs.wholeSince, runs.triedSince];
+    return [runs.fullScanSince, runs.triedSince];
   };
   expect([100_000, 399_000, 400_000].map(scanAt)).toEqual([
     [0, 0],
@@ -108,17 +108,17 @@ test('a run that can never be read holds back resolving for five minutes, and ke
 test('a scan is whole only as far as its list, and its run that was read longest ago', () => {
   const runs = watching(rows(2));
   examine(runs, 1, 100);
-  expect(runs.wholeSince).toBe(-Infinity);
+  expect(runs.fullScanSince).toBe(-Infinity);
   examine(runs, 1, 200);
   runs.noteAll(rows(2), [], 20_000, true);
-  expect(runs.wholeSince).toBe(100);
+  expect(runs.fullScanSince).toBe(100);
 
   runs.noteUnread(runs.take(20_100)!, 20_100);
   examine(runs, 1, 20_200);
-  expect(runs.wholeSince).toBe(100);
+  expect(runs.fullScanSince).toBe(100);
   examine(runs, 2, 40_000);
   runs.noteAll([], [], 50_000, false);
-  expect(runs.wholeSince).toBe(20_000);
+  expect(runs.fullScanSince).toBe(20_000);
 });
 
 test('runs that leave the list are forgotten, but not an open one that is at fault', () => {
@@ -164,7 +164,7 @@ test('metrics name at most 100 workflows in the life of a process, and still cou
     const faults: any = names.map((workflowName) => ({
       group: { code: 'NO_WORKER', workflowName, count: 2, members: [] },
     }));
-    metrics.set({ faults, warnings: [], wholeSince: 0, isReachable: true, outboxes: [] });
+    metrics.set({ faults, warnings: [], fullScanSince: 0, isReachable: true, outboxes: [] });
     return (await metrics.registry.metrics()).split('\n').filter((line) => line.startsWith('steptrail_faults'));
   };
   const series = await seriesWith(Array.from({ length: 1000 }, (_, n) => `${n}"\n${'x'.repeat(500)}`));
@@ -178,6 +178,6 @@ test('metrics count each workflow of a cause that strikes several', async () => 
   const metrics = new WatchMetrics();
   const members = ['ship', 'pay', 'pay'].map((workflowName, n) => ({ workflowName, rootId: `e${n}` }));
   const faults: any = [{ group: { code: 'NO_WORKER', workflowName: 'ship', count: 3, members } }];
-  metrics.set({ faults, warnings: [], wholeSince: 0, isReachable: true, outboxes: [] });
+  metrics.set({ faults, warnings: [], fullScanSince: 0, isReachable: true, outboxes: [] });
   expect((await metrics.registry.metrics()).match(/workflow=.*/g)).toEqual(['workflow="pay"} 2', 'workflow="ship"} 1']);
 });

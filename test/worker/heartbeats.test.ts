@@ -1,4 +1,4 @@
-import { nextBeatMs } from '../../activities/attempt/pace.js';
+import { nextHeartbeatMs } from '../../activities/attempt/heartbeat-interval.js';
 import { parseSettings } from '../../dist/project/settings/index.js';
 import { post, startStack, type Stack } from '../support/stack.js';
 
@@ -58,5 +58,5 @@ test.each([
   ['an interval away once it is long overdue', 30_000, -11_000, 11_000],
 ])('the next heartbeat is %s', (_, heartbeatTimeoutMs, cancelsAt, ms) => {
   const timeouts = { heartbeatTimeoutMs, startToCloseTimeoutMs: 300_000 };
-  expect(nextBeatMs(timeouts, { intervalMs: 11_000, cancelsAt }, 0)).toBe(ms);
+  expect(nextHeartbeatMs(timeouts, { intervalMs: 11_000, cancelsAt }, 0)).toBe(ms);
 });

@@ -119,7 +119,7 @@ test.concurrent('the command takes --values, and a long number keeps its digits'
 });
 
 test.concurrent.each([
-  [{ type: 'integer', default: 'ten' }, /default misses its own schema/],
+  [{ type: 'integer', default: 'ten' }, /default does not match its own schema/],
   [{ type: 'integer', maximum: '${{ inputs.percent }}' }, /only `default` may hold/],
   [{ type: 'integer', default: '${{ inputs.precent }}' }, /no input "precent"/],
   [{ tpye: 'integer' }, /"tpye" is not a keyword/],

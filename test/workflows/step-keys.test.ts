@@ -294,7 +294,7 @@ test.each([
   [{ set: 1, retry: { attempts: 2, if: 'output.ok' } }, 'output'],
   [{ set: 1, detach: true }, 'beside `workflow`'],
   [{ workflow: 'other', detach: true, timeout: '1h' }, 'in the detached flow itself'],
-  [{ workflow: 'other', detach: true, readOnly: true }, 'to start a flow is a write'],
+  [{ workflow: 'other', detach: true, readOnly: true }, 'starting a flow is a write'],
 ])('the step %j does not load', (step, reason) => {
   const { problems } = checkDefinition({ name: 'x', steps: [{ id: 'a', ...step }] }, {});
   expect(problems.map(({ message }) => message)).toContainEqual(expect.stringContaining(reason));

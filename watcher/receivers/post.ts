@@ -1,4 +1,4 @@
-/** Posts JSON to a URL that is a secret, so no error here quotes it, or the answer, which may. */
+/** Posts JSON to a URL that is a secret. So no error here quotes the URL, or the response, which may contain it. */
 import { unescape } from 'node:querystring';
 import { SteptrailError, systemCode } from '../../core/errors.js';
 import { isRecord } from '../../core/json.js';
@@ -37,7 +37,7 @@ export async function postJson(env: Env, to: URL, body: unknown, stop: AbortSign
       method: 'POST',
       headers: { ...headers, 'content-type': 'application/json' },
       body: JSON.stringify(body),
-      // A redirect would be followed with a GET, whose success would pass for a delivery.
+      // A redirect would be followed with a GET, whose success would be mistaken for a delivery.
       redirect: 'manual',
       signal,
     }).catch((error: unknown) => {

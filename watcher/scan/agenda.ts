@@ -1,10 +1,10 @@
 /** Says which run to examine next. It has no clock, and does no I/O. */
 import { Queue } from './queue.js';
 
-/** How soon a run is examined again, at the soonest. A small namespace thus takes only a part of the budget. */
+/** The shortest time before a run is examined again, so a small namespace uses only part of the budget. */
 const REST_MS = { trouble: 3000, young: 5000, open: 10_000, closed: 600_000 };
 
-/** Why a run is in line. */
+/** Why a run is queued. */
 export type Reason =
   /** It has just failed or been retried, or another with its cause has recovered. */
   | 'changed'
@@ -15,8 +15,8 @@ export type Reason =
   | 'closed';
 
 /**
- * The reasons take turns with known trouble, so none can starve another. A short queue is therefore served first in effect:
- * its runs wait for one of each other queue, and not for all the open runs.
+ * Each reason has a queue, and these take turns with the runs that have known faults, so none can starve another. In
+ * effect a short queue is served first: its runs wait for one run of each other queue, and not for all the open runs.
  */
 export class Agenda<Run> {
   readonly #queues: Record<Reason, Queue<Run>> = {
@@ -25,7 +25,7 @@ export class Agenda<Run> {
     open: new Queue(),
     closed: new Queue(),
   };
-  /** One run is enough to tell that a cause lasts, so the causes queue, and the runs of each take turns. */
+  /** One run is enough to show that a cause persists, so the causes are queued, and the runs of each take turns. */
   readonly #causes = new Queue<string>();
   readonly #runsOfCause = new Map<string, Set<Run>>();
   readonly #causeOfRun = new Map<Run, string>();
@@ -34,7 +34,7 @@ export class Agenda<Run> {
     ...Object.values(this.#queues).map((queue) => (now: number) => queue.take(now)),
   ];
 
-  /** Puts a run in line for as soon as can be. */
+  /** Queues a run to be examined as soon as possible. */
   add(run: Run, reason: Reason): void {
     this.#queues[reason].add(run, 0);
   }

@@ -10,14 +10,14 @@ import { serverNow } from '../../project/temporal/server-clock.js';
 
 /** Closed runs are kept for as long as health looks back by default, so that a group has the same members in both. */
 export const CLOSED_KEPT_MS = 24 * 3_600_000;
-const LARGEST_PAGE = 1000;
+const MAX_PAGE_SIZE = 1000;
 const RECENT_PAGE = 200;
 /** How late a list may show a run. */
 const LAG_MS = { usual: 10_000, most: 30_000 };
 
 export interface Listed {
   readonly open: readonly RunInfo[];
-  /** Those that ended badly, the latest first. */
+  /** The runs that ended badly, the latest first. */
   readonly closed: readonly RunInfo[];
   /** Open runs that Temporal counts, and did not list. */
   readonly missed: readonly Unchecked[];
@@ -25,7 +25,7 @@ export interface Listed {
 
 async function allRows(visibility: Visibility, query: string): Promise<RunInfo[]> {
   const rows: RunInfo[] = [];
-  for await (const page of visibility.listRuns(query, LARGEST_PAGE)) rows.push(...page);
+  for await (const page of visibility.listRuns(query, MAX_PAGE_SIZE)) rows.push(...page);
   return rows;
 }
 
@@ -40,7 +40,7 @@ export async function listEverything({
 }: Pick<Temporal, 'gateway' | 'visibility'>): Promise<Listed> {
   await gateway.readClock();
   const now = Math.floor(serverNow());
-  // In this order, a run that closes meanwhile is in one list at least.
+  // In this order, a run that closes meanwhile is in at least one of the lists.
   const open = await allRows(visibility, queryOf({ state: 'open' }));
   const closed = await allRows(visibility, queryOf({ state: 'closed', from: now - CLOSED_KEPT_MS }));
   const at = now - LAG_MS.most;
@@ -50,8 +50,9 @@ export async function listEverything({
 }
 
 /**
- * The runs that have ended badly or started since a time. A retry is a start, so those that have completed already are among
- * them. It reads one page of each, however busy the namespace is, and leaves the rest to the next list of everything.
+ * The runs that have ended badly or started since a time. A retry counts as a start, so retries that have already
+ * completed are included. It reads one page of each, however busy the namespace is, and leaves the rest to the next
+ * full list.
  */
 export async function listRecent(visibility: Visibility, since: number): Promise<RunInfo[]> {
   const from = Math.floor(since) - LAG_MS.usual;

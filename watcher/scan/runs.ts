@@ -5,7 +5,7 @@ import { serverNow } from '../../project/temporal/server-clock.js';
 import { Agenda, type Reason } from './agenda.js';
 import { spread } from './spread.js';
 
-/** A closed run stops keeping its cause alive this long after it failed. */
+/** A closed run keeps its cause active for this long after it failed. */
 const FAILURE_LASTS_MS = 3_600_000;
 const YOUNG_MS = 20_000;
 /** A run that cannot be read for this long no longer keeps other runs' causes from resolving. */
@@ -14,14 +14,14 @@ const OPEN: readonly RunRecord['status'][] = ['RUNNING', 'RETRYING_AFTER_ERROR',
 
 /** Times are by this machine's clock. */
 export interface WatchedRun {
-  /** That of its latest run. */
+  /** The list row of its latest run. */
   row: RunInfo;
   /** Whether it may wait for an approval, which only its history shows. */
   mayAsk: boolean;
   listedAt: number;
   /** When the last examination that could read it began. */
   examinedAt?: number;
-  /** Absent too when a later run speaks for the execution. */
+  /** Also absent when a later run has replaced this one. */
   record?: RunRecord;
   /** Set while it cannot be read: the first and the last try that failed. */
   unread?: { readonly since: number; readonly until: number };
@@ -29,7 +29,7 @@ export interface WatchedRun {
   knownUntil: number;
 }
 
-/** The cause of its fault, unless it closed too long ago to be news. */
+/** The cause of its fault, unless it closed too long ago to count. */
 export function liveCauseOf({ record }: WatchedRun): string | undefined {
   const isOld = (record?.row.closedAt ?? Infinity) < serverNow() - FAILURE_LASTS_MS;
   return isOld ? undefined : record?.fault?.cause;
@@ -40,7 +40,7 @@ function isLater(row: RunInfo, known: RunInfo): boolean {
   return row.startedAt > known.startedAt || (row.startedAt === known.startedAt && row.closedAs === undefined);
 }
 
-/** A replay that failed stands until a worker has tried it again. */
+/** A failed replay still counts until a worker has tried the task again. */
 function withUntestedFault(record: RunRecord | undefined, last: RunRecord | undefined): RunRecord | undefined {
   const isUntested = record?.unchecked.includes('NO_WORKER_ANSWERED') === true && !record.fault;
   return isUntested && last?.fault?.member.finding.code === 'NONDETERMINISM'
@@ -57,19 +57,19 @@ const withoutMemo = (row: RunInfo): Pick<WatchedRun, 'row' | 'mayAsk'> => ({
 export class WatchedRuns {
   readonly #runs = new Map<string, WatchedRun>();
   readonly #agenda = new Agenda<WatchedRun>();
-  /** When the last list of everything began. */
+  /** When the last full list began. */
   #listedAt = -Infinity;
 
   get all(): WatchedRun[] {
     return [...this.#runs.values()];
   }
 
-  /** Every run has been examined since this time. -Infinity until that is true of any time. */
-  get wholeSince(): number {
+  /** Every run has been examined since this time. -Infinity until there is such a time. */
+  get fullScanSince(): number {
     return this.all.reduce((oldest, { knownUntil }) => Math.min(oldest, knownUntil), this.#listedAt);
   }
 
-  /** As `wholeSince`, but a failed try counts for a run that has long been unreadable. Its own last fault stands. */
+  /** As `fullScanSince`, but a failed try counts for a run that has long been unreadable. Its own last fault stands. */
   get triedSince(): number {
     const triedUntil = ({ knownUntil, unread }: WatchedRun): number =>
       unread && unread.until - unread.since >= UNREAD_BLOCKS_MS ? unread.until : knownUntil;
@@ -77,12 +77,11 @@ export class WatchedRuns {
   }
 
   /**
-   * Takes in a list of everything that is open or ended badly.
-   *
-   * @param isWhole Whether it agrees with Temporal's count. Only then are the runs that it lacks forgotten.
+   * Records a full list of the runs that are open or ended badly.
+   * @param isWhole Whether the list agrees with Temporal's count. Only then are the runs that it lacks forgotten.
    */
   noteAll(open: readonly RunInfo[], closed: readonly RunInfo[], beganAt: number, isWhole: boolean): void {
-    // At the start, a day's failures must not stand in line before one that comes now.
+    // At startup, a day's backlog of failures must not delay one that happens now.
     const ofClosed = this.#listedAt === -Infinity ? 'closed' : 'changed';
     for (const row of spread(open)) this.#note(row, 'open', beganAt);
     for (const row of closed) this.#note(row, ofClosed, beganAt);
@@ -96,12 +95,13 @@ export class WatchedRuns {
     }
   }
 
-  /** Takes in runs that have just started or ended. */
+  /** Records runs that have just started or ended. */
   noteRecent(rows: readonly RunInfo[], now: number): void {
     for (const row of rows) {
       // A run that completed matters only as the end, or the retry, of a fault.
-      const isNoNews = row.closedAs === 'COMPLETED' && !this.#runs.get(row.executionId)?.record?.fault;
-      if (!isNoNews && row.closedAs !== 'CONTINUED_AS_NEW') this.#note(row, row.closedAs ? 'changed' : 'young', now);
+      const isIrrelevant = row.closedAs === 'COMPLETED' && !this.#runs.get(row.executionId)?.record?.fault;
+      if (!isIrrelevant && row.closedAs !== 'CONTINUED_AS_NEW')
+        this.#note(row, row.closedAs ? 'changed' : 'young', now);
     }
   }
 
@@ -114,7 +114,7 @@ export class WatchedRuns {
   noteExamined(run: WatchedRun, row: RunInfo, record: RunRecord | undefined, beganAt: number, now: number): void {
     if (beganAt < (run.examinedAt ?? -Infinity)) return;
     const isOpen = OPEN.includes(record?.status);
-    // Whatever follows a closed run shows in a list.
+    // Any later run of a closed execution shows up in a list.
     const isSettled = row === run.row && !isOpen;
     Object.assign(run, {
       record: withUntestedFault(record, run.record),
@@ -126,7 +126,7 @@ export class WatchedRuns {
     this.#putBack(run, isSettled ? ['closed'] : isYoung ? ['young', 'open'] : ['open'], now);
   }
 
-  /** What was known of it stands, and grows older. */
+  /** For a run that could not be read. Its last record is kept, and gets older. */
   noteUnread(run: WatchedRun, now: number): void {
     run.unread = { since: run.unread?.since ?? now, until: now };
     this.#putBack(run, ['open'], now);

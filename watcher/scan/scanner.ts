@@ -23,18 +23,21 @@ const REST_PER_ROW_MS = 6;
 const REST_PER_SCHEDULE_SCAN = 3;
 const RETRY_MS = 2000;
 const IDLE_MS = 200;
-/** One examination at a time for each of these, so that Temporal's latency does not leave the budget unused. */
+/**
+ * One concurrent examination for this many calls of the budget, so that Temporal's latency does not leave the budget
+ * unused.
+ */
 const CALLS_PER_LANE = 5;
 const MAX_LANES = 16;
-/** With this many in a row, it is not the runs that are to blame. */
+/** After this many unreadable runs in a row, the problem is with Temporal and not with the runs. */
 const MAX_UNREAD = 10;
 
 type Work = 'all' | 'recent' | 'schedules' | 'runs';
 
-/** Why the watcher cannot see. */
+/** Why the watcher cannot read Temporal. */
 export interface Outage {
   readonly error: unknown;
-  /** When it last struck. */
+  /** When it last happened. */
   readonly at: number;
 }
 
@@ -48,8 +51,8 @@ export interface ScheduleState {
 }
 
 /**
- * Trouble that a history showed must not seem to end because the run is no sample this time. Approvals are left to the second
- * look, so that the first finds a large namespace's faults soon.
+ * A fault that was found in a history must not seem to end because the run is not sampled this time. Approvals are left
+ * to the second pass, so that the first finds a large namespace's faults quickly.
  */
 function needsHistory({ record, mayAsk }: WatchedRun): boolean {
   return record !== undefined && (mayAsk || record.fault !== undefined || record.warnings.length > 0);
@@ -72,14 +75,14 @@ export class Scanner {
     private readonly stopping: AbortSignal,
   ) {}
 
-  /** The latest, while any part of the work keeps failing. */
+  /** The latest outage, while any part of the work keeps failing. */
   get outage(): Outage | undefined {
     return [...this.#outages.values()].sort((a, b) => b.at - a.at)[0];
   }
 
-  /** Every run and schedule has been examined since this time. Undefined until that is true of any time. */
-  get wholeSince(): number | undefined {
-    const since = Math.min(this.runs.wholeSince, this.schedules.knownUntil);
+  /** Every run and schedule has been examined since this time. Undefined until there is such a time. */
+  get fullScanSince(): number | undefined {
+    const since = Math.min(this.runs.fullScanSince, this.schedules.knownUntil);
     return since === -Infinity ? undefined : since;
   }
 
@@ -91,7 +94,7 @@ export class Scanner {
     for (let lane = 0; lane < lanes; lane++) void this.#examineInTurn();
   }
 
-  /** @param work Gives how long to rest after it. */
+  /** @param work Returns how long to wait before it runs again. */
   async #repeat(name: Work, work: (temporal: Temporal) => Promise<number>): Promise<void> {
     while (!this.stopping.aborted) {
       let restMs = RETRY_MS;
@@ -124,7 +127,7 @@ export class Scanner {
   }
 
   async #listRecent({ visibility }: Temporal): Promise<number> {
-    // Until then, every run would pass for a recent one.
+    // Until the first full list, every run would look recent.
     if (!this.listing) return IDLE_MS;
     const now = serverNow();
     this.runs.noteRecent(await listRecent(visibility, this.#recentSince ?? now), Date.now());

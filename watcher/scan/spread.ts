@@ -9,8 +9,9 @@ function shuffled<T>(items: readonly T[]): T[] {
 }
 
 /**
- * Orders runs so that any stretch of the order is a fair sample of all. A fault tends to strike one type, or the runs of one
- * period. So they are sorted by both and cut into parts, and the parts take turns, each with a run drawn at random.
+ * Orders runs so that any section of the order is a fair sample of all. A fault tends to affect one type, or the runs
+ * of one period. So they are sorted by both and split into parts, and the parts take turns, each with a run drawn at
+ * random.
  */
 export function spread<T extends Pick<RunInfo, 'name' | 'startedAt'>>(runs: readonly T[]): T[] {
   const sorted = runs.toSorted((a, b) => (a.name === b.name ? a.startedAt - b.startedAt : a.name < b.name ? -1 : 1));

@@ -17,7 +17,7 @@ import { Share } from './share.js';
 
 /** Temporal's own default. It is named, since a server may keep the rate that an earlier worker set. */
 const UNLIMITED_PER_SECOND = 100_000;
-const PATIENCE_MS = 15_000;
+const TIMEOUT_MS = 15_000;
 /** A tuner must name a supplier for each kind of task, and a rate limit's queue has only activities. */
 const UNUSED = { type: 'fixed-size', numSlots: 2 } as const;
 
@@ -32,7 +32,7 @@ export interface RateLimitedQueue {
 
 async function hasOnePartition(connection: Connection, namespace: string, name: string): Promise<boolean> {
   const listed = await connection
-    .withDeadline(Date.now() + PATIENCE_MS, () =>
+    .withDeadline(Date.now() + TIMEOUT_MS, () =>
       connection.workflowService.listTaskQueuePartitions({ namespace, taskQueue: { name } }),
     )
     // Sharing is right for any number of partitions.

@@ -8,13 +8,13 @@ const ENDING_MS = 2000;
 const MAX_MS = 2 ** 31 - 1;
 
 /**
- * Spreads a worker's share of calls evenly over each period, and lets a second's worth begin at once. The SDK reserves a
- * slot before each poll, and an open poll may bring a call at any moment, so it counts as one. A call that must wait
- * thus stays in Temporal, where it spends no timeout.
+ * Spreads a worker's share of calls evenly over each period, and allows a burst of one second's worth. The SDK reserves
+ * a slot before each poll, and an open poll may receive a call at any moment, so it counts as a call. A call that must
+ * wait thus stays in Temporal, where its timeout has not started.
  */
 export class PacedSlots implements CustomSlotSupplier<ActivitySlotInfo> {
   readonly type = 'custom';
-  // Each of the SDK's pollers listens.
+  // Each of the SDK's pollers adds a listener.
   readonly #events = new EventEmitter().setMaxListeners(0);
   #burst = 0;
   /** How long a call counts towards the burst. */
@@ -38,7 +38,7 @@ export class PacedSlots implements CustomSlotSupplier<ActivitySlotInfo> {
     return this.#busyUntil;
   }
 
-  /** @param calls In each period. */
+  /** @param calls The calls allowed in each period. */
   setShare(calls: number): void {
     this.#burst = Math.min(calls, Math.max(1, Math.floor((calls * 1000) / this.periodMs)));
     if (calls > 0) this.#countsMs = Math.min(MAX_MS, Math.ceil((this.#burst * this.periodMs) / calls));
@@ -50,7 +50,9 @@ export class PacedSlots implements CustomSlotSupplier<ActivitySlotInfo> {
     while (this.#busyUntil <= time && !signal.aborted) await this.#change(signal);
   }
 
-  /** Waits for the SDK to end its open polls, as it does when it shuts down. A worker that has failed may never. */
+  /**
+   * Waits for the SDK to end its open polls, as it does when it shuts down. A worker that has failed may never do so.
+   */
   async pollsEnded(): Promise<void> {
     const signal = AbortSignal.timeout(ENDING_MS);
     while (this.#polling > 0 && !signal.aborted) await this.#change(signal);
@@ -65,7 +67,7 @@ export class PacedSlots implements CustomSlotSupplier<ActivitySlotInfo> {
     return {};
   }
 
-  /** Only eager activities ask so, and a rate limit's queue has none. */
+  /** Only eager activities call this, and a rate limit's queue has none. */
   tryReserveSlot(): null {
     return null;
   }

@@ -21,7 +21,7 @@ function isLive({ hasLeft, lastSeenAt }: ListedClaim, now: number): boolean {
   return !hasLeft && now - lastSeenAt < SILENCE_MS;
 }
 
-/** `fair` is a worker's even part of the limit, and `free` what the others leave it now. */
+/** `fair` is a worker's equal share of the limit, and `free` is what the others leave it now. */
 export function sharesOf(
   limit: number,
   own: Worker,
@@ -30,7 +30,7 @@ export function sharesOf(
 ): { fair: number; free: number } {
   const isOwn = ({ startedAt, identity }: Worker): boolean => startedAt === own.startedAt && identity === own.identity;
   const live = claims.filter((claim) => isLive(claim, now));
-  // What does not divide evenly goes to the oldest workers, so that a newcomer moves as little as can be.
+  // The remainder goes to the oldest workers, so that a new worker changes the shares as little as possible.
   const fair = Math.floor(limit / live.length) + (live.findIndex(isOwn) < limit % live.length ? 1 : 0);
   const others = claims.filter((claim) => !isOwn(claim) && (isLive(claim, now) || now < claim.busyUntil));
   return { fair, free: others.reduce((left, { calls }) => Math.max(0, left - calls), limit) };
@@ -65,7 +65,7 @@ export class Share {
         await this.#renew();
         failures = 0;
       } catch (error) {
-        // The others may take this worker for dead, and its share for theirs.
+        // The others may assume that this worker is dead, and take its share.
         slots.setShare(0);
         if (++failures === 2)
           log.warn(`A rate limit's calls wait until Temporal lists its workers: ${messageOf(error)}`);

@@ -12,7 +12,7 @@ import { continueToWait, DEBOUNCE_CALL, hasJustWaited, isDirectStart, waitOutPer
 type Flow = ((input: unknown) => Promise<unknown>) & { readonly steptrail?: WorkflowDescription };
 
 /** Throws BadSlotKey. */
-export function codeDebounceTerms<Input>(name: string, debounce: Debounce<Input>, input: Input): DebounceSettings {
+export function codeDebounceSettings<Input>(name: string, debounce: Debounce<Input>, input: Input): DebounceSettings {
   const { key = name } = debounce;
   return debounceTerms(
     debounce,
@@ -20,23 +20,25 @@ export function codeDebounceTerms<Input>(name: string, debounce: Debounce<Input>
   );
 }
 
-/** Undefined if the flow is to run at once. One whose input is invalid does, and fails for that. */
-function termsOfDirectStart({ steptrail }: Flow, given: unknown): DebounceSettings | undefined {
+/** Undefined if the flow is to run at once. A run with invalid input does so, and fails on that input. */
+function settingsOfDirectStart({ steptrail }: Flow, given: unknown): DebounceSettings | undefined {
   const { debounce, input } = steptrail ?? {};
-  // The marker tells a run that began before the flow had `debounce`.
+  // The marker identifies a run that began before the flow had `debounce`.
   if (!debounce || !isDirectStart() || !patched(RECORDED_CHOICES.debounce)) return undefined;
   const parsed = input?.safeParse(given ?? {}) ?? { success: true, data: given };
   try {
-    return parsed.success ? codeDebounceTerms(workflowInfo().workflowType, debounce, parsed.data as never) : undefined;
+    return parsed.success
+      ? codeDebounceSettings(workflowInfo().workflowType, debounce, parsed.data as never)
+      : undefined;
   } catch (error) {
     throw error instanceof BadSlotKey ? ApplicationFailure.nonRetryable(error.message, 'EXPRESSION') : error;
   }
 }
 
 /**
- * What a run of the flow begins with. The bundle puts it around each flow that `defineWorkflow` made, so a run that waits
- * goes on after its flow has lost `debounce`, and a flow that is called as a function is not debounced.
- * It is not `async`: one more `await` would change the order of the commands of other runs.
+ * The entry point of a run of the flow. The bundle wraps each flow from `defineWorkflow` in this, so a waiting run
+ * continues after its flow has lost `debounce`, and a flow that is called as a function is not debounced. It is not
+ * `async`: one more `await` would change the order of the commands of other runs.
  */
 export function withDebounce(flow: Flow): (input: unknown, signals?: readonly Signal[]) => Promise<unknown> {
   const entry = (input: unknown, signals?: readonly Signal[]): Promise<unknown> => {
@@ -50,7 +52,7 @@ export function withDebounce(flow: Flow): (input: unknown, signals?: readonly Si
       const options = { ...DEBOUNCE_CALL, summary: 'Deliver the signals that came during the wait' };
       return scheduleLocalActivity(RESEND_SIGNALS, [signals], options).then(() => flow(input));
     }
-    const terms = termsOfDirectStart(flow, input);
+    const terms = settingsOfDirectStart(flow, input);
     return terms ? continueToWait(terms, [input]) : flow(input);
   };
   // Temporal reads a workflow's options, such as its versioning behaviour, from its function.

@@ -1,4 +1,7 @@
-/** The run that waits out a flow's `debounce`, for YAML and TypeScript alike. core/debounce.ts tells how it works. */
+/**
+ * The run that waits for a flow's `debounce` period, for YAML and TypeScript alike. core/debounce.ts explains how it
+ * works.
+ */
 import type { SearchAttributePair, SearchAttributeUpdatePair } from '@temporalio/common';
 import {
   CancellationScope,
@@ -43,7 +46,7 @@ function continueAs({ args, memo, timeoutMs }: NextRun): Promise<never> {
   const info = workflowInfo();
   const options = {
     memo: { ...info.memo, [MEMO_KEY]: memo },
-    // Left to itself, the SDK would also pass on those that have been removed.
+    // By default, the SDK would also pass on the attributes that have been removed.
     typedSearchAttributes: info.typedSearchAttributes.getAll().filter(({ key }) => !SERVER_ATTRIBUTES.test(key.name)),
     workflowRunTimeout: timeoutMs,
   };
@@ -67,25 +70,27 @@ function replaceAttributes(next: readonly SearchAttributePair[]): void {
 /** Whether a schedule or Temporal's own tools have just started this run. A child is never debounced. */
 export function isDirectStart(): boolean {
   const { parent, continuedFromExecutionRunId, cronSchedule, runId, originalExecutionRunId } = workflowInfo();
-  // A reset takes up old work, whose input must not replace that of a newer start.
+  // A reset repeats old work, whose input must not replace that of a newer start.
   if (runId !== originalExecutionRunId) return false;
   const { debounce, debounced, detachedFrom } = currentRunMemo() ?? {};
-  // So does the restart of a run that has had its wait.
+  // The same holds for the restart of a run that has already waited.
   if (debounced) return false;
   return !parent && !detachedFrom && !continuedFromExecutionRunId && !cronSchedule && !debounce;
 }
 
-/** Makes a direct start the same as one that Steptrail made. Other starts must find the terms in its memo from its first event. */
+/**
+ * Makes a direct start look like one that Steptrail made. Other starts must find the settings in its memo from its
+ * first event.
+ */
 export function continueToWait(terms: DebounceSettings, args: readonly unknown[]): Promise<never> {
   const debounce: DebounceWait = { ...terms, at: workflowInfo().startTime.getTime() };
   return continueAs({ args, memo: { ...currentRunMemo(), format: 1, debounce } });
 }
 
 /**
- * Takes starts until the period has passed without one, and continues as new with the last.
- * It returns only if another execution was already waiting, and has been given this one's start.
- *
- * @param nextRun Is also given the signals that came for the flow meanwhile.
+ * Accepts starts until the period passes without one, and continues as new with the last. It returns only if another
+ * execution was already waiting, and has been given this one's start.
+ * @param nextRun Also receives the signals that came for the flow meanwhile.
  */
 export async function waitOutPeriod(
   wait: DebounceWait,

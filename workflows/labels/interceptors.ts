@@ -1,4 +1,7 @@
-/** Hands a run's labels to its children and its next run. It adds no `await`, which would reorder the commands of stored runs. */
+/**
+ * Passes a run's labels to its children and its next run. It adds no `await`, which would reorder the commands of
+ * stored runs.
+ */
 import { workflowInfo, type ChildWorkflowOptions, type WorkflowInterceptors } from '@temporalio/workflow';
 import { LABELS_ATTRIBUTE } from '../../core/names.js';
 

@@ -18,7 +18,7 @@ export function labelsOfCode<Input>(labels: CodeLabels<Input>, input: Input): Ru
       cause: error,
     });
   }
-  // It would pass for an empty map.
+  // A promise would be mistaken for an empty map.
   if (values instanceof Promise) throw new SteptrailError('INVALID_INPUT', 'The function `labels` cannot be async.');
   return checkedLabels(values);
 }

@@ -33,8 +33,8 @@ function wantedLabels(ownLabels: () => RunLabels): LabelsCheck {
 }
 
 /**
- * To set an attribute that is not registered would fail the workflow task for ever, so a worker checks that first.
- * It is also the worker that fails the run for a bad label, so that a replay goes by history and not by today's code.
+ * Setting an unregistered attribute would fail the workflow task for ever, so an activity checks that first. The
+ * activity also fails the run for a bad label, so that a replay follows history and not the current code.
  */
 async function checkAndSet(wanted: LabelsCheck): Promise<void> {
   const labels = await CancellationScope.nonCancellable(() =>
@@ -50,7 +50,7 @@ async function checkAndSet(wanted: LabelsCheck): Promise<void> {
 }
 
 /**
- * Gives what the run must await, if it lacks any of its flow's labels. Code may gain or lose labels while runs are in
+ * Returns a promise to await if the run lacks any of its flow's labels. Code may gain or lose labels while runs are in
  * flight, so history records whether this run set any.
  */
 export function setLabels(ownLabels: (() => RunLabels) | undefined): Promise<void> | undefined {

@@ -31,7 +31,9 @@ function isDecimalMultiple(value: number, divisor: number): boolean {
 export class SchemaCheck {
   readonly #texts = new WeakMap<object, string>();
 
-  /** @param isPatched Asked only where binary division gives the wrong answer, which a run that replays must get again. */
+  /**
+   * @param isPatched Called only where binary division gives the wrong answer, which a replaying run must get again.
+   */
   constructor(
     private budget: number,
     private readonly isPatched: () => boolean,
@@ -111,7 +113,7 @@ export function useBoundedKeywords(ajv: Pick<Ajv, 'RULES' | 'getKeyword' | 'addF
     const definition = ajv.getKeyword(keyword);
     if (typeof definition !== 'object' || !('code' in definition)) continue;
     const check = REPLACEMENTS[keyword] ?? definition.code;
-    // Each Ajv has its own copy of a definition. Changed in place, it keeps its messages and its turn.
+    // Each Ajv has its own copy of a definition. Changing it in place keeps its messages and its order.
     definition.code = (context, ruleType) => {
       charge(context);
       check(context, ruleType);

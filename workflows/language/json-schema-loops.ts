@@ -1,4 +1,6 @@
-/** Finds a `$ref` that comes back to itself with the same value, so that no check could end. Ajv compiles one without a word. */
+/**
+ * Finds a `$ref` that comes back to itself with the same value, so that no check could end. Ajv compiles one silently.
+ */
 import { isList, isRecord } from '../../core/json.js';
 import { asRecord } from '../../core/loose.js';
 import { valueAt } from './definition/problems.js';

@@ -60,7 +60,7 @@ const validators = {
 function compile(schema: JsonObject, allErrors: boolean): ValidateFunction {
   const ajv = createAjv(schema, false, { allErrors, passContext: true });
   useBoundedKeywords(ajv);
-  // With Ajv's own `$async`, a validator would give a promise, which passes for true and is then rejected.
+  // With Ajv's own `$async`, a validator would return a promise, which is truthy and is later rejected.
   return ajv.compile(schema.$async === undefined ? schema : { ...schema, $async: false });
 }
 
@@ -86,10 +86,10 @@ function whyUnchecked(error: unknown): string {
 }
 
 /**
- * Why a value misses a schema or cannot be checked, or undefined when it fits.
- *
+ * Why a value does not match a schema or cannot be checked, or undefined when it matches.
  * @param root Names the value in the message.
- * @param isPatched For workflow code. It is asked only where earlier releases answered otherwise, and false gives their answer.
+ * @param isPatched For workflow code. It is called only where earlier releases answered differently, and false gives
+ * their answer.
  */
 export function schemaMismatch(
   schema: JsonObject,
@@ -147,8 +147,11 @@ function unknownNames(schema: JsonObject): { keywords: string[]; formats: string
   };
 }
 
-/** The format that an unknown one is meant to be. Others are notes, as `markdown` is, or too short to tell, as `iri` is. */
-function meantFormat(format: string, known: readonly string[]): string | undefined {
+/**
+ * The known format that an unknown one is a misspelling of. Others are annotations, like `markdown`, or too short to
+ * tell, like `iri`.
+ */
+function closestFormat(format: string, known: readonly string[]): string | undefined {
   const close = nearest(format, known);
   if (close === undefined || /^(idn|iri)-/.test(format)) return undefined;
   return format.length > 4 || format.toLowerCase() === close ? close : undefined;
@@ -178,7 +181,7 @@ export function assertSchema(schema: JsonObject): void {
     );
   const names = unknownNames(schema);
   for (const format of names.formats) {
-    const meant = meantFormat(format, Object.keys(ajv.formats));
+    const meant = closestFormat(format, Object.keys(ajv.formats));
     if (meant !== undefined)
       throw new Error(`"${format}" is not a format, so it would check nothing. Write "${meant}"`);
   }

@@ -3,10 +3,10 @@ import { badDurationMessage } from '../../core/duration.js';
 import { truncate, messageOf } from '../../core/json.js';
 import { toTimestamp } from './expressions/time.js';
 
-/** RFC 3339, but that the seconds may be left out. */
+/** RFC 3339, except that the seconds may be left out. */
 const TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d(?:\.\d+)?)?(Z|[+-]\d\d:\d\d)?)?$/;
 
-/** The time in milliseconds, or else a sentence on why the value is none. */
+/** The time in milliseconds, or else a sentence on why the value is not a time. */
 export function readWakeTime(value: unknown): number | string {
   const shown = truncate(JSON.stringify(value ?? null), 100);
   if (typeof value === 'number')
@@ -22,7 +22,7 @@ export function readWakeTime(value: unknown): number | string {
   }
 }
 
-/** For a `sleep` that is no duration. */
+/** The message for a `sleep` that is not a duration. */
 export function badSleepMessage(value: unknown): string {
   const isTime = typeof value === 'string' && TIME.test(value);
   return isTime ? `"${value}" is a time. To wake then, write sleep: { until: TIME }.` : badDurationMessage(value);

@@ -8,7 +8,7 @@ import { slotKey } from './key.js';
 import { onFullOfOldWork, openSlot, type SlotTerms } from './slot.js';
 
 export interface Concurrency<Input> {
-  /** Executions with one key share the limit. Default the flow's name. */
+  /** Executions with the same key share the limit. Default the flow's name. */
   readonly key?: string | ((input: Input) => string | number);
   readonly limit: number;
   /** Whether a newcomer waits, ends CANCELED, cancels the oldest holder, or waits only if it is the newest. Default `queue`. */
@@ -20,7 +20,7 @@ export function codeSlotKey<Input>(name: string, { key = name }: Concurrency<Inp
   return slotKey(() => (typeof key === 'function' ? key(input) : key));
 }
 
-function termsOf<Input>(concurrency: Concurrency<Input>, input: Input): SlotTerms {
+function settingsOf<Input>(concurrency: Concurrency<Input>, input: Input): SlotTerms {
   const { workflowType, continuedFromExecutionRunId, cronSchedule } = workflowInfo();
   const { limit, onFull = 'queue' } = concurrency;
   const hasBegun = continuedFromExecutionRunId !== undefined && !cronSchedule && !hasJustWaited();
@@ -49,6 +49,6 @@ export function runInSlot<Input, Output>(
   const runToResult = followsCurrentRules() ? async () => asJson(await run(input), 'result') : () => run(input);
   const slot = openSlot(concurrency !== undefined);
   if (!slot) return runToResult();
-  // Without `concurrency`, this replays a run that began while the flow had it, and history gives the slot.
-  return slot.holdFor(() => termsOf(concurrency ?? { limit: 1 }, input), runToResult);
+  // Without `concurrency`, this replays a run that began while the flow had it, and the slot comes from history.
+  return slot.holdFor(() => settingsOf(concurrency ?? { limit: 1 }, input), runToResult);
 }

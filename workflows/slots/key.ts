@@ -6,8 +6,8 @@ export type KeyKind = 'concurrency' | 'debounce';
 export class BadSlotKey extends Error {}
 
 /**
- * The concurrency or debounce key that `compute` gives. A missing value is refused, since it would put unrelated runs in one line.
- *
+ * The concurrency or debounce key that `compute` returns. A missing value is refused, since it would put unrelated runs
+ * in one queue.
  * @throws BadSlotKey
  */
 export function slotKey(compute: () => unknown, kind: KeyKind = 'concurrency'): string {

@@ -3,7 +3,7 @@ import { beganLater, type Claim } from '../../core/slots.js';
 
 export type Rival = Pick<Claim, 'workflowId' | 'began' | 'arrivedAt'>;
 
-/** The newest of `rivals` that a waiter with `onFull: latest` must give way to. */
+/** The newest of `rivals` that supersedes a waiter with `onFull: latest`. */
 export function supersederOf({ began, acceptedAt = 0 }: Claim, rivals: readonly Rival[]): Rival | undefined {
   if (!began) return undefined;
   let newest: Rival | undefined;

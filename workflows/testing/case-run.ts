@@ -29,7 +29,7 @@ const STUB_TIMEOUTS = {
 /** One run of a test case. It puts the run, and all that the run starts, on the case's clock and task queue. */
 export class CaseRun {
   readonly clock: TestClock;
-  /** Those that the test has not been told of. */
+  /** The calls that have not been reported to the test yet. */
   readonly newCalls: ScheduledCall[] = [];
   #hasTimedOut = false;
 
@@ -50,8 +50,8 @@ export class CaseRun {
   }
 
   /**
-   * Only Temporal can end a run as TIMED_OUT, so one whose time is up continues as a run that has a millisecond to
-   * live. As with a real timeout, none of its code may see that or hold it up, so this is a bare command.
+   * Only Temporal can end a run as TIMED_OUT, so one whose time is up continues as a run with a timeout of a
+   * millisecond. As with a real timeout, none of its code may see that or delay it, so the command is issued directly.
    */
   closingCommands(): coresdk.workflow_commands.IWorkflowCommand[] {
     if (!this.#hasTimedOut) return [];

@@ -1,7 +1,7 @@
 import { condition, defineSignal, setHandler, workflowInfo } from '@temporalio/workflow';
 import { CLOCK_SIGNAL, type ClockMove, type PendingTimer } from './protocol.js';
 
-/** A run's view of its case's time. The test moves it to the next timer once no run of the case has anything else to do. */
+/** A run's view of its case's time. The test moves it to the next timer once every run of the case is idle. */
 export class TestClock {
   readonly #timers = new Map<number, PendingTimer>();
   #lastId = 0;
@@ -12,7 +12,7 @@ export class TestClock {
     return [...this.#timers.values()];
   }
 
-  /** Makes this the run's only time. Globals belong to one run. */
+  /** Replaces the run's clock with this one. Each run has its own globals. */
   install(): void {
     const RealDate = Date;
     const now = (): number => this.now;

@@ -1,4 +1,4 @@
-/** Only the bundle of `steptrail test` has these, so no other worker can be handed stubs or another time. */
+/** Only the bundle of `steptrail test` has these, so no other worker can be given stubs or a fake clock. */
 import { defaultPayloadConverter } from '@temporalio/common';
 import {
   proxySinks,
@@ -21,7 +21,7 @@ const open = new OpenCommands();
 let isAnsweringQuery = false;
 let lastResult: Promise<unknown> = Promise.resolve();
 
-/** Results are handed over in the order of the calls, so that a case goes the same way each time. */
+/** Results are delivered in the order of the calls, so that a case runs the same way each time. */
 function inOrder(result: Promise<unknown>): Promise<unknown> {
   lastResult = Promise.allSettled([lastResult, result]);
   return lastResult.then(() => result);

@@ -4,7 +4,10 @@ import type { AwaitedChild } from './protocol.js';
 type Command = coresdk.workflow_commands.IWorkflowCommand;
 type Job = coresdk.workflow_activation.IWorkflowActivationJob;
 
-/** Commands that Temporal answers by itself, each with the job that answers it. Those with one job share their numbers. */
+/**
+ * Commands that Temporal answers by itself, each with the job that answers it. Commands with the same job share
+ * sequence numbers.
+ */
 const ANSWERED_BY = [
   ['scheduleActivity', 'resolveActivity'],
   ['scheduleLocalActivity', 'resolveActivity'],
@@ -15,7 +18,7 @@ const ANSWERED_BY = [
 
 const keyOf = (job: keyof Job, seq: number | null | undefined): string => `${job} ${seq ?? 0}`;
 
-/** What a run has asked of Temporal, and has had no answer to. */
+/** The commands that a run has sent to Temporal, and that have no answer yet. */
 export class OpenCommands {
   /** Whether the run has been asked to cancel. */
   isCancelled = false;

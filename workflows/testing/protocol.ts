@@ -6,7 +6,7 @@ export const CLOCK_SIGNAL = 'steptrail.test.clock';
 /** All that a stubbed child workflow does. */
 export const CHILD_STUB_ACTIVITY = 'steptrail.test.child';
 
-/** What a run of a case is started with, and hands on to its children and its next run. */
+/** What a run of a case is started with, and passes to its children and its next run. */
 export interface TestContext {
   readonly caseId: string;
   /** The case's time, which stands still until the clock signal moves it. */
@@ -47,7 +47,7 @@ export interface AwaitedChild {
   readonly isCancelled: boolean;
 }
 
-/** Where a run stands after an activation. */
+/** A run's state after an activation. */
 export interface RunReport {
   /** Undefined for the keeper of a concurrency key. */
   readonly caseId?: string;
@@ -57,7 +57,7 @@ export interface RunReport {
   readonly isCancelled: boolean;
   readonly children: readonly AwaitedChild[];
   readonly timers: readonly PendingTimer[];
-  /** Those since the last report, in order. */
+  /** The calls since the last report, in order. */
   readonly calls: readonly ScheduledCall[];
 }
 

@@ -16,11 +16,11 @@ import { useActions } from '../actions.js';
 import { Refusal } from '../refusal.js';
 import { EndingView, readEnding, verdictText, type Ending, type Unconfirmed } from './ending.js';
 
-const LOOK_AGAIN_MS = 2000;
+const POLL_MS = 2000;
 
 interface FormProps {
   readonly wait: Wait;
-  /** Whether the question was last seen to wait. Undefined while that is being found out. */
+  /** Whether the question was still waiting when last read. Undefined while that is being checked. */
   readonly isWaiting: boolean | undefined;
   readonly onDecided: (ending: Ending) => void;
   readonly onUnconfirmed: (tried: Unconfirmed | undefined) => void;
@@ -95,22 +95,22 @@ function DecisionForm({ wait, isWaiting, onDecided, onUnconfirmed }: FormProps):
       <Refusal error={error} />
       {isAnswerLost(error) && (
         <Note tone="warn">
-          {inPageWords(messageOf(error))} Your decision may have been recorded all the same.{' '}
-          {isWaiting ? 'So far the question still waits. It is safe to decide again.' : 'Finding out…'}
+          {inPageWords(messageOf(error))} Your decision may still have been recorded.{' '}
+          {isWaiting ? 'So far the question is still waiting. It is safe to decide again.' : 'Finding out…'}
         </Note>
       )}
     </FormView>
   );
 }
 
-/** Reads what became of the question, for as long as `isInDoubt`. It gives true while the question still waits. */
-function useLookForEnding(wait: Wait, isInDoubt: boolean, onEnding: (ending: Ending) => void): boolean | undefined {
+/** Polls for the question's outcome while `isInDoubt`. Returns true while the question is still waiting. */
+function usePollForEnding(wait: Wait, isInDoubt: boolean, onEnding: (ending: Ending) => void): boolean | undefined {
   return useFeed<boolean>(String(isInDoubt), async ({ call, publish, rest }) => {
     while (isInDoubt) {
       const ending = await readEnding(call, wait);
       publish(ending === null);
       if (ending) onEnding(ending);
-      await rest(LOOK_AGAIN_MS);
+      await rest(POLL_MS);
     }
   }).data;
 }
@@ -123,12 +123,15 @@ interface Props {
   readonly children?: ComponentChildren;
 }
 
-/** Once its question has ended it says how, and keeps its size, so that no other card's buttons come under the pointer. */
+/**
+ * Once its question has ended, the card shows the outcome and keeps its size, so that no other card's buttons move
+ * under the pointer.
+ */
 export function ApprovalCard({ wait, isListed, children }: Props): VNode {
   const { kind } = useHost();
   const [ending, setEnding] = useState<Ending>();
   const [tried, setTried] = useState<Unconfirmed>();
-  const isWaiting = useLookForEnding(wait, !ending && (!isListed || tried !== undefined), (found) => {
+  const isWaiting = usePollForEnding(wait, !ending && (!isListed || tried !== undefined), (found) => {
     setEnding((known) => known ?? found);
   });
 
@@ -146,8 +149,8 @@ export function ApprovalCard({ wait, isListed, children }: Props): VNode {
       {wait.isCut && (
         <Note tone="plain">
           {kind === 'file'
-            ? 'The message goes on.'
-            : 'The message goes on. It cannot be approved until all of it is shown.'}
+            ? 'The message is truncated.'
+            : 'The message is truncated. It cannot be approved until all of it is shown.'}
         </Note>
       )}
       <Facts

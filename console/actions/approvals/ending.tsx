@@ -15,13 +15,13 @@ export type Decision = Omit<ToolReply<'workflow_approve'>, 'summary' | 'values'>
   readonly values?: Readonly<Record<string, unknown>> | null;
 };
 
-/** A decision, or why there will be none. */
+/** A decision, or the reason why there will be none. */
 export type Ending = Decision | { readonly why: string };
 
 /** A decision of the reader's that the server did not confirm. */
 export interface Unconfirmed {
   readonly approved: boolean;
-  /** Otherwise it was refused. */
+  /** True if the response was lost, and false if the decision was refused. */
   readonly isLost: boolean;
 }
 
@@ -35,9 +35,9 @@ export async function readEnding(call: Client['call'], wait: Wait): Promise<Endi
   if (decision) return decision;
   if (waits.some((each) => approvalKey(each) === approvalKey(wait))) return null;
   if (waits.some((each) => each.executionId === executionId && each.path === path))
-    return { why: 'The step has asked anew, in a card of its own.' };
+    return { why: 'The step has asked again, in a new card.' };
   if (endTime !== null) return { why: `Nobody decided it, and the run has ended as “${sentenceCase(status)}”.` };
-  return { why: 'Nobody decided it. Its time ran out, or the run went another way.' };
+  return { why: 'Nobody decided it. It timed out, or the run took another path.' };
 }
 
 function valueText(value: unknown): string {
@@ -47,17 +47,17 @@ function valueText(value: unknown): string {
 
 const titleOf = ({ fields }: Wait, name: string): string => asText(fields?.[name]?.title) ?? name;
 
-/** A question may quote the proposed values, so a yes to it must say which of them did not hold. */
+/** A question may quote the proposed values, so an approval must show which of them were changed. */
 function correctionsText({ values }: Decision, wait: Wait): string {
   const corrections = Object.entries(values ?? {}).flatMap(([name, value]) => {
     const proposed = wait.fields?.[name]?.default;
-    const isCorrected = proposed !== undefined && canonicalJson(proposed) !== canonicalJson(value);
-    return isCorrected ? `${titleOf(wait, name)} to ${truncateLine(valueText(value), 60)}` : [];
+    const wasEdited = proposed !== undefined && canonicalJson(proposed) !== canonicalJson(value);
+    return wasEdited ? `${titleOf(wait, name)} to ${truncateLine(valueText(value), 60)}` : [];
   });
   return corrections.length > 0 ? `, who changed ${corrections.join(', ')}` : '';
 }
 
-/** Names the question and the run, so that a decision on the wrong card is seen for what it is. */
+/** Names the question and the run, so that the user notices a decision made on the wrong card. */
 export function verdictText(decision: Decision, wait: Wait): string {
   const verdict = `${decision.approved ? 'Approved' : 'Rejected'} by ${decision.by}${correctionsText(decision, wait)}`;
   return `${verdict}. That was “${escapeReordering(truncateLine(wait.message, 100))}” in ${wait.executionId}.`;

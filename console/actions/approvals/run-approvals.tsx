@@ -6,7 +6,7 @@ import { useFeed } from '../../data/use-feed.js';
 import { useHost } from '../../host.js';
 import { Link } from '../../ui/link.js';
 import { ApprovalCards } from './cards.js';
-import { areWhole, readAllWaits } from './waits.js';
+import { areComplete, readAllWaits } from './waits.js';
 
 /** A read goes through every open child, so it is repeated at most this often, and takes at most a fifth of the time. */
 const MIN_REST_MS = 2000;
@@ -15,7 +15,7 @@ const REST_PER_READ = 4;
 /** The approvals of a run, and those of all its children. */
 export function RunApprovals({ run: { status, waiting } }: { readonly run: RunData }): VNode {
   const { execution_id: id, waiting_count: count, open_children: openChildren = 0 } = status;
-  const hasMore = useHost().kind !== 'file' && (openChildren > 0 || !areWhole(waiting.waits, count));
+  const hasMore = useHost().kind !== 'file' && (openChildren > 0 || !areComplete(waiting.waits, count));
   const { data: all } = useFeed<Wait[] | null>(`${id} ${String(hasMore)}`, async ({ call, publish, rest }) => {
     if (!hasMore) publish(null);
     while (hasMore) {

@@ -9,11 +9,11 @@ export function approvalKey({ executionId, ordinal, path, questionId }: Wait): s
 }
 
 /** Whether these are all of the `count` waits of a run, each with its whole message. */
-export function areWhole(waits: readonly Wait[], count = waits.length): boolean {
+export function areComplete(waits: readonly Wait[], count = waits.length): boolean {
   return waits.length >= count && !waits.some(({ isCut }) => isCut);
 }
 
-/** Those of a run and of its children, each with its whole message. */
+/** The waits of a run and of its children, each with its complete message. */
 export async function readAllWaits(call: Client['call'], executionId: string): Promise<Wait[]> {
   const waits: Wait[] = [];
   for (;;) {

@@ -74,7 +74,7 @@ export async function setSchedule(
   given: Omit<ScheduleSettings, 'memo'>,
 ): Promise<ChangedSchedule> {
   assertMayBeChosen(scheduleId);
-  const [{ loadFlows }, { checkInput, meantInput }, { checkSlotKey }, { readScheduleInput }] = await Promise.all([
+  const [{ loadFlows }, { checkInput, coerceInput }, { checkSlotKey }, { readScheduleInput }] = await Promise.all([
     import('../../../project/flows/index.js'),
     import('../../../project/flows/input.js'),
     import('../../../project/flows/slot-key.js'),
@@ -82,7 +82,7 @@ export async function setSchedule(
   ]);
   const flows = await loadFlows(project);
   const flow = flows.get(given.name);
-  const { value: input, problems } = readScheduleInput(meantInput(flow, given.input));
+  const { value: input, problems } = readScheduleInput(coerceInput(flow, given.input));
   if (problems[0]) throw new SteptrailError('INVALID_INPUT', `The input holds an expression: ${problems[0].message}`);
   // Defaults are left for each run to fill in, from the definition as it is then.
   checkSlotKey(flow, checkInput(flow, input), flows.settings);

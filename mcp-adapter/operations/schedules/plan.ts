@@ -7,7 +7,11 @@ import type { InvalidFile } from '../../../project/flows/flow.js';
 import { loadFlows, type Flows } from '../../../project/flows/index.js';
 import { sha256 } from '../../../platform/hash.js';
 import type { Project } from '../../../project/project.js';
-import { declaredSchedules, isSoundFlow, type DeclaredSchedule } from '../../../project/triggers/declared-schedules.js';
+import {
+  declaredSchedules,
+  isReliableFlow,
+  type DeclaredSchedule,
+} from '../../../project/triggers/declared-schedules.js';
 import { OVERLAPS, readTiming } from '../../../workflows/language/definition/triggers/timing.js';
 import type { Temporal } from '../../temporal/connect.js';
 import type { Schedule, Schedules, ScheduleSettings } from '../../temporal/schedules.js';
@@ -116,7 +120,7 @@ function leftoverOf(found: Schedule, flows: Flows): Leftover | undefined {
   const subject = { scheduleId, workflowName: name };
   if (memo?.isEncrypted && scheduleId.startsWith(`${name}.`)) return { ...subject, state: 'encrypted' };
   if (!syncMarkOf(found)) return undefined;
-  if (isSoundFlow(flows, name)) return { ...subject, state: 'entryGone' };
+  if (isReliableFlow(flows, name)) return { ...subject, state: 'entryGone' };
   // A file that does not load may hold a flow of any name.
   return { ...subject, state: flows.invalid.length > 0 ? 'flowUnreadable' : 'flowGone' };
 }

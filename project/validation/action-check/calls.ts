@@ -1,4 +1,4 @@
-/** Holds the calls that a definition makes of a project's own actions to those actions' input schemas. */
+/** Checks a definition's calls of the project's own actions against those actions' input schemas. */
 import type { z } from 'zod';
 import type { ValuePath } from '../../../core/action-call.js';
 import { isList, isRecord } from '../../../core/json.js';
@@ -43,7 +43,7 @@ function holdsExpression(value: unknown): boolean {
   return value !== undefined && JSON.stringify(value).includes('${{');
 }
 
-/** Whether an issue stands whatever the expressions in `input` turn out to give. */
+/** Whether an issue remains whatever the expressions in `input` evaluate to. */
 function isCertain(issue: z.core.$ZodIssue, input: unknown): boolean {
   // A refinement may have read any other field.
   if (issue.code === 'custom') return !holdsExpression(input);
@@ -52,7 +52,7 @@ function isCertain(issue: z.core.$ZodIssue, input: unknown): boolean {
   return !holdsExpression(value) || (isAboutShape && typeof value !== 'string');
 }
 
-/** `z.object` drops a key that it does not list, so a misspelled one would give way to its default without a word. */
+/** `z.object` drops a key that it does not list, so a misspelled key would silently get its default. */
 function droppedKeys(schema: z.ZodType, input: unknown): Problem[] {
   const { type, shape, catchall } = schema._zod.def as Partial<z.core.$ZodObjectDef>;
   if (type !== 'object' || catchall || !isRecord(input)) return [];

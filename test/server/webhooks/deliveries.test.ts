@@ -142,7 +142,7 @@ describe('starting', () => {
     const body = JSON.stringify({ message: '&payload=%7B%22forged%22%3Atrue%7D&' });
     const first = await to('github', 'github', body, { id: 'a', headers: FORM });
     expect((await resultOf(first)).body).toEqual(JSON.parse(body));
-    const replay = { status: 409, message: expect.stringContaining('taken for a replay') };
+    const replay = { status: 409, message: expect.stringContaining('treated as a replay') };
     expect(await to('github', 'github', body, { id: 'b' })).toEqual(replay);
     expect(await to('github', 'github', body, { id: 'b', headers: { 'idempotency-key': 'b' } })).toEqual(replay);
     expect(await to('github?again', 'github', body, { id: 'a' })).toEqual(replay);

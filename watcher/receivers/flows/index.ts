@@ -13,7 +13,7 @@ const SWEEP_MS = 10_000;
 
 const onServerClock = (time: number): number => time + serverNow() - Date.now();
 
-/** One that fails holds up no other. */
+/** One failure does not hold up the others. */
 async function attemptAll(attempts: readonly Promise<void>[]): Promise<void> {
   await Promise.allSettled(attempts);
   await Promise.all(attempts);
@@ -32,12 +32,12 @@ export class FlowReceiver implements Receiver {
     this.#evidence = new Evidence(forMs, Date.now());
   }
 
-  /** So that a flow which is added or fixed while a cause fires still hears of it. */
+  /** Repeats let a flow that is added or fixed while a cause is firing still be started for it. */
   get needsRepeats(): boolean {
     return this.#hasFlows;
   }
 
-  /** Must be told what the watcher sees before it is sent the alerts that follow from that. */
+  /** Call this with the watcher's findings before sending the alerts that result from them. */
   note(seen: Seen): void {
     this.#evidence.note(seen, Date.now());
   }
@@ -55,7 +55,7 @@ export class FlowReceiver implements Receiver {
     if (since !== undefined) await attemptAll(starters.map((each) => each.resolve(cause, onServerClock(since), alert)));
   }
 
-  /** No alert tells of a cause that resolved while no watcher ran, so the open records are looked over too. */
+  /** A cause that resolved while no watcher ran has no alert, so the open records are checked too. */
   async keepSweeping(signal: AbortSignal): Promise<void> {
     while (await delay(SWEEP_MS, true, { signal }).catch(() => false)) {
       await this.#sweep().catch((error: unknown) => {
@@ -74,7 +74,7 @@ export class FlowReceiver implements Receiver {
       if (since === undefined) return;
       const [, starter] = [...starters].find(([name]) => firings.idOf(cause, name) === id) ?? [];
       if (starter) return starter.resolve(cause, onServerClock(since));
-      // A file that does not load may hold its flow, which gets its resolving once it does.
+      // A file that does not load may hold the record's flow, which gets the resolved alert once the file loads.
       if (flows.invalid.length > 0) return;
       const ofRemovedFlow = await firings.find(id);
       if (ofRemovedFlow && ofRemovedFlow.openedAt < onServerClock(since)) await firings.close(ofRemovedFlow);

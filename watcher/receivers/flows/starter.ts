@@ -1,4 +1,7 @@
-/** Starts one flow for the firings and resolvings of causes. Any number of watchers may do so at once, and be killed at any point. */
+/**
+ * Starts one flow when a cause fires and when it resolves. Any number of watchers may do so at once, and be killed at
+ * any point.
+ */
 import type { Logger } from 'pino';
 import { hasCode, SteptrailError, unlessNotFound } from '../../../core/errors.js';
 import { startOnce } from '../../../mcp-adapter/operations/start.js';
@@ -12,7 +15,7 @@ import { resolvedTextAfter } from '../../alert-text.js';
 import type { Alert } from '../../alert.js';
 import { executionIdOf } from './run-ids.js';
 
-/** Another attempt would meet these again, until the flow's file is changed. */
+/** A retry would not fix these errors until the flow's file is changed. */
 const REFUSALS = ['INVALID_INPUT', 'INVALID_DEFINITION', 'TOO_LARGE'];
 
 /** Its times are by Temporal's clock. */
@@ -30,7 +33,7 @@ export class FlowStarter {
     const id = firings.idOf(alert.cause, this.flow.name);
     let record = await firings.find(id);
     const resolvedAt = record && (record.closedAt ?? (await this.#closeIfResolved(record)));
-    // This is late news of a firing that another watcher has seen to its end.
+    // This sighting is stale: another watcher has already resolved that firing.
     if (resolvedAt !== undefined && seenAt <= resolvedAt) return;
     if (!record || resolvedAt !== undefined) {
       await firings.open(id, alert);
@@ -54,7 +57,10 @@ export class FlowStarter {
     await firings.close(record);
   }
 
-  /** A watcher may have been killed between starting the flow for a resolving and closing the record. Gives when that was. */
+  /**
+   * A watcher may have been killed after starting the flow for a resolved alert, and before closing the record. This
+   * closes the record, and returns when the cause resolved.
+   */
   async #closeIfResolved(record: FiringRecord): Promise<number | undefined> {
     const { executions, firings } = this.temporal;
     const executionId = executionIdOf(this.flow.name, record, 'resolved');
@@ -66,7 +72,7 @@ export class FlowStarter {
   /** The run's id alone would not do: Temporal forgets a closed run, and a cause may outlast that. */
   async #deliverFiring(record: FiringRecord): Promise<void> {
     if (record.isDelivered) return;
-    // Watchers see different members, and must agree on what `if` makes of them.
+    // Watchers see different members, and must agree on the result of `if`.
     if (await this.#start(record, await this.#storedAlert(record))) await this.temporal.firings.markDelivered(record);
   }
 
@@ -74,7 +80,7 @@ export class FlowStarter {
     return (await this.temporal.firings.alertOf(record)) as Alert;
   }
 
-  /** Gives false if the flow cannot take this alert. */
+  /** Returns false if the flow cannot take this alert. */
   async #start(record: FiringRecord, alert: Alert): Promise<boolean> {
     const { temporal, project, flow, log } = this;
     const executionId = executionIdOf(flow.name, record, alert.state);

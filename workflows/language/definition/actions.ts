@@ -1,4 +1,7 @@
-/** What the built-in actions take. Here, and not beside them, so that a definition is checked without loading them. */
+/**
+ * The inputs of the built-in actions. They are kept here so that a definition can be checked without loading the
+ * actions.
+ */
 import { z } from 'zod';
 
 /** Sent as text. A bigint is what `jsonNumber()` gave. */
@@ -16,7 +19,7 @@ const attachment = z
     content: z.string().optional().describe('The content, in place of `path`.'),
     encoding: encoding.describe('With `base64`, `content` is base64 text.'),
     filename: z.string().min(1).optional().describe("Default the file's name, or else the field's."),
-    contentType: z.string().min(1).optional().describe("Default that of the file name's extension."),
+    contentType: z.string().min(1).optional().describe("Default the type for the file name's extension."),
   })
   .refine(({ path, content }) => (path === undefined) !== (content === undefined), 'needs either `path` or `content`.');
 

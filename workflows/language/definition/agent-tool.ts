@@ -7,7 +7,7 @@ export function toolNameOf({ name, workflow }: AgentTool): string | undefined {
   return name ?? workflow?.replaceAll('.', '_');
 }
 
-/** Undefined for a tool that is called with nobody asked. */
+/** Undefined for a tool that needs no approval. */
 export function approvalOfTool({ approval = false }: AgentTool): ToolApproval | undefined {
   if (approval === false) return undefined;
   return approval === true ? {} : approval;

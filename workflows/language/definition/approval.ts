@@ -8,7 +8,7 @@ export const notifySchema = z.strictObject({
 
 export type Notify = z.infer<typeof notifySchema>;
 
-/** Those that a step and an agent's tool have in common. */
+/** The keys that a step and an agent's tool have in common. */
 export const approvalKeys = {
   message: z.string().optional().describe('The question that the person sees.'),
   approvers: z

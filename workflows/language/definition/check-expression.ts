@@ -17,7 +17,7 @@ export interface VisibleNames {
   readonly locals: readonly string[];
   /** The ids that have a result here. */
   readonly steps: ReadonlySet<string>;
-  /** Why an id of the file has none. Undefined for an id that the file does not have. */
+  /** Why a step id is not visible here. Undefined for an id that the file does not have. */
   readonly whyHidden: (id: string) => string | undefined;
 }
 
@@ -48,7 +48,7 @@ export function unknownKey(
     : `there is no ${what} "${key}". ${suggest(key, valid)}`;
 }
 
-/** Like `unknownKey`, and sees that `inputs.order-id` means the input `order-id`. */
+/** Like `unknownKey`, but recognizes that `inputs.order-id` means the input `order-id`. */
 function unknownUserKey(
   holder: string,
   what: string,
@@ -64,7 +64,11 @@ export function unknownVar(key: string | undefined, vars: readonly string[] | un
   return unknownUserKey('vars', 'entry of `vars` in steptrail.yaml named', key, vars);
 }
 
-function stepFault(id: string | undefined, key: string | undefined, visible: VisibleNames): string | undefined {
+function stepReferenceProblem(
+  id: string | undefined,
+  key: string | undefined,
+  visible: VisibleNames,
+): string | undefined {
   if (id === undefined) return undefined;
   if (!visible.steps.has(id)) return visible.whyHidden(id) ?? unknownKey('step', id, [...visible.steps]);
   return key === 'outputs'
@@ -72,10 +76,10 @@ function stepFault(id: string | undefined, key: string | undefined, visible: Vis
     : unknownKey('field of a step', key, RESULT_KEYS);
 }
 
-function referenceFault([name = '', key, subkey]: readonly string[], visible: VisibleNames): string | undefined {
+function referenceProblem([name = '', key, subkey]: readonly string[], visible: VisibleNames): string | undefined {
   if (name === 'secrets')
     return "a secret stands alone in its braces, as ${{ secrets.NAME }}, within an action's `with`.";
-  if (name === 'steps') return stepFault(key, subkey, visible);
+  if (name === 'steps') return stepReferenceProblem(key, subkey, visible);
   if (name === 'inputs') return unknownUserKey(name, 'input', key, visible.inputs);
   if (name === 'vars') return unknownVar(key, visible.vars);
   if (name === 'execution') return unknownKey('field of execution', key, EXECUTION_KEYS);
@@ -90,7 +94,7 @@ function referenceFault([name = '', key, subkey]: readonly string[], visible: Vi
 
 const FUNCTION_NAMES = [...Object.keys(FUNCTIONS), ...COMPREHENSIONS];
 
-function callFault({ name, args }: Uses['calls'][number]): string | undefined {
+function functionCallProblem({ name, args }: Uses['calls'][number]): string | undefined {
   const builtin = ownValue(FUNCTIONS, name);
   if (!builtin)
     return `there is no function ${name}(). ${ownValue(FUNCTION_HINTS, name) ?? suggest(name, FUNCTION_NAMES)}`;
@@ -131,47 +135,47 @@ function givesJsonNumber(node: unknown): boolean {
 /** Why a variable with the keys that follow it cannot be read, if it cannot. */
 type ReferenceCheck = (reference: readonly string[]) => string | undefined;
 
-function expressionFault(source: string, field: Field, faultOf: ReferenceCheck): string | undefined {
+function expressionProblem(source: string, field: Field, problemOf: ReferenceCheck): string | undefined {
   const ast = parseExpression(source);
   if (field.isActionInput && secretName(ast) !== undefined) return undefined;
   if (hasOrDefault(ast)) return OR_DEFAULT_HINT;
   if (!field.isActionInput && givesJsonNumber(ast)) return JSON_NUMBER_HINT;
   const { references, calls, misuses } = usesOf(ast);
   if (misuses[0] !== undefined) return `write it as ${misuses[0]}.`;
-  return [...calls.map(callFault), ...references.map(faultOf)].find(Boolean);
+  return [...calls.map(functionCallProblem), ...references.map(problemOf)].find(Boolean);
 }
 
 /** Checks a field of a step, or of the flow's `output`. */
 export function checkField(field: Field, visible: VisibleNames, locals = visible.locals): Problem[] {
   // Elsewhere `approval` may be the name of a list's item.
-  const faultOf: ReferenceCheck = (reference) =>
+  const problemOf: ReferenceCheck = (reference) =>
     field.sees === 'approval' && reference[0] === 'approval'
       ? unknownKey('field of approval', reference[1], APPROVAL_KEYS)
-      : referenceFault(reference, visible);
-  return checkExpressions(field, faultOf, locals);
+      : referenceProblem(reference, visible);
+  return checkExpressions(field, problemOf, locals);
 }
 
 function foreignTemplateProblems({ at, text, isCondition }: Field, names: OurNames): Problem[] {
   if (isCondition) return [];
-  // Each expression becomes a pair of braces, which no template reaches across.
+  // Each expression is replaced by a pair of braces, so that no template match spans it.
   const outside = splitTemplate(text).map((piece) => ('text' in piece ? piece.text : ' {} '));
   const found = foreignTemplateIn(outside.join(''), names);
   return found ? [{ at, text: found.written, message: foreignTemplateMessage(found) }] : [];
 }
 
 /** @param locals The variables in scope that another engine's template may not name, beyond the globals. */
-export function checkExpressions(field: Field, faultOf: ReferenceCheck, locals: readonly string[] = []): Problem[] {
+export function checkExpressions(field: Field, problemOf: ReferenceCheck, locals: readonly string[] = []): Problem[] {
   let sources: string[];
   try {
     sources = expressionsOf(field);
   } catch (error) {
     return [{ at: field.at, message: `Bad expression: ${messageOf(error)}.` }];
   }
-  const has = (path: readonly string[]): boolean => GLOBALS.includes(path[0] ?? '') && faultOf(path) === undefined;
+  const has = (path: readonly string[]): boolean => GLOBALS.includes(path[0] ?? '') && problemOf(path) === undefined;
   const ofExpressions = sources.flatMap((source): Problem | [] => {
     let fault: string | undefined;
     try {
-      fault = expressionFault(source, field, faultOf);
+      fault = expressionProblem(source, field, problemOf);
     } catch (error) {
       const hyphenated = /steps\.\w+-\w/.test(source) ? ' Step ids have _ in place of a hyphen.' : '';
       fault = `${messageOf(error)}. Expressions are CEL, as in inputs.count > 0 ? 'some' : 'none'.${hyphenated}`;

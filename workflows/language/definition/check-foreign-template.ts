@@ -1,4 +1,6 @@
-/** Finds another engine's template over our names, such as `{{ inputs.who }}`, which would be sent as it stands. */
+/**
+ * Finds another engine's template that uses our names, such as `{{ inputs.who }}`, which would be sent as plain text.
+ */
 import { truncate } from '../../../core/json.js';
 
 /** Names that are ours wherever a key follows them. */
@@ -9,12 +11,12 @@ const TEMPLATE =
   /(?:(?:\$ *)?\{\{\{?|\$\{ *\{?|\{%|#\{|<%|\$\[\[|<<(?= *\w+\.))(?<body>(?:(?!%>|\]\]|>>)[^{}]){1,200})(?:\}+|%>|\]\]|>>)?/g;
 
 /** Python, Tekton and PHP. These marks are common in other text, so they count only right around a name and its keys. */
-const BARE_TEMPLATE = /\{(?<braced>\w+(?:\.\w+)+)\}|\$\((?<bracketed>\w+(?:\.\w+)+)\)|\$(?<plain>\w+(?:\.\w+)+)/g;
+const SHORT_TEMPLATE = /\{(?<braced>\w+(?:\.\w+)+)\}|\$\((?<bracketed>\w+(?:\.\w+)+)\)|\$(?<plain>\w+(?:\.\w+)+)/g;
 
 /** All the inputs or vars, as in `{{ inputs | tojson }}` or `{{ toJSON(inputs) }}`. In `${inputs}` the name is a script's. */
 const WHOLE_MAP = /^\{\{\{?[\s-]*(?:\w+\()?(inputs|vars)\)?\s*[|}]/;
 
-/** A name that begins a path, and its keys. Go templates put a dot before it. */
+/** A name at the start of a path, and its keys. Go templates put a dot before it. */
 const REFERENCE = /(?<![\w.$'"/])\.?(?<path>(?<name>[A-Za-z_]\w*)(?<keys>(?:\.\??\w+|\[(?:\d+|'[^']*'|"[^"]*")\])*))/g;
 
 export interface OurNames {
@@ -51,19 +53,19 @@ export function foreignTemplateIn(text: string, { locals, has }: OurNames): Fore
     const meant = ourPathIn(groups?.body ?? '', unset) ?? WHOLE_MAP.exec(written)?.[1];
     if (meant !== undefined) return { written, meant };
   }
-  for (const { 0: written, groups } of text.matchAll(BARE_TEMPLATE)) {
+  for (const { 0: written, groups } of text.matchAll(SHORT_TEMPLATE)) {
     const meant = groups?.braced ?? groups?.bracketed ?? groups?.plain ?? '';
     if (has(meant.split('.'))) return { written, meant };
   }
   return undefined;
 }
 
-/** A string in an expression is never looked at again, so any text can be written as one. */
+/** A string in an expression is never evaluated again, so any text can be written as one. */
 export function escapeAdvice(written: string): string {
   const isShort = written.length <= 80 && !/['\\\n]/.test(written);
   return `To keep it as text, write ${isShort ? `\${{ '${written}' }}` : "it as a string in an expression, as in ${{ '{{ text }}' }}"}.`;
 }
 
 export function foreignTemplateMessage({ written, meant }: ForeignTemplate): string {
-  return `\`${truncate(written, 120)}\` is not an expression, and would be used as it stands. Write \${{ ${meant} }}. ${escapeAdvice(written)}`;
+  return `\`${truncate(written, 120)}\` is not an expression, and would be used as plain text. Write \${{ ${meant} }}. ${escapeAdvice(written)}`;
 }

@@ -1,4 +1,7 @@
-/** Values in which nothing evaluates expressions, such as `vars` and an input's default. One written there would be taken as text. */
+/**
+ * Checks values in which expressions are not evaluated, such as `vars` and an input's default. An expression there
+ * would stay text.
+ */
 import type { ValuePath } from '../../../core/action-call.js';
 import { truncate, isList, isRecord, mapValues } from '../../../core/json.js';
 import { parseExpression, splitTemplate, type Piece } from '../expressions/parse.js';
@@ -54,7 +57,7 @@ function readText(text: string, takesSecrets: boolean): string | { readonly writ
   return plain;
 }
 
-/** Gives a copy of the value with each escape replaced by its text, and a problem for each other template. */
+/** Returns a copy of the value with each escape replaced by its text, and a problem for each other template. */
 export function readPlainText<Value>(root: Value, rules: PlainTextRules): { value: Value; problems: Problem[] } {
   const problems: Problem[] = [];
   const lead = (written: string): string => `\`${truncate(written, 120)}\` is not evaluated`;

@@ -1,4 +1,4 @@
-/** Finds what is wrong with one node, expressions and the steps inside it aside. */
+/** Checks one node, apart from its expressions and the steps inside it. */
 import type { z } from 'zod';
 import type { ValuePath } from '../../../core/action-call.js';
 import { isUnderBaseUrl, outsideBaseUrlMessage } from '../../../core/base-url.js';
@@ -79,7 +79,9 @@ export function inputProblems(schema: JsonObject, at: ValuePath = []): Problem[]
   const hasDefault = schema.default !== undefined && schema.default !== null;
   if (invalid.length > 0 || !hasDefault) return invalid;
   const mismatch = schemaMismatch(schema, schema.default, 'the default');
-  return mismatch ? [{ at: [...at, 'default'], message: `The default misses its own schema: ${mismatch}.` }] : [];
+  return mismatch
+    ? [{ at: [...at, 'default'], message: `The default does not match its own schema: ${mismatch}.` }]
+    : [];
 }
 
 /** Whether the written start of a `url` leaves `baseUrl`, whatever an expression adds to it. */
@@ -195,7 +197,7 @@ function formProblems(node: StepBody): Problem[] {
       'beside `uses`, `agent` or `workflow`, in a step with no `undo`',
     ),
     ...misplacedKeys(node, ['detach'], form === 'workflow', 'beside `workflow`'),
-    ...misplacedKeys(node, ['readOnly'], !node.detach, 'in a step with no `detach`, since to start a flow is a write'),
+    ...misplacedKeys(node, ['readOnly'], !node.detach, 'in a step with no `detach`, since starting a flow is a write'),
     ...misplacedKeys(
       node,
       ['timeout'],
@@ -233,7 +235,7 @@ function wakeTimeProblems({ sleep }: StepBody): Problem[] {
 
 function retryProblems(node: StepBody): Problem[] {
   if (node.retry?.if === undefined || hasRetries(node)) return [];
-  const message = 'This step has one attempt, so "if" would never be asked. Give `attempts` of 2 or more.';
+  const message = 'This step has one attempt, so "if" would never be evaluated. Give `attempts` of 2 or more.';
   return [{ at: ['retry', 'if'], isKey: true, message }];
 }
 

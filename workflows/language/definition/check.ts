@@ -27,7 +27,7 @@ import {
 
 export const MAX_PROBLEMS = 50;
 
-/** Where in a definition a node stands. */
+/** A node's position in a definition. */
 interface Position {
   readonly visible: VisibleNames;
   readonly level: number;
@@ -193,7 +193,7 @@ class Checker {
   }
 }
 
-/** The description of a flow or an input is documentation, which may well speak of an expression. */
+/** The description of a flow or an input is documentation, which may well mention an expression. */
 function isDescription(at: ValuePath): boolean {
   return at.at(-1) === 'description' && (at.length === 1 || (at[0] === 'inputs' && !at.includes('default')));
 }

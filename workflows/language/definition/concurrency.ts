@@ -14,7 +14,7 @@ export const concurrencySchema = z.strictObject(
       .string()
       .min(1)
       .optional()
-      .describe("Executions with one key share the limit. It sees `inputs` and `vars`. Default the flow's name."),
+      .describe("Executions with the same key share the limit. It sees `inputs` and `vars`. Default the flow's name."),
     limit: z
       .int()
       .min(1)

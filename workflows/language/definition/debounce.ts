@@ -1,4 +1,4 @@
-/** A flow's `debounce`: starts that follow each other closely become one run. */
+/** A flow's `debounce`: starts that come in quick succession become one run. */
 import { z } from 'zod';
 import { badDurationMessage, DURATION_PATTERN, parseDuration } from '../../../core/duration.js';
 import { codeKeySchema } from './concurrency.js';
@@ -19,8 +19,8 @@ function debounceSchemaOf<Key extends z.ZodType>(
     {
       key: key
         .optional()
-        .describe('Starts with one key become one run. It sees `inputs` and `vars`. By default all starts do.'),
-      period: span.describe('How long the run waits after each start for another.'),
+        .describe('Starts with the same key become one run. It sees `inputs` and `vars`. By default all starts do.'),
+      period: span.describe('How long the run waits for another start after each one.'),
       max: span.optional().describe('The longest that it waits in all, from its first start.'),
     },
     { error: ({ code }) => (code === 'invalid_type' ? 'must be a map, as in { period: 30s }.' : undefined) },
@@ -29,7 +29,7 @@ function debounceSchemaOf<Key extends z.ZodType>(
 
 const maxCoversPeriod = z.refine<{ period: string; max?: string }>(
   ({ period, max }) => (parseDuration(max) ?? Infinity) >= (parseDuration(period) ?? 0),
-  { path: ['max'], error: 'bounds the whole wait, so it must be at least `period`.' },
+  { path: ['max'], error: 'limits the whole wait, so it must be at least `period`.' },
 );
 
 export const debounceSchema = debounceSchemaOf(z.string().min(1)).check(maxCoversPeriod);

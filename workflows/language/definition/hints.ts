@@ -1,4 +1,4 @@
-/** Fixes for what people bring from GitHub Actions. */
+/** Hints for habits that people bring from GitHub Actions. */
 import type { ValuePath } from '../../../core/action-call.js';
 import { ownValue } from '../../../core/json.js';
 

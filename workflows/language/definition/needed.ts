@@ -28,7 +28,8 @@ export function neededOutputs(definition: Definition, isFinished: IdTest): IdTes
     if (name === 'steps' && key === 'output') needed.add(id);
   }
   const readsPrevious = references.some(([name]) => name === 'previous');
-  // A container's output is made of its steps'. Outer nodes come first, so a need passes all the way down.
+  // A container's output is built from its steps' outputs. Outer nodes come first, so a need propagates all the way
+  // down.
   for (const node of nodes) {
     const readsOwnOutput = node.undo ?? node.verify ?? node.write;
     if (readsOwnOutput) needed.add(node.id);

@@ -3,7 +3,7 @@ import type { ValuePath } from '../../../core/action-call.js';
 import { truncate, isList, isRecord, ownValue } from '../../../core/json.js';
 import { suggest } from '../../../core/suggest.js';
 
-/** A fault in a file, by its place in the file's value. */
+/** A problem in a file, located by its path in the file's value. */
 export interface Problem {
   readonly at: ValuePath;
   readonly message: string;
@@ -51,7 +51,9 @@ function subjectOf(key: string | undefined, at: ValuePath): string {
   return typeof at.at(-1) === 'number' ? `An entry of "${key}"` : `"${key}"`;
 }
 
-/** Of a value that may be a map or a list, say: the issues of the one form that it has, which zod does not choose. */
+/**
+ * For a value that may be, say, a map or a list: the issues of the form that it is written in. zod does not pick one.
+ */
 function issuesOfWrittenForm(issue: z.core.$ZodIssue): z.core.$ZodIssue[] {
   if (issue.code !== 'invalid_union') return [issue];
   const isOtherForm = ({ code, path }: z.core.$ZodIssue): boolean =>
@@ -80,7 +82,7 @@ export function problemsOf(
     const key = at.findLast((part) => typeof part === 'string');
     if (key !== undefined && valueAt(root, at) === undefined)
       return [{ at: at.slice(0, -1), message: `"${key}" is missing. Add it.` }];
-    // Our own messages go on from their subject, as in "must be text". zod's begin with a capital.
+    // Our own messages continue from their subject, as in "must be text". zod's begin with a capital.
     const separator = /^[a-z]/.test(issue.message) ? ' ' : ': ';
     return [{ at, message: subjectOf(key, at) + separator + issue.message }];
   });

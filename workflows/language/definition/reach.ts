@@ -1,4 +1,4 @@
-/** What a flow may come to do, in its own steps or its children's. Starting a run asks this, so it loads no parser. */
+/** What a flow might do, in its own steps or its children's. Starting a run needs this, so it loads no parser. */
 import { parseDuration } from '../../../core/duration.js';
 import { ownValue } from '../../../core/json.js';
 import { childFlowsOf } from './agent-tool.js';
@@ -9,7 +9,7 @@ interface Flows {
   readonly flows: Readonly<Record<string, { readonly definition: Definition }>>;
 }
 
-/** Looks through a node and all that it holds or starts, but for undos and detached flows, which are not part of its way forward. */
+/** Searches a node and all that it holds or starts, except undos and detached flows, which are not on its main path. */
 function reaches(plan: Flows, start: DefinitionNode, test: (node: DefinitionNode) => boolean): boolean {
   const nodes = new Set([start]);
   for (const node of nodes) {
@@ -34,7 +34,10 @@ export function mayUndo(plan: Flows, flowName: string): boolean {
 /** How long after a flow's `timeout` its running calls and its undos may take. */
 const CLEANUP_MS = 3_600_000;
 
-/** Temporal's own timeout runs no code. So for a flow with undos it comes later, for when no worker does. */
+/**
+ * Temporal's own timeout runs no code. So for a flow with undos it is set later, as a fallback for when no worker is
+ * running.
+ */
 export function temporalTimeoutMs(plan: Flows, flowName: string): number | undefined {
   const timeout = parseDuration(ownValue(plan.flows, flowName)?.definition.timeout);
   return timeout !== undefined && mayUndo(plan, flowName) ? timeout + CLEANUP_MS : timeout;

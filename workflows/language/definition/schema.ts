@@ -73,7 +73,7 @@ const write = z.strictObject({ uses, with: withInput.optional(), name: shownName
 const tool = z.strictObject({
   name: z
     .string()
-    .regex(TOOL_NAME, 'must be at most 64 letters, digits, _ and -, as model providers demand.')
+    .regex(TOOL_NAME, 'must be at most 64 letters, digits, _ and -, as model providers require.')
     .optional()
     .describe('The name that the model calls it by.'),
   description: z.string().optional().describe('Tells the model what the tool does.'),
@@ -147,7 +147,7 @@ const leafKeys = {
   detach: z
     .boolean()
     .optional()
-    .describe('Starts the `workflow`, which outlives this run, and goes on. The output is {executionId}.'),
+    .describe('Starts the `workflow`, which outlives this run, and does not wait for it. The output is {executionId}.'),
   agent: agent.optional().describe('Runs a model with tools. Each turn and each tool call is durable.'),
   forEach: z
     .union([z.string(), z.array(z.unknown())], { error: 'must be a list, or a ${{ }} that gives one.' })
@@ -278,10 +278,10 @@ export const definitionSchema = z.strictObject({
   labels: labelsSchema
     .optional()
     .describe('Names and values by which to find its executions. They see `inputs` and `vars`, and are not encrypted.'),
-  concurrency: concurrencySchema.optional().describe('How many executions with one key may run at once.'),
+  concurrency: concurrencySchema.optional().describe('How many executions with the same key may run at once.'),
   debounce: debounceSchema
     .optional()
-    .describe('Starts that follow each other closely become one run, with the last input.'),
+    .describe('Starts that come in quick succession become one run, with the last input.'),
   timeout: timeoutOf(duration)
     .optional()
     .describe('When this has passed, the undos run, but not `onFailure`, and the execution ends TIMED_OUT.'),

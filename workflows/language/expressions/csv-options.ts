@@ -35,7 +35,7 @@ const COMMON = {
   },
   header: FLAG,
   delimiter: {
-    // The characters of a secret's mask are left out, so that no mask can be split.
+    // The characters of a secret's mask are not allowed, so that no mask can be split.
     wanted: "one character such as ';' or '\\t', and no letter, digit, quote, colon, bracket or line break",
     accepts: (value) => typeof value === 'string' && /^[^\w"\r\n:[\]]$/u.test(value),
   },

@@ -9,7 +9,7 @@ import { BINARY, lookUp, mapKey, select } from './operators.js';
 import { parseExpression, type Ast } from './parse.js';
 import { asBool, Duration, finite, isMap, keysOf, mistyped, Optional } from './values.js';
 
-/** Gives a variable's value, or undefined when there is no such variable. */
+/** Returns a variable's value, or undefined when there is no such variable. */
 export type Variables = (name: string) => unknown;
 
 function bind(outer: Variables, variable: Ast | undefined, value: unknown): Variables {

@@ -14,7 +14,7 @@ const DEFAULT_PRECISION = 6;
 const MAX_PRECISION = 50;
 /** The most that JavaScript prints, and enough to tell a tie from a number that is close to one. */
 const ALL_DIGITS = 100;
-/** In operations of the evaluator, for what takes as long. */
+/** What each kind of work costs, in evaluator operations that take as long. */
 const COST = { perClause: 4, perRounding: 20 };
 
 const LIST_ADVICE = "a text's format() takes one list of values, as in '%s has %d'.format([name, count]).";
@@ -51,7 +51,7 @@ function inBase(value: unknown, base: number, clause: string): string {
 }
 
 function hex(value: unknown, budget: Budget): string {
-  // In hex, a mask would no longer be known for one.
+  // In hex, a mask would no longer be recognized.
   assertNotMasked(value);
   if (typeof value !== 'string' && !(value instanceof Uint8Array)) return inBase(value, 16, 'x');
   budget.spend(value.length);

@@ -8,7 +8,7 @@ import { BudgetExceeded, ExpressionError } from './errors.js';
 import { assertNotMasked } from './masked.js';
 import { asString } from './values.js';
 
-/** In operations of the evaluator, for what takes as long. The parser builds an error for each row of another width. */
+/** Costs, in evaluator operations that take as long. The parser builds an error for each row of another width. */
 const COST = { perParse: 2000, perByte: 1, perRow: 8, perCell: 2, perUnevenRow: 200 };
 
 const USUAL_DELIMITERS = [',', ';', '\t', '|'];
@@ -30,7 +30,7 @@ interface Row {
   readonly line: number;
 }
 
-const QUOTE_FAULTS: Readonly<Record<string, string>> = {
+const QUOTE_ERRORS: Readonly<Record<string, string>> = {
   CSV_QUOTE_NOT_CLOSED: 'opens a quote that is never closed',
   INVALID_OPENING_QUOTE: 'has a quote inside a field. Put the field in quotes, and write its own quotes twice',
   CSV_INVALID_CLOSING_QUOTE: 'has text after a closing quote. Inside quotes, write a quote twice',
@@ -76,7 +76,7 @@ function readRows({ text, skippedLines, trim, budget }: Source, delimiter: strin
       },
     });
   } catch (error) {
-    const quoteFault = ownValue(QUOTE_FAULTS, (error as CsvError).code);
+    const quoteFault = ownValue(QUOTE_ERRORS, (error as CsvError).code);
     throw quoteFault ? fault(nextLine(Number((error as CsvError).empty_lines)), quoteFault) : error;
   }
   return rows;
@@ -93,8 +93,8 @@ function splitsEvenly(source: Source, delimiter: string): boolean {
 }
 
 /**
- * Takes the delimiter that the first row has most often, unless another fits as well. One that merely fits is never
- * taken in its place: a ragged file with semicolons would be split at its decimal commas.
+ * Uses the delimiter that the first row has most often, unless another fits as well. It never falls back to one that
+ * merely fits: a ragged file with semicolons would be split at its decimal commas.
  */
 function readWithUsualDelimiter(source: Source): Row[] {
   const start = source.text.lastIndexOf('\n', source.text.search(/[^\s,;|]/)) + 1;
@@ -104,7 +104,8 @@ function readWithUsualDelimiter(source: Source): Row[] {
   const inFirstRow = USUAL_DELIMITERS.filter(count).sort((a, b) => count(b) - count(a));
   const alsoBelow = inFirstRow.filter((delimiter) => unquoted.includes(delimiter, firstRow.length));
   const [likeliest, ...others] = alsoBelow.length > 0 ? alsoBelow : inFirstRow;
-  // That is one column, or a title. Any delimiter further down then gives an error, and not a column of whole lines.
+  // The first row is a single column or a title. A delimiter further down then gives an error, instead of a column of
+  // whole lines.
   if (likeliest === undefined) return readRows(source, USUAL_DELIMITERS);
 
   const rival = others.find((other) => count(other) === count(likeliest) || splitsEvenly(source, other));

@@ -29,7 +29,7 @@ import {
 } from './values.js';
 
 interface Builtin {
-  /** The least and the most arguments, counting the receiver. */
+  /** The minimum and maximum number of arguments, counting the receiver. */
   readonly arity: readonly [number, number];
   readonly call: (args: readonly unknown[], budget: Budget) => unknown;
   /** For validation. Throws if arguments that are written out could never work. */
@@ -127,7 +127,7 @@ function fromJson(text: unknown, budget: Budget): unknown {
   }
 }
 
-/** The way back for a long id, which `parseJson` made text. */
+/** Turns a long id, which `parseJson` made text, back into a number. */
 function jsonNumber(value: unknown): number | bigint {
   if (typeof value === 'number' || typeof value === 'bigint') return value;
   const text = asString(value);

@@ -7,7 +7,7 @@ import { BINARY, compareBytes } from './operators.js';
 import { compareText } from './text.js';
 import { asInt, asList, Duration, finite, keysOf, mistyped, Timestamp, typeOf } from './values.js';
 
-/** In operations of the evaluator, for what takes as long. */
+/** The cost in evaluator operations that take as long. */
 const COST_OF_DECIMAL = 16;
 
 /** The number as it is printed: `units` times ten to the power of `exponent`. */
@@ -46,8 +46,8 @@ const ORDERED_TYPES = ['number', 'string', 'bool', 'bytes', 'timestamp', 'durati
 const kindOf = (value: unknown): string => (typeof value === 'number' ? 'number' : typeOf(value));
 
 /**
- * Checks that values can be compared, and pays for comparing each `times` times. Both come before any sorting, since
- * which pairs the engine compares may differ between versions of Node.
+ * Checks that values can be compared, and charges the budget for comparing each `times` times. Both come before any
+ * sorting, since the pairs that the engine compares may differ between versions of Node.
  */
 function prepareToCompare(name: string, values: readonly unknown[], times: number, budget: Budget): void {
   const kind = kindOf(values[0]);
@@ -112,7 +112,7 @@ function fingerprint(value: unknown, budget: Budget): string {
   if (typeof value !== 'object' || value === null) return `${typeOf(value)} ${String(value)}`;
   if (isList(value)) return `[${value.map((item) => fingerprint(item, budget)).join()}]`;
   assertKeysNotMasked(value);
-  // As for `==`, bytes, times and optionals are known by their own keys, like maps.
+  // As with `==`, bytes, times and optionals are compared by their own keys, like maps.
   const members = keysOf(value, budget)
     .sort()
     .map((key) => `${fingerprint(key, budget)}:${fingerprint((value as Record<string, unknown>)[key], budget)}`);

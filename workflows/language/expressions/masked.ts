@@ -10,7 +10,7 @@ export function assertNotMasked(value: unknown): void {
 /** So that many misses in one large map cost one search of its keys. */
 const mapsWithPlainKeys = new WeakSet<object>();
 
-/** Comes before saying that a map lacks a key, which may be the very one that was masked. */
+/** Call this before reporting that a map lacks a key, since that key may be the one that was masked. */
 export function assertKeysNotMasked(map: object): void {
   if (mapsWithPlainKeys.has(map)) return;
   Object.keys(map).forEach(assertNotMasked);

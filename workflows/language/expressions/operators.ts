@@ -50,7 +50,7 @@ const EXACT: Readonly<Record<string, (a: bigint, b: bigint) => bigint>> = {
   '*': (a, b) => a * b,
 };
 
-/** From here on a number is written with an exponent, and so does not pass for exact. */
+/** From this size on a number is written with an exponent, and so is not mistaken for exact. */
 const MIN_WITH_EXPONENT = 1e21;
 
 /** Whether whole numbers gave a result that would be written out in full, with wrong digits at its end. */

@@ -1,4 +1,4 @@
-/** Says which stretches of an expression's text the definition wrote, and which came from data. */
+/** Says which parts of an expression's text the definition wrote, and which came from data. */
 import type { Span } from '../../../core/action-call.js';
 import { followsCurrentRules } from '../../current-rules.js';
 import type { Budget } from './budget.js';
@@ -18,7 +18,10 @@ function operandsOf(ast: Ast, variables: Variables, budget: Budget): Ast[] {
   return operandsOf(evaluate(condition, variables, budget) === true ? ifTrue : ifFalse, variables, budget);
 }
 
-/** Earlier releases took all that follows the first data for data. The size of spans decides where a workflow task ends. */
+/**
+ * Earlier releases treated everything after the first data as data. The size of spans decides where a workflow task
+ * ends.
+ */
 function coarseSpans(ast: Ast, length: number, variables: Variables, budget: Budget): Span[] {
   let first = ast;
   while (!isWritten(first) && first.op === '+') first = first.args[0];

@@ -1,4 +1,4 @@
-/** Fills the `${{ }}` of a definition's values. What an expression gives is never looked at again. */
+/** Fills the `${{ }}` of a definition's values. An expression's result is never evaluated again. */
 import type { CallInput, InputPlace, Span, ValuePath } from '../../../core/action-call.js';
 import { isList, isRecord, mapValues, messageOf } from '../../../core/json.js';
 import { Budget } from './budget.js';
@@ -9,7 +9,7 @@ import { literalSpan, spansOf, writtenNullSpan } from './spans.js';
 import { asBool, toJson, toText, type Result } from './values.js';
 
 /** The text at this place stands for a number, which a payload could not carry with all its digits. */
-export interface NumberSlot extends InputPlace {
+export interface NumberPlace extends InputPlace {
   readonly isNumber: true;
 }
 
@@ -75,7 +75,7 @@ function fillString(text: string, variables: Variables): Filled {
 
 /** Renders an action's `with`, and says which parts of it are data, secrets, blank vars or long numbers. */
 export function renderCall(template: unknown, variables: Variables): CallInput {
-  const slots: (InputPlace | NumberSlot)[] = [];
+  const slots: (InputPlace | NumberPlace)[] = [];
   function numbersToText(value: unknown, at: ValuePath): unknown {
     if (isList(value)) return value.map((item, index) => numbersToText(item, [...at, index]));
     if (isRecord(value)) return mapValues(value, (item, key) => numbersToText(item, [...at, key]));

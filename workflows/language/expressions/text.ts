@@ -86,12 +86,12 @@ function compilePattern(pattern: string): RE2JS {
   return compiled;
 }
 
-/** In operations of the evaluator, for what takes as long. */
+/** Costs, in evaluator operations that take as long. */
 const COST = { compiling: 1000, perPatternCharacter: 100, perInstruction: 50, perStep: 1 / 8 };
 
 export function matches([givenText, givenPattern]: readonly unknown[], budget: Budget): boolean {
   const [text, pattern] = [asString(givenText), asString(givenPattern)];
-  // What is paid must not depend on the cache, which differs between hosts.
+  // The cost must not depend on the cache, which differs between hosts.
   const isNew = !budget.patterns.has(pattern) || budget.patterns.size > MAX_CACHED_PATTERNS;
   if (isNew) budget.spendSlowWork(COST.compiling + COST.perPatternCharacter * pattern.length);
   const compiled = compilePattern(pattern);

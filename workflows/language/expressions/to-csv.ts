@@ -6,10 +6,10 @@ import { ExpressionError } from './errors.js';
 import { assertKeysNotMasked } from './masked.js';
 import { asList, isMap, keysOf, mistyped, toJson, toText } from './values.js';
 
-/** In operations of the evaluator, for what takes as long. */
+/** Costs, in evaluator operations that take as long. */
 const COST = { perCall: 100, perCell: 4, perCharacter: 1 / 4 };
 
-/** Some spreadsheets take the full-width signs for a formula too, and some drop spaces or control characters first. */
+/** Some spreadsheets also treat the full-width signs as a formula, and some drop spaces or control characters first. */
 const FORMULA = /^[\s\p{Cc}]*[=+\-@＝＋－＠]/u;
 const NEGATIVE_NUMBER = /^-\d[\d.,]*(e[+-]?\d+)?$/i;
 

@@ -15,7 +15,7 @@ export interface TriggeredFlow {
 
 export const isComputed = (text: string): boolean => text.includes('${{');
 
-/** Only the keys of `input` can be judged here. Their values come with a delivery or a fault. */
+/** Only the keys of `input` can be checked here. Their values come with a delivery or a fault. */
 export function inputKeyProblems(input: unknown, { inputSchema }: TriggeredFlow): Problem[] {
   const { type, properties, required, additionalProperties } = inputSchema;
   const isUnknownYet = input === undefined || (typeof input === 'string' && isComputed(input));

@@ -1,4 +1,4 @@
-/** Finds what is wrong with a flow's hooks before any delivery meets it. */
+/** Checks a flow's hooks before any delivery arrives. */
 import type { ValuePath } from '../../../../core/action-call.js';
 import { isReservedName } from '../../../../core/names.js';
 import { suggest } from '../../../../core/suggest.js';
@@ -14,19 +14,19 @@ import { hooksOf, type Webhook } from './webhook.js';
 
 const REQUEST_KEYS = ['body', 'headers', 'query'];
 
-function headerFault(name: string, { verify }: Webhook): string | undefined {
+function headerProblem(name: string, { verify }: Webhook): string | undefined {
   if (name !== name.toLowerCase()) return `headers have lower-case names. Write '${name.toLowerCase()}'.`;
   return isCredentialHeader(name, verify)
     ? `"${name}" may hold a credential, so request.headers leaves it out.`
     : undefined;
 }
 
-function referenceFault(
+function referenceProblem(
   [name = '', key, subkey]: readonly string[],
   hook: Webhook,
   { vars }: TriggeredFlow,
 ): string | undefined {
-  if (name === 'request' && key === 'headers' && subkey !== undefined) return headerFault(subkey, hook);
+  if (name === 'request' && key === 'headers' && subkey !== undefined) return headerProblem(subkey, hook);
   if (name === 'request') return unknownKey('field of request', key, REQUEST_KEYS);
   if (name === 'vars') return unknownVar(key, vars);
   if (name === 'secrets') return "a hook's input is stored in history, so only its `secret` may name a secret.";
@@ -46,7 +46,7 @@ export function signalsOf(definition: Definition): string[] {
 }
 
 /** Why a flow cannot be sent a signal of this name, if it cannot. */
-export function signalFault(name: string, signals: readonly string[] | undefined): string | undefined {
+export function signalNameProblem(name: string, signals: readonly string[] | undefined): string | undefined {
   // Temporal keeps names that begin with two underscores for itself.
   if (isReservedName(name) || name.startsWith('__')) return `The signal "${name}" is reserved.`;
   if (!signals || signals.includes(name) || signals.some(isComputed)) return undefined;
@@ -55,7 +55,7 @@ export function signalFault(name: string, signals: readonly string[] | undefined
 }
 
 function signalProblems({ signal }: Webhook, { signals }: TriggeredFlow): Problem[] {
-  const message = signal && !isComputed(signal.name) ? signalFault(signal.name, signals) : undefined;
+  const message = signal && !isComputed(signal.name) ? signalNameProblem(signal.name, signals) : undefined;
   return message === undefined ? [] : [{ at: ['signal', 'name'], message }];
 }
 
@@ -73,14 +73,14 @@ function verifyTokenProblems({ verify, verifyToken }: Webhook): Problem[] {
 
 function hookProblems(hook: Webhook, flow: TriggeredFlow): Problem[] {
   const ofExpressions = fieldsOf(hook).flatMap((field) =>
-    checkExpressions(field, (reference) => referenceFault(reference, hook, flow), ['request']),
+    checkExpressions(field, (reference) => referenceProblem(reference, hook, flow), ['request']),
   );
   const ofKey = ofExpressions.length > 0 ? [] : keyProblems(hook);
   const ofInput = hook.signal ? [] : inputKeyProblems(hook.input, flow);
   return [...ofExpressions, ...ofKey, ...ofInput, ...signalProblems(hook, flow), ...verifyTokenProblems(hook)];
 }
 
-/** Where a flow's hook stands in its file. */
+/** The position of a flow's hook in its file. */
 export function hookAt(written: Webhook | Webhook[] | undefined, index: number): ValuePath {
   return Array.isArray(written) ? ['on', 'webhook', index] : ['on', 'webhook'];
 }

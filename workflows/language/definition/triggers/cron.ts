@@ -10,7 +10,7 @@ interface Field {
   readonly noun: string;
   readonly least: number;
   readonly most: number;
-  /** The names of its values, from the least. */
+  /** The names of its values, from the lowest. */
   readonly names?: readonly string[];
 }
 
@@ -68,7 +68,7 @@ export function hasDayAndWeekday(cron: string): boolean {
   return [day, weekday].every((word) => word !== undefined && word !== '*' && word !== '*/1');
 }
 
-/** A step never reaches past its field, so a step of 90 in the minutes fires every hour. */
+/** A step restarts within its field, so a step of 90 in the minutes fires every hour. */
 export function longStepProblem(cron: string): string | undefined {
   const words = cronWords(cron);
   for (const [index, { noun, least, most }] of FIELDS.entries()) {
@@ -80,7 +80,7 @@ export function longStepProblem(cron: string): string | undefined {
   return undefined;
 }
 
-/** A problem goes on from its subject, as in `"cron" must…`. */
+/** A problem's text continues from its subject, as in `"cron" must…`. */
 export function parseCron(cron: string): CronFields | { readonly problem: string } {
   const words = cronWords(cron);
   if (words.length !== FIELDS.length)

@@ -1,4 +1,4 @@
-/** A flow's `on.fault`, and what is wrong with one before any fault meets it. */
+/** A flow's `on.fault`, and its checks. */
 import { z } from 'zod';
 import { isRecord, type JsonObject } from '../../../../core/json.js';
 import { TYPE_NAMES } from '../../expressions/functions.js';
@@ -33,7 +33,7 @@ export function faultInputOf({ input }: FaultTrigger, { properties, additionalPr
   return Object.fromEntries(keys.map((key) => [key, `\${{ fault.${key} }}`]));
 }
 
-function referenceFault([name = '', key]: readonly string[], { vars }: TriggeredFlow): string | undefined {
+function referenceProblem([name = '', key]: readonly string[], { vars }: TriggeredFlow): string | undefined {
   if (name === 'fault') return unknownKey('field of fault', key, FAULT_KEYS);
   if (name === 'vars') return unknownVar(key, vars);
   if (name === 'secrets') return "a run's input is stored in history, so it may not name a secret.";
@@ -48,7 +48,7 @@ export function faultProblems(trigger: FaultTrigger | undefined, flow: Triggered
     ...templateFields(trigger.input, ['input']),
   ];
   return [
-    ...fields.flatMap((field) => checkExpressions(field, (reference) => referenceFault(reference, flow), ['fault'])),
+    ...fields.flatMap((field) => checkExpressions(field, (reference) => referenceProblem(reference, flow), ['fault'])),
     ...inputKeyProblems(faultInputOf(trigger, flow.inputSchema), flow),
   ].map((problem) => ({ ...problem, at: ['on', 'fault', ...problem.at] }));
 }

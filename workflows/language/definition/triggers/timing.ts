@@ -77,8 +77,8 @@ function readCron(cron: string, { dayAndWeekday, timezone }: TimingKeys): CronTi
 }
 
 /**
- * Why a cron may not be scheduled until it says what its day and weekday mean. This is not part of `readTiming`, since a
- * schedule that Temporal already has keeps its meaning, and its flow must go on loading.
+ * Why a cron may not be scheduled until it says what its day and weekday mean. This is not part of `readTiming`, since
+ * a schedule that Temporal already has keeps its meaning, and its flow must still load.
  */
 export function unclearDaysProblem({ cron, dayAndWeekday }: TimingKeys): string | undefined {
   if (cron === undefined || dayAndWeekday !== undefined || !hasDayAndWeekday(cron)) return undefined;
@@ -96,7 +96,7 @@ export function readTiming(keys: TimingKeys): Timing | TimingProblem {
   if (timezone !== undefined && timezone !== 'UTC')
     return {
       key: 'timezone',
-      problem: 'An interval has none: it counts from midnight UTC. For a local time, use cron.',
+      problem: 'An interval has no time zone: it counts from midnight UTC. For a local time, use cron.',
     };
   const everyMs = parseDuration(every);
   if (everyMs === undefined) return { key: 'every', problem: badDurationMessage(every) };

@@ -42,7 +42,7 @@ export function schemeNameOf(verify: Verify): SignatureScheme | 'hmac' | 'header
 export function isCredentialHeader(name: string, verify: Verify): boolean {
   if (typeof verify !== 'string' && name === (verify.hmac ?? verify).header?.toLowerCase()) return true;
   const namesCredential = /auth(?!or\b)|cookie|session|signature|hmac|secret|token|passw|credential|jwt|oidc|assertion/;
-  // Not every key is one: Bitbucket names its event in `x-event-key`.
+  // Not every key is a credential: Bitbucket names its event in `x-event-key`.
   const namesKey = /(api|app|access|private|client|subscription|functions|webhook)[-_]?key/;
   return namesCredential.test(name) || namesKey.test(name);
 }

@@ -7,7 +7,7 @@ const secretReference = z
   .string()
   .regex(SECRET_REFERENCE, 'must be ${{ secrets.NAME }}. Put the value in .env, as STEPTRAIL_SECRET_NAME.');
 
-/** Each part takes what a flow's name does, since that is the default. */
+/** Each part allows the characters of a flow's name, since that is the default path. */
 const PATH = /^[\p{L}\p{N}][\p{L}\p{M}\p{N}_.-]*(\/[\p{L}\p{N}][\p{L}\p{M}\p{N}_.-]*)*$/u;
 
 const webhook = z
@@ -35,7 +35,10 @@ const webhook = z
       .unknown()
       .optional()
       .describe("The run's input, or the signal's. Default the body, or nothing for a YAML flow with no `inputs`."),
-    key: z.string().optional().describe("Deliveries with one key count as one. Default the sender's own id for it."),
+    key: z
+      .string()
+      .optional()
+      .describe("Deliveries with the same key count as one. Default the sender's own id for it."),
     signal: z
       .strictObject({
         name: z.string().min(1).describe("The signal's name."),

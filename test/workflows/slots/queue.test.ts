@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { SLOT_LIMITS } from '../../../core/slots.js';
-import { Line } from '../../../workflows/slots/line.js';
+import { SlotQueue } from '../../../workflows/slots/queue.js';
 
 const claim = (id: string, arrivedAt: number, more = {}) => ({
   workflowId: id,
@@ -15,12 +15,12 @@ const claim = (id: string, arrivedAt: number, more = {}) => ({
 const ids = (list: readonly { workflowId: string }[]) => list.map(({ workflowId }) => workflowId);
 
 function lineOf(...claims: ReturnType<typeof claim>[]) {
-  const line = new Line();
+  const queue = new SlotQueue();
   for (const each of claims) {
-    line.join(each);
-    line.admit();
+    queue.join(each);
+    queue.admit();
   }
-  return line;
+  return queue;
 }
 
 test('waiters stand in the order of their starts, whichever asked first', () => {
@@ -28,33 +28,33 @@ test('waiters stand in the order of their starts, whichever asked first', () => 
 });
 
 test('an execution that asks again keeps its one slot or place', () => {
-  const line = lineOf(claim('a', 1, { limit: 2 }), claim('b', 2), claim('c', 3));
-  expect(line.join(claim('a', 9))).toBe('holds');
-  expect(line.join(claim('b', 9, { runId: 'after a reset' }))).toBe('waits');
-  expect(line.state).toMatchObject({ holders: [{ workflowId: 'a' }], waiters: [{ runId: 'after a reset' }, {}] });
+  const queue = lineOf(claim('a', 1, { limit: 2 }), claim('b', 2), claim('c', 3));
+  expect(queue.join(claim('a', 9))).toBe('holds');
+  expect(queue.join(claim('b', 9, { runId: 'after a reset' }))).toBe('waits');
+  expect(queue.state).toMatchObject({ holders: [{ workflowId: 'a' }], waiters: [{ runId: 'after a reset' }, {}] });
 });
 
 test('the newest replaces, even when its request came in first', () => {
   const replacing = { onFull: 'replace' };
   expect(ids(lineOf(claim('new', 2, replacing), claim('old', 1, replacing)).toReplace())).toEqual(['old']);
-  const line = lineOf(claim('a', 1), claim('patient', 2), claim('b', 3, replacing), claim('c', 4, replacing));
-  expect(ids(line.toReplace())).toEqual(['a', 'b']);
-  line.noteDismissed(line.toReplace());
-  expect([ids(line.holders), ids(line.waiters), line.toReplace()]).toEqual([['a'], ['c', 'patient'], []]);
+  const queue = lineOf(claim('a', 1), claim('patient', 2), claim('b', 3, replacing), claim('c', 4, replacing));
+  expect(ids(queue.toReplace())).toEqual(['a', 'b']);
+  queue.noteDismissed(queue.toReplace());
+  expect([ids(queue.holders), ids(queue.waiters), queue.toReplace()]).toEqual([['a'], ['c', 'patient'], []]);
 });
 
 test('a child waits while some holder can still end, and fails once none can', () => {
   const two = { limit: 2 };
-  const line = lineOf(claim('a', 1, two), claim('b', 2, two), claim('a/child', 3, { ...two, ancestors: ['a'] }));
-  expect(line.deadlocked()).toBeUndefined();
-  line.join(claim('b/x/child', 4, { ...two, ancestors: ['b/x', 'b'] }));
-  expect(line.deadlocked()?.claim.workflowId).toBe('b/x/child');
+  const queue = lineOf(claim('a', 1, two), claim('b', 2, two), claim('a/child', 3, { ...two, ancestors: ['a'] }));
+  expect(queue.deadlocked()).toBeUndefined();
+  queue.join(claim('b/x/child', 4, { ...two, ancestors: ['b/x', 'b'] }));
+  expect(queue.deadlocked()?.claim.workflowId).toBe('b/x/child');
 });
 
 test('a child never replaces its own ancestor', () => {
   const two = { limit: 2, onFull: 'replace' };
-  const line = lineOf(claim('a', 1, two), claim('b', 2, two), claim('a/child', 3, { ...two, ancestors: ['a'] }));
-  expect(ids(line.toReplace())).toEqual(['b']);
+  const queue = lineOf(claim('a', 1, two), claim('b', 2, two), claim('a/child', 3, { ...two, ancestors: ['a'] }));
+  expect(ids(queue.toReplace())).toEqual(['b']);
 });
 
 test('nobody is skipped, failed or replaced for the sake of an execution that has closed', () => {
@@ -77,17 +77,20 @@ test('nobody is skipped, failed or replaced for the sake of an execution that ha
 
 test('the limit is that of the latest definition to ask, for those who wait too, and outlasts the keeper', () => {
   const under = (limit: number, definedAt?: number) => ({ limit, definedAt });
-  const line = lineOf(...['a', 'b', 'c'].map((id, at) => claim(id, at, under(1, at))), claim('raises', 3, under(3, 3)));
-  expect(ids(line.holders)).toEqual(['a', 'b', 'c']);
+  const queue = lineOf(
+    ...['a', 'b', 'c'].map((id, at) => claim(id, at, under(1, at))),
+    claim('raises', 3, under(3, 3)),
+  );
+  expect(ids(queue.holders)).toEqual(['a', 'b', 'c']);
 
   for (const late of [claim('lowers', 4, under(1, 4)), claim('retry', 5, under(9, 0)), claim('released', 6, under(9))])
-    line.join(late);
-  line.remove([claim('a', 0), claim('b', 0)]);
-  expect(line.admit()).toEqual([]);
-  line.remove([claim('c', 0)]);
-  expect(ids(line.admit())).toEqual(['raises']);
+    queue.join(late);
+  queue.remove([claim('a', 0), claim('b', 0)]);
+  expect(queue.admit()).toEqual([]);
+  queue.remove([claim('c', 0)]);
+  expect(ids(queue.admit())).toEqual(['raises']);
 
-  const next = new Line(line.memory);
+  const next = new SlotQueue(queue.memory);
   for (const id of ['x', 'y']) next.join(claim(id, 7, under(9, 0)));
   expect(ids(next.admit())).toEqual(['x']);
 });
@@ -99,22 +102,22 @@ test('with latest, whatever the order of asking and leaving, slots go to ever ne
   });
   fc.assert(
     fc.property(moves, (list) => {
-      let line = new Line();
+      let queue = new SlotQueue();
       const begun: number[] = [];
       function settle() {
-        const admitted = line.admit();
-        line.noteBegun(admitted);
+        const admitted = queue.admit();
+        queue.noteBegun(admitted);
         begun.push(...admitted.map(({ workflowId }) => Number(workflowId)));
-        line.noteDismissed(line.superseded());
-        expect(line.waiters.length).toBeLessThan(2);
-        line = new Line(JSON.parse(JSON.stringify(line.state)));
+        queue.noteDismissed(queue.superseded());
+        expect(queue.waiters.length).toBeLessThan(2);
+        queue = new SlotQueue(JSON.parse(JSON.stringify(queue.state)));
       }
       for (const [at, { began, freesSlot }] of list.entries()) {
-        line.join(claim(`${began}`, at + 1, { onFull: 'latest', began: [began, at] }));
-        if (freesSlot) line.remove(line.holders);
+        queue.join(claim(`${began}`, at + 1, { onFull: 'latest', began: [began, at] }));
+        if (freesSlot) queue.remove(queue.holders);
         settle();
       }
-      line.remove(line.holders);
+      queue.remove(queue.holders);
       settle();
       expect(begun).toEqual(begun.toSorted((a, b) => a - b));
       expect(begun.at(-1)).toBe(Math.max(...list.map(({ began }) => began)));
@@ -124,18 +127,18 @@ test('with latest, whatever the order of asking and leaving, slots go to ever ne
 
 test('a retry that accepted being superseded gives way only to those who came after that', () => {
   const latest = (began: number, more = {}) => ({ onFull: 'latest', began: [began], ...more });
-  const line = lineOf(claim('new', 2, latest(2)), claim('old', 4, latest(1, { acceptedAt: 3 })));
-  expect(line.superseded()).toEqual([]);
-  line.join(claim('newest', 5, latest(5)));
-  expect(ids(line.superseded())).toEqual(['old']);
+  const queue = lineOf(claim('new', 2, latest(2)), claim('old', 4, latest(1, { acceptedAt: 3 })));
+  expect(queue.superseded()).toEqual([]);
+  queue.join(claim('newest', 5, latest(5)));
+  expect(ids(queue.superseded())).toEqual(['old']);
 });
 
 test('a full line refuses a newcomer, and can still be carried to the next run', () => {
-  const line = lineOf(...Array.from({ length: 2000 }, (_, n) => claim(`${n}`.padEnd(400, 'é'), n)));
-  expect(line.join(claim('late'.padEnd(400, 'é'), 9999))).toMatchObject({
+  const queue = lineOf(...Array.from({ length: 2000 }, (_, n) => claim(`${n}`.padEnd(400, 'é'), n)));
+  expect(queue.join(claim('late'.padEnd(400, 'é'), 9999))).toMatchObject({
     refusal: expect.stringContaining('already wait'),
   });
-  expect(Buffer.byteLength(JSON.stringify(line.state))).toBeLessThan(SLOT_LIMITS.lineBytes + 10_000);
+  expect(Buffer.byteLength(JSON.stringify(queue.state))).toBeLessThan(SLOT_LIMITS.lineBytes + 10_000);
 });
 
 test('no holder ever has more company than its own limit allows, and no slot stays unused', () => {
@@ -144,13 +147,13 @@ test('no holder ever has more company than its own limit allows, and no slot sta
   });
   fc.assert(
     fc.property(moves, (list) => {
-      let line = new Line();
+      let queue = new SlotQueue();
       for (const [at, { id, limit, leaves }] of list.entries()) {
-        if (leaves) line.remove([claim(`${id}`, at)]);
-        else line.join(claim(`${id}`, at, { limit }));
-        line.admit();
-        line = new Line(JSON.parse(JSON.stringify(line.state)));
-        const { holders, waiters } = line;
+        if (leaves) queue.remove([claim(`${id}`, at)]);
+        else queue.join(claim(`${id}`, at, { limit }));
+        queue.admit();
+        queue = new SlotQueue(JSON.parse(JSON.stringify(queue.state)));
+        const { holders, waiters } = queue;
         expect(holders.filter((holder) => holder.limit < holders.length)).toEqual([]);
         if (waiters[0]) expect([waiters[0], ...holders].some((each) => each.limit <= holders.length)).toBe(true);
         expect(new Set(ids([...holders, ...waiters])).size).toBe(holders.length + waiters.length);

@@ -20,14 +20,14 @@ const IDS_IN_A_REASON = 3;
 export interface Entry extends Claim {
   /** The run that said that it is about to close. */
   leavingRunId?: string;
-  /** This holder has closed, and its slot is kept a little longer for the work that it left behind. */
+  /** This holder has closed, and its slot is kept a little longer for actions that may still be running. */
   isStopping?: boolean;
   /** Why this holder was cancelled. It keeps its slot until it has closed. */
   replacedBecause?: string;
 }
 
 /** Plain data, so that it can cross continue-as-new. */
-export interface LineState extends KeeperMemory {
+export interface SlotQueueState extends KeeperMemory {
   readonly format: 1;
   readonly holders: readonly Entry[];
   /** In the order in which they get a slot. */
@@ -39,12 +39,12 @@ export interface Refusal {
   readonly refusal: string;
 }
 
-/** Temporal makes a run id, and never gives one twice. */
+/** Temporal generates run ids, and never reuses one. */
 const idOf = ({ firstRunId }: Claimant): string => firstRunId;
 
 const byArrival = (a: Claim, b: Claim): number => a.arrivedAt - b.arrivedAt;
 
-/** A holder was cancelled for the sake of a `replace`, so no earlier waiter may take that slot. */
+/** A holder was cancelled to make room for a `replace`, so no earlier waiter may take that slot. */
 function goesBefore(a: Claim, b: Claim): boolean {
   const [aReplaces, bReplaces] = [a.onFull === 'replace', b.onFull === 'replace'];
   return aReplaces === bReplaces ? byArrival(a, b) < 0 : aReplaces;
@@ -61,7 +61,7 @@ const dismissal = ({ workflowId, firstRunId }: Claimant, reason: string): Dismis
   reason,
 });
 
-export class Line {
+export class SlotQueue {
   #holders: Entry[];
   #waiters: Entry[];
   readonly #entries = new Map<string, { readonly entry: Entry; readonly bytes: number }>();
@@ -69,7 +69,7 @@ export class Line {
   #limit: KeeperMemory['limit'];
   #newest: KeeperMemory['newest'];
 
-  constructor(state?: Partial<LineState>) {
+  constructor(state?: Partial<SlotQueueState>) {
     this.#limit = state?.limit;
     this.#newest = state?.newest;
     this.#holders = [...(state?.holders ?? [])];
@@ -89,7 +89,7 @@ export class Line {
     return { limit: this.#limit, newest: this.#newest };
   }
 
-  get state(): LineState {
+  get state(): SlotQueueState {
     return { format: 1, ...this.memory, holders: this.#holders, waiters: this.#waiters };
   }
 
@@ -113,14 +113,14 @@ export class Line {
     return 'waits';
   }
 
-  /** Notes that an execution is about to close. Gives its entry, if it has one. */
+  /** Records that an execution is about to close. Returns its entry, if it has one. */
   noteLeaving(leaving: SlotRelease): Entry | undefined {
     const entry = this.#entries.get(idOf(leaving))?.entry;
     if (entry) entry.leavingRunId = leaving.leavingRunId;
     return entry;
   }
 
-  /** Takes in which of the `checked` have closed. Those leave the line, but for a holder that is still stopping. */
+  /** Records which of the `checked` have closed. Those leave the queue, except a holder that is still stopping. */
   noteClosed(checked: readonly Entry[], closed: readonly ClosedClaimant[]): void {
     const holders = new Set(this.#holders.map(idOf));
     const keepsSlot = (each: ClosedClaimant): boolean => each.isStopping === true && holders.has(idOf(each));
@@ -152,7 +152,7 @@ export class Line {
     return admitted;
   }
 
-  /** Notes that these have been told of their slots. One that had closed by then supersedes nobody. */
+  /** Records that these have been told of their slots. One that had closed by then supersedes nobody. */
   noteBegun(holders: readonly Entry[]): void {
     for (const { workflowId, began, arrivedAt } of holders)
       if (began && !(this.#newest && beganLater(this.#newest.began, began)))
@@ -183,7 +183,7 @@ export class Line {
     };
   }
 
-  /** The waiters that would rather end than wait. Those that are next for the slot of a closed holder stay. */
+  /** The waiters with `onFull: skip`. Those that are next for the slot of a closed holder stay. */
   toSkip(): Dismissal[] {
     const open = this.#openHolders();
     const comingFree = this.#holders.length - open.length;
@@ -196,8 +196,8 @@ export class Line {
   }
 
   /**
-   * Who must give way so that the newest get the slots. That can be a waiter that asked to replace:
-   * a newer one has come, or got its request in sooner.
+   * The executions to cancel so that the newest get the slots. That can include a waiter that asked to replace, if a
+   * newer one has come or its request arrived sooner.
    */
   toReplace(): Dismissal[] {
     const replacers = this.#waiters.filter(({ onFull }) => onFull === 'replace');
@@ -244,7 +244,7 @@ export class Line {
 
   #hasRoomFor(waiter: Entry): boolean {
     if (this.#limit) return this.#holders.length < this.#limit.value;
-    // Nobody has said how old its definition is, so the smallest limit applies, as it did in earlier releases.
+    // It is not known how old its definition is, so the smallest limit applies, as it did in earlier releases.
     return [waiter, ...this.#holders].every(({ limit }) => this.#holders.length < limit);
   }
 

@@ -20,7 +20,7 @@ import {
   type TestContext,
 } from '../workflows/testing/protocol.js';
 import type { RunStart } from './case-start.js';
-import { Family, type OpenMember } from './family.js';
+import { CaseExecutions, type OpenMember } from './case-executions.js';
 import { Responder } from './responder.js';
 import { Stubs } from './stubs.js';
 import type { TestCase } from './test-file.js';
@@ -28,13 +28,13 @@ import type { TestCase } from './test-file.js';
 const SCHEDULED_START = { name: 'TemporalScheduledStartTime', type: 'DATETIME' } as const;
 
 /**
- * Plays one case to its end. Whenever all its runs are at rest, it answers one of their waits, or else moves their
- * clock to the earliest timer. So timers take no time, and fire in the order in which they would.
+ * Runs one case to its end. Whenever all its runs are idle, it answers one of their waits, or else moves their clock to
+ * the earliest timer. So timers take no real time, and fire in their real order.
  */
-export class Conductor {
+export class CaseDriver {
   readonly executionId: string;
   readonly stubs: Stubs;
-  readonly family: Family;
+  readonly caseExecutions: CaseExecutions;
   readonly responder: Responder;
   readonly #problems: Problem[] = [];
   /** Timers that are due at one time fire in the order in which they were started. */
@@ -51,26 +51,26 @@ export class Conductor {
     this.#now = runStart.scheduledAt?.getTime() ?? Date.now();
     this.executionId = `${testCase.flow}-${randomUUID().slice(0, 8)}`;
     this.stubs = new Stubs(testCase, host);
-    this.family = new Family(temporal);
+    this.caseExecutions = new CaseExecutions(temporal);
     this.responder = new Responder(temporal, testCase);
   }
 
-  /** Why the case was broken off, if it was. */
+  /** Why the case was aborted, if it was. */
   get problems(): Problem[] {
     return [...this.stubs.problems, ...this.responder.problems, ...this.#problems];
   }
 
   report(info: WorkflowInfo, report: RunReport): void {
     if ((report.caseId ?? this.executionId) !== this.executionId) return;
-    for (const call of report.calls) this.stubs.deal(info.runId, call);
+    for (const call of report.calls) this.stubs.assign(info.runId, call);
     for (const key of report.timers.map(({ id }) => `${info.runId} ${id}`))
       if (!this.#timerOrder.has(key)) this.#timerOrder.set(key, this.#timerOrder.size);
     const isUnknownChild = report.scope !== '' && !this.flows.valid.has(info.workflowType);
     if (isUnknownChild && !this.stubs.answers.entryFor(report.scope) && this.#problems.length === 0) {
-      const message = `The child workflow "${info.workflowType}" is no flow of this project that loads. Add "${report.scope}" to \`stubs\`.`;
+      const message = `The child workflow "${info.workflowType}" is not a flow of this project, or does not load. Add "${report.scope}" to \`stubs\`.`;
       this.#problems.push({ at: ['stubs'], isKey: true, message });
     }
-    this.family.record(info, report);
+    this.caseExecutions.record(info, report);
   }
 
   /** Ends when the flow has closed, waits for what will never come, or has met a problem. */
@@ -78,7 +78,7 @@ export class Conductor {
     const deadline = Date.now() + limitMs;
     await this.#start();
     while (this.problems.length === 0) {
-      const { open, isAtRest } = await this.family.look();
+      const { open, isIdle } = await this.caseExecutions.snapshot();
       const unreported = await this.#loadUnreported(open);
       const flow = unreported.find(({ id }) => id === this.executionId);
       if (flow?.close) return;
@@ -90,19 +90,22 @@ export class Conductor {
         const { message } = errorOf(broken.taskFault.failure);
         this.#problems.push({
           at: [],
-          message: `The code of ${broken.name} threw, which would hold the run: ${message}`,
+          message: `The code of ${broken.name} threw, which would block the run: ${message}`,
         });
       } else if (Date.now() > deadline) {
         const message = `The run had not ended after ${formatDuration(limitMs)}. If it is only slow, raise --timeout.`;
         this.#problems.push({ at: [], message });
-      } else if (isAtRest && !flow) {
+      } else if (isIdle && !flow) {
         const hasMoved = (await this.responder.answerOne(open)) || (await this.#fireNextTimer(open));
         if (!hasMoved) return;
       }
     }
   }
 
-  /** The flow and the awaited children that are not among `open`: they have closed, or have yet to get through a workflow task. */
+  /**
+   * Loads the flow and the awaited children that are not in `open`: they have closed, or have not finished a workflow
+   * task.
+   */
   async #loadUnreported(open: readonly OpenMember[]): Promise<Execution[]> {
     const awaited = open.flatMap(({ report }) => report.children.map(({ executionId }) => executionId));
     const ids = [this.executionId, ...awaited].filter((id) => !open.some(({ executionId }) => executionId === id));
@@ -112,9 +115,9 @@ export class Conductor {
     return loaded.filter((execution) => execution !== undefined);
   }
 
-  /** Nothing of this case may run on into the next. */
+  /** Nothing from this case may still be running in the next. */
   async terminateWhatIsOpen(): Promise<void> {
-    const ids = new Set([this.executionId, ...this.family.openIds]);
+    const ids = new Set([this.executionId, ...this.caseExecutions.openIds]);
     const signature = { identity: 'steptrail test', reason: 'The case has ended.' };
     await Promise.allSettled(
       [...ids].map((id) => this.temporal.messages.stop({ executionId: id }, 'terminate', signature)),
@@ -171,7 +174,7 @@ export class Conductor {
     const due = firstApart === -1 ? timers : timers.slice(0, Math.max(1, firstApart));
     if (next.at > this.#now) {
       const now = (this.#now = next.at);
-      // The others learn the time first, since the run that wakes may wake them.
+      // The other runs get the new time first, since the run that wakes may wake them.
       await Promise.all(runs.filter((run) => run !== next.run).map((run) => this.#moveClock(run, { now, fires: [] })));
     }
     await this.#moveClock(next.run, { now: this.#now, fires: due.map(({ id }) => id) });

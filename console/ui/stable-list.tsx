@@ -4,7 +4,7 @@ import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 
 export interface Entry<T> {
   readonly key: string;
-  /** As it was last seen. */
+  /** The item as it was last seen. */
   readonly item: T;
   readonly isGone: boolean;
 }
@@ -41,7 +41,7 @@ interface Props<T> {
 }
 
 /** While the pointer is over it, each entry also keeps its height, and scrolls if it has more to say. */
-export function SteadyList<T>({ items, keyOf, class: className = '', clearLabel, children }: Props<T>): VNode {
+export function StableList<T>({ items, keyOf, class: className = '', clearLabel, children }: Props<T>): VNode {
   const { entries, forgetGone } = useEntries(items, keyOf);
   const list = useRef<HTMLUListElement>(null);
   const isPointedAt = useRef(false);
@@ -61,7 +61,7 @@ export function SteadyList<T>({ items, keyOf, class: className = '', clearLabel,
     <>
       <ul
         ref={list}
-        class={`steady ${className}`}
+        class={`stable-list ${className}`}
         onPointerEnter={() => {
           holdHeights(true);
         }}

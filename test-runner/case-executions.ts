@@ -7,7 +7,7 @@ import type { AwaitedChild, RunReport } from '../workflows/testing/protocol.js';
 
 /** A run that fails its workflow task or is ended from outside sends no report, so Temporal is asked this often. */
 const CHECK_EVERY_MS = 250;
-/** Between two looks at runs that are about to rest. */
+/** The time between two checks of runs that are about to be idle. */
 const RECHECK_MS = 5;
 
 /** An execution of a case, as its latest run last reported. */
@@ -22,14 +22,14 @@ export interface OpenMember extends Member {
   readonly execution: Execution;
 }
 
-export interface Look {
+export interface Snapshot {
   readonly open: readonly OpenMember[];
   /** Whether nothing more will happen until time passes or an answer comes. */
-  readonly isAtRest: boolean;
+  readonly isIdle: boolean;
 }
 
 /** The flow under test and all that it has started. */
-export class Family {
+export class CaseExecutions {
   /** By first run id, in the order in which they began. A step that is tried again gives its child's id to another. */
   readonly #members = new Map<string, Member>();
   readonly #open = new Map<string, Member>();
@@ -44,7 +44,7 @@ export class Family {
     return [...this.#members.values()];
   }
 
-  /** All that has not been seen to close. */
+  /** The ids of the executions that have not been seen to close. */
   get openIds(): string[] {
     return [...this.#open.keys(), ...this.#keepers.keys()];
   }
@@ -62,26 +62,26 @@ export class Family {
   }
 
   /**
-   * Reports say what each run waits for, and Temporal says whether something has come for it since. Both hold
-   * together only if no report came while Temporal was asked.
+   * Reports say what each run waits for, and Temporal says whether that has arrived since. The two are consistent only
+   * if no report came while Temporal was being asked.
    */
-  async look(): Promise<Look> {
+  async snapshot(): Promise<Snapshot> {
     if (this.#isAnyBusy())
       await once(this.#events, 'idle', { signal: AbortSignal.timeout(CHECK_EVERY_MS) }).catch(() => undefined);
     await delay(RECHECK_MS);
 
     const reportsBefore = this.#reports;
     let open = await this.#loadOpen();
-    const inLine = open.filter(({ execution }) => execution.awaitedSlot);
-    const holders = await Promise.all(inLine.map((member) => this.#holdersAhead(member)));
+    const queued = open.filter(({ execution }) => execution.awaitedSlot);
+    const holders = await Promise.all(queued.map((member) => this.#holdersAhead(member)));
     // A keeper may have cancelled a run before it answered.
-    if (inLine.length > 0) open = await this.#loadOpen();
+    if (queued.length > 0) open = await this.#loadOpen();
     // A keeper takes some real seconds to notice a holder that has timed out.
     const areHeldUp = holders.every((ids) => ids.length > 0 && ids.every((id) => this.#open.has(id)));
     const isUnchanged = this.#reports === reportsBefore;
     return {
       open,
-      isAtRest: isUnchanged && areHeldUp && !this.#isAnyBusy() && open.every((each) => this.#rests(each)),
+      isIdle: isUnchanged && areHeldUp && !this.#isAnyBusy() && open.every((each) => this.#rests(each)),
     };
   }
 
@@ -102,7 +102,7 @@ export class Family {
     return loaded.filter(({ execution }) => !execution.close);
   }
 
-  /** None when the run's answer is on its way. */
+  /** The holders that the run waits behind. None when the keeper's answer is on its way. */
   async #holdersAhead({ executionId, firstRunId, execution }: OpenMember): Promise<readonly string[]> {
     const keeperId = execution.awaitedSlot?.keeperId ?? '';
     const standing = await this.temporal.messages.askKeeper(keeperId, { workflowId: executionId, firstRunId });

@@ -7,9 +7,9 @@ import { LRUCache } from 'lru-cache';
 import { formatBytes, LIMITS } from '../../core/limits.js';
 import { ActionError } from '../action.js';
 
-/** Other workers add to the same history, so Temporal is asked for its size after this much from this one. */
-const BYTES_BETWEEN_LOOKS = 1_000_000;
-const PATIENCE_MS = 5000;
+/** Other workers add to the same history, so its size is read again after this worker has added this much. */
+const BYTES_BETWEEN_CHECKS = 1_000_000;
+const CALL_TIMEOUT_MS = 5000;
 
 export interface RunRef {
   readonly workflowId: string;
@@ -17,7 +17,7 @@ export interface RunRef {
 }
 
 interface Tally {
-  /** The size of history, with the results that are on their way to it. */
+  /** The size of history, including the results that are still being sent to it. */
   bytes: number;
   bytesSinceLook: number;
   look?: Promise<void>;
@@ -25,10 +25,10 @@ interface Tally {
 
 const tallies = new LRUCache<string, Tally>({ max: 10_000, memoMethod: () => ({ bytes: 0, bytesSinceLook: 0 }) });
 
-async function lookAtHistory(run: RunRef, tally: Tally): Promise<void> {
+async function readHistorySize(run: RunRef, tally: Tally): Promise<void> {
   const { client } = Context.current();
   try {
-    const { historySize = 0 } = await client.withAbortSignal(AbortSignal.timeout(PATIENCE_MS), () =>
+    const { historySize = 0 } = await client.withAbortSignal(AbortSignal.timeout(CALL_TIMEOUT_MS), () =>
       client.workflow.getHandle(run.workflowId, run.runId).describe(),
     );
     tally.bytes = Math.max(tally.bytes, historySize);
@@ -38,12 +38,12 @@ async function lookAtHistory(run: RunRef, tally: Tally): Promise<void> {
 }
 
 /** Counts a result towards a run's history, or throws TOO_LARGE. For workers with no payload store. */
-export async function takeHistoryRoom(run: RunRef, what: string, bytes: number): Promise<void> {
+export async function reserveHistoryBytes(run: RunRef, what: string, bytes: number): Promise<void> {
   const tally = tallies.memo(run.runId);
   tally.bytesSinceLook += bytes;
-  if (tally.bytesSinceLook > BYTES_BETWEEN_LOOKS && !tally.look) {
+  if (tally.bytesSinceLook > BYTES_BETWEEN_CHECKS && !tally.look) {
     tally.bytesSinceLook = 0;
-    tally.look = lookAtHistory(run, tally).finally(() => (tally.look = undefined));
+    tally.look = readHistorySize(run, tally).finally(() => (tally.look = undefined));
   }
   await tally.look;
   // Small results always fit, so that undos and alerts get through.
