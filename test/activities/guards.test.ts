@@ -6,9 +6,9 @@ import { parseSettings } from '../../dist/project/settings/index.js';
 import { joinUrl } from '../../dist/activities/http/url.js';
 import { renderCall } from '../../workflows/language/expressions/template.js';
 
-function stretchesOf(template: string, x: string) {
+function textPartsOf(template: string, x: string) {
   const { value, slots } = renderCall(template, (name) => ({ x, vars: { BASE: 'https://a.example/v1' } })[name]);
-  return new Origins(value, slots, undefined as never).stretches([]);
+  return new Origins(value, slots, undefined as never).textParts([]);
 }
 
 test('only addresses on the public internet are public', () => {
@@ -50,8 +50,8 @@ test.each([
   ['https://${{ x }}.a.example/', 'eu', false],
   ['${{ x }}', 'https://a.example/', false],
 ])('the host of %s with %s is written: %s', (template, x, written) => {
-  const stretches = stretchesOf(template, x);
-  expect(isHostWritten(stretches, new URL(joinUrl(stretches)))).toBe(written);
+  const textParts = textPartsOf(template, x);
+  expect(isHostWritten(textParts, new URL(joinUrl(textParts)))).toBe(written);
 });
 
 test.each([
@@ -69,7 +69,7 @@ test.each([
   ['https://${{ x }}/a', 'a.example/v1', '/a'],
   ['${{ vars.BASE }}/a?q=${{ x }}', '', '/a?q='],
 ])('%s with %s ends in %s', (template, x, end) => {
-  expect(joinUrl(stretchesOf(template, x))).toBe(`https://a.example/v1${end}`);
+  expect(joinUrl(textPartsOf(template, x))).toBe(`https://a.example/v1${end}`);
 });
 
 test.each([
@@ -86,7 +86,7 @@ test.each([
   ["${{ vars.BASE + '/holds/' + x + '/all' }}", '', 'null or empty'],
   ['${{ vars.BASE }}/holds/h${{ x }}', '', 'null or empty'],
 ])('%s with %j is refused', (template, x, message) => {
-  expect(() => joinUrl(stretchesOf(template, x))).toThrow(message);
+  expect(() => joinUrl(textPartsOf(template, x))).toThrow(message);
 });
 
 test.each([
@@ -95,7 +95,7 @@ test.each([
   ['?${{ secrets.S }}', 'sv=1&sig=a', '?sv=1&sig=a'],
 ])('%s with the secret %s is %s', (query, secret, sent) => {
   const { value, slots } = renderCall(`https://a.example/${query}`, () => null);
-  expect(joinUrl(new Origins(value, slots, { get: () => secret } as never).stretches([]))).toBe(
+  expect(joinUrl(new Origins(value, slots, { get: () => secret } as never).textParts([]))).toBe(
     `https://a.example/${sent}`,
   );
 });
@@ -114,7 +114,7 @@ describe('a var that is null or empty', () => {
     ['https://${{ vars.ID }}/holds', ''],
     ['${{ vars.BASE }}/holds/${{ secrets.ID }}', ''],
   ])('fails %s as %j', (template, id) => {
-    expect(() => joinUrl(originsOf(template, id).stretches([]))).toThrow('null or empty');
+    expect(() => joinUrl(originsOf(template, id).textParts([]))).toThrow('null or empty');
   });
 
   test.each([
@@ -124,7 +124,7 @@ describe('a var that is null or empty', () => {
     ["${{ vars.BASE }}/holds/${{ vars.ID == null ? '' : vars.ID }}", null, '/holds/'],
     ["${{ vars.BASE }}/holds${{ vars.ID == '' ? null : '.csv' }}", '', '/holds'],
   ])('is left out of %s as %j', (template, id, end) => {
-    expect(joinUrl(originsOf(template, id).stretches([]))).toBe(`https://a.example/v1${end}`);
+    expect(joinUrl(originsOf(template, id).textParts([]))).toBe(`https://a.example/v1${end}`);
   });
 
   test.each([
