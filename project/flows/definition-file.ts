@@ -3,7 +3,8 @@ import { canonicalJson } from '../../core/json.js';
 import { ON_FAILURE } from '../../core/label.js';
 import type { ProjectNames } from '../../workflows/language/definition/check-step.js';
 import { checkDefinition, MAX_PROBLEMS } from '../../workflows/language/definition/check.js';
-import { expressionsOf, templateFields, type Field } from '../../workflows/language/definition/fields.js';
+import { expressionsOf } from '../../workflows/language/definition/field-expressions.js';
+import { templateFields, type Field } from '../../workflows/language/definition/fields.js';
 import type { Problem } from '../../workflows/language/definition/problems.js';
 import type {
   Definition,

@@ -5,7 +5,8 @@
 import { digestOf } from '../../core/digest.js';
 import type { ApprovalDigests } from '../../core/label.js';
 import { memoized } from '../../core/memoized.js';
-import { referencesOf, templateFields, type Field } from '../language/definition/fields.js';
+import { referencesOf } from '../language/definition/field-expressions.js';
+import { templateFields, type Field } from '../language/definition/fields.js';
 import { nodeAt, nodesAlong } from '../language/definition/paths.js';
 import { mayAskForApproval } from '../language/definition/reach.js';
 import type { Definition, DefinitionNode, StepBody } from '../language/definition/schema.js';

@@ -1,7 +1,8 @@
 import { ownValue } from '../../core/json.js';
 import { memoized } from '../../core/memoized.js';
 import { childFlowsOf } from '../language/definition/agent-tool.js';
-import { referencesOf, templateFields } from '../language/definition/fields.js';
+import { referencesOf } from '../language/definition/field-expressions.js';
+import { templateFields } from '../language/definition/fields.js';
 import type { Definition } from '../language/definition/schema.js';
 import { allNodes, fieldsOf } from '../language/definition/walk.js';
 import type { Plan, PlannedFlow } from '../run-state.js';

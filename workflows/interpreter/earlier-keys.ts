@@ -5,7 +5,8 @@
 import { digestOf } from '../../core/digest.js';
 import { ownValue } from '../../core/json.js';
 import { memoized } from '../../core/memoized.js';
-import { referencesOf, templateFields } from '../language/definition/fields.js';
+import { referencesOf } from '../language/definition/field-expressions.js';
+import { templateFields } from '../language/definition/fields.js';
 import type { Definition, DefinitionNode, StepBody } from '../language/definition/schema.js';
 import { allNodes, fieldsOf, nodesIn } from '../language/definition/walk.js';
 import type { Plan } from '../run-state.js';

@@ -2,7 +2,7 @@ import { upsertMemo, workflowInfo } from '@temporalio/workflow';
 import { enclosingPaths, UNDO_FAILED_MEMO_KEY } from '../../core/label.js';
 import { memoized } from '../../core/memoized.js';
 import { followsCurrentRules } from '../current-rules.js';
-import { referencesOf } from '../language/definition/fields.js';
+import { referencesOf } from '../language/definition/field-expressions.js';
 import { nodeAt } from '../language/definition/paths.js';
 import type { StepBody, StepDefinition } from '../language/definition/schema.js';
 import { allNodes, fieldsOf, formOf, isContainerForm, nodesIn, withForm } from '../language/definition/walk.js';

@@ -4,7 +4,7 @@
  */
 import { workflowInfo } from '@temporalio/workflow';
 import { memoized } from '../../core/memoized.js';
-import { referencesOf } from '../language/definition/fields.js';
+import { referencesOf } from '../language/definition/field-expressions.js';
 import { nodesAlong } from '../language/definition/paths.js';
 import type { StepBody } from '../language/definition/schema.js';
 import { fieldsOf, visibleInside } from '../language/definition/walk.js';

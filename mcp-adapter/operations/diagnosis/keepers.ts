@@ -65,7 +65,8 @@ export class Keepers {
     const fault = attempt > 1 ? (await executions.keeperRuns(keeperId)).at(-1)?.taskFault : undefined;
     const timesOut = fault?.fault.kind === 'timeout';
     // A worker that dies causes one timeout, so only repeated timeouts count.
-    if (fault && (!timesOut || attempt > 2)) return { kind: 'failing', timesOut, failure: fault.failure, since: fault.time };
+    if (fault && (!timesOut || attempt > 2))
+      return { kind: 'failing', timesOut, failure: fault.failure, since: fault.time };
     const { runId, firstRunId = runId } = keeper;
     const first = firstRunId === runId ? keeper : await executions.describeKeeper(keeperId, firstRunId);
     return { kind: 'open', since: first?.startedAt };

@@ -40,10 +40,7 @@ export function batchOffer(members: readonly Target[], key: GroupKey, isCounted:
   const { action, useLatestDefinition, usesQueues } = first;
   const base = { kind: 'batch', action, groupId: toToken(key), useLatestDefinition, usesQueues } as const;
   const limit = key.variants ? ' It takes only those with the errors that are shown.' : '';
-  if (!isCounted)
-    return [
-      { ...base, risk: 'none', reason: `Count all of them first. That changes nothing.${limit}` },
-    ];
+  if (!isCounted) return [{ ...base, risk: 'none', reason: `Count all of them first. That changes nothing.${limit}` }];
   const atMost = new Set(members.map((member) => targetOf(member, action))).size;
   if (action === 'retry') {
     const reason = `Fix the cause first. Each then repeats its failed step, as its own retry would. One with a hazard is skipped.${limit}`;

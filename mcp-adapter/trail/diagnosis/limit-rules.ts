@@ -77,12 +77,7 @@ export const waitingForSlot: Rule = (facts) => {
       failure,
       since,
       evidence: [asked, `The keeper ${request.keeperId ?? ''} has failed since ${timeAndAge(since, now)}.`],
-      remedies: [
-        waitAgain(
-          execution,
-          `${advice} The keeper then goes on, and loses nothing.`,
-        ),
-      ],
+      remedies: [waitAgain(execution, `${advice} The keeper then goes on, and loses nothing.`)],
     };
   }
   if (slotBlock?.kind === 'lost') {

@@ -6,7 +6,8 @@ import { COMPREHENSIONS, FUNCTIONS, TYPE_NAMES } from '../expressions/functions.
 import { parseExpression, secretName, splitTemplate, type Ast } from '../expressions/parse.js';
 import { usesOf, type Uses } from '../expressions/references.js';
 import { foreignTemplateIn, foreignTemplateMessage, type OurNames } from './check-foreign-template.js';
-import { expressionsOf, type Field } from './fields.js';
+import { expressionsOf } from './field-expressions.js';
+import type { Field } from './fields.js';
 import { FUNCTION_HINTS, JSON_NUMBER_HINT, OR_DEFAULT_HINT, VARIABLE_HINTS } from './hints.js';
 import type { Problem } from './problems.js';
 

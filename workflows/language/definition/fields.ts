@@ -1,8 +1,6 @@
 /** The strings of a definition that may hold expressions. */
 import type { ValuePath } from '../../../core/action-call.js';
 import { isList, isRecord } from '../../../core/json.js';
-import { conditionSource, parseExpression, splitTemplate } from '../expressions/parse.js';
-import { usesOf } from '../expressions/references.js';
 
 /** A string of a node that may hold expressions. */
 export interface Field {
@@ -21,14 +19,4 @@ export function templateFields(value: unknown, at: ValuePath, more: Partial<Fiel
   return isRecord(value)
     ? Object.entries(value).flatMap(([key, item]) => templateFields(item, [...at, key], more))
     : [];
-}
-
-export function expressionsOf({ text, isCondition }: Field): string[] {
-  return isCondition
-    ? [conditionSource(text)]
-    : splitTemplate(text).flatMap((piece) => ('expression' in piece ? piece.expression : []));
-}
-
-export function referencesOf(fields: readonly Field[]): string[][] {
-  return fields.flatMap(expressionsOf).flatMap((source) => usesOf(parseExpression(source)).references);
 }

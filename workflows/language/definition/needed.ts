@@ -1,4 +1,5 @@
-import { referencesOf, templateFields } from './fields.js';
+import { referencesOf } from './field-expressions.js';
+import { templateFields } from './fields.js';
 import type { Definition, DefinitionNode } from './schema.js';
 import { fieldsOf, innerSteps, nodesIn, visibleInside } from './walk.js';
 
