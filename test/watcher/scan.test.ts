@@ -105,6 +105,21 @@ test('a run that can never be read holds back resolving for five minutes, and ke
   expect(unreadable.record!.fault).toBeTruthy();
 });
 
+test('runs that a long outage left unread hold back resolving until they are read', () => {
+  const runs = watching(rows(2));
+  examine(runs, 2, 0);
+  for (const now of [100_000, 700_000]) {
+    runs.noteAll(rows(2), [], now, true);
+    for (const run of runs.all) runs.noteUnread(run, now);
+    runs.noteOutage(now);
+  }
+  const [first, second] = runs.all;
+  runs.noteExamined(first, first.row, first.record, 701_000, 701_000);
+  expect(runs.triedSince).toBe(second.examinedAt);
+  runs.noteExamined(second, second.row, second.record, 702_000, 702_000);
+  expect(runs.triedSince).toBe(700_000);
+});
+
 test('a scan is whole only as far as its list, and its run that was read longest ago', () => {
   const runs = watching(rows(2));
   examine(runs, 1, 100);

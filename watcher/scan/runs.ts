@@ -59,6 +59,7 @@ export class WatchedRuns {
   readonly #agenda = new Agenda<WatchedRun>();
   /** When the last full list began. */
   #listedAt = -Infinity;
+  #outageAt = -Infinity;
 
   get all(): WatchedRun[] {
     return [...this.#runs.values()];
@@ -72,7 +73,7 @@ export class WatchedRuns {
   /** As `fullScanSince`, but a failed try counts for a run that has long been unreadable. Its own last fault stands. */
   get triedSince(): number {
     const triedUntil = ({ knownUntil, unread }: WatchedRun): number =>
-      unread && unread.until - unread.since >= UNREAD_BLOCKS_MS ? unread.until : knownUntil;
+      unread && unread.until - Math.max(unread.since, this.#outageAt) >= UNREAD_BLOCKS_MS ? unread.until : knownUntil;
     return this.all.reduce((oldest, run) => Math.min(oldest, triedUntil(run)), this.#listedAt);
   }
 
@@ -130,6 +131,11 @@ export class WatchedRuns {
   noteUnread(run: WatchedRun, now: number): void {
     run.unread = { since: run.unread?.since ?? now, until: now };
     this.#putBack(run, ['open'], now);
+  }
+
+  /** Tries that failed up to now may be Temporal's doing, so each run that they left unread must be tried again. */
+  noteOutage(now: number): void {
+    this.#outageAt = now;
   }
 
   #putBack(run: WatchedRun, reasons: Exclude<Reason, 'changed'>[], now: number): void {

@@ -111,6 +111,7 @@ export class Scanner {
   #noteFailure(name: Work, error: unknown): void {
     if (!this.outage && !this.stopping.aborted) this.log.warn(`The watcher cannot read Temporal: ${messageOf(error)}`);
     this.#outages.set(name, { error, at: Date.now() });
+    this.runs.noteOutage(Date.now());
   }
 
   #noteSuccess(name: Work): void {
