@@ -17,19 +17,21 @@ function isInSource(key: string, traceback: string): boolean {
   return source.some((line) => line.includes(`"${key}"`) || line.includes(`'${key}'`));
 }
 
-/** As `region`, `customer_id` and `unitPrice` do. An id has digits, and a name as a value begins with a capital. */
-function readsAsField(key: string): boolean {
-  const noun =
-    key
-      .split(/[_-]|(?<=[a-z])(?=[A-Z])/)
-      .at(-1)
-      ?.toLowerCase() ?? '';
-  const nouns = [noun, noun.replace(/s$/, '')];
-  return !/\d|^[A-Z][a-z]+$/.test(key) && nouns.some((word) => FIELD_WORDS.has(word) || SUBJECT_WORDS.has(word));
+const isFieldWord = (word: string): boolean =>
+  [word, word.replace(/s$/, '')].some((noun) => FIELD_WORDS.has(noun) || SUBJECT_WORDS.has(noun));
+
+/**
+ * For a key that reads as a field, as `region`, `customer_id` and `unitPrice` do. An id has digits, and a name as a value
+ * begins with a capital. Only the known words are kept, since the others may be data, as in `acme_config`.
+ */
+function fieldWordsOf(key: string): string | undefined {
+  if (/\d|^[A-Z][a-z]+$/.test(key)) return undefined;
+  const words = key.split(/[_-]|(?<=[a-z])(?=[A-Z])/).map((word) => word.toLowerCase());
+  return isFieldWord(words.at(-1) ?? '') ? words.filter(isFieldWord).join('_') : undefined;
 }
 
-/** The missing key that an error names, unless it is data. */
+/** The missing key that an error names, without what may be data. */
 export function missingFieldIn(error: string, traceback: string): string | undefined {
   const [, key] = MISSING_KEY.exec(error) ?? [];
-  return key !== undefined && (isInSource(key, traceback) || readsAsField(key)) ? key : undefined;
+  return key === undefined || isInSource(key, traceback) ? key : fieldWordsOf(key);
 }

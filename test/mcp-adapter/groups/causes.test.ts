@@ -43,6 +43,8 @@ describe('a missing key', () => {
     const errorOf = (key: string) => failureOf(error.replace('KEY', key))[0];
     expect(causesOf(['currency', 'region', 'customer_id', 'unitPrice', 'items', 'DATABASE_URL'], errorOf)).toBe(6);
     expect(causesOf(['alice', 'john_doe', 'Price', 'order-17', 'cus_9s6XKzkN', '48151'], errorOf)).toBe(1);
+    expect(causesOf(['acme_config', 'globex-config', 'initechConfig'], errorOf)).toBe(1);
+    expect(causesOf(['ACME_API_KEY', 'GLOBEX_API_KEY'], errorOf)).toBe(1);
   });
 
   test('is a field, whatever its name, if the source that failed spells it out', () => {
