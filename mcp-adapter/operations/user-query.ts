@@ -10,6 +10,8 @@ const COMMENT = String.raw`--|/\*|//|#`;
 const TOKEN = new RegExp(`${TEXT}|${NAME}|${COMMENT}|\\S`, 'gsu');
 
 const OPERATOR = /^(?:[=!<>]|not|in|between|starts_with|like|regexp|rlike)$/i;
+/** Replies show whether an attribute is set, and never hide a boolean such as `IsSecret`. */
+const HARMLESS_TEST = /^(?:is|(?:! )?= (?:true|false))(?: |$)/i;
 /** The columns in which an SQL store keeps custom attributes. Any of them may be the one that is hidden. */
 const COLUMN = /^(?:bool|datetime|double|int|keyword|keywordlist|text)\d\d$/;
 
@@ -17,11 +19,13 @@ const refusal = (message: string): SteptrailError => new SteptrailError('INVALID
 
 const tokensOf = (query: string): string[] => query.match(TOKEN) ?? [];
 
-/** All that may be a name, without its quotes. `IS NULL` tells no more than a reply does, so it is no comparison. */
+/** All that may be a name, without its quotes, unless what follows it is harmless. */
 function comparedNames(tokens: readonly string[]): string[] {
-  const isCompared = (token: string, next = ''): boolean =>
-    /^['"]/.test(token) ? OPERATOR.test(next) : next.toUpperCase() !== 'IS';
-  return tokens.filter((token, at) => isCompared(token, tokens[at + 1])).map((name) => name.replace(/[`'"\\]/g, ''));
+  const isCompared = (token: string, at: number): boolean =>
+    /^['"]/.test(token)
+      ? OPERATOR.test(tokens[at + 1] ?? '')
+      : !HARMLESS_TEST.test(tokens.slice(at + 1, at + 4).join(' '));
+  return tokens.filter(isCompared).map((name) => name.replace(/[`'"\\]/g, ''));
 }
 
 /** The same for each way of writing a name. Temporal finds some of its own without their prefix too. */
