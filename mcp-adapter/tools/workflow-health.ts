@@ -81,7 +81,10 @@ export const workflowHealth = defineTool({
       groupsLeftOut: groups.length - shownGroups.length,
       warnings: shownWarnings as HealthReply['warnings'],
       ignored: health.ignored,
-      unchecked: health.unchecked.map((entry) => ({ ...entry, summary: uncheckedText(entry) })),
+      unchecked: health.unchecked.map(({ detail, ...entry }) => ({
+        ...entry,
+        summary: uncheckedText({ ...entry, detail }),
+      })),
       examined,
       remaining,
       cursor: health.cursor ?? null,

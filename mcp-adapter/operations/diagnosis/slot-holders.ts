@@ -33,7 +33,8 @@ async function runningOn(
     startedAt,
     heartbeatAt,
     usual: usual.get(name),
-    expectedMs: ownValue(expected?.steps ?? {}, name) ?? expected?.duration,
+    expectedMs: ownValue(expected?.steps ?? {}, name),
+    expectedRunMs: expected?.duration,
   }));
 }
 

@@ -119,8 +119,9 @@ export class Examiner {
     const unchecked = [...(judgement.unchecked ?? [])];
     if (this.#lacksAQueue(run, facts)) unchecked.push('UNREADABLE');
     if (!judgement.fault && run.pending.nexus.size > 0) unchecked.push('OTHER_NAMESPACE');
-    if (!judgement.fault && possibleStallEvidence(facts) !== undefined) unchecked.push('WORKERS_FULL');
-    return { ...judgement, unchecked, historyLength: run.historyLength };
+    const possibleStall = judgement.fault ? undefined : possibleStallEvidence(facts);
+    if (possibleStall !== undefined) unchecked.push('WORKERS_FULL');
+    return { ...judgement, unchecked, possibleStall, historyLength: run.historyLength };
   }
 
   /** Whether Describe shows trouble, which only the history can confirm, or place in a step. */

@@ -37,7 +37,7 @@ const REASONS = {
   },
   WORKERS_FULL: {
     preventsHealthy: false,
-    text: 'run(s) wait for full workers whose activities send no heartbeats and have no usual time, so those may be busy or stuck. workflow_diagnose names them, and `expect` says how long they may take.',
+    text: 'run(s) wait for full workers that finish nothing.',
   },
   ENCRYPTED: {
     preventsHealthy: false,
@@ -55,13 +55,16 @@ export const uncheckedSchema = z.object({
   reason: z.enum(Object.keys(REASONS) as UncheckedReason[]),
   count: z.int(),
   workflowNames: z.array(z.string()).max(MAX_NAMES).describe(`Up to ${MAX_NAMES}.`),
+  /** What is known of one of them. A reply has it in the summary. */
+  detail: z.string().optional(),
 });
 
 export type Unchecked = z.infer<typeof uncheckedSchema>;
 
 export const preventsHealthy = ({ reason }: Unchecked): boolean => REASONS[reason].preventsHealthy;
 
-export const uncheckedText = ({ reason, count }: Unchecked): string => `${count} ${REASONS[reason].text}`;
+export const uncheckedText = ({ reason, count, detail }: Unchecked): string =>
+  `${count} ${REASONS[reason].text}${detail === undefined ? '' : ` ${detail}`}`;
 
 /** One entry for each reason that has a count, the gravest first. */
 export function sumUnchecked(parts: readonly Unchecked[]): Unchecked[] {
@@ -73,6 +76,7 @@ export function sumUnchecked(parts: readonly Unchecked[]): Unchecked[] {
       reason,
       count: ofReason.reduce((sum, { count }) => sum + count, 0),
       workflowNames: [...names].slice(0, MAX_NAMES).map((name) => truncate(name, MAX_NAME_LENGTH)),
+      detail: ofReason[0]?.detail,
     };
   });
 }

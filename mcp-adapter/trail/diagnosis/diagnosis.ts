@@ -38,8 +38,9 @@ export interface RunningActivity {
   readonly heartbeatAt?: number;
   /** What it took in a sample of completed runs. */
   readonly usual?: UsualTime;
-  /** What `expect` allows it. */
+  /** What `expect` allows it, and its whole run. */
   readonly expectedMs?: number;
+  readonly expectedRunMs?: number;
 }
 
 /** The holder of a concurrency slot, and its descendant that waits for `key`. */

@@ -53,19 +53,28 @@ function holdersText(holders: readonly RunningActivity[], now: number): string {
 
 /** An activity need not heartbeat, so its silence proves nothing until it has run for longer than it should. */
 function progressOf(holder: RunningActivity, now: number, stallAfterMs: number): 'working' | 'overdue' | 'unknown' {
-  const { startedAt, heartbeatAt = 0, expectedMs, usual } = holder;
-  const limitMs = expectedMs ?? (usual && slowAfterMs(usual, 'step'));
-  if (now - Math.max(startedAt + (limitMs ?? 0), heartbeatAt) <= stallAfterMs) return 'working';
-  return limitMs === undefined ? 'unknown' : 'overdue';
+  const { startedAt, heartbeatAt = 0, expectedMs, expectedRunMs = Infinity, usual } = holder;
+  // A run that may last for weeks does not make an activity that usually takes a second any less late.
+  const limitMs = expectedMs ?? Math.min(expectedRunMs, usual ? slowAfterMs(usual, 'step') : Infinity);
+  const hasLimit = limitMs < Infinity;
+  if (now - Math.max(startedAt + (hasLimit ? limitMs : 0), heartbeatAt) <= stallAfterMs) return 'working';
+  return hasLimit ? 'overdue' : 'unknown';
 }
 
 /** What to say of full workers that finish nothing, when nothing tells whether they are busy or stuck. */
 export function possibleStallEvidence(facts: Facts): string | undefined {
   const { now, slotHolders = [] } = facts;
   const blocked = slotHolders.length > 0 ? blockedQueueOf(facts) : undefined;
-  const progress = blocked ? slotHolders.map((holder) => progressOf(holder, now, blocked.stallAfterMs)) : [];
-  if (progress.includes('working') || !progress.includes('unknown')) return undefined;
-  return `The workers' slots may be busy or stuck. ${holdersText(slotHolders, now)} With no recent heartbeat and too few completed calls to compare with, only \`expect\` in steptrail.yaml can say how long is too long.`;
+  if (!blocked) return undefined;
+  const progress = slotHolders.map((holder) => progressOf(holder, now, blocked.stallAfterMs));
+  const holder = slotHolders[progress.indexOf('unknown')];
+  if (!holder || progress.includes('working')) return undefined;
+  return [
+    `Tasks have waited on "${truncate(blocked.taskQueue, 100)}" for up to ${formatDuration(now - blocked.since)}, and its workers' slots may be busy or stuck.`,
+    holdersText(slotHolders, now),
+    `With no recent heartbeat and too few completed calls to compare with, check whether "${truncate(holder.name, 80)}" should take this long in the execution "${truncate(holder.executionId, 255)}".`,
+    'Another worker would take the waiting tasks. To make such a stall a fault, set `expect` in steptrail.yaml.',
+  ].join(' ');
 }
 
 /** Needs only Describe. The activities that hold the slots are looked up once for each queue. */

@@ -86,13 +86,16 @@ test.concurrent('full workers that finish nothing are WORKERS_STALLED, with what
 });
 
 test.concurrent('workers that are full of long activities with no heartbeats are unchecked, and no fault', async () => {
-  await fillWorker(well, 'narrow');
+  const holder = await fillWorker(well, 'narrow');
   const id = await well.start('usesQueue', ['narrow']);
   const health = await until(async () => {
     const reply = await nextHealth(well);
     return reply.unchecked.some(({ reason }) => reason === 'WORKERS_FULL') && reply;
   }, PATIENCE_MS);
   expect(health).toMatchObject({ groups: [], warnings: [] });
+  expect(health.summary).toContain('1 run(s) wait for full workers that may be stuck.');
+  const { summary } = health.unchecked.find(({ reason }) => reason === 'WORKERS_FULL')!;
+  expect(summary).toMatch(new RegExp(`"narrow".*held by 1 of "ignore".*"${holder}"`));
   expect((await well.diagnosed(id, 'QUEUED')).evidence).toMatch(/busy or stuck.*held by 1 of "ignore"/);
 });
 

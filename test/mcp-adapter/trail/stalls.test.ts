@@ -148,6 +148,8 @@ describe('behind a worker that is full', () => {
   test.each([
     ['WORKERS_STALLED', 'its slot is held by an activity that is far past its usual time', [late], 0],
     ['WORKERS_STALLED', 'the holder is past its `expect`', [{ ...holder, expectedMs: HOUR / 2 }], 0],
+    ['WORKERS_STALLED', "the holder is past its run's `duration`", [{ ...holder, expectedRunMs: HOUR / 2 }], 0],
+    ['WORKERS_STALLED', 'the holder is late, in a run that may last a day', [{ ...late, expectedRunMs: 24 * HOUR }], 0],
     ['QUEUED', 'the holder is silent, and may be meant to take this long', [holder], 0],
     ['QUEUED', 'only one of the holders is known to be late', [late, holder], 0],
     ['QUEUED', 'the holder is only somewhat slower than usual', [{ ...holder, usual: { maxMs: HOUR / 2 } }], 0],
