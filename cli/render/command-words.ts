@@ -9,7 +9,7 @@ export function withFlagsToAdd(text: string): string {
     .replace(/\b(repeat|keep) \["([^"]+)"\]/g, (_, choice: string, path: string) => `--${choice} ${shellWord(path)}`)
     .replace(/\bgive questionId\b/, 'give --question-id')
     .replace(', then add their decision as `approved`', '. This approves, unless you add --reject')
-    .replace(/(?<=--reject), and (?:with a yes )?(.*)`values`/, '. Add $1--values');
+    .replace(/(?<=--reject), and(?:, if they approve,)? (.*)`values`/, '. Add $1--values');
 }
 
 /** A tool's text names tools and arguments, and a person needs the commands and their flags. */

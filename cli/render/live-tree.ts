@@ -7,6 +7,9 @@ import { stepLines } from './tree.js';
 const NO_WRAP = '\u001b[?7l';
 const WRAP = '\u001b[?7h';
 
+/** A step that has completed has an open substep while it is being undone. */
+const isBusy = (step: ShownStep): boolean => isOpen(step) || step.substeps.some(isOpen);
+
 /** Prints each step once it is over. On a terminal, the open ones are redrawn below. */
 export class LiveTree {
   /** The steps that have been printed for good. */
@@ -16,7 +19,7 @@ export class LiveTree {
   /** @param steps Those after the ones printed. */
   update(steps: readonly ShownStep[], isFinal: boolean): void {
     // The latest step is held back, since a `recover` may still reopen it.
-    const firstOpen = steps.findIndex(isOpen);
+    const firstOpen = steps.findIndex(isBusy);
     const settled = firstOpen === -1 ? Math.max(0, steps.length - 1) : firstOpen;
     const over = isFinal ? steps.length : settled;
     const now = serverNow();

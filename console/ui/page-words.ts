@@ -32,8 +32,8 @@ const NAMES: Readonly<Record<string, string>> = {
 };
 
 const ANY_NAME = new RegExp(`(^|[.!?] )?(?<![\\w./-])(${Object.keys(NAMES).join('|')})(?![\\w/-]|\\.\\w)`, 'g');
-/** Messages put a user's own text, such as an error or an id, in double quotes. JSON within it does not end it. */
-const QUOTED = /("(?:.*?"(?=[.,;:!?)\]]*(?:\s|$)|['’]s\b)|.*))/s;
+/** Messages put a user's own text, such as an error or an id, in straight or curly quotes. JSON within it does not end it. */
+const QUOTED = /(“.*?”|"(?:.*?"(?=[.,;:!?)\]]*(?:\s|$)|['’]s\b)|.*))/s;
 /** As the tools write a time. One that is part of an id, as a scheduled run's, is not matched. */
 const TIME = /(?<=^|[\s(])\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z/g;
 

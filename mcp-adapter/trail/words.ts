@@ -6,8 +6,15 @@ import { errorText, type Failure } from './failure.js';
 import type { PlannedStep, Rework } from './rework.js';
 import type { Step } from './step.js';
 
+/** A text that has a quote of its own at either end gets curly ones, so that none is doubled. */
+export function inQuotes(text: string): string {
+  return text.startsWith('"') || text.endsWith('"') ? `“${text}”` : `"${text}"`;
+}
+
 export function quote(failure: Failure | undefined, bytes = 400): string {
-  return failure ? `"${truncate(errorText(failure, bytes).replace(/\s+/g, ' ').trim(), bytes)}"` : 'no recorded error';
+  return failure
+    ? inQuotes(truncate(errorText(failure, bytes).replace(/\s+/g, ' ').trim(), bytes))
+    : 'no recorded error';
 }
 
 export function stepTitle(step: Step): string {

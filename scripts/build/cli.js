@@ -1,5 +1,5 @@
 // Bundles the commands into dist/bundle/, after tsc. Node takes longer to find and read a thousand modules than to run them.
-import { readFileSync } from 'node:fs';
+import { chmodSync, readFileSync } from 'node:fs';
 import { bundle } from './bundle.js';
 
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
@@ -42,3 +42,6 @@ await bundle({
   // The bundled CommonJS libraries call `require` for Node's own modules.
   banner: { js: "import{createRequire as makeRequire}from'node:module';const require=makeRequire(import.meta.url);" },
 });
+
+// tsc writes a new file without this mode, and a link to it from `npm link` would stop working.
+chmodSync('dist/cli/main.js', 0o755);

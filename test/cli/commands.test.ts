@@ -47,6 +47,35 @@ test.concurrent('a failed run exits with 1, and its text cannot drive the termin
   expect(stdout).not.toContain(ESCAPE);
 });
 
+test.concurrent('piped output holds a step back until its undo has ended', async () => {
+  const undoing = gate();
+  stack.receiver.on('/release', () => undoing.opened);
+  const { uses, with: input } = post('release', '/release');
+  const steps = [
+    { id: 'first', set: 1 },
+    post('hold', '/hold', { undo: { uses, with: input } }),
+    { id: 'no', fail: '"a.txt" is missing' },
+  ];
+  const id = await stack.mcp.start(stack.flow('undoes', { steps }));
+  await until(() => stack.receiver.callsTo('/release').length === 1);
+  const running = steptrail(['wait', id, '--dir', stack.dir], { env: stack.env });
+  await running.waitFor(/1 ✓ first/);
+  undoing.open();
+  expect(await running.exited).toBe(1);
+  expect(running.stdout).toMatch(/2 ✓ hold .*COMPLETED {2}undone\n.*\n.*✓ recovery +undo: http/);
+  expect(running.stdout).toContain('Step 3 "no" failed: “"a.txt" is missing”.');
+});
+
+test.concurrent.each([
+  ['required', { type: 'string' }, 'Add their --values for cover.'],
+  ['optional', { type: 'string', default: 'nobody' }, 'Add what they correct as --values.'],
+])('the offer to approve says how to give a field that is %s', async (name, cover, advice) => {
+  const steps = [{ id: 'ok', approval: { message: 'Away?', fields: { cover } } }];
+  const id = await stack.mcp.start(stack.flow(name, { steps }));
+  await until(async () => (await stack.mcp.diagnose(id)).code === 'WAITING_FOR_INPUT');
+  expect((await stack.cli('diagnose', id)).stdout).toContain(`This approves, unless you add --reject. ${advice}`);
+});
+
 test.concurrent.each([
   [['run', 'greet'], 2, /INVALID_INPUT: input must have required property 'name'/],
   [['run', 'greet', '--id', ''], 2, /executionId is empty/],

@@ -30,6 +30,7 @@ test.each([
   'Step 1 failed: "400: {"error":"2 row(s) expired at 2027-01-04T11:27:22.000Z. Call again."}".',
   'Step 1 failed: "400: {"error": "give fromStep", "rows": "2 row(s)"}".',
   'Step 1 failed: "a long error in 2 row(s) that was cut…',
+  'Step 1 failed: “"a.csv" lacks 2 row(s). Call again.”.',
   'The run nightly-2027-01-04T11:27:22.000Z failed',
   'input.projectId must be text',
   'The file flows/workflow_list.yaml does not load',

@@ -43,7 +43,7 @@ export function batchOffer(members: readonly Target[], key: GroupKey, isCounted:
   if (!isCounted) return [{ ...base, risk: 'none', reason: `Count all of them first. That changes nothing.${limit}` }];
   const atMost = new Set(members.map((member) => targetOf(member, action))).size;
   if (action === 'retry') {
-    const reason = `Fix the cause first. Each then repeats its failed step, as its own retry would. One with a hazard is skipped.${limit}`;
+    const reason = `Fix the cause first. Each then repeats its failed step, as its own retry would. One with a hazard, such as paying twice, is skipped.${limit}`;
     return [{ ...base, atMost, risk: 'repeats_work', reason }];
   }
   const hasLastAttempt = offers.some(({ risk }) => risk !== 'none');

@@ -12,7 +12,7 @@ import type { PendingWork } from '../pending.js';
 import { unansweredSlotRequest } from '../slot-request.js';
 import { staleOf, stepOfStale } from '../stale.js';
 import type { Step } from '../step.js';
-import { capitalized, stepCountEvidence, quote, stepTitle } from '../words.js';
+import { capitalized, stepCountEvidence, inQuotes, quote, stepTitle } from '../words.js';
 import type { DiagnosisCode, Facts, Finding } from './diagnosis.js';
 import { TOO_LARGE } from './error-wording.js';
 import { readStep, waitAgain } from './remedies.js';
@@ -178,13 +178,13 @@ function terminated(execution: Execution, close: Close): Finding {
     return {
       ...base,
       code: 'PAYLOAD_TOO_LARGE',
-      summary: `Temporal terminated the run for sending too much at once: "${truncate(reason, 300)}". Pass references, or start less work in one task.`,
+      summary: `Temporal terminated the run for sending too much at once: ${inQuotes(truncate(reason, 300))}. Pass references, or start less work in one task.`,
     };
   }
   return {
     ...base,
     code: 'TERMINATED',
-    summary: `The run was terminated: "${truncate(reason, 400)}". ${noCleanup(execution)}`,
+    summary: `The run was terminated: ${inQuotes(truncate(reason, 400))}. ${noCleanup(execution)}`,
   };
 }
 
@@ -203,7 +203,7 @@ function finding(execution: Execution, close: Close): Finding {
       const { reason, identity = 'an unknown caller' } = execution.run.cancelRequest ?? {};
       return {
         code: 'CANCELED',
-        summary: `The run was cancelled by ${identity}${reason ? `: "${truncate(reason, 400)}"` : ''}.`,
+        summary: `The run was cancelled by ${identity}${reason ? `: ${inQuotes(truncate(reason, 400))}` : ''}.`,
         evidence: [ending],
       };
     }

@@ -3,7 +3,7 @@ import { iso } from '../../../core/time.js';
 import { debounceOutcomeText } from '../debounce.js';
 import type { Execution } from '../execution.js';
 import { unresolvedFailures } from '../failed-steps.js';
-import { quote, stepTitle } from '../words.js';
+import { inQuotes, quote, stepTitle } from '../words.js';
 import { closedFinding } from './closed-rules.js';
 import { isFault, type Facts, type Finding, type Rule } from './diagnosis.js';
 import { errorEvidence } from './error-evidence.js';
@@ -87,7 +87,7 @@ function openFinding(facts: Facts): Finding {
 /** Says that a run was made from an earlier one, since its times and its first steps are then not all its own. */
 export function retryNotice({ run: { reset, memo, start } }: Execution): string | undefined {
   const because = (reason: string | undefined): string =>
-    reason === undefined ? '' : `: "${truncateLine(reason, 200)}"`;
+    reason === undefined ? '' : `: ${inQuotes(truncateLine(reason, 200))}`;
   if (reset)
     return `This run was reset from the run ${reset.baseRunId ?? 'before it'} at ${iso(reset.time)}${because(reset.reason)}. Its start time is that of the reset, and earlier steps keep their original times.`;
   if (memo?.resumedFrom === undefined || !start) return undefined;

@@ -12,7 +12,7 @@ import { shownForm } from '../shown-form.js';
 import type { Substep } from '../step.js';
 import { isFull, type TaskQueue, type TaskType } from '../task-queue.js';
 import { readValues } from '../value.js';
-import { capitalized, stepCountEvidence, quote, stepTitle, timeAndAge } from '../words.js';
+import { capitalized, stepCountEvidence, inQuotes, quote, stepTitle, timeAndAge } from '../words.js';
 import type { Finding, Rule } from './diagnosis.js';
 import { attemptTimesOutAt, wasHandedOff } from './lost-worker-rules.js';
 import { failedNotifications, hasNotificationNews } from './notifications.js';
@@ -70,7 +70,7 @@ export const waitingForInput: Rule = ({ execution, now }) => {
   const caution = failedNotifications(execution).length > 0 ? ' A notification failed.' : '';
   return {
     code: 'WAITING_FOR_INPUT',
-    summary: `${capitalized(stepTitle(step))} waits for ${wait.for === 'approval' ? `approval: "${truncate(execution.credentials.hideIn(wait.message), 400)}"` : `the signal "${wait.signal}"`}.${caution}`,
+    summary: `${capitalized(stepTitle(step))} waits for ${wait.for === 'approval' ? `approval: ${inQuotes(truncate(execution.credentials.hideIn(wait.message), 400))}` : `the signal "${wait.signal}"`}.${caution}`,
     step,
     evidence: [
       `Waiting since ${timeAndAge(since, now)}.`,

@@ -82,6 +82,14 @@ test('long wrappers do not push the root cause out of a summary', () => {
   expect(quote(failureOf(...wrappers, ['Errno', 'disk full']), 100)).toBe('"disk full"');
 });
 
+test.each([
+  ['"a.txt" does not exist', '“"a.txt" does not exist”'],
+  ['no file "a.txt"', '“no file "a.txt"”'],
+  ['no "a.txt" here', '"no "a.txt" here"'],
+])('the quotes of %s are not doubled', (message, quoted) => {
+  expect(quote(failureOf(['Errno', message]))).toBe(quoted);
+});
+
 test("a list's row, which has no causes, keeps the host", () => {
   expect(showErrorInRow(failureOf(...GO_REFUSED)).message).toContain('stock:8080');
 });
