@@ -16,7 +16,7 @@ import { runStep, type StepSpec, type StepState } from './recorder/lifecycle.js'
 import { notifyUntilDecided } from './recorder/notification.js';
 import { retryPolicy } from './recorder/retry.js';
 import type { NotificationLookup } from './recorder/step-trail.js';
-import { formOf, isZodFields, parseValues, whyValuesMiss, type ZodFields } from './zod-fields.js';
+import { formOf, isZodFields, parseValues, whyValuesAreInvalid, type ZodFields } from './zod-fields.js';
 
 /** The keys of a YAML `approval` step, with zod where YAML has JSON Schema. */
 export interface ApprovalOptions<Fields extends ZodFields> {
@@ -66,7 +66,7 @@ let openApprovals: Record<string, OpenInCode> | undefined;
 function approvalsOfRun(): Record<string, OpenInCode> {
   if (openApprovals) return openApprovals;
   openApprovals = {};
-  listenForDecisions(openApprovals, ({ schemas }, values) => whyValuesMiss(schemas, values));
+  listenForDecisions(openApprovals, ({ schemas }, values) => whyValuesAreInvalid(schemas, values));
   upsertMemo({ [ASKED_MEMO_KEY]: true });
   return openApprovals;
 }

@@ -1,6 +1,6 @@
 import { ApplicationFailure, inWorkflowContext } from '@temporalio/workflow';
 import type { z } from 'zod';
-import type { Debounce } from './debounce/terms.js';
+import type { Debounce } from './debounce/settings.js';
 import { labelsOfCode, type CodeLabels } from './labels/of-code.js';
 import { setLabels } from './labels/set-labels.js';
 import type { Triggers } from './language/definition/triggers/index.js';

@@ -43,7 +43,7 @@ export function formOf(schemas: ZodFields): ApprovalForm {
   return { fields, unfitDefaults: unfit.length > 0 ? Object.fromEntries(unfit) : undefined };
 }
 
-export function whyValuesMiss(schemas: ZodFields, values: Values): string | undefined {
+export function whyValuesAreInvalid(schemas: ZodFields, values: Values): string | undefined {
   const reasons = Object.entries(schemas).flatMap(
     ([name, schema]) => whyFieldRejects(schema, values[name], `values.${name}`) ?? [],
   );

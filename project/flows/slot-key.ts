@@ -1,7 +1,7 @@
 import type { DebounceSettings } from '../../core/debounce.js';
 import { SteptrailError } from '../../core/errors.js';
 import { codeDebounceSettings } from '../../workflows/debounce/code-flow.js';
-import { debounceTerms } from '../../workflows/debounce/terms.js';
+import { debounceSettings } from '../../workflows/debounce/settings.js';
 import { codeSlotKey } from '../../workflows/slots/code-flow.js';
 import { keyOfDefinition } from '../../workflows/slots/definition-key.js';
 import { BadSlotKey } from '../../workflows/slots/key.js';
@@ -20,7 +20,7 @@ function limitsOf(flow: ProjectFlow, input: unknown, { vars }: Settings): StartL
     if (concurrency) keyOfDefinition('concurrency', definition, input, vars);
     return {
       hasConcurrency: concurrency !== undefined,
-      debounce: debounce && debounceTerms(debounce, keyOfDefinition('debounce', definition, input, vars)),
+      debounce: debounce && debounceSettings(debounce, keyOfDefinition('debounce', definition, input, vars)),
     };
   }
   const { name, concurrency, debounce } = flow;

@@ -6,7 +6,7 @@ import type { WorkflowDescription } from '../define-workflow.js';
 import { currentRunMemo } from '../recorder/journal.js';
 import type { Signal } from '../resume-format.js';
 import { BadSlotKey, slotKey } from '../slots/key.js';
-import { debounceTerms, type Debounce } from './terms.js';
+import { debounceSettings, type Debounce } from './settings.js';
 import { continueToWait, DEBOUNCE_CALL, hasJustWaited, isDirectStart, waitOutPeriod } from './wait.js';
 
 type Flow = ((input: unknown) => Promise<unknown>) & { readonly steptrail?: WorkflowDescription };
@@ -14,7 +14,7 @@ type Flow = ((input: unknown) => Promise<unknown>) & { readonly steptrail?: Work
 /** Throws BadSlotKey. */
 export function codeDebounceSettings<Input>(name: string, debounce: Debounce<Input>, input: Input): DebounceSettings {
   const { key = name } = debounce;
-  return debounceTerms(
+  return debounceSettings(
     debounce,
     slotKey(() => (typeof key === 'function' ? key(input) : key), 'debounce'),
   );

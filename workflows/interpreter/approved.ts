@@ -13,7 +13,7 @@ import type { Definition, DefinitionNode, StepBody } from '../language/definitio
 import { fieldsOf, innerSteps, visibleInside } from '../language/definition/walk.js';
 import { valueAt, variablesOf, type ActiveNode } from './environment.js';
 
-/** A node and all that it holds, but for undos, which take work back and need no approval. */
+/** A node and all that it holds, except undos, which reverse work and need no approval. */
 function forwardNodesIn(node: StepBody): StepBody[] {
   return [node, ...[...innerSteps(node), ...(node.recover ? [node.recover] : [])].flatMap(forwardNodesIn)];
 }
@@ -55,7 +55,7 @@ function coveredReferences(own: DefinitionNode, { env, path }: ActiveNode): stri
   const itemNames = nodes.flatMap(({ forEach, as = 'item' }) => (forEach === undefined ? [] : [as, 'index']));
   const covered = ([name = '', ...keys]: readonly string[]): string[][] => {
     const [id] = keys;
-    // A bare `steps`, as in `steps[name]`, may read any step.
+    // `steps` with no literal key, as in `steps[name]`, may read any step.
     if (name === 'steps' && id === undefined) return before.map((earlier) => [name, earlier]);
     const ofEarlierStep = id !== undefined && before.includes(id) ? [['steps', ...keys]] : [];
     if (name === 'steps') return ofEarlierStep;

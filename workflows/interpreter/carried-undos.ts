@@ -17,10 +17,10 @@ type KeyPath = readonly string[];
 const below = (paths: readonly KeyPath[], key: string): KeyPath[] =>
   paths.filter(([first]) => first === key).map((path) => path.slice(1));
 
-/** A value without what lies on none of the paths. */
+/** A value with only the parts that are on one of the paths. */
 function narrowed(value: unknown, paths: readonly KeyPath[]): unknown {
   if (!isRecord(value) || paths.some((path) => path.length === 0)) return value;
-  // The error for a missing key lists those that there are.
+  // Key names are kept where a key is missing, since the error lists the keys that exist.
   const keepsNames = paths.some(([key = '']) => !Object.hasOwn(value, key));
   return Object.fromEntries(
     Object.entries(value).flatMap(([key, item]) => {
@@ -43,7 +43,7 @@ type Carried = { readonly value: unknown } | { readonly index: number };
 class SharedValues {
   readonly values: unknown[] = [];
   readonly #indexByJson = new Map<string, number>();
-  /** Spares narrowing and serializing one output again for each item. */
+  /** A cache, so that one output is not narrowed and serialized again for each item. */
   readonly #byReader = new Map<string, Map<unknown, Carried>>();
 
   /** @param reader Names the undo and its variable, which decide what `narrow` keeps. */
@@ -71,7 +71,7 @@ function split<T>(record: Record<string, Carried>): { own: Record<string, T>; sh
   return { own: Object.fromEntries(own), shared: shared.length > 0 ? Object.fromEntries(shared) : undefined };
 }
 
-/** The undos as the next run is to get them. The run's own are left whole, since it may have to go on. */
+/** The undos in the form that the next run gets. This run's own are not changed, since it may have to continue. */
 export function packUndos(
   definition: Definition,
   undos: InterpreterState['undos'],
@@ -83,7 +83,7 @@ export function packUndos(
     if (!handler) return due;
     const read = referencesIn(handler);
     const ofSteps = below(read, 'steps');
-    // A bare `steps`, as in `steps[name]`, may read all of any step.
+    // `steps` with no literal key, as in `steps[name]`, may read all of any step.
     const ofStep = (id: string): KeyPath[] => (ofSteps.some((path) => path.length === 0) ? [[]] : below(ofSteps, id));
     const results = split<StepResult>(
       mapValues(due.results, (result, id) =>

@@ -29,7 +29,7 @@ function varsReadBy(flows: readonly PlannedFlow[], { vars, notify }: Plan): Plan
   const ofFlows = flows.flatMap(({ definition }) => referencesIn(definition));
   const references = [...ofFlows, ...referencesOf(templateFields(notify?.with, []))];
   const read = new Set(references.filter(([name]) => name === 'vars').map(([, key]) => key));
-  // A bare `vars`, as in `vars[name]`, may read any.
+  // `vars` with no literal key, as in `vars[name]`, may read any var.
   return read.has(undefined) ? vars : Object.fromEntries(Object.entries(vars).filter(([key]) => read.has(key)));
 }
 

@@ -14,7 +14,7 @@ interface CallingNode {
 export class UnwindToContinueAsNew extends Error {}
 
 const MAX_HISTORY_BYTES = 16_000_000;
-/** History shows a command only once it is sent, so no more than this may be on its way. */
+/** History shows a command only once it is sent, so this limits the commands that are still queued. */
 const MAX_QUEUED_BYTES = 6_000_000;
 /** How long new steps are held back the first time. */
 const FIRST_WAIT_MS = 10_000;
@@ -37,7 +37,7 @@ function historyReaches({ events, bytes }: { events: number; bytes: number }): b
  * days, or wait for a step that is held back, so the gate opens again after a while and tries later.
  */
 export class ContinueAsNewGate {
-  /** Whether this run got anywhere. One that has not would continue as new for ever. */
+  /** Whether this run has made progress. One that has not would continue as new for ever. */
   hasProgressed = false;
   /** Whether it has called an action or a child. */
   #hasCalled = false;
@@ -126,7 +126,7 @@ export class ContinueAsNewGate {
     });
   }
 
-  /** Inside `hold`, runs a wait that can be taken up again in a new run, and abandons it when that run is due. */
+  /** Inside `hold`, runs a wait that a new run can resume, and abandons it when it is time to continue as new. */
   readonly pause = async (wait: () => Promise<void>): Promise<void> => {
     const outer = CancellationScope.current();
     const scope = new CancellationScope();
@@ -145,7 +145,10 @@ export class ContinueAsNewGate {
     }
   };
 
-  /** For a state that is too large to carry. That may be the outputs inside unfinished items, so those are let finish. */
+  /**
+   * Called when the state is too large to carry. The cause may be outputs inside unfinished items, so those items
+   * finish first.
+   */
   postponeForSize(): void {
     const mayShrink = this.#items !== 'drained' && patched(PATCHES.drainsItems);
     this.#postpone();
@@ -185,7 +188,7 @@ export class ContinueAsNewGate {
     return new UnwindToContinueAsNew();
   }
 
-  /** Lets the run go on beside its running steps, but no further than to where it waits for them in any case. */
+  /** Stops waiting for the running steps, and lets new ones start until history reaches OVERDUE. */
   #giveUpWaiting(): void {
     this.#postpone();
     const { events, bytes } = this.#limit;

@@ -9,8 +9,8 @@ import { whyTooLarge, type Frame, type InterpreterState } from '../run-state.js'
 import { packUndos } from './carried-undos.js';
 import type { InterpretedRun } from './interpreted-run.js';
 
-/** Short of the 51,200 events and 50 MiB at which Temporal terminates a run. */
-const LAST_CHANCE = { events: 32_000, bytes: 32_000_000 };
+/** Just below the 51,200 events and 50 MiB at which Temporal terminates a run. */
+const NEAR_TEMPORAL_LIMITS = { events: 32_000, bytes: 32_000_000 };
 
 /** A frame without the outputs that nothing will read. */
 function pruned(frame: Frame, isNeeded: (id: string) => boolean): Frame {
@@ -37,7 +37,7 @@ function pruned(frame: Frame, isNeeded: (id: string) => boolean): Frame {
 export async function tryContinueAsNew(run: InterpretedRun): Promise<StepFailure | undefined> {
   const { state, journal, inputs } = run;
   const isNeeded = neededOutputs(run.definition, (id) => Object.hasOwn(state.root.results, id));
-  // A stored run may have stayed where it was because its undos were too large to carry.
+  // A stored run may have put off continuing as new because its undos were too large to carry.
   const packsUndos = Object.keys(state.undos).length > 0 && patched(PATCHES.packedUndos);
   const carried: InterpreterState = {
     ...state,
@@ -50,7 +50,7 @@ export async function tryContinueAsNew(run: InterpretedRun): Promise<StepFailure
   if (reason !== undefined) {
     const { historyLength, historySize } = workflowInfo();
     run.gate.postponeForSize();
-    const isLastChance = historyLength > LAST_CHANCE.events || historySize > LAST_CHANCE.bytes;
+    const isLastChance = historyLength > NEAR_TEMPORAL_LIMITS.events || historySize > NEAR_TEMPORAL_LIMITS.bytes;
     return isLastChance ? new StepFailure('TOO_LARGE', reason) : undefined;
   }
   const before = { startedAt: run.startedAt, steps: journal.steps, tokenUsage: journal.usage };

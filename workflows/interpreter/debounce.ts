@@ -1,7 +1,7 @@
 /** `debounce` for a YAML flow. */
 import { workflowInfo } from '@temporalio/workflow';
 import type { DebounceWait } from '../../core/debounce.js';
-import { debounceTerms, type Debounce } from '../debounce/terms.js';
+import { debounceSettings, type Debounce } from '../debounce/settings.js';
 import { continueToWait, waitOutPeriod } from '../debounce/wait.js';
 import { temporalTimeoutMs } from '../language/definition/reach.js';
 import { StepFailure } from '../recorder/failure.js';
@@ -18,7 +18,7 @@ export function debounceDirectStart(
 ): Promise<never> {
   try {
     const key = keyOfDefinition('debounce', definition, inputs, state.plan.vars);
-    return continueToWait(debounceTerms(debounce, key), [inputs, state]);
+    return continueToWait(debounceSettings(debounce, key), [inputs, state]);
   } catch (error) {
     throw error instanceof BadSlotKey ? new StepFailure('EXPRESSION', error.message) : error;
   }

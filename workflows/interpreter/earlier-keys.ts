@@ -12,21 +12,21 @@ import { allNodes, fieldsOf, nodesIn } from '../language/definition/walk.js';
 import type { Plan } from '../run-state.js';
 import { valueAt, variablesOf, type ActiveNode, type Environment } from './environment.js';
 
-/** As `['steps', 'gate', 'output']`. */
+/** For example `['steps', 'gate', 'output']`. */
 type Reference = readonly string[];
 
 interface Dependents {
   readonly stepIds: Set<string>;
-  /** Of each `forEach` whose list depends on the values. */
+  /** The item name of each `forEach` whose list depends on the values. */
   readonly itemNames: Set<string>;
   /** The approvals among `stepIds` where the values come from. */
   readonly approvalIds: ReadonlySet<string>;
 }
 
-/** Who decided, and their comment, are no part of the values. */
+/** Who decided, and their comment, are not part of the values. */
 const VALUES_AT = ['output', 'values'];
 
-/** Narrows a reference into an approval's result to the values. It gives none if it reads something else. */
+/** Narrows a reference into an approval's result to the values. Returns none if it reads something else. */
 function valuesPartsOf(keys: Reference): Reference[] {
   const readsValues = VALUES_AT.every((key, depth) => (keys[depth] ?? key) === key);
   return readsValues ? [[...VALUES_AT, ...keys.slice(VALUES_AT.length)]] : [];
@@ -36,7 +36,7 @@ function valuesPartsOf(keys: Reference): Reference[] {
 function dependentPartsOf(reference: Reference, dependents: Dependents): Reference[] {
   const [name = '', id, ...keys] = reference;
   if (name !== 'steps' && name !== 'previous') return dependents.itemNames.has(name) ? [reference] : [];
-  // A bare `steps`, as in `steps[name]`, may read any step.
+  // `steps` with no literal key, as in `steps[name]`, may read any step.
   if (id === undefined) return [...dependents.stepIds].flatMap((each) => dependentPartsOf([name, each], dependents));
   if (dependents.approvalIds.has(id)) return valuesPartsOf(keys).map((part) => [name, id, ...part]);
   return dependents.stepIds.has(id) ? [reference] : [];

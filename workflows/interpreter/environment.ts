@@ -112,7 +112,7 @@ export class Evaluator {
     return this.call(template).value;
   }
 
-  /** A value that the step acts on, which may hold no mask of a secret. `what` names it in the error. */
+  /** A value that the step acts on, which must not contain a masked secret. `what` names it in the error. */
   exact(template: unknown, what: string): unknown {
     const value = this.value(template);
     const secretName = secretMaskedIn(value);

@@ -60,7 +60,7 @@ export function notPassedIn(resume: Resume | undefined, holder: string): [path: 
   });
 }
 
-/** Whether a retry's `keep` lets the write at a path stand. It then has no digest to compare its input with. */
+/** Whether a retry's `keep` names the write at a path. It then has no digest to compare its input with. */
 export function isKeptWrite(resume: Resume | undefined, path: string): boolean {
   const sent = sentAt(resume, path);
   return sent === STANDING.kept || (sent === STANDING.inDoubt && finishedAt(resume, path)?.called !== undefined);
@@ -78,10 +78,9 @@ export function holdsKeptWrite(resume: Resume | undefined, holder: string): bool
 }
 
 /**
- * A run that e939c64 resumed has no digests, and would keep a step that used other values than a new decision gives.
- * So while it has a kept step still to pass, the values may not change.
- *
- * @param output Of the approval, when it was last given.
+ * A run that e939c64 resumed has no digests, and would keep a step that used different values from those of a new
+ * decision. So while it has a kept step still to pass, the values may not change.
+ * @param output The approval's output when it was last given.
  */
 export function usedValuesOf(resume: Resume | undefined, output: unknown): OpenApproval['usedValues'] {
   if (!resume || resume.sent) return undefined;

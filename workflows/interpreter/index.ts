@@ -13,7 +13,7 @@ import { StepFailure, toStepFailure } from '../recorder/failure.js';
 import { currentRunMemo } from '../recorder/journal.js';
 import type { InterpreterState } from '../run-state.js';
 import { keyOfDefinition } from '../slots/definition-key.js';
-import { onFullOfOldWork, openSlot, type SlotTerms } from '../slots/slot.js';
+import { onFullOfOldWork, openSlot, type SlotSettings } from '../slots/slot.js';
 import { skipRest } from './container.js';
 import { UnwindToContinueAsNew } from './continue-as-new-gate.js';
 import { tryContinueAsNew } from './continue-as-new.js';
@@ -34,7 +34,7 @@ type Ending = NonNullable<InterpreterState['ending']>;
 const MAX_CLEANUP_FAILURES = 20;
 
 /** The results of many children could fill their parent's history. This one then fails, and undoes its work. */
-async function takeRoomInParent({ journal }: InterpretedRun, bytes: number): Promise<void> {
+async function reserveParentHistory({ journal }: InterpretedRun, bytes: number): Promise<void> {
   const { parent } = workflowInfo();
   if (!parent || !followsCurrentRules()) return;
   const request = { workflowId: parent.workflowId, runId: parent.runId, bytes };
@@ -52,7 +52,7 @@ async function runToOutput(run: InterpretedRun): Promise<unknown> {
   await throwIfCancelled();
   const output = new Evaluator(definition, rootEnvironment(run)).value(definition.output ?? null);
   const bytes = journal.weigh('The output', output);
-  if (bytes > LIMITS.smallResultBytes && journal.offloadAbove === undefined) await takeRoomInParent(run, bytes);
+  if (bytes > LIMITS.smallResultBytes && journal.offloadAbove === undefined) await reserveParentHistory(run, bytes);
   return output;
 }
 
@@ -135,14 +135,14 @@ async function runToEnd(run: InterpretedRun): Promise<unknown> {
       if (!(error instanceof UnwindToContinueAsNew)) throw error;
     }
     if (run.journal.hasUnstoredCalls) await run.journal.storeCalls();
-    // A new run would not know of the cancellation, so this one must take it in first.
+    // A new run would not know of the cancellation, so this run must handle it first.
     if (hasUnhandledCancellation(run)) continue;
     const failure = await tryContinueAsNew(run);
     if (failure) run.state.ending ??= { failure: failure.store(), cleanupFailures: [] };
   }
 }
 
-function slotTermsOf({ definition, inputs, state }: InterpretedRun): SlotTerms {
+function slotSettingsOf({ definition, inputs, state }: InterpretedRun): SlotSettings {
   const { limit = 1, onFull = 'queue' } = definition.concurrency ?? {};
   const key = keyOfDefinition('concurrency', definition, inputs, state.plan.vars);
   return { key, limit, onFull: state.resume ? onFullOfOldWork(onFull) : onFull, definedAt: state.plan.loadedAt };
@@ -166,7 +166,7 @@ export default async function interpret(input: unknown, state?: InterpreterState
   const work = (): Promise<unknown> =>
     slot
       ? slot.holdFor(
-          () => slotTermsOf(run),
+          () => slotSettingsOf(run),
           () => runToEnd(run),
         )
       : runToEnd(run);

@@ -78,7 +78,7 @@ export class InterpretedRun {
     return (this.state.startTimes ??= { children: {} }).children;
   }
 
-  /** Takes in the generations that a child has used, under the path of its step. */
+  /** Records the generations that a child has used, under the path of its step. */
   takeUndoReport({ path, renewed, hasFailed, startTimes }: UndoReport): void {
     if (startTimes) this.startTimesOfChildren[path] = startTimes;
     const own = (this.state.renewed ??= {});
@@ -87,14 +87,17 @@ export class InterpretedRun {
     this.#generation = undefined;
   }
 
-  /** Whether a child at or inside a path must not be started again. A timeout that cancelled it would not tell. */
+  /**
+   * Whether a child at or inside a path must not be started again. The error of a timeout that cancelled it would not
+   * say.
+   */
   hasUnsafeChildIn(path: string): boolean {
     return [...this.childReports].some(
       ([child, report]) => report === 'unsafe' && enclosingPaths(child).includes(path),
     );
   }
 
-  /** The generations that a child has reported, as it is to get them back. */
+  /** The generations that a child has reported, in the form that it gets them back. */
   generationsInside(path: string): Record<string, number> {
     const all = Object.entries({ ...this.state.resume?.renewed, ...this.state.renewed });
     return Object.fromEntries(

@@ -37,7 +37,7 @@ export interface LaneRequest {
 
 /** The first lane of a `forEach` is part of the lane around it and costs nothing, so no list waits for another to begin. */
 export class Lanes {
-  #spent = 0;
+  #used = 0;
 
   constructor(private readonly gate: ContinueAsNewGate) {}
 
@@ -45,32 +45,32 @@ export class Lanes {
   run(request: LaneRequest): Promise<unknown> {
     const { wanted, width, interrupted, hasItemsLeft } = request;
     const lanes: Promise<void>[] = [];
-    // The room that is free while a new run takes its items up again belongs to lists that it has yet to reach.
+    // While a new run resumes its items, any free capacity belongs to lists that it has not reached yet.
     const mayAdd = (): boolean => interrupted === 0 && this.#hasRoomFor(width);
     while (lanes.length < wanted && (lanes.length === 0 || hasItemsLeft())) {
       const isGuaranteed = lanes.length < Math.max(1, interrupted);
-      if (!isGuaranteed && !mayAdd() && patched(PATCHES.laneBudget)) return this.#growAsRoomComes(request, lanes);
+      if (!isGuaranteed && !mayAdd() && patched(PATCHES.laneBudget)) return this.#addLanesWhenFree(request, lanes);
       lanes.push(lanes.length === 0 ? request.runLane() : this.#addLane(request));
     }
     return settleAll(lanes);
   }
 
   #hasRoomFor(width: number): boolean {
-    return this.#spent + width <= LIMITS.stepsAtOnce;
+    return this.#used + width <= LIMITS.stepsAtOnce;
   }
 
   #addLane({ width, runLane }: LaneRequest): Promise<void> {
     const giveBack = (): void => {
-      this.#spent -= width;
+      this.#used -= width;
     };
-    this.#spent += width;
+    this.#used += width;
     const lane = runLane();
     lane.then(giveBack, giveBack);
     return lane;
   }
 
   /** Temporal tests a condition only once no other code can run, and by then every list has its guaranteed lanes. */
-  async #growAsRoomComes(request: LaneRequest, first: readonly Promise<void>[]): Promise<unknown> {
+  async #addLanesWhenFree(request: LaneRequest, first: readonly Promise<void>[]): Promise<unknown> {
     const lanes: Promise<void>[] = [];
     let hasLaneEnded = false;
     const keep = (lane: Promise<void>): void => {
@@ -79,7 +79,7 @@ export class Lanes {
       lanes.push(lane);
     };
     const wantsMore = (): boolean => lanes.length < request.wanted && !hasLaneEnded && request.hasItemsLeft();
-    // The room that unwinding lanes give back is theirs again in the next run.
+    // The capacity that unwinding lanes free is theirs again in the next run.
     const hasRoom = (): boolean => this.#hasRoomFor(request.width) && !this.gate.isUnwinding;
     first.forEach(keep);
     while (wantsMore()) {

@@ -18,8 +18,10 @@ import { Reopened } from './settle.js';
 import { markCallSucceeded, markUndoIfStale, registerUndo } from './undo.js';
 import { trackUnstoredResult } from './unstored.js';
 
-/** Records that the run goes on despite a failure, which a later resume must not take for the cause. */
-async function noteSettled(
+/**
+ * Records that the run continues despite a failure, so that a later retry does not mistake that failure for the cause.
+ */
+async function recordSettled(
   { node, env, path, open }: ActiveNode,
   outcome: Outcome,
   isWritten = env.mode.kind === 'main',
@@ -45,7 +47,7 @@ async function settleAgain(active: ActiveNode, earlier: StepResult, failure?: St
   const result: StepResult = failure ? { status: 'FAILED', failure: failure.store() } : earlier;
   reportRanAgain(active, failure);
   const outcome: Outcome = result.status === 'FAILED' ? StepFailure.restore(result.failure).outcome : result;
-  await noteSettled(active, outcome, !failure || active.node.continueOnError === true);
+  await recordSettled(active, outcome, !failure || active.node.continueOnError === true);
   return result;
 }
 
@@ -72,7 +74,7 @@ async function reuse(
     if (mode.ranAgain)
       return settleAgain(active, isNew ? { status: 'COMPLETED', output } : earlier.result, mode.ranAgain.failure);
   }
-  // A finished child is there to go on with only if something has changed for it.
+  // A finished child is listed for resuming only if something has changed for it.
   remove(active.env.run.state.resume?.children ?? {}, active.path);
   active.open.current = earlier.attempt;
   if (earlier.called) markCallSucceeded(active, earlier.called.output);
@@ -89,7 +91,7 @@ async function isSkipped(active: ActiveNode, earlier: FinishedStep | undefined):
     throw error;
   }
   const wasSkipped = earlier?.result.status === 'SKIPPED';
-  // This comes first, or the next retry would take the skip for one that had been checked.
+  // This comes first, or the next retry would assume that the skip had been checked.
   if (hasDigests(active)) await assertNoWriteLeft(active, wasSkipped);
   if (env.mode.kind === 'main' && !wasSkipped) await ownTrailOf(active).end({ status: 'SKIPPED' });
   return true;
@@ -134,7 +136,7 @@ async function execute(active: ActiveNode, isNew: boolean): Promise<StepResult> 
       const running = mayRunAgain ? { ...active, env: { ...env, mode: { kind: 'main' } as const } } : active;
       const output = await runContainer(running, runNode);
       if (hasDigests(active)) await assertNoWriteLeft(active, false);
-      if (open.recovery) await noteSettled(running, { status: 'COMPLETED', output });
+      if (open.recovery) await recordSettled(running, { status: 'COMPLETED', output });
       return { status: 'COMPLETED', output };
     }
     return { status: 'COMPLETED', output: await runLeaf(active, runNode) };
@@ -144,12 +146,15 @@ async function execute(active: ActiveNode, isNew: boolean): Promise<StepResult> 
     if (mayRunAgain) reportRanAgain(active, error);
     const goesOn = node.continueOnError && env.mode.kind === 'main';
     if (goesOn && hasDigests(active)) await assertNoWriteLeft(active, false);
-    if (node.continueOnError) await noteSettled(active, error.outcome);
+    if (node.continueOnError) await recordSettled(active, error.outcome);
     return { status: 'FAILED', failure: error.store() };
   }
 }
 
-/** Workers of an earlier release take the `fail` beside an agent, so a run that one began must do the same on any worker. */
+/**
+ * Workers of an earlier release run the `fail` beside an agent, so a run that such a worker began must do the same on
+ * any worker.
+ */
 function formInThisRun(node: StepDefinition): FormedStep {
   const { fail } = node;
   return node.agent && fail !== undefined && !followsCurrentRules()
@@ -157,7 +162,7 @@ function formInThisRun(node: StepDefinition): FormedStep {
     : withForm(node);
 }
 
-/** Runs a node, or takes it up where an earlier run of the chain left it. */
+/** Runs a node, or resumes it where an earlier run of the chain left it. */
 export async function runNode(node: StepDefinition, env: Environment): Promise<{ output: unknown } | undefined> {
   const { frame, run } = env;
   let result = ownValue(frame.results, node.id);

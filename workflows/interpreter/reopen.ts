@@ -1,6 +1,7 @@
 /**
- * A container that went on after a failure keeps that outcome while it would fail at the same step with the same input.
- * Otherwise it is reopened: restoring unwinds as it does to continue as new, and the container runs on from there.
+ * A container that continued after a failure keeps that outcome as long as it would fail at the same step with the same
+ * input. Otherwise it is reopened: restoring unwinds as it does to continue as new, and the container runs on from
+ * there.
  */
 import { joinPath } from '../../core/label.js';
 import { StepFailure } from '../recorder/failure.js';
@@ -10,7 +11,7 @@ import { mayHaveWritten, notPassedIn } from './finished.js';
 import { Reopened } from './settle.js';
 import { failAsStale } from './stale.js';
 
-/** Gives the error to unwind with, from a step that is then to be judged anew. */
+/** Returns the error to unwind with, from a step that must then be evaluated again. */
 export function reopen({ node, env }: ActiveNode): Reopened {
   remove(env.frame.open, node.id);
   return new Reopened();
@@ -20,7 +21,7 @@ export function failAsBefore({ path }: ActiveNode): StepFailure {
   return new StepFailure('FAILED', `${path} had not finished when the run was resumed.`).at(path);
 }
 
-/** Restoring may end in the container's failure, which its earlier result stands for. */
+/** Restoring may end in the container's failure, which its earlier result already accounts for. */
 export function endOfRestoring(error: unknown): Reopened | undefined {
   if (error instanceof Reopened) return error;
   if (!(error instanceof StepFailure)) throw error;

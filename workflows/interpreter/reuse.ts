@@ -84,11 +84,11 @@ async function onlyReads({ node, env }: ActiveNode): Promise<boolean> {
 export async function assertMayRunAgain(active: ActiveNode, sent: Sent): Promise<void> {
   const { node, env, path } = active;
   const isSkipped = !isCalledFor(active);
-  // A child that goes on compares its own steps. An approval is asked for again, which the retry's plan has said.
-  const goesOn = node.approval
+  // A resumed child compares its own steps. An approval is asked for again, as the retry's plan has said.
+  const continues = node.approval
     ? !finishedAt(env.run.state.resume, path)?.settled
     : ownValue(env.run.state.resume?.children, path) && !(node.write && hadCompleted(sent));
-  if (mayHaveWritten(sent) && !(goesOn && !isSkipped) && !(await onlyReads(active))) {
+  if (mayHaveWritten(sent) && !(continues && !isSkipped) && !(await onlyReads(active))) {
     const did = hadCompleted(sent) ? 'has run' : 'did not finish, and may have taken effect';
     const reason = `${did}${isSkipped ? ', and would now be skipped' : ' with another input than it would have now'}`;
     const holdsApproval = finishedAt(env.run.state.resume, path)?.approval !== undefined;

@@ -87,13 +87,12 @@ function followUpsOf(active: ActiveNode, { result, isRecovered }: FinishedStep):
 
 /**
  * Undefined when an expression fails.
- *
- * @param earlier The step's result, if it has one. Its writes are given that.
- * @param saw Stands for the call of a container, which makes none.
+ * @param earlier The step's result, if it has one, which its writes receive.
+ * @param saw Replaces the call for a container, which makes none.
  */
 export function digestNow(active: ActiveNode, earlier: FinishedStep | undefined, saw?: string): string | undefined {
   try {
-    // An approval that was given is judged by what it covers. A rejection or a timeout stands only for its question.
+    // A given approval is compared by what it covers. A rejection or a timeout applies only to its question.
     const isUndecided = active.form === 'approval' && earlier?.result.status !== 'COMPLETED';
     const call = isUndecided ? questionDigest(questionOf(active), workflowInfo().runId) : (saw ?? callOf(active));
     return sentDigest([call, ...(earlier ? followUpsOf(active, earlier) : [])]);
@@ -103,7 +102,9 @@ export function digestNow(active: ActiveNode, earlier: FinishedStep | undefined,
   }
 }
 
-/** Digests of the values that a container's checks read, and of those with its writes' text and values. */
+/**
+ * Two digests: of the values that a container's checks read, and of those together with its writes' text and values.
+ */
 export function seenDigests({ node, env }: ActiveNode, output: unknown): { byChecks?: string; byAll: string } {
   const { verify, write } = node;
   const variables = variablesOf(env, { output });

@@ -6,7 +6,10 @@ import { UnwindToContinueAsNew } from './continue-as-new-gate.js';
 /** Thrown to unwind a container that a retry has to run again. See reopen.ts. */
 export class Reopened extends Error {}
 
-/** A fault of ours or a stale write outranks a cancellation, which outranks continue-as-new, which outranks a step's failure. */
+/**
+ * A bug of ours or a stale write outranks a cancellation, which outranks continue-as-new, which outranks a step's
+ * failure.
+ */
 function rank(error: unknown): number {
   // A container's retry must not get past a rejection because another branch failed too.
   if (error instanceof StepFailure) return error.isFinal && followsCurrentRules() ? 0.5 : 0;

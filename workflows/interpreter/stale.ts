@@ -18,7 +18,7 @@ export class StaleWrite extends FatalFailure {
   }
 }
 
-/** Shows the failure as a main step of its own, which a later retry passes over. */
+/** Shows the failure as a main step of its own, which a later retry ignores. */
 export async function failAsStale(active: ActiveNode, stale: StaleStep): Promise<never> {
   const error = new StaleWrite(stale);
   const attempt = { identity: identityOf(active), attempt: 1, substeps: 0 };

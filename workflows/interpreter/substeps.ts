@@ -22,12 +22,16 @@ export function timeoutOf({ node, env }: ActiveNode): number | undefined {
     : durationMs(new Evaluator(node, env).exact(node.timeout, 'The timeout'));
 }
 
-/** A step that asks to be local is an ordinary activity where a promise of its flow depends on that. */
+/**
+ * A step that asks to be local is an ordinary activity when a timeout, a concurrency limit or a cleanup depends on
+ * that.
+ */
 function isLocal({ node, env }: ActiveNode): boolean {
   const { definition, state } = env.run;
   // A timer starts only when its workflow task ends, which local calls put off.
   const isUnderTimeout = env.timesOutAt !== undefined;
-  // A run that is terminated goes on with its local calls for some seconds, when another may have its concurrency slot.
+  // A terminated run continues its local calls for some seconds, by which time another run may have its concurrency
+  // slot.
   const holdsSlot = definition.concurrency !== undefined;
   const isCleanup = state.ending !== undefined;
   return asksToBeLocal(node, definition) && !isUnderTimeout && !holdsSlot && !isCleanup;
@@ -63,7 +67,7 @@ export function keyOf(
 /** A step's own input is evaluated once, since a branch beside it may finish between two attempts. */
 const inputsOfSteps = new WeakMap<OpenNodeState, CallInput>();
 
-/** To cut off a call that has an `undo` would leave it unknown whether there is anything to undo. */
+/** Interrupting a call that has an `undo` would leave it unknown whether there is anything to undo. */
 function runsToItsEnd({ undo, interruptible }: ActiveNode['node']): boolean {
   return undo !== undefined && interruptible !== true && followsCurrentRules();
 }
@@ -97,7 +101,7 @@ export function actionSubstep(
           isLocal: isLocal(active),
           isIndependent: isMain && isLocal(active) && !dependsOnUnstored(active),
         });
-      // An ordinary activity is asked to cancel all the same, so that Temporal drops it if no worker has taken it.
+      // An ordinary activity is still asked to cancel, so that Temporal drops it if no worker has taken it.
       return isShielded && isLocal(active) ? CancellationScope.nonCancellable(make) : make();
     },
   };

@@ -15,7 +15,7 @@ import { holdsKeptWrite, isKeptWrite } from './finished.js';
 import type { RunNode } from './forms/form.js';
 import type { InterpretedRun } from './interpreted-run.js';
 
-/** Of an `undo` or a `recover`, with all that it holds. */
+/** The references in an `undo` or a `recover`, including all that it holds. */
 export const referencesIn = memoized((handler: StepBody) => referencesOf(nodesIn(handler).flatMap(fieldsOf)));
 
 function pick<T>(record: Readonly<Record<string, T>>, keep: (key: string) => boolean): Record<string, T> {
@@ -26,7 +26,7 @@ function pick<T>(record: Readonly<Record<string, T>>, keep: (key: string) => boo
 export function registerUndo({ node, env, path, open }: ActiveNode, output: unknown): void {
   if (!node.undo) return;
   const read = referencesIn(node.undo);
-  // A bare `steps`, as in `steps[name]`, may read any step.
+  // `steps` with no literal key, as in `steps[name]`, may read any step.
   const readsStep = (id: string): boolean => read.some(([name, key = id]) => name === 'steps' && key === id);
   // An undo may read its own step as `steps.ID`, which has no result until its checks have passed.
   const results = pick({ ...visibleResults(env), [node.id]: { status: 'COMPLETED', output } as const }, readsStep);
@@ -43,9 +43,7 @@ export function registerUndo({ node, env, path, open }: ActiveNode, output: unkn
   };
 }
 
-/**
- * Called as soon as a call has succeeded. What its checks, its writes or a `recover` then do changes nothing of that.
- */
+/** Called as soon as a call has succeeded. Its undo is then due, whatever its checks, its writes or a `recover` do. */
 export function markCallSucceeded(active: ActiveNode, output: unknown): void {
   if (!active.node.undo || !followsCurrentRules()) return;
   registerUndo(active, output);
@@ -93,7 +91,7 @@ export function registerUndosNotReached(run: InterpretedRun): void {
   }
 }
 
-/** Stands in for an undo that may not run. As a failure it is a fault, and keeps a `retry` from repeating its step. */
+/** Replaces an undo that must not run. It fails, so it shows as a fault and keeps a `retry` from repeating its step. */
 const REFUSED_UNDO: StepBody = {
   fail: 'The undo was not run: this retry keeps a write whose input may have changed, so it might undo with other values.',
 };

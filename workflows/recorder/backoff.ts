@@ -13,7 +13,7 @@ export interface Backoff {
   readonly until: number;
   /** The message of the failure that it follows. */
   readonly after: string;
-  /** Given once the trail shows it. */
+  /** Set once the trail shows the backoff. */
   label?: Label;
   isCutShort?: true;
 }
@@ -55,7 +55,7 @@ export function backoffTimer(trail: StepTrail, label: Label, backoff: Backoff): 
   return timer;
 }
 
-/** Ends a backoff in the trail, where no timer has. */
+/** Ends a backoff in the trail, when no timer has ended it. */
 export async function recordCutShort(trail: StepTrail, label: Label): Promise<void> {
   await trail.instant(label, undefined, () => ({ endedBy: 'retry_now' }));
 }

@@ -13,14 +13,14 @@ export interface ActionCall {
   readonly input: CallInput;
   readonly key: string;
   readonly timeoutMs: number;
-  /** The step's own, if it has one. */
+  /** The step's own `heartbeatTimeout`, if it has one. */
   readonly heartbeatTimeout?: string;
   readonly cancelsAt?: CallContext['cancelsAt'];
   readonly runsToItsEnd?: true;
   readonly start?: CallContext['start'];
   /** An entry of `rateLimits`. */
   readonly rateLimit?: string;
-  /** Whether it is to be a local activity. One with a large input is an ordinary activity all the same. */
+  /** Whether it should be a local activity. A call with a large input is still an ordinary activity. */
   readonly isLocal?: boolean;
   /** Set where a local call is known to take nothing from local calls that are not stored yet. */
   readonly isIndependent?: boolean;
@@ -34,7 +34,9 @@ const ONE_ATTEMPT = {
   cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
 } as const;
 
-/** The worker keeps a command's timeout. Temporal's comes later, or the next attempt would begin during the cleanup. */
+/**
+ * The worker enforces a command's timeout. Temporal's comes later, or the next attempt would begin during the cleanup.
+ */
 function timeoutsOf({ action, timeoutMs }: ActionCall): { readonly ownMs?: number; readonly temporalMs: number } {
   const ms = Math.max(1, timeoutMs);
   return action === 'command'

@@ -9,7 +9,7 @@ function rejection(message: string): StepFailure {
   return new StepFailure('VERIFICATION', message, { retryable: true });
 }
 
-/** Why a value misses a JSON Schema. The validator is evaluated only in the runs that need it. */
+/** Why a value does not match a JSON Schema. The validator is evaluated only in the runs that need it. */
 export async function whySchemaRejects(schema: JsonObject, value: unknown, root: string): Promise<string | undefined> {
   const { schemaMismatch } = await import(/* webpackMode: "eager" */ '../language/json-schema.js');
   const reason = schemaMismatch(schema, value, root, () => patched(PATCHES.exactSchemas));
@@ -18,7 +18,7 @@ export async function whySchemaRejects(schema: JsonObject, value: unknown, root:
   return `${withPlainMasks(reason)}. ${maskedValueMessage('It', secretName).slice(0, -1)}`;
 }
 
-/** A check made in workflow code. `reject` gives the reason why an output will not do, if there is one. */
+/** A check made in workflow code. `reject` returns the reason why an output is rejected, if it is. */
 export function inlineCheck(
   name: string,
   shown: unknown,

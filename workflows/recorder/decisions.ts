@@ -19,20 +19,22 @@ import { StepFailure } from './failure.js';
 /** An approval that is being waited for. A YAML run's state holds it, so only add optional fields. */
 export interface OpenApproval extends ApprovalForm {
   readonly approvers?: readonly string[];
-  /** Of the question that a YAML step asks, since another attempt in the same run may ask another. */
+  /** The id of the question that a YAML step asks, since another attempt in the same run may ask a different one. */
   questionId?: string;
   /** When its own timeout, or that of a container around it, ends the wait. */
   until?: number;
   /** Only in runs that e939c64 resumed: the values of an earlier decision that a kept step may have used. */
   usedValues?: readonly { readonly field: string; readonly value: unknown }[];
-  /** Set once people have been told of that question, or the attempts at it have failed. */
+  /** Set once the notification for that question has been sent, or all attempts to send it have failed. */
   notified?: { readonly questionId: string; readonly error?: string };
   /** On the approval of an agent's tool. An agent never continues as new, so no history holds this. */
   readonly call?: ProposedCall;
   decision?: Decision;
 }
 
-/** Why values miss the schemas of an approval's fields, if they do. It is given one value for each field. */
+/**
+ * Why values do not match the schemas of an approval's fields, if they do not. It is given one value for each field.
+ */
 type ValuesCheck<Open> = (open: Open, values: Values) => string | undefined;
 
 export const isNameList = (value: unknown): value is readonly string[] =>
@@ -44,7 +46,7 @@ function whyTooLarge(what: string, value: unknown): string | undefined {
   return `${what} take ${formatBytes(bytes)}, over the limit of ${formatBytes(LIMITS.approvalBytes)}. Use a file path or a URL instead`;
 }
 
-/** A default is never cut short for showing, since a person might approve the stump. */
+/** A default is never truncated for display, since a person might approve the truncated value. */
 export function assertFormFits({ fields }: ApprovalForm): void {
   const reason = whyTooLarge('The fields and their defaults', fields);
   if (reason !== undefined) throw new StepFailure('TOO_LARGE', `${reason}.`);
@@ -70,7 +72,7 @@ function whyChangeIsTooLate({ usedValues }: OpenApproval, values: Values): strin
   );
 }
 
-function whyValuesMiss<Open extends OpenApproval>(
+function whyValuesAreInvalid<Open extends OpenApproval>(
   open: Open,
   given: Values,
   check: ValuesCheck<Open>,
@@ -99,8 +101,8 @@ export function hasUnstoredDecision(): boolean {
 }
 
 /**
- * Puts each decision into its entry of `approvals`. All checks are in the update's validator, so they bind every
- * sender, and what they refuse leaves nothing in history.
+ * Puts each decision into its entry of `approvals`. All checks are in the update's validator, so they apply to every
+ * sender, and a refused decision leaves nothing in history.
  */
 export function listenForDecisions<Open extends OpenApproval>(
   approvals: Readonly<Record<string, Open>>,
@@ -115,11 +117,11 @@ export function listenForDecisions<Open extends OpenApproval>(
     if (!open || open.decision) throw refusal(`"${path}" is not waiting for approval.`);
     if (questionId && open.questionId && questionId !== open.questionId)
       throw refusal(`"${path}" asks another question, whose id is ${open.questionId}.`);
-    // The timeout's timer may be in this very workflow task, as after an outage. It must not undo a yes.
+    // The timeout's timer may fire in this same workflow task, as after an outage. It must not override an approval.
     if (Date.now() >= (open.until ?? Infinity)) throw refusal(`The time to decide "${path}" has run out.`);
     if (open.approvers && !open.approvers.includes(by))
       throw refusal(`${by} may not decide "${path}". Ask one of: ${open.approvers.join(', ')}.`, 'FORBIDDEN');
-    const reason = approved ? whyValuesMiss(open, values ?? {}, check) : undefined;
+    const reason = approved ? whyValuesAreInvalid(open, values ?? {}, check) : undefined;
     if (reason !== undefined) throw refusal(`"${path}" is still waiting. ${reason}`);
   }
 
@@ -135,7 +137,7 @@ export function listenForDecisions<Open extends OpenApproval>(
   setHandler(defineUpdate<Decision, [ApprovalRequest]>(APPROVE_UPDATE), decide, { validator });
 }
 
-/** A yes is the step's output, and a no is its failure. */
+/** An approval is the step's output, and a rejection is its failure. */
 export function outputOf(decision: Decision | undefined): Decision {
   if (decision?.approved) return decision;
   throw new StepFailure(

@@ -78,7 +78,7 @@ export class StepFailure extends ApplicationFailure {
     return this;
   }
 
-  /** Says where it happened, unless that is known. */
+  /** Sets where it happened, unless that is already known. */
   at(step: string, ordinal?: number): this {
     this.info.step ??= step;
     if (this.info.step === step) this.info.ordinal ??= ordinal;
@@ -162,7 +162,7 @@ export function toStepFailure(thrown: unknown, { timeoutMs, isRead = false }: Fa
     retryable: !reason.nonRetryable && (isRead || !isOutputLost(reason)),
     cause: thrown,
   });
-  // To a `retry.if`, a write that returned what cannot be kept would look like one that got no answer.
+  // To a `retry.if`, a write whose result could not be stored would look like one that got no answer.
   const hasReturned = isNotWrittenMessage(reason.message) || (mayHaveActed === true && body === undefined);
   return hasReturned && failure.nonRetryable && !isRead ? failure.markExhausted() : failure;
 }

@@ -5,9 +5,8 @@ import { HEARTBEAT, HEARTBEAT_TIMEOUT_GLOBAL } from '../../core/heartbeats.js';
 const LAST_ATTEMPT_FACTOR = 4;
 
 /**
- * How long an attempt's worker may be silent before Temporal gives the attempt up.
- *
- * @param ofStep The step's own `heartbeatTimeout`, which holds as it is for every attempt.
+ * How long an attempt's worker may be silent before Temporal fails the attempt.
+ * @param ofStep The step's own `heartbeatTimeout`, which applies unchanged to every attempt.
  */
 export function heartbeatTimeoutMs(ofStep: string | undefined, isLastAttempt: boolean): number {
   const ofProject = (Reflect.get(globalThis, HEARTBEAT_TIMEOUT_GLOBAL) as number | undefined) ?? HEARTBEAT.timeoutMs;

@@ -84,8 +84,7 @@ export class Journal {
   }
 
   /**
-   * Calls `issue` when its turn comes, and gives its result without holding up the queue.
-   *
+   * Calls `issue` when its turn comes, and returns its result without holding up the queue.
    * @param kind Set where Temporal limits how many may be pending. The command then waits for room, outside the queue.
    */
   async command<T>(bytes: number, issue: () => Promise<T>, kind?: PendingKind): Promise<T> {
@@ -158,8 +157,7 @@ export class Journal {
   }
 
   /**
-   * Writes a marker, cancelled or not, and gives what it holds. `make` is called when its turn comes.
-   *
+   * Writes a marker, even when cancelled, and returns what it holds. `make` is called when its turn comes.
    * @param request For the worker that writes it. History does not keep this.
    */
   async note(bytes: number, make: () => readonly [note: Note, text: string], request?: unknown): Promise<unknown> {

@@ -1,4 +1,4 @@
-/** A step's life, for YAML and TypeScript alike: attempts of call, checks and writes, then recovery. */
+/** A step's lifecycle, for YAML and TypeScript alike: attempts of call, checks and writes, then recovery. */
 import { isCancellation, patched } from '@temporalio/workflow';
 import type { Label, StepError, StepIdentity } from '../../core/label.js';
 import { PATCHES } from '../../core/patches.js';
@@ -15,7 +15,7 @@ export interface SubstepSpec {
   run(trail: StepTrail, role: SubstepRole, output: unknown): Promise<unknown>;
 }
 
-/** Where a step stands. Plain data, so that a step that waits can cross continue-as-new. */
+/** A step's progress. Plain data, so that a step that waits can cross continue-as-new. */
 export interface StepState {
   current?: Attempt;
   deadline?: Deadline;
@@ -31,15 +31,15 @@ export interface StepSpec {
   readonly writeRetry: RetryPolicy;
   /** Bounds all attempts together. */
   readonly timeoutMs?: () => number | undefined;
-  /** Records the call as a substep in `role`, and gives its output. */
+  /** Records the call as a substep in `role`, and returns its output. */
   readonly call: (trail: StepTrail, role: SubstepRole) => Promise<unknown>;
-  /** Told of the call's output at once, before any check. */
+  /** Called with the call's output at once, before any check. */
   readonly onCalled?: (output: unknown) => void;
   /** Set when the call is many substeps, so that none of them holds the step's output. */
   readonly composite?: boolean;
   readonly verify: readonly SubstepSpec[];
   readonly write: readonly SubstepSpec[];
-  /** Gives the step's output after its last failure, or undefined to let the failure stand. */
+  /** Returns the step's output after its last failure, or undefined to leave the step failed. */
   readonly recover?: (trail: StepTrail, error: StepError) => Promise<{ readonly output: unknown } | undefined>;
   /** The step whose `recover` or `undo` this is. */
   readonly host?: StepTrail;

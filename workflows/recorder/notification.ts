@@ -36,8 +36,8 @@ async function send(trail: StepTrail, notification: Notification): Promise<void>
 }
 
 /**
- * Makes the call, and gives the message of its failure, if it had one. The approval goes on waiting either way.
- * It gives up once a decision has come, so that no backoff holds the decision back.
+ * Makes the call, and returns the message of its failure, if it had one. The approval keeps waiting either way. It
+ * gives up once a decision has come, so that no backoff delays the decision.
  */
 export async function notifyUntilDecided(
   trail: StepTrail,

@@ -46,7 +46,7 @@ export function retryPolicy(options: RetryOptions | undefined, defaultAttempts: 
   };
 }
 
-/** A condition that fails must not pass for one that said no, so it fails the step, and quotes the error that it saw. */
+/** A condition that throws must not count as false, so it fails the step, and quotes the error that it was given. */
 function holds(condition: NonNullable<RetryPolicy['condition']>, failure: StepFailure): boolean {
   let reason: string;
   try {

@@ -123,7 +123,7 @@ export class StepTrail {
     }
   }
 
-  /** Records a substep that takes no time. `work` gives its output, or throws a StepFailure. */
+  /** Records a substep that takes no time. `work` returns its output, or throws a StepFailure. */
   async instant<T>(role: SubstepRole | Label, input: unknown, work: () => T | Promise<T>): Promise<T> {
     const record = (outcome: Outcome, bytes: number): Promise<unknown> =>
       this.journal.note(bytes, () => {

@@ -41,7 +41,7 @@ export class WorkflowTasks {
     return operations - this.#evaluated.before > OPERATIONS_PER_TASK && followsCurrentRules();
   }
 
-  /** All who wait for the next task share one command. */
+  /** Everything that waits for the next task shares one command. */
   async next(): Promise<void> {
     await (this.#nextTask ??= this.#endTask().finally(() => (this.#nextTask = undefined)));
   }
@@ -70,7 +70,7 @@ export class WorkflowTasks {
     while (mustStore() || this.#isLocalWorkDue() || this.#lacksRoomFor(mostBytes)) await this.checkpoint();
   }
 
-  /** Keeps room for a local call while it runs. `bytesOf` gives what it adds if it succeeds. */
+  /** Reserves room for a local call while it runs. `bytesOf` returns what it adds if it succeeds. */
   async runLocalCall<T>(mostBytes: number, call: Promise<T>, bytesOf: (output: T) => number): Promise<T> {
     const startedAt = Date.now();
     this.#runningCalls++;
@@ -104,7 +104,7 @@ export class WorkflowTasks {
     return this.hasUnstoredCalls && isLong && this.#runningCalls === 0;
   }
 
-  /** A timer can take a second to fire, which would cost a row of local calls all their speed. */
+  /** A timer can take a second to fire, which would make a sequence of local calls no faster than ordinary ones. */
   #endTask(): Promise<unknown> {
     if (this.#localWork ?? this.#runningCalls > 0) return this.checkpoint();
     return CancellationScope.nonCancellable(() => sleep(1, { summary: timerSummary('Start a new workflow task') }));

@@ -5,7 +5,7 @@ import { asJson } from '../code-values.js';
 import { followsCurrentRules } from '../current-rules.js';
 import { hasJustWaited } from '../debounce/wait.js';
 import { slotKey } from './key.js';
-import { onFullOfOldWork, openSlot, type SlotTerms } from './slot.js';
+import { onFullOfOldWork, openSlot, type SlotSettings } from './slot.js';
 
 export interface Concurrency<Input> {
   /** Executions with the same key share the limit. Default the flow's name. */
@@ -20,7 +20,7 @@ export function codeSlotKey<Input>(name: string, { key = name }: Concurrency<Inp
   return slotKey(() => (typeof key === 'function' ? key(input) : key));
 }
 
-function settingsOf<Input>(concurrency: Concurrency<Input>, input: Input): SlotTerms {
+function settingsOf<Input>(concurrency: Concurrency<Input>, input: Input): SlotSettings {
   const { workflowType, continuedFromExecutionRunId, cronSchedule } = workflowInfo();
   const { limit, onFull = 'queue' } = concurrency;
   const hasBegun = continuedFromExecutionRunId !== undefined && !cronSchedule && !hasJustWaited();

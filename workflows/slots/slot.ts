@@ -25,7 +25,7 @@ import { throwIfCancelled } from '../recorder/deadline.js';
 import { StepFailure } from '../recorder/failure.js';
 import { BadSlotKey } from './key.js';
 
-export interface SlotTerms {
+export interface SlotSettings {
   readonly key: string;
   readonly limit: number;
   readonly onFull: OnFull;
@@ -77,7 +77,7 @@ export class Slot {
   }
 
   /** Does `work` once the execution has a slot. Until then a cancellation ends the wait, and `work` never begins. */
-  async holdFor<T>(terms: () => SlotTerms, work: () => Promise<T>): Promise<T> {
+  async holdFor<T>(terms: () => SlotSettings, work: () => Promise<T>): Promise<T> {
     try {
       if (!this.#ticket) {
         await throwIfCancelled();
@@ -129,7 +129,7 @@ export class Slot {
     return mayBeReset && patched(`${RECORDED_CHOICES.slotAfterReset}-${this.#resets + 1}`);
   }
 
-  async #ask({ key, limit, onFull, definedAt }: SlotTerms): Promise<void> {
+  async #ask({ key, limit, onFull, definedAt }: SlotSettings): Promise<void> {
     const { runId, originalExecutionRunId, firstExecutionRunId: firstRunId, startTime, parent, memo } = workflowInfo();
     const isReset = runId !== originalExecutionRunId;
     // Nothing waits for a detached flow, but it is old work if a retry started it.

@@ -16,7 +16,7 @@ import { Evaluator, timeoutAt, type ActiveNode } from '../environment.js';
 import { notificationOf } from '../notify.js';
 import { approversOf } from './approval.js';
 
-/** The fields hold the arguments whole. */
+/** The message may truncate the arguments, since the fields hold them in full. */
 const ARGUMENT_BYTES_IN_MESSAGE = 500;
 
 export interface CallToApprove {
@@ -28,13 +28,13 @@ export interface CallToApprove {
 }
 
 export interface Verdict {
-  /** Those to call the tool with. Absent after a rejection. */
+  /** The arguments to call the tool with. Absent after a rejection. */
   readonly arguments?: Values;
   /** What the model must be told of the decision, if anything. */
   readonly note?: string;
 }
 
-/** The call as a person is to see it, or else why it is not worth their time. */
+/** The call to show to the approver, or else the reason why it is invalid and need not be shown. */
 export async function checkedCall(inputSchema: JsonObject, given: Values): Promise<ProposedCall | string> {
   const { withoutUncheckablePatterns } = await import(/* webpackMode: "eager" */ '../../language/json-schema.js');
   // The defaults come from the whole schema, since one of them may hold a key named `pattern`.
@@ -48,7 +48,7 @@ function questionAbout({ node, env }: ActiveNode, { toolName, approval, proposed
   const evaluator = new Evaluator(node, env, { args: proposed.arguments, tool: toolName });
   return {
     message: approval.message === undefined ? `Call ${toolName}${shown}?` : evaluator.text(approval.message),
-    // They do not see `args`, or a correction could make a call that other approvers should have decided.
+    // `approvers` does not see `args`, or a correction could make a call that other approvers should have decided.
     approvers: approversOf(new Evaluator(node, env).exact(approval.approvers, 'The list of approvers')),
     fields,
   };
@@ -65,7 +65,7 @@ function verdictOf({ approved, by, comment, values }: Decision, proposed: Propos
   return { arguments: decided, note: comment ? `${by} approved this call.${said}` : undefined };
 }
 
-/** Waits for the decision. It serves this one call: nothing keeps it for another call, attempt or retry. */
+/** Waits for the decision. It applies to this one call, and is not reused for another call, attempt or retry. */
 export async function askAboutCall(active: ActiveNode, trail: StepTrail, call: CallToApprove): Promise<Verdict> {
   const { path, toolName, approval, proposed } = call;
   const question = questionAbout(active, call);
@@ -99,13 +99,13 @@ function ignoreRejection(error: unknown): void {
   if (!(error instanceof StepFailure) || error.type !== 'REJECTED') throw error;
 }
 
-/** Statuses by which a server says that it did not take a request. */
-const NOT_TAKEN: readonly unknown[] = [429, 503];
+/** The statuses by which a server says that it did not process a request. */
+const NOT_PROCESSED: readonly unknown[] = [429, 503];
 
 /** A person approved one call. So it gets another attempt only if the last is known to have had no effect. */
 export function withoutUnsafeRetry(error: unknown): never {
   if (!(error instanceof StepFailure)) throw error;
-  // After a redirect, the status is that of another request than the one that did the work.
-  if (!NOT_TAKEN.includes(error.info.status) || error.info.mayHaveActed) error.info.isFinal = true;
+  // After a redirect, the status belongs to a later request, and not to the one that did the work.
+  if (!NOT_PROCESSED.includes(error.info.status) || error.info.mayHaveActed) error.info.isFinal = true;
   throw error;
 }

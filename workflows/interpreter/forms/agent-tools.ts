@@ -36,8 +36,8 @@ export function toolRequest(plan: Plan, tool: AgentTool): ToolRequest {
     : flowToolRequest(plan, { name, description, inputSchema, workflow });
 }
 
-/** Where a conversation stands. */
-export interface Calling {
+/** What the tool calls of one conversation share. */
+export interface ToolCallContext {
   readonly tools: readonly ToolDescription[];
   readonly turn: number;
   /** By a tool's name: how often the model has called it. */
@@ -52,7 +52,7 @@ interface KnownCall {
   readonly tool: ToolDescription;
   /** The entry of `tools` that the tool comes from. */
   readonly entry: AgentTool;
-  /** Tells its idempotency key from those of the step's other calls. */
+  /** Distinguishes its idempotency key from those of the step's other calls. */
   readonly callName: string;
   /** The path of its approval and of its child, as in `clerk/refund[0]` for the first call of `refund`. */
   readonly path: string;
@@ -109,7 +109,9 @@ function make(call: KnownCall, args: unknown): Promise<unknown> {
 /** Carries a message for the model that may be longer than a step's error. */
 class ToolError extends Error {}
 
-/** A model takes a failure to mean that nothing was done. A timeout's own message says otherwise already. */
+/**
+ * A model assumes that a failed call did nothing, so this says when it may have. A timeout's message already says so.
+ */
 function failureText(error: StepFailure | ToolError): string {
   const mayHaveActed = error instanceof StepFailure && error.info.mayHaveActed && error.type !== 'TIMEOUT';
   return mayHaveActed ? `${error.message}\nThe call may have had its effect.` : error.message;
@@ -129,11 +131,11 @@ async function makeOnceApproved(call: KnownCall, asked: CallToApprove): Promise<
   }
 }
 
-/** Checks a call, and gives the function that makes it or records why it is refused. */
+/** Checks a call, and returns the function that makes it or records why it is refused. */
 async function prepare(
   active: ActiveNode<'agent'>,
   trail: StepTrail,
-  { tools, timesCalled }: Calling,
+  { tools, timesCalled }: ToolCallContext,
   { name, arguments: given }: ToolCall,
   callName: string,
 ): Promise<() => Promise<unknown>> {
@@ -178,7 +180,7 @@ async function replyTo({ callId, name }: ToolCall, result: () => Promise<unknown
 export async function callTools(
   active: ActiveNode<'agent'>,
   trail: StepTrail,
-  conversation: Calling,
+  conversation: ToolCallContext,
   calls: readonly ToolCall[],
 ): Promise<Message[]> {
   const prepared = await Promise.all(

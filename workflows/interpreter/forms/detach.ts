@@ -23,7 +23,7 @@ async function checkedInput({ node, env }: ActiveNode<'workflow'>): Promise<unkn
   return input;
 }
 
-/** As a child does, a YAML flow runs the definition that its parent began with. */
+/** Like a child, a detached YAML flow runs the definition that its parent began with. */
 function withDefinition(
   { node, env }: ActiveNode<'workflow'>,
   input: unknown,

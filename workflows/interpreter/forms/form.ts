@@ -4,19 +4,19 @@ import type { ContainerForm, LeafForm } from '../../language/definition/walk.js'
 import type { StepTrail, SubstepRole } from '../../recorder/step-trail.js';
 import type { ActiveNode, Environment } from '../environment.js';
 
-/** A form that is a main step. It records its work as substeps, and gives the step's output. */
+/** A form that is a main step. It records its work as substeps, and returns the step's output. */
 export type Leaf<Key extends LeafForm> = (
   active: ActiveNode<Key>,
   trail: StepTrail,
   role: SubstepRole,
 ) => Promise<unknown>;
 
-/** Runs one node to its end, and gives its output. Undefined means that it was skipped. */
+/** Runs one node to its end, and returns its output. Undefined means that it was skipped. */
 export type RunNode = (node: StepDefinition, env: Environment) => Promise<{ readonly output: unknown } | undefined>;
 
 /** A form that holds steps. */
 export interface Container<Key extends ContainerForm> {
-  /** Called again in each run of the chain until it ends. It goes on from the state that it left. */
+  /** Called again in each run of the chain until it ends. It continues from the state that it left. */
   run(active: ActiveNode<Key>, runNode: RunNode): Promise<unknown>;
   /** The paths that another attempt is to do again. By default, all of the container. */
   repeats?(active: ActiveNode<Key>): string[] | undefined;
@@ -24,7 +24,7 @@ export interface Container<Key extends ContainerForm> {
   reset(active: ActiveNode<Key>): void;
 }
 
-/** Opens the step's wait, or takes it up again after continue-as-new with the time that it had then. */
+/** Opens the step's wait, or resumes it after continue-as-new with its original times. */
 export async function openWait(
   { open }: ActiveNode,
   trail: StepTrail,

@@ -55,11 +55,12 @@ export function matchItems(earlier: EarlierItems, digests: readonly string[], ma
   const isFinished = (pathIndex: number): boolean =>
     earlier.progress[pathIndex] === ITEM_PROGRESS.hasFinishedWork || isKept(pathIndex);
   const earlierIndexes = [...earlier.digests.keys()];
-  // Readers take a list of n items to have the path indexes below n.
+  // Readers of the trail assume that a list of n items has the path indexes below n.
   const usable = earlierIndexes.slice(0, digests.length);
   // Of equal values, those with finished work are matched first.
   match(usable.filter(isFinished));
-  // The work of a kept item stands for the value that has taken its place. If its own value is elsewhere, that would run again.
+  // A kept item's work is credited to the value that has taken its place. If its own value has moved, that would run
+  // again.
   const isGone = (pathIndex: number): boolean => !positionsByDigest.has(earlier.digests[pathIndex]);
   const lost = earlierIndexes.find(
     (pathIndex) => isFinished(pathIndex) && !matched.has(pathIndex) && !(isKept(pathIndex) && isGone(pathIndex)),

@@ -57,7 +57,7 @@ export function refuseList(active: ActiveNode<'forEach'>, stale: StaleStep): Pro
   );
 }
 
-/** The items as the closed run left them, or why they cannot be gone on with. */
+/** The items as the closed run left them, or the reason why they cannot be resumed. */
 function itemsOfClosedRun({ env, path }: ActiveNode<'forEach'>, length: number): ItemsBefore | StaleStep | undefined {
   const { resume } = env.run.state;
   const [before = length, earlier] = [ownValue(resume?.totals, path), ownValue(resume?.lists, path)];
@@ -78,13 +78,13 @@ function itemsOfEarlierAttempt({ env, path }: ActiveNode<'forEach'>): ItemsBefor
 /**
  * Whether a container's `retry` can bring the run back here, to a list that is not in the order of its path indexes.
  */
-function mayMeetAnotherOrder({ node, env, path }: ActiveNode<'forEach'>, isReordered: boolean): boolean {
+function mayBeReordered({ node, env, path }: ActiveNode<'forEach'>, isReordered: boolean): boolean {
   const nodes = nodesAlong(env.run.definition, path) ?? [];
   if (isReordered) return nodes.some(({ retry }) => retry);
   return nodes.slice(0, -1).some(({ retry }) => retry) && reads(templateFields(node.forEach, []), 'steps');
 }
 
-/** Leaves nothing in these path indexes of the values that were tried there before. */
+/** Clears all that earlier values left at these path indexes. */
 function clearItems({ env: { run }, path }: ActiveNode<'forEach'>, pathIndexes: readonly number[]): ReplacedItems {
   const paths = new Set(pathIndexes.map((pathIndex) => `${path}[${pathIndex}]`));
   const { finished = {}, children = {} } = run.state.resume ?? {};
@@ -122,7 +122,7 @@ function matchWithEarlier(
     const reason = `has finished work, and its value is no longer ${place}`;
     return { path: `${path}[${matching.lost}]`, reason, mayBeKept: !isListed };
   }
-  // Nothing would run the new values, and the old outcome would pass for theirs.
+  // Nothing would run the new values, and the old outcome would be mistaken for theirs.
   if (env.mode.kind === 'restoring' && matching.replaced.length > 0 && hasDigests(active))
     return { path, reason: 'went on after a failure, and now has other items', mayBeKept: false };
   const isReordered = matching.pathIndexes.some((pathIndex, position) => pathIndex !== position);
@@ -132,7 +132,7 @@ function matchWithEarlier(
   };
 }
 
-/** Gives the reason instead, when a finished item would be taken for another. */
+/** Returns the reason instead, when a finished item would be mistaken for another. */
 export function assignPathIndexes(active: ActiveNode<'forEach'>, list: readonly unknown[]): PathIndexes | StaleStep {
   const { env, path } = active;
   const { state } = env.run;
@@ -145,6 +145,6 @@ export function assignPathIndexes(active: ActiveNode<'forEach'>, list: readonly 
   if ('reason' in matched) return matched;
   const digests = inPathOrder(byPosition, matched.pathIndexes).join(' ');
   remove(state.resume?.lists ?? {}, path);
-  if (mayMeetAnotherOrder(active, matched.pathIndexes !== undefined)) (state.attemptedLists ??= {})[path] = digests;
+  if (mayBeReordered(active, matched.pathIndexes !== undefined)) (state.attemptedLists ??= {})[path] = digests;
   return { ...matched, digests };
 }

@@ -4,7 +4,7 @@ import { remove } from '../../run-state.js';
 import type { ActiveNode, Environment } from '../environment.js';
 import type { Container, RunNode } from './form.js';
 
-/** Runs steps in order, and gives the output of the last that ran. */
+/** Runs steps in order, and returns the output of the last that ran. */
 export async function runSequence(
   steps: readonly StepDefinition[],
   env: Environment,

@@ -55,7 +55,7 @@ function stateOfChild(active: ActiveNode<'workflow'>, earlier: ResumedExecution 
   return { ...child, reportsAs: path, renewed: env.run.generationsInside(path) };
 }
 
-/** What the child's failure is to its parent. */
+/** Converts a child's failure into the failure of its parent's step. */
 function failureOfChild(
   { node, env, path }: ActiveNode<'workflow'>,
   error: unknown,
@@ -68,7 +68,7 @@ function failureOfChild(
     stale.failure.at(path, error.info.ordinal).markRecorded();
     return stale;
   }
-  // A YAML child always reports, unless it was cut off before it could say how far its undos came.
+  // A YAML child always reports, unless it was stopped before it could say how far its undos got.
   const mayHaveUndone = child?.reportsAs !== undefined && mayUndo(child.plan, node.workflow);
   const report = env.run.childReports.get(path) ?? (mayHaveUndone ? 'unsafe' : 'safe');
   if (report === 'unsafe') error.info.isFinal = true;
@@ -106,7 +106,7 @@ export const workflow: Leaf<'workflow'> = async (active, trail, role) => {
   const child = stateOfChild(active, earlier);
   env.run.childReports.delete(path);
   // Earlier releases gave each start of a child new keys.
-  const spendKeys = (): void => {
+  const renewChildKeys = (): void => {
     if (!followsCurrentRules()) (state.spentChildren ??= {})[path] = journal.steps;
   };
   try {
@@ -126,10 +126,10 @@ export const workflow: Leaf<'workflow'> = async (active, trail, role) => {
         ? temporalTimeoutMs(state.plan, node.workflow)
         : parseDuration(flow.definition.timeout),
     });
-    if (earlier) spendKeys();
+    if (earlier) renewChildKeys();
     return output;
   } catch (error) {
-    spendKeys();
+    renewChildKeys();
     if (earlier && state.resume && followsCurrentRules()) {
       // Another attempt starts the child afresh, with the keys that it has had.
       const resume = { finished: {}, renewed: earlier.resume.renewed, children: {}, voided: {} };

@@ -10,6 +10,9 @@ export interface Debounce<Input> {
   readonly max?: string;
 }
 
-export function debounceTerms({ period, max }: Pick<Debounce<never>, 'period' | 'max'>, key: string): DebounceSettings {
+export function debounceSettings(
+  { period, max }: Pick<Debounce<never>, 'period' | 'max'>,
+  key: string,
+): DebounceSettings {
   return { key, periodMs: parseDuration(period) ?? 0, maxMs: parseDuration(max) };
 }
