@@ -16,7 +16,7 @@ import { diagnose, diagnoseBesideNode, launch, restart } from './rows/starting.j
 import { stats } from './rows/stats.js';
 import { waiters, wake } from './rows/waiting.js';
 import { watch, watchMemory } from './rows/watch.js';
-import { sweep } from './sweep/index.js';
+import { sweep, SWEEP_CASES } from './sweep/index.js';
 
 const ROWS = {
   sequence,
@@ -58,7 +58,13 @@ const ROWS = {
   jobs,
 };
 
-const { values, positionals } = parseArgs({ options: { quick: { type: 'boolean' } }, allowPositionals: true });
+const options = { quick: { type: 'boolean' }, case: { type: 'string', multiple: true } };
+const { values, positionals } = parseArgs({ options, allowPositionals: true });
+const unknownCase = values.case?.find((name) => !Object.hasOwn(SWEEP_CASES, name));
+if (unknownCase !== undefined) {
+  console.error(`The sweep has no case "${unknownCase}". Its cases are: ${Object.keys(SWEEP_CASES).join(', ')}.`);
+  process.exit(2);
+}
 const unknown = positionals.find((name) => name !== 'sweep' && !Object.hasOwn(ROWS, name));
 if (unknown !== undefined) {
   console.error(`There is no row "${unknown}". The rows are: ${Object.keys(ROWS).join(', ')}, and sweep.`);
@@ -81,7 +87,7 @@ for (const name of rows) {
 }
 if (names.includes('sweep')) {
   if (rows.length > 0) console.log();
-  await sweep(rounds);
+  await sweep(rounds, values.case);
 }
 console.log(`\nThe run took ${time(performance.now())}${values.quick ? ', with --quick' : ''}.`);
 process.exit(0);

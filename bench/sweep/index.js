@@ -42,14 +42,17 @@ async function measure(sites, door, name, testCase, samples) {
 
 const ratio = (above, below) => (above && below ? `${figure(above / below)}×` : '');
 
-export async function sweep(rounds) {
+export const SWEEP_CASES = { ...TOOL_CASES, ...COMMAND_CASES };
+
+/** @param only The cases to run. Without it, all of them run. */
+export async function sweep(rounds, only = Object.keys(SWEEP_CASES)) {
   const tools = CATALOG.map(({ name }) => name);
   assert.deepEqual(Object.keys(TOOL_CASES).sort(), tools.sort(), 'Each tool needs a case in bench/sweep/cases.js.');
   const sites = await Promise.all(SCALES.map(startSite));
 
   const ofDoors = ['MCP', 'API', 'CLI'].flatMap((door) => [`${door}, small`, 'Large', 'Large ÷ small']);
   printHeadings('Tool or command', 'Input', ...ofDoors, 'API ÷ MCP, large', 'CLI ÷ MCP, large');
-  for (const [name, testCase] of Object.entries({ ...TOOL_CASES, ...COMMAND_CASES })) {
+  for (const [name, testCase] of Object.entries(SWEEP_CASES).filter(([name]) => only.includes(name))) {
     const times = [];
     for (const door of DOORS) times.push(await measure(sites, door, name, testCase, rounds(SAMPLES)));
     const [mcp, api, cli] = times.map((pair) => pair?.[1]);
