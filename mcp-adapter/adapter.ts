@@ -69,7 +69,7 @@ export class Adapter {
       import('../project/temporal/target.js'),
       import('./temporal/connect.js'),
     ]);
-    if (this.#temporal) return;
+    if (this.#temporal ?? this.#early) return;
     const { project, options } = this;
     const endpoint = endpointOf(project, target);
     const temporal = connectTemporal(project, endpoint, options.limits);

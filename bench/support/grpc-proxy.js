@@ -21,13 +21,14 @@ export async function countingProxy(address, method, { refusedText } = {}) {
   const unanswered = new Set();
   const lostOnce = new Map();
   let statusOf = () => undefined;
+  let reason;
   const server = createServer().on('stream', (stream, headers) => {
     const called = headers[':path'].split('/').at(-1);
     counts.byMethod[called] = (counts.byMethod[called] ?? 0) + 1;
     const status = statusOf(called);
     if (status) {
       stream.on('error', () => undefined).resume();
-      return stream.respond({ ...UNAVAILABLE, 'grpc-status': status, 'grpc-message': 'refused' }, { endStream: true });
+      return stream.respond({ ...UNAVAILABLE, 'grpc-status': status, 'grpc-message': reason }, { endStream: true });
     }
     if (called === method) {
       counts.peak = Math.max(counts.peak, ++counts.open);
@@ -70,6 +71,6 @@ export async function countingProxy(address, method, { refusedText } = {}) {
   }
   const loseNextAnswer = (name, meanwhile = async () => {}, passes = 0) =>
     void lostOnce.set(name, { meanwhile, passes });
-  const refuse = (decide) => void (statusOf = decide);
+  const refuse = (decide, message = 'refused') => void ([statusOf, reason] = [decide, message]);
   return { address: `127.0.0.1:${server.address().port}`, counts, unanswered, loseNextAnswer, refuse, close };
 }

@@ -1,9 +1,10 @@
 /** Reads a long run backwards, for one page. */
-import { OutageError, SteptrailError } from '../../core/errors.js';
+import { SteptrailError } from '../../core/errors.js';
 import { asRecords } from '../../core/loose.js';
 import type { RunHistory } from '../trail/run-history.js';
 import { buildTail } from '../trail/tail.js';
 import type { PayloadDecoder } from './decode.js';
+import { isUnanswered } from './errors.js';
 import type { Gateway } from './gateway.js';
 import { trailValuesOf } from './history-reader.js';
 import { parseEvent } from './parse/event.js';
@@ -39,8 +40,9 @@ export async function readTail(
       ]),
     )
     .catch((error: unknown) => {
-      // A proxy or an authorizer may let only the forward call through.
-      if (!(error instanceof SteptrailError) || error instanceof OutageError) throw error;
+      // A proxy or an authorizer may let only the forward call through, and a proxy's refusal looks like an outage.
+      // After a timeout, though, the caller has no time left for another.
+      if (!(error instanceof SteptrailError) || isUnanswered(error)) throw error;
       return undefined;
     });
   if (!pages) return undefined;

@@ -198,8 +198,11 @@ describe("a diagnosis from a run's tail", () => {
 
     expect((await compare(retrying)).pages).toBe(1);
     expect((await compare(quoting)).summary).toContain('[hidden] has expired');
-    const PERMISSION_DENIED = 7;
-    proxy.refuse((method: string) => (method.endsWith('Reverse') ? PERMISSION_DENIED : undefined));
-    expect((await compare(retrying)).pages).toBeGreaterThan(1);
+    const [PERMISSION_DENIED, UNIMPLEMENTED] = [7, 12];
+    // A proxy that has no route for a method gives no reason.
+    for (const status of [PERMISSION_DENIED, UNIMPLEMENTED]) {
+      proxy.refuse((method: string) => (method.endsWith('Reverse') ? status : undefined), '');
+      expect((await compare(retrying)).pages).toBeGreaterThan(1);
+    }
   });
 });
