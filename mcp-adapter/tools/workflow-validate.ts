@@ -27,10 +27,9 @@ export const workflowValidate = defineTool({
     const { checkActions } = await import('../../project/validation/action-check/index.js');
     const checked = await checkInThread(adapter.project, definition);
     const { warnings } = checked;
-    const problems =
-      checked.problems.length > 0
-        ? checked.problems
-        : (await checkActions(adapter.project, [definition])).problems.flat();
+    const problems = checked.needsActionCheck
+      ? (await checkActions(adapter.project, [definition], { expectsAnother: true })).problems.flat()
+      : checked.problems;
     return { valid: problems.length === 0, problems, ...(warnings.length > 0 && { warnings }) };
   },
 

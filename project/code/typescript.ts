@@ -62,6 +62,12 @@ export function importAliases(project: Project): Record<string, string> {
   return aliases;
 }
 
+/** Loads the compiler, which is most of the time of a first `importSource`. */
+export async function preloadCompiler(): Promise<void> {
+  const { createJiti } = await import('jiti');
+  createJiti(import.meta.url, { fsCache: false }).transform({ source: '', ts: true });
+}
+
 /** Evaluates a file afresh, and gives its exports. */
 export async function importSource(project: Project, path: string): Promise<Record<string, unknown>> {
   const { createJiti } = await import('jiti');

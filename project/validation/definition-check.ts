@@ -17,6 +17,8 @@ const MAX_LOAD_MS = 40_000;
 export interface DefinitionCheck {
   readonly problems: readonly FileProblem[];
   readonly warnings: readonly Warning[];
+  /** Whether it has no problem so far, and has calls that only `checkActions` can judge. */
+  readonly needsActionCheck: boolean;
 }
 
 /** With no text, the thread only loads the flows. */

@@ -39,3 +39,21 @@ test('workflow_list gives each action with its input schema, within a bound, and
   expect(without.actions).toHaveLength(5);
   expect(without.notices).toEqual([expect.stringContaining('ended the process, with code 3')]);
 });
+
+test('workflow_validate loads the actions as they are now, and only for a definition that calls one', async () => {
+  const dir = makeProject({
+    'actions/charge.ts': `import { field } from './field.mjs'; ${action('{ [field]: z.int() }')}`,
+    'actions/field.mjs': "export const field = 'cents';",
+  });
+  const mcp = await connectStdio(dir);
+  const draft = (step: object) => ({ definition: JSON.stringify({ name: 'draft', steps: [{ id: 'a', ...step }] }) });
+  const charges = draft({ uses: 'charge', with: { cents: 1 } });
+  expect((await mcp.call('workflow_validate', charges)).valid).toBe(true);
+
+  writeFiles(dir, { 'actions/field.mjs': "export const field = 'euros';" });
+  expect((await mcp.call('workflow_validate', charges)).problems[0].message).toContain('Unknown key "cents"');
+
+  writeFiles(dir, { 'actions/broken.ts': 'process.exit(3);' });
+  expect((await mcp.call('workflow_validate', draft({ set: 1 }))).valid).toBe(true);
+  expect(await mcp.refusal('workflow_validate', charges)).toContain('ended the process, with code 3');
+});

@@ -87,10 +87,13 @@ async function problemsOfCall({ uses, input }: Call, actions: ProjectActions): P
 }
 
 /** @param definition One that has passed the language's own checks. */
+export function callsOfProjectActions(definition: unknown): Call[] {
+  return callsIn(definition, []).filter(({ uses }) => !Object.hasOwn(ACTION_INPUTS, uses));
+}
+
 export async function callProblems(definition: unknown, actions: ProjectActions): Promise<Problem[]> {
   const problems: Problem[] = [];
-  for (const call of callsIn(definition, [])) {
-    if (Object.hasOwn(ACTION_INPUTS, call.uses)) continue;
+  for (const call of callsOfProjectActions(definition)) {
     for (const problem of await problemsOfCall(call, actions))
       problems.push({ ...problem, at: [...call.at, ...problem.at] });
   }

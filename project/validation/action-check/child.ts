@@ -1,6 +1,7 @@
 /** The process that `checkActions` starts. It answers one request, and is then killed. */
 import { once } from 'node:events';
 import { loadProjectActions } from '../../code/actions.js';
+import { preloadCompiler } from '../../code/typescript.js';
 import { Project } from '../../project.js';
 import { parseYaml, type FileProblem } from '../../yaml/index.js';
 import { inputJsonSchema } from '../../code/zod-schema.js';
@@ -8,7 +9,8 @@ import { callProblems } from './calls.js';
 import type { ActionCheck, ActionCheckRequest } from './index.js';
 
 process.once('disconnect', () => process.exit());
-const [{ dir, definitions }] = (await once(process, 'message')) as [ActionCheckRequest];
+const [message] = await Promise.all([once(process, 'message'), preloadCompiler()]);
+const [{ dir, definitions }] = message as [ActionCheckRequest];
 const actions = await loadProjectActions(new Project(dir));
 
 async function problemsIn(text: string): Promise<readonly FileProblem[]> {
