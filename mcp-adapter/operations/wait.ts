@@ -24,6 +24,8 @@ export interface WaitOptions {
   readonly signal?: AbortSignal;
   /** Also return when the execution needs a person's approval. */
   readonly untilApproval?: boolean;
+  /** Also return when this holds of its latest run. */
+  readonly until?: (run: RunHistory) => boolean;
 }
 
 const openChildren = ({ openWork }: Execution): Operation[] =>
@@ -92,11 +94,12 @@ async function followToEnd(
   ref: ExecutionRef,
   loaded: Execution,
   deadline: AbortSignal,
-  untilApproval = false,
+  { untilApproval, until = () => false }: WaitOptions,
 ): Promise<Execution> {
   let execution = loaded;
-  while (!execution.close && !deadline.aborted) {
-    const isEnough = untilApproval ? mayNeedApproval(execution.run.operations.length) : () => false;
+  while (!execution.close && !deadline.aborted && !until(execution.run)) {
+    const mayAsk = untilApproval ? mayNeedApproval(execution.run.operations.length) : () => false;
+    const isEnough = (run: RunHistory): boolean => mayAsk(run) || until(run);
     if (untilApproval && (await findAwaitingApproval(executions, execution))) break;
     const { id, run, source } = execution;
     const pollMs = untilApproval && openChildren(execution).length > 0 ? CHILD_CHECK_MS : Infinity;
@@ -117,14 +120,14 @@ async function followToEnd(
 export function waitFor(
   clients: Pick<Temporal, 'executions' | 'histories'>,
   ref: ExecutionRef,
-  { ms, signal, untilApproval }: WaitOptions,
+  options: WaitOptions,
 ): Promise<Waited> {
   let before: string | undefined;
-  return withTimeLimit(ms, signal, (deadline) =>
+  return withTimeLimit(options.ms, options.signal, (deadline) =>
     retryDuringOutages(deadline, async () => {
       const loaded = await clients.executions.load(ref);
       before ??= fingerprint(loaded);
-      const followed = await followToEnd(clients, ref, loaded, deadline, untilApproval);
+      const followed = await followToEnd(clients, ref, loaded, deadline, options);
       const execution = await withQuotedCredentials(clients.executions, followed);
       return { execution, changed: fingerprint(execution) !== before };
     }),

@@ -5,6 +5,7 @@ import { mapLimited } from '../../dist/core/map-limited.js';
 import { assessHealth } from '../../dist/mcp-adapter/operations/health/index.js';
 import { connectTemporal } from '../../dist/mcp-adapter/temporal/connect.js';
 import { waitFor } from '../../dist/mcp-adapter/operations/wait.js';
+import { restsUntil } from '../../dist/mcp-adapter/trail/rest.js';
 import { onCleanup } from '../support/cleanup.js';
 import { connectStdio } from '../support/mcp.js';
 import { makeProject, writeFiles } from '../support/project.js';
@@ -78,6 +79,22 @@ test.concurrent('the next page of a history is asked for before this one is pars
   await temporal.executions.loadDescribed(described);
   expect(requests).toHaveBeenCalledTimes(2);
   expect(requests.mock.invocationCallOrder[1]).toBeLessThan(parses.mock.invocationCallOrder[0]);
+});
+
+test.concurrent("a repair's wait ends once the run rests, and not while it has a task or a short timer", async () => {
+  const { temporal } = reader();
+  const run = await startByHand(f, 'resting');
+  const time = Date.now() + 3_600_000;
+  const options = { ms: 3_600_000, until: (history) => restsUntil(time, history) };
+  const waited = waitFor(temporal, { executionId: run.id }, options);
+  const timer = (seconds: number) => ({
+    commandType: 3,
+    startTimerCommandAttributes: { timerId: `${seconds}`, startToFireTimeout: { seconds } },
+  });
+  await run.step([timer(1)]);
+  await run.step([timer(86_400)]);
+  const { operations } = (await waited).execution.run;
+  expect(operations.map(({ end }) => end?.status)).toEqual(['COMPLETED', undefined]);
 });
 
 test.concurrent('a wait on a busy run listens only for its close between pages', async () => {

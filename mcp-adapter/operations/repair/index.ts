@@ -2,9 +2,12 @@
 import { SteptrailError } from '../../../core/errors.js';
 import { truncate } from '../../../core/json.js';
 import { mapLimited } from '../../../core/map-limited.js';
+import { serverNow } from '../../../project/temporal/server-clock.js';
 import { theExecution } from '../../temporal/subjects.js';
 import { isFault } from '../../trail/diagnosis/diagnosis.js';
 import type { Execution } from '../../trail/execution.js';
+import { restsUntil } from '../../trail/rest.js';
+import type { RunHistory } from '../../trail/run-history.js';
 import { stepList } from '../../trail/words.js';
 import { assertQueueAllowed, type Actor } from '../actor.js';
 import { readAfterChange, type StateAfterChange } from '../after-change.js';
@@ -179,8 +182,10 @@ export async function repairExecution(
   if (isDryRun) return { ...planned, execution: seen, notices: [DRY_RUN_NOTICE] };
 
   const [applied] = await applyRepairs(clients, actor, seen, [{ request, ordinal: planned.ordinal }]);
+  const settledAt = serverNow() + SETTLE_MS;
+  const until = (run: RunHistory): boolean => restsUntil(settledAt, run);
   const settled = async (): Promise<Execution> =>
-    (await waitFor(clients, { executionId }, { ms: SETTLE_MS })).execution;
+    (await waitFor(clients, { executionId }, { ms: SETTLE_MS, until })).execution;
   const { execution, notices } = await readAfterChange(settled, seen);
   return { ...(applied ?? planned), execution, notices: [...(applied?.notices ?? []), ...notices] };
 }
