@@ -3,7 +3,7 @@ import { packageFile } from '../../project/package.js';
 import { protocolError, RESOURCE_NOT_FOUND } from './protocol-error.js';
 import { RUN_APP } from './run-app.js';
 
-const LANGUAGE_PAGES = ['language', 'actions', 'expressions', 'secrets'];
+const LANGUAGE_PAGES = ['language', 'actions', 'expressions', 'secrets', 'limits'];
 
 /** A client cannot follow a link from one page to another, so it gets them as one text. */
 async function readLanguageReference(): Promise<string> {
@@ -16,7 +16,7 @@ const RESOURCES = [
     uri: 'steptrail://docs/language',
     name: 'language',
     title: 'The workflow language',
-    description: 'How to write a YAML flow: every key, action and expression.',
+    description: 'How to write a YAML flow: every key, action, expression and limit.',
     mimeType: 'text/markdown',
     read: readLanguageReference,
   },

@@ -89,7 +89,7 @@ test('each listed resource can be read, and no other', async () => {
   const { resources } = await mcp.client.listResources();
   const read = async ({ uri }) => ((await mcp.client.readResource({ uri })).contents[0] as any).text;
   expect(await Promise.all(resources.map(read))).toEqual([
-    ['language', 'actions', 'expressions', 'secrets']
+    ['language', 'actions', 'expressions', 'secrets', 'limits']
       .map((page) => readFileSync(`${ROOT}docs/reference/${page}.md`, 'utf8'))
       .join('\n'),
     readFileSync(`${ROOT}flow.schema.json`, 'utf8'),
