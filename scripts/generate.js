@@ -21,7 +21,9 @@ function withParts(path) {
   });
 }
 
-const pages = readdirSync(REFERENCE).map((name) => `${REFERENCE}/${name}`);
+const pages = readdirSync(REFERENCE)
+  .filter((name) => name.endsWith('.md'))
+  .map((name) => `${REFERENCE}/${name}`);
 const files = { ...EDITOR_SCHEMAS, ...Object.fromEntries(pages.map((path) => [path, withParts(path)])) };
 if (unplaced.size > 0) throw new Error(`No page of ${REFERENCE} has a place for: ${[...unplaced].join(', ')}.`);
 

@@ -1,16 +1,15 @@
 // Turns the JSON Schema of a map into a table, with a row for each key at any depth.
 import { DURATION_PATTERN } from '../../dist/core/duration.js';
-import { code, number, table } from './markdown.js';
+import { code, MAX_LISTED_VALUES, number, table } from './markdown.js';
 
 const TYPE_NAMES = { string: 'text', integer: 'whole number', array: 'list', object: 'map' };
-const LONGEST_LISTED_ENUM = 12;
 
 /** The members of a union, or else the schema itself. */
 const formsOf = (schema) => (schema.anyOf ?? schema.oneOf)?.flatMap(formsOf) ?? [schema];
 
 function typesOf(form) {
   if (form.const !== undefined) return [code(form.const)];
-  if (form.enum) return form.enum.length > LONGEST_LISTED_ENUM ? ['text'] : form.enum.map(code);
+  if (form.enum) return form.enum.length > MAX_LISTED_VALUES ? ['text'] : form.enum.map(code);
   if (form.pattern?.startsWith(DURATION_PATTERN.source)) return ['duration'];
   if (form.maximum < Number.MAX_SAFE_INTEGER) return [`${number(form.minimum)} to ${number(form.maximum)}`];
   return [form.type ?? 'any'].flat().map((type) => TYPE_NAMES[type] ?? type);

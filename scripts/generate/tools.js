@@ -2,11 +2,11 @@
 import { CATALOG } from '../../dist/mcp-adapter/catalog/index.js';
 import { listingOf } from '../../dist/mcp-adapter/catalog/listing.js';
 import { TOOL_SETS } from '../../dist/mcp-adapter/catalog/tool-sets.js';
-import { code, table } from './markdown.js';
+import { code, MAX_LISTED_VALUES, table } from './markdown.js';
 
 function typeOf(schema) {
   if (schema.anyOf) return schema.anyOf.map(typeOf).join(' or ');
-  if (schema.enum) return schema.enum.length > 12 ? 'code' : schema.enum.map((value) => `\`${value}\``).join(', ');
+  if (schema.enum) return schema.enum.length > MAX_LISTED_VALUES ? 'code' : schema.enum.map(code).join(', ');
   if (schema.type === 'array') return `list of ${typeOf(schema.items)}`;
   const range = schema.maximum === undefined ? '' : ` up to ${schema.maximum}`;
   return ([schema.type ?? 'any'].flat().join(' or ') + range).replace('integer', 'whole number');
