@@ -9,7 +9,7 @@ import { figure, interleave, median, time, whole } from '../measure.js';
 import { BIN, launch, until } from '../support/lab.js';
 
 const STEPS = { long: 20_000, short: 20 };
-const MOST = { ratio: 2, nodes: 2000, scriptBytes: 150_000 };
+const MAX = { ratio: 2, nodes: 2000, scriptBytes: 150_000 };
 const SCROLL_STOPS = 40;
 
 async function finishedRun(items) {
@@ -94,8 +94,8 @@ export const runPage = {
       ours: `${time(first[0])}, then ${time(later[0])}`,
       baseline: `${time(first[1])}, then ${time(later[1])}`,
       result: `${figure(ratios[0])}×, then ${figure(ratios[1])}×; ${whole(nodes)} DOM nodes`,
-      target: `at most ${MOST.ratio}×, under ${whole(MOST.nodes)} nodes`,
-      isMet: Math.max(...ratios) <= MOST.ratio && nodes < MOST.nodes,
+      target: `at most ${MAX.ratio}×, under ${whole(MAX.nodes)} nodes`,
+      isMet: Math.max(...ratios) <= MAX.ratio && nodes < MAX.nodes,
     };
   },
 };
@@ -106,6 +106,6 @@ export const script = {
   async measure() {
     const bytes = gzipSync(await readConsoleFile('console.js')).length;
     const result = `${figure(bytes / 1000)} KB`;
-    return { result, target: `under ${MOST.scriptBytes / 1000} KB`, isMet: bytes < MOST.scriptBytes };
+    return { result, target: `under ${MAX.scriptBytes / 1000} KB`, isMet: bytes < MAX.scriptBytes };
   },
 };

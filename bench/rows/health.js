@@ -12,7 +12,7 @@ import { connectStdio } from '../support/mcp.js';
 
 const RUNS = 10_000;
 const AT_ONCE = 50;
-const MOST = { callsARun: 1.3, time: 1.2 };
+const MAX = { callsARun: 1.3, time: 1.2 };
 const TYPES = ['sleeper', 'entity', 'shipment', 'cart', 'trial', 'reminder', 'review', 'renewal', 'account'];
 /** How many steps a run has done: as a rule few, and now and then many. */
 const STEPS = [0, 1, 0, 2, 1, 0, 3, 1, 2, 0, 5, 1, 12];
@@ -88,13 +88,13 @@ export const health = {
     const callsARun = byMethod.reduce((sum, [, count]) => sum + count, 0) / examined;
     const calls = byMethod.map(([method, count]) => `${whole(count)} ${method}`).join(', ');
     const times = await interleave(rounds(5), async () => (await scanAnew()).took, listAndDescribe);
-    const row = atMost(MOST.time, times);
+    const row = atMost(MAX.time, times);
     return {
       ...row,
       ours: `${row.ours}: ${calls}`,
       result: `${row.result}, ${figure(callsARun)} calls a run`,
-      target: `${row.target}, and ${MOST.callsARun} calls`,
-      isMet: callsARun <= MOST.callsARun && row.isMet,
+      target: `${row.target}, and ${MAX.callsARun} calls`,
+      isMet: callsARun <= MAX.callsARun && row.isMet,
     };
   },
 };

@@ -12,7 +12,7 @@ const TYPES = 40;
 /** Up to 10,000 runs are listed, and more are sampled, so the row measures both ways. */
 const BEYOND = 1.1;
 const FAILS_EVERY = 53;
-const MOST_GROWTH = 2;
+const MAX_GROWTH = 2;
 
 const COMPLETE = { commandType: 4, completeWorkflowExecutionCommandAttributes: {} };
 const FAIL = { commandType: 5, failWorkflowExecutionCommandAttributes: { failure: { message: 'no' } } };
@@ -79,8 +79,8 @@ export const stats = {
       ours: `${many.text}; ${more.text}`,
       baseline: few.text,
       result: `${figure(growth)}× the calls`,
-      target: `at most ${MOST_GROWTH}×`,
-      isMet: growth <= MOST_GROWTH,
+      target: `at most ${MAX_GROWTH}×`,
+      isMet: growth <= MAX_GROWTH,
     };
   },
 };

@@ -9,7 +9,7 @@ import { BIN, launch, makeProject, serveJson, startTemporal, until } from '../su
 const RUNS = 10_000;
 const AT_ONCE = 50;
 const BUDGET = 20;
-const MOST = { onePercentMs: 30_000, failedMs: 10_000, megabytes: 400, growth: 1.1 };
+const MAX = { onePercentMs: 30_000, failedMs: 10_000, megabytes: 400, growth: 1.1 };
 /** Ten scans at the usual budget would take an hour and a half. */
 const MEMORY = { scans: 10, budget: 500 };
 const PATIENCE_MS = 3_600_000;
@@ -99,8 +99,8 @@ export const watch = {
       result: `A whole scan in ${time(scan)}, and at most ${peak} calls in any second`,
       target: `30 s, 10 s, one scan, and ${BUDGET} calls`,
       isMet:
-        Math.max(oldest, newest, scattered) <= MOST.onePercentMs &&
-        failed <= MOST.failedMs &&
+        Math.max(oldest, newest, scattered) <= MAX.onePercentMs &&
+        failed <= MAX.failedMs &&
         lone <= scan &&
         peak <= BUDGET,
     };
@@ -124,8 +124,8 @@ export const watchMemory = {
     return {
       ours: `${megabytes.map(whole).join(', ')} MB`,
       result: `${whole(early)} MB at most in the first five, and ${whole(late)} MB in the last five`,
-      target: `under ${MOST.megabytes} MB, and at most 10% more`,
-      isMet: Math.max(early, late) < MOST.megabytes && late <= MOST.growth * early,
+      target: `under ${MAX.megabytes} MB, and at most 10% more`,
+      isMet: Math.max(early, late) < MAX.megabytes && late <= MAX.growth * early,
     };
   },
 };

@@ -79,9 +79,9 @@ interface NewRun {
 }
 
 /** Temporal ends a long poll after this time. */
-const LONGEST_POLL_MS = 20_000;
+const MAX_POLL_MS = 20_000;
 /** How long a wait on a new run polls only for its completion. It sees no approval meanwhile. */
-const COMPLETION_POLL_MS = { unattended: LONGEST_POLL_MS, other: 250 };
+const COMPLETION_POLL_MS = { unattended: MAX_POLL_MS, other: 250 };
 
 async function startDetailsOf(
   endpoint: Endpoint,

@@ -6,7 +6,7 @@ type Call = ConstructorParameters<typeof InterceptingCall>[0];
 
 const SECOND_MS = 1000;
 /** A call that has no answer after this long, such as a long poll, is taken to have arrived. */
-const LONGEST_JOURNEY_MS = 1000;
+const MAX_JOURNEY_MS = 1000;
 
 /** A call that is made only when it starts. gRPC never answers one that was cancelled, or ran out of time, before its start. */
 function madeAtStart(make: () => Call): Call {
@@ -50,7 +50,7 @@ export function callBudget(callsPerSecond: number): Interceptor {
   ): Promise<void> {
     await previous;
     await evenlySpaced();
-    await Promise.race([new Promise<void>(send), sleep(LONGEST_JOURNEY_MS)]);
+    await Promise.race([new Promise<void>(send), sleep(MAX_JOURNEY_MS)]);
     await sleep(SECOND_MS);
   }
 

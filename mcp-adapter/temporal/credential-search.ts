@@ -27,9 +27,9 @@ import type { DescribedRun, ExecutionRef } from './run-info.js';
 const SEARCH_MS = 25_000;
 const STORE_MS = 8000;
 /** Other programs' workflows may continue as new without end, and nothing tells whether they copy a credential. */
-const MOST_EARLIER_RUNS_OF_CODE = 20;
-const MOST_CHILDREN_OF_A_TYPE = 20;
-const MOST_KEPT_CHARACTERS = 20_000_000;
+const MAX_EARLIER_RUNS_OF_CODE = 20;
+const MAX_CHILDREN_OF_A_TYPE = 20;
+const MAX_KEPT_CHARACTERS = 20_000_000;
 const ENTRY_CHARACTERS = 200;
 
 interface Search {
@@ -59,7 +59,7 @@ function latestOfEachType(children: readonly EndedChild[]): EndedChild[] {
   return children.toReversed().filter(({ name }) => {
     const count = counts.get(name) ?? 0;
     counts.set(name, count + 1);
-    return count < MOST_CHILDREN_OF_A_TYPE;
+    return count < MAX_CHILDREN_OF_A_TYPE;
   });
 }
 
@@ -68,7 +68,7 @@ const offloadedIn = (run: RunHistory): PayloadValue[] => payloadsOf(run).filter(
 export class CredentialSearch {
   /** By run id. It is far smaller than the histories, so a chain that overflows their cache is still read only once. */
   readonly #closedRuns = new LRUCache<string, SearchedRun>({
-    maxSize: MOST_KEPT_CHARACTERS,
+    maxSize: MAX_KEPT_CHARACTERS,
     sizeCalculation: ({ credentials, children }) =>
       credentials.reduce((sum, each) => sum + each.length, ENTRY_CHARACTERS * (1 + children.length)),
   });
@@ -123,7 +123,7 @@ export class CredentialSearch {
         search,
       );
     search.found.push((await this.#searchStore(offloaded, search)).credentials);
-    const mostRuns = run.isInterpreted ? Infinity : MOST_EARLIER_RUNS_OF_CODE;
+    const mostRuns = run.isInterpreted ? Infinity : MAX_EARLIER_RUNS_OF_CODE;
     const earlierChildren = await this.#searchClosedRuns(id, runId, mostRuns, search);
     await this.#searchChildren([...earlierChildren, ...children], search);
   }
@@ -131,7 +131,7 @@ export class CredentialSearch {
   /** A child may return a credential under any name. */
   async #searchChildren(children: readonly EndedChild[], search: Search): Promise<void> {
     const below = await mapLimited(latestOfEachType(children), ({ executionId, runId }) =>
-      this.#searchClosedRuns(executionId, runId, 1 + MOST_EARLIER_RUNS_OF_CODE, search),
+      this.#searchClosedRuns(executionId, runId, 1 + MAX_EARLIER_RUNS_OF_CODE, search),
     );
     if (below.some((each) => each.length > 0)) await this.#searchChildren(below.flat(), search);
   }

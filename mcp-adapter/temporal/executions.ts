@@ -22,8 +22,8 @@ import { assertNotInternal, theExecution } from './subjects.js';
 import { mayBeReadFromTail, readTail } from './tail-reader.js';
 
 /** How much of a chain one call reads. A YAML run's ordinals do not depend on it. */
-const MOST = { runs: 200, events: 400_000, ms: 35_000 };
-const MOST_RELOADS = 50;
+const MAX = { runs: 200, events: 400_000, ms: 35_000 };
+const MAX_RELOADS = 50;
 
 export interface SizedRun extends DescribedRun {
   readonly historyBytes: number;
@@ -94,7 +94,7 @@ export class Executions {
     for (let loads = 1; ; loads++) {
       const execution = await this.loadDescribed(await this.describe(ref), reach);
       const isSuperseded = ref.runId === undefined && execution.close?.nextRunId !== undefined;
-      if (!isSuperseded || loads === MOST_RELOADS) return execution;
+      if (!isSuperseded || loads === MAX_RELOADS) return execution;
     }
   }
 
@@ -241,16 +241,16 @@ export class Executions {
   async #earlierRuns(
     executionId: string,
     run: RunHistory,
-    { fromStep, isUnlimited, mostRuns = MOST.runs }: Reach,
+    { fromStep, isUnlimited, mostRuns = MAX.runs }: Reach,
   ): Promise<RunHistory[]> {
     if (fromStep === undefined) return [];
     const earlier: RunHistory[] = [];
-    const until = Date.now() + MOST.ms;
+    const until = Date.now() + MAX.ms;
     let events = run.last.id;
     while (Date.now() < until) {
       const oldest = earlier[0] ?? run;
       const runId = previousRunId(oldest);
-      const isOverLimit = !isUnlimited && (earlier.length >= mostRuns || events >= MOST.events);
+      const isOverLimit = !isUnlimited && (earlier.length >= mostRuns || events >= MAX.events);
       if (runId === undefined || reachesBackTo(oldest, fromStep) || isOverLimit) break;
       const previous = await this.histories.read(executionId, runId).catch(unlessNotFound);
       if (!previous) break;

@@ -27,7 +27,7 @@ const METADATA_MS = 2000;
 /** A little longer than a workflow task may take by default. */
 const CLOSING_MS = { most: 12_000, pause: 50 };
 /** How many runs may close under one message. */
-const MOST_RUNS = 20;
+const MAX_RUNS = 20;
 
 export type MessageKind = 'signal' | 'query' | 'update';
 export type StopMode = 'cancel' | 'terminate';
@@ -83,7 +83,7 @@ export class Messages {
     const requestId = key ? requestIdOf(key.id) : randomUUID();
     let latestRunId = to.runId;
     let missedRunId: string | undefined;
-    for (let tries = 0; tries < MOST_RUNS; tries++) {
+    for (let tries = 0; tries < MAX_RUNS; tries++) {
       const runId = (await key?.runFor(latestRunId, missedRunId)) ?? latestRunId;
       try {
         const handle = workflow.getHandle(executionId, runId);

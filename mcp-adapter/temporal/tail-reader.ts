@@ -12,7 +12,7 @@ import { memoOf, type DescribedRun } from './run-info.js';
 import { theExecution } from './subjects.js';
 
 /** A shorter history is one or two pages anyway. */
-const LEAST_EVENTS = 1000;
+const MIN_EVENTS = 1000;
 /** Temporal counts a page in the batches that it stored, of about two events each. */
 const TAIL_BATCHES = 100;
 
@@ -21,7 +21,7 @@ export function mayBeReadFromTail(run: DescribedRun): boolean {
   const isOpen = run.closedAs === undefined && !run.isPaused;
   // A run's request for a concurrency slot, and a failed undo, may be anywhere in its history.
   const dependsOnEarlierEvents = run.takesSlot === true || run.hasFailedUndo || run.wasReset;
-  const isLong = run.historyLength >= LEAST_EVENTS;
+  const isLong = run.historyLength >= MIN_EVENTS;
   return isOpen && isLong && run.hasRetried && memoOf(run)?.interpreted === true && !dependsOnEarlierEvents;
 }
 

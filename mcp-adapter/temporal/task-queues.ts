@@ -21,7 +21,7 @@ import { equals, isMatchable } from './query.js';
 const DESCRIBE_MS = 4000;
 /** Listing workers counts against the namespace's limit on lists, and their heartbeats are slow to change. */
 const WORKERS_KEPT_MS = 2000;
-const MOST_WORKER_PAGES = 10;
+const MAX_WORKER_PAGES = 10;
 const PARTITIONS_KEPT_MS = 60_000;
 
 type QueueDescription = proto.temporal.api.workflowservice.v1.IDescribeTaskQueueResponse;
@@ -148,7 +148,7 @@ export class TaskQueues {
     const workers: ListedWorker[] = [];
     let nextPageToken: Uint8Array | undefined;
     try {
-      for (let pages = 0; pages < MOST_WORKER_PAGES && nextPageToken?.length !== 0; pages++) {
+      for (let pages = 0; pages < MAX_WORKER_PAGES && nextPageToken?.length !== 0; pages++) {
         const request = { namespace: this.gateway.namespace, query, nextPageToken };
         const page = await this.pace.run(() =>
           this.gateway.call('The list of workers', (service) => service.listWorkers(request), {

@@ -11,7 +11,7 @@ import type { RunInfo, RunWithMemo, StatusCounts } from './run-info.js';
 import { INTERNAL_TYPES } from './subjects.js';
 
 const LISTING_MS = 5000;
-const MOST_AWAITED_AT_ONCE = 100;
+const MAX_AWAITED_AT_ONCE = 100;
 /** One execution can have any number of runs, so a list of executions stops after this many rows for each. */
 const RUNS_PER_EXECUTION = 20;
 
@@ -117,8 +117,8 @@ export class Visibility {
   async #watch(): Promise<void> {
     this.#isWatching = true;
     for (let pauseMs = 5; this.#awaited.size > 0; pauseMs = Math.min(250, pauseMs * 2)) {
-      const runIds = [...this.#awaited.keys()].slice(0, MOST_AWAITED_AT_ONCE);
-      const page = await this.listRuns(oneOf('RunId', runIds), MOST_AWAITED_AT_ONCE)
+      const runIds = [...this.#awaited.keys()].slice(0, MAX_AWAITED_AT_ONCE);
+      const page = await this.listRuns(oneOf('RunId', runIds), MAX_AWAITED_AT_ONCE)
         .next()
         .catch(() => undefined);
       for (const { runId } of page?.done === false ? page.value : []) {

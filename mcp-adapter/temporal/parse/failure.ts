@@ -4,7 +4,7 @@ import type { Failure, FailureLink, Timeouts, Worker } from '../../trail/failure
 import { errorCategory, timeoutType } from './enums.js';
 import { buildOf, millis, payloadOf, payloadsOf, type ValueReader } from './raw.js';
 
-const MOST_CAUSES = 20;
+const MAX_CAUSES = 20;
 
 /** A failure's type, by which of these fields it has. */
 const TYPES = {
@@ -41,7 +41,7 @@ export function parseFailure(raw: unknown, read: ValueReader): Failure | undefin
   const links: FailureLink[] = [];
   for (let at = raw; isRecord(at); at = at.cause) {
     // Past the limit, each link takes the last place, so the root cause is kept.
-    links[Math.min(links.length, MOST_CAUSES)] = linkOf(at, read);
+    links[Math.min(links.length, MAX_CAUSES)] = linkOf(at, read);
   }
   return links.length > 0 ? links : undefined;
 }

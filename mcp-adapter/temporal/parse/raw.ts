@@ -12,14 +12,14 @@ export function nameOf(value: unknown): string | undefined {
 }
 
 /** The end of the year 9999, past which a time has no ISO form. */
-const LONGEST_MS = 253_402_300_799_000;
+const MAX_MS = 253_402_300_799_000;
 
 /** A timestamp or a duration in milliseconds. Undefined when it is absent or zero. */
 export function millis(value: unknown): number | undefined {
   let ms: number;
   if (typeof value === 'string') ms = /^[\d.]+s$/.test(value) ? parseFloat(value) * 1000 : Date.parse(value);
   else ms = asInteger(asRecord(value).seconds) * 1000 + Math.floor(asInteger(asRecord(value).nanos) / 1e6);
-  return ms > 0 && ms < LONGEST_MS ? Math.round(ms) : undefined;
+  return ms > 0 && ms < MAX_MS ? Math.round(ms) : undefined;
 }
 
 export function payloadsOf(value: unknown, read: ValueReader): PayloadValue[] {
