@@ -34,13 +34,19 @@ const COMPENSATION_INTERCEPTORS = packageFile('dist/workflows/compensation.js');
 const LABEL_INTERCEPTORS = packageFile('dist/workflows/labels/interceptors.js');
 const ENVIRONMENT_INTERCEPTORS = packageFile('dist/workflows/environment-interceptors.js');
 const DEBOUNCE_ENTRY = packageFile('dist/workflows/debounce/code-flow.js');
+const INTERPRETER = packageFile('dist/workflows/interpreter/index.js');
 const SLOT_INTERCEPTORS = packageFile('dist/workflows/slots/interceptors.js');
 
 /**
- * Temporal evaluates a module again for each run, unless it is preloaded. This one is, with all that it imports, so
- * those must keep a run's state in `perRun`.
+ * Temporal evaluates every module again for each run. These import large libraries and keep no run's state, so runs
+ * share them. A library cannot be named here itself: webpack drops the unused import of one that has no side effects.
  */
-const INTERPRETER = packageFile('dist/workflows/interpreter/index.js');
+const SHARED_MODULES = [
+  'workflows/language/expressions/parse.js',
+  'workflows/language/expressions/text.js',
+  'workflows/language/expressions/csv-libraries.js',
+  'core/digest.js',
+].map((module) => packageFile(`dist/${module}`));
 
 /**
  * The bundle's entry module. Each flow is a getter, so a run evaluates only its own. The exports have no prototype,
@@ -177,7 +183,7 @@ export async function workflowBundle(
       ...interceptors,
     ],
     failureConverterPath,
-    preloadModules: [INTERPRETER],
+    preloadModules: SHARED_MODULES,
   });
   // The stamp of a file that was saved during the build would vouch for code that was read before.
   const changedMeanwhile = built.files.some(

@@ -78,10 +78,11 @@ interface NewRun {
   readonly isNew: true;
 }
 
-/** Temporal ends a long poll after this time. */
-const MAX_POLL_MS = 20_000;
-/** How long a wait on a new run polls only for its completion. It sees no approval meanwhile. */
-const COMPLETION_POLL_MS = { unattended: MAX_POLL_MS, other: 250 };
+/**
+ * How long a wait on a new run polls only for its completion. It sees no approval meanwhile. The poll is one call to
+ * Temporal, so it cannot outlast the gateway's timeout.
+ */
+const COMPLETION_POLL_MS = { unattended: 5000, other: 250 };
 
 async function startDetailsOf(
   endpoint: Endpoint,
@@ -263,15 +264,16 @@ export async function startOnce(
 async function waitForStarted(
   clients: Clients,
   { executionId, runId, reused, isUnattended }: Started,
-  wait: () => WaitOptions,
+  wait: WaitOptions,
 ): Promise<Execution> {
-  const { ms, signal } = wait();
+  const { ms, signal } = wait;
+  const endsAt = Date.now() + ms;
   const pollMs = reused ? 0 : Math.min(ms, COMPLETION_POLL_MS[isUnattended ? 'unattended' : 'other']);
   const completed = await withTimeLimit(pollMs, signal, async (over) =>
     // If this read fails, the full wait below retries through the outage.
     over.aborted ? undefined : clients.executions.outcomeOnCompletion(executionId, runId, over).catch(() => undefined),
   );
-  return completed ?? (await waitFor(clients, { executionId }, wait())).execution;
+  return completed ?? (await waitFor(clients, { executionId }, { ...wait, ms: endsAt - Date.now() })).execution;
 }
 
 /** Like `startOnce`, and then waits for the execution as `wait` says. */
@@ -288,7 +290,7 @@ export async function startExecution(
   const { name, taskQueue = clients.endpoint.taskQueue } = request;
   const limitNotices = limitedVersion === undefined ? [] : await unlimitedRunsNotices(clients, name, limitedVersion);
   const { execution, notices } = await readAfterChange(
-    () => waitForStarted(clients, started, wait),
+    () => waitForStarted(clients, started, wait()),
     justStarted({ executionId, runId, name, taskQueue }),
   );
   return {

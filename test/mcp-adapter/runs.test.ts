@@ -310,3 +310,18 @@ test.concurrent('a wait sends progress, and a signal ends it', async () => {
   ).toMatchObject({ action: 'signal', execution_id: executionId });
   expect((await waiting).structuredContent).toMatchObject({ done: true, changed: true, result: { n: 3 } });
 });
+
+test.concurrent('a start that waits sends progress, and ends with the failure of its run', async () => {
+  const progress = gate();
+  stack.receiver.on('/awaited', async () => {
+    await progress.opened;
+    return { status: 404 };
+  });
+  const workflowIdentifier = stack.flow('awaited', { steps: [post('fetch', '/awaited')] });
+  const { structuredContent } = await stack.mcp.client.callTool(
+    { name: 'workflow_execute', arguments: { workflowIdentifier, waitForResult: true, timeoutSeconds: 55 } },
+    undefined,
+    { onprogress: progress.open },
+  );
+  expect(structuredContent).toMatchObject({ status: 'FAILED', error: { type: 'HTTP' } });
+});

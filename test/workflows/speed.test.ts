@@ -55,6 +55,19 @@ test('a run that completes while its start waits is answered from its first and 
   expect([calls('GetWorkflowExecutionHistory'), calls('DescribeWorkflowExecution')]).toEqual([2, 0]);
 });
 
+test('a start whose time ran out while it polled for completion does not wait again', async () => {
+  const workflowIdentifier = stack.flow('parked', { steps: [{ id: 'go', wait: { signal: 'go' } }] });
+  const before = callsByMethod.GetWorkflowExecutionHistory ?? 0;
+  const reply = await stack.mcp.call('workflow_execute', {
+    workflowIdentifier,
+    waitForResult: true,
+    timeoutSeconds: 1,
+  });
+  expect(reply.sync).toBe(false);
+  // The first event, the poll for the last, and one read of the run.
+  expect(callsByMethod.GetWorkflowExecutionHistory - before).toBeLessThanOrEqual(3);
+});
+
 test("the embedded server hands a worker its run's activities with no poll, and keeps a write-ahead log", async () => {
   stack.write({ 'data/note.txt': 'Hello' });
   const read = { id: 'read', uses: 'file.read', with: { path: 'note.txt' } };
@@ -74,26 +87,20 @@ test('a second worker takes the bundle that the first one made', async () => {
   expect(bundles()).toEqual(before);
 });
 
-describe("the interpreter's modules", () => {
-  let modules: { shared: string[]; perRun: string[] };
-  beforeAll(async () => {
-    const { stdout } = await promisify(execFile)(process.execPath, ['test/workflows/bundle-modules.js']);
-    modules = JSON.parse(stdout);
-  });
+test("runs share the modules that load large libraries, and none of those keeps a run's state", async () => {
+  const { stdout } = await promisify(execFile)(process.execPath, ['test/workflows/shared-modules.js']);
+  const shared: string[] = JSON.parse(stdout);
+  expect(shared).toEqual(
+    expect.arrayContaining([
+      ...['parse', 'text', 'csv-libraries'].map((name) => `dist/workflows/language/expressions/${name}.js`),
+      'dist/core/digest.js',
+    ]),
+  );
 
-  test('are evaluated once for all runs', () => {
-    expect(modules.shared).toContain('dist/workflows/interpreter/node.js');
-    expect(modules.perRun).toEqual([]);
-  });
-
-  test("keep no run's state, which belongs in perRun()", () => {
-    const variable = /^(?:(?:export )?(?:(?:let|var) \w+|const [a-z]\w*(?= = (?:new |[[{])))| {4}static \w+(?= =|;))/gm;
-    const found = modules.shared.flatMap((file) => readFileSync(file, 'utf8').match(variable) ?? []);
-    const constants = ['forEach', 'loop', 'parallel', 'steps', 'parser'];
-    const cachesOfPureFunctions = ['cache', 'compiledPatterns', 'formats', 'mapsWithPlainKeys'];
-    const keyedByObjectsOfOneRun = ['inputsOfSteps'];
-    expect(found.map((declaration) => declaration.split(' ').at(-1)).sort()).toEqual(
-      [...constants, ...cachesOfPureFunctions, ...keyedByObjectsOfOneRun].sort(),
-    );
-  });
+  const variable =
+    /^(?:(?:export )?(?:(?:let|var) \w+|const (?:\w+(?= = new )|[a-z]\w*(?= = [[{])))| {4}static #?\w+(?= =|;))/gm;
+  const found = shared.flatMap((file) => readFileSync(file, 'utf8').match(variable) ?? []);
+  // A parser's settings, and caches of pure functions.
+  const allowed = ['cache', 'compiledPatterns', 'mapsWithPlainKeys', 'parser'];
+  expect(found.map((declaration) => declaration.split(' ').at(-1)).sort()).toEqual(allowed);
 });

@@ -5,7 +5,7 @@ import { canonicalJson, ownValue } from '../../core/json.js';
 import { joinPath } from '../../core/label.js';
 import type { StepDefinition } from '../language/definition/schema.js';
 import { withForm } from '../language/definition/walk.js';
-import { spentByRun } from '../language/expressions/budget.js';
+import { Budget } from '../language/expressions/budget.js';
 import { StepFailure } from '../recorder/failure.js';
 import { STANDING, type FinishedStep, type GivenApproval, type Sent, type StepResult } from '../resume-format.js';
 import { newFrame } from '../run-state.js';
@@ -162,7 +162,7 @@ export function passFinishedItem(steps: readonly StepDefinition[], item: Environ
     if (earlier?.result.status !== 'COMPLETED' || needsVisit) return undefined;
     if (!isUnchanged(active, earlier, sentAt(resume, active.path))) return undefined;
     last = env.frame.results[node.id] = earlier.result;
-    spentByRun().operations += PASSING_COST;
+    Budget.spentByRun += PASSING_COST;
   }
   for (const { id } of steps) forgetFinished(resume, joinPath(env.path, id));
   return { output: last?.status === 'COMPLETED' ? last.output : undefined };

@@ -8,18 +8,20 @@ import { referencesOf } from '../language/definition/field-expressions.js';
 import { nodesAlong } from '../language/definition/paths.js';
 import type { StepBody } from '../language/definition/schema.js';
 import { fieldsOf, visibleInside } from '../language/definition/walk.js';
-import { perRun } from '../per-run.js';
 import type { ActiveNode } from './environment.js';
 
-/** By step id: the length of history in the last task whose local calls its result may depend on. */
-const taskOfResult = perRun(() => new Map<string, number>());
+/**
+ * By step id: the length of history in the last task whose local calls its result may depend on.
+ * Temporal evaluates this module anew for each run.
+ */
+const taskOfResult = new Map<string, number>();
 /** Undefined stands for any step, as in `steps[name]`. */
 const idsReadBy = memoized((node: StepBody) =>
   referencesOf(fieldsOf(node)).flatMap(([name, id]) => (name === 'steps' || name === 'previous' ? [id] : [])),
 );
 
 const readsUnstoredResult = (node: StepBody): boolean =>
-  idsReadBy(node).some((id) => id === undefined || taskOfResult().get(id) === workflowInfo().historyLength);
+  idsReadBy(node).some((id) => id === undefined || taskOfResult.get(id) === workflowInfo().historyLength);
 
 /** Whether a step's input, or that it runs at all, may come from a local call that is not stored yet. */
 export function dependsOnUnstored({ env: { run }, path }: ActiveNode): boolean {
@@ -34,5 +36,5 @@ export function trackUnstoredResult(active: ActiveNode): void {
   const isUnstored =
     form === 'set' && !node.verify && !node.write ? dependsOnUnstored(active) : env.run.journal.hasUnstoredCalls;
   if (isUnstored)
-    for (const { id } of [node, ...visibleInside(node)]) taskOfResult().set(id, workflowInfo().historyLength);
+    for (const { id } of [node, ...visibleInside(node)]) taskOfResult.set(id, workflowInfo().historyLength);
 }

@@ -3,7 +3,6 @@ import { defineSignal, setHandler } from '@temporalio/workflow';
 import { isRecord } from '../../core/json.js';
 import type { Label } from '../../core/label.js';
 import { RETRY_NOW_SIGNAL } from '../../core/names.js';
-import { perRun } from '../per-run.js';
 import type { StepTrail, SubstepRole } from './step-trail.js';
 
 export const BACKOFF: SubstepRole = { kind: 'recovery', name: 'backoff' };
@@ -18,8 +17,8 @@ export interface Backoff {
   isCutShort?: true;
 }
 
-/** What cuts each open backoff short. */
-const openBackoffs = perRun(() => new Map<string, () => void>());
+/** What cuts each open backoff short. Temporal evaluates this module anew for each run. */
+const openBackoffs = new Map<string, () => void>();
 
 const keyOf = (step: number, substep: number): string => `${step}.${substep}`;
 
@@ -27,13 +26,13 @@ const keyOf = (step: number, substep: number): string => `${step}.${substep}`;
 export function listenForRetryNow(): void {
   setHandler(defineSignal<[unknown]>(RETRY_NOW_SIGNAL), (request) => {
     if (!isRecord(request) || typeof request.step !== 'number' || typeof request.substep !== 'number') return;
-    openBackoffs().get(keyOf(request.step, request.substep))?.();
+    openBackoffs.get(keyOf(request.step, request.substep))?.();
   });
 }
 
 /** Lets the signal reach a backoff. One that came from an earlier run has no timer to end yet. */
 export function allowRetryNow(backoff: Backoff, label: Label, endTimer?: () => void): void {
-  openBackoffs().set(keyOf(label.step.n, label.n), () => {
+  openBackoffs.set(keyOf(label.step.n, label.n), () => {
     backoff.isCutShort = true;
     endTimer?.();
   });
@@ -49,7 +48,7 @@ export function backoffTimer(trail: StepTrail, label: Label, backoff: Backoff): 
       });
   // A timer that is cancelled to continue as new leaves its backoff open.
   timer.then(
-    () => openBackoffs().delete(keyOf(label.step.n, label.n)),
+    () => openBackoffs.delete(keyOf(label.step.n, label.n)),
     () => undefined,
   );
   return timer;

@@ -13,7 +13,6 @@ import { formatBytes, LIMITS } from '../../core/limits.js';
 import { APPROVE_UPDATE } from '../../core/names.js';
 import { suggest } from '../../core/suggest.js';
 import type { ProposedCall } from '../../core/tool-approval.js';
-import { perRun } from '../per-run.js';
 import { StepFailure } from './failure.js';
 
 /** An approval that is being waited for. A YAML run's state holds it, so only add optional fields. */
@@ -92,12 +91,12 @@ function whyValuesAreInvalid<Open extends OpenApproval>(
   return reason && `${reason}.`;
 }
 
-/** The length of history when the last decision came. */
-const lastDecision = perRun((): { historyLength?: number } => ({}));
+/** The length of history when the last decision came. Temporal evaluates this module anew for each run. */
+let lastDecisionAt: number | undefined;
 
 /** Whether a decision came in this workflow task. Unlike a signal, an update is stored only as its task ends. */
 export function hasUnstoredDecision(): boolean {
-  return lastDecision().historyLength === workflowInfo().historyLength;
+  return lastDecisionAt === workflowInfo().historyLength;
 }
 
 /**
@@ -130,7 +129,7 @@ export function listenForDecisions<Open extends OpenApproval>(
     const filledIn = approved && open?.fields ? { values: withDefaultValues(open, values) } : {};
     const decision = { approved, by, comment: comment ?? null, ...filledIn };
     if (open) open.decision ??= decision;
-    lastDecision().historyLength = workflowInfo().historyLength;
+    lastDecisionAt = workflowInfo().historyLength;
     return open?.decision ?? decision;
   }
 

@@ -4,7 +4,7 @@ import { LIMITS } from '../../core/limits.js';
 import { CHECKPOINT_ACTIVITY, LOCAL_CALLS } from '../../core/local-calls.js';
 import { PATCHES } from '../../core/patches.js';
 import { followsCurrentRules } from '../current-rules.js';
-import { spentByRun } from '../language/expressions/budget.js';
+import { Budget } from '../language/expressions/budget.js';
 import { hasUnstoredDecision } from './decisions.js';
 
 /** After this much local work it is stored. That bounds what a crash repeats, and lets signals and a cancellation in. */
@@ -36,7 +36,7 @@ export class WorkflowTasks {
 
   /** The SDK gives a task 5 s, which the expressions of many items could pass together, each within its own budget. */
   get isBudgetSpent(): boolean {
-    const { operations } = spentByRun();
+    const operations = Budget.spentByRun;
     if (this.#evaluated.task !== currentTask()) this.#evaluated = { task: currentTask(), before: operations };
     return operations - this.#evaluated.before > OPERATIONS_PER_TASK && followsCurrentRules();
   }

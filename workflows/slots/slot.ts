@@ -20,7 +20,6 @@ import {
   type SlotRequest,
   type SlotTicket,
 } from '../../core/slots.js';
-import { perRun } from '../per-run.js';
 import { throwIfCancelled } from '../recorder/deadline.js';
 import { StepFailure } from '../recorder/failure.js';
 import { BadSlotKey } from './key.js';
@@ -168,10 +167,11 @@ export class Slot {
   }
 }
 
-const ofRun = perRun((): { slot?: Slot } => ({}));
+// Temporal evaluates this module anew for each run.
+let slotOfRun: Slot | undefined;
 
 export function currentSlot(): Slot | undefined {
-  return ofRun().slot;
+  return slotOfRun;
 }
 
 /**
@@ -180,6 +180,6 @@ export function currentSlot(): Slot | undefined {
  */
 export function openSlot(hasConcurrency: boolean): Slot | undefined {
   const mayHaveSlot = hasConcurrency || workflowInfo().unsafe.isReplaying;
-  ofRun().slot = mayHaveSlot && patched(RECORDED_CHOICES.slots) ? new Slot() : undefined;
-  return ofRun().slot;
+  slotOfRun = mayHaveSlot && patched(RECORDED_CHOICES.slots) ? new Slot() : undefined;
+  return slotOfRun;
 }

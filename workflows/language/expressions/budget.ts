@@ -1,23 +1,20 @@
 import { LIMITS } from '../../../core/limits.js';
 import { followsCurrentRules } from '../../current-rules.js';
-import { perRun } from '../../per-run.js';
 import { BudgetExceeded } from './errors.js';
 
 const CHARACTERS_PER_OPERATION = 64;
 
-/** What all the expressions of a run have spent. */
-export const spentByRun = perRun(() => ({ operations: 0 }));
-
 /** Counts work, so that an expression ends at the same point on every host and on replay. */
 export class Budget {
+  /** What all the expressions of a run have spent. Temporal evaluates this module anew for each run. */
+  static spentByRun = 0;
   /** The patterns whose compiling has been paid for. */
   readonly patterns = new Set<string>();
   readonly #countsSlowWork = followsCurrentRules();
-  readonly #spentByRun = spentByRun();
   #left: number = LIMITS.expressionOperations;
 
   spend(operations: number): void {
-    this.#spentByRun.operations += operations;
+    Budget.spentByRun += operations;
     this.#left -= operations;
     if (this.#left < 0)
       throw new BudgetExceeded(`it takes more than the limit of ${LIMITS.expressionOperations} operations`);
