@@ -24,7 +24,7 @@ export const CODES = {
    * last case, the diagnosis says when the attempt times out.
    */
   WORKER_LOST: true,
-  /** An activity waits for workers that are full of activities that are past their `expect` or their usual time. The diagnosis names those. */
+  /** An activity waits for workers that are full and finish nothing. It names the activities that hold their slots. It is not raised while one of those heartbeats, or is within its `expect` or its usual time. */
   WORKERS_STALLED: true,
   /** After a reset, the run waits for a child that has already closed, and will never hear of it. */
   CHILD_LOST: true,

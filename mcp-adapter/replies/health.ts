@@ -19,7 +19,7 @@ export const healthReply = z.object({
   warnings: z.array(group.extend({ code: z.enum(WARNING_CODES) })).describe('They do not affect healthy.'),
   ignored: z.number().describe('What `ignore` in steptrail.yaml matched, over all calls so far.'),
   unchecked: z
-    .array(uncheckedSchema.omit({ detail: true }).extend({ summary: z.string() }))
+    .array(uncheckedSchema.extend({ summary: z.string() }))
     .describe('What was not seen and could hide a fault, over all calls so far.'),
   examined: z.number().describe('In this call only, like groups.'),
   remaining: z.number(),
@@ -49,9 +49,7 @@ export function healthSummary(reply: HealthReply): string {
   const sampled = unread
     ? ` The histories of ${unread} run(s) were not read, and a failing loop shows only there.`
     : '';
-  const blocked = reply.unchecked.find(({ reason }) => reason === 'WORKERS_FULL')?.count;
-  const stuck = blocked ? ` ${blocked} run(s) wait for full workers that may be stuck.` : '';
-  return `Namespace ${reply.namespace}: ${verdictText(reply)}${warned}.${stuck}${sampled}${age}`;
+  return `Namespace ${reply.namespace}: ${verdictText(reply)}${warned}.${sampled}${age}`;
 }
 
 /** @param nextText Words a next action for the reader, or leaves it out. */

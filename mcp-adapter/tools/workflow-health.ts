@@ -81,9 +81,9 @@ export const workflowHealth = defineTool({
       groupsLeftOut: groups.length - shownGroups.length,
       warnings: shownWarnings as HealthReply['warnings'],
       ignored: health.ignored,
-      unchecked: health.unchecked.map(({ detail, ...entry }) => ({
+      unchecked: health.unchecked.map((entry) => ({
         ...entry,
-        summary: uncheckedText({ ...entry, detail }),
+        summary: uncheckedText(entry),
       })),
       examined,
       remaining,

@@ -4,7 +4,6 @@ import type { SizedRun } from '../../temporal/executions.js';
 import type { RunInfo } from '../../temporal/run-info.js';
 import { isFault, type Facts, type WarningCode } from '../../trail/diagnosis/diagnosis.js';
 import { examine } from '../../trail/diagnosis/index.js';
-import { possibleStallEvidence } from '../../trail/diagnosis/stalled-workers-rule.js';
 import { queuesToDescribe } from '../../trail/diagnosis/worker-rules.js';
 import type { Execution } from '../../trail/execution.js';
 import { sketchOf } from '../../trail/sketch.js';
@@ -119,9 +118,7 @@ export class Examiner {
     const unchecked = [...(judgement.unchecked ?? [])];
     if (this.#lacksAQueue(run, facts)) unchecked.push('UNREADABLE');
     if (!judgement.fault && run.pending.nexus.size > 0) unchecked.push('OTHER_NAMESPACE');
-    const possibleStall = judgement.fault ? undefined : possibleStallEvidence(facts);
-    if (possibleStall !== undefined) unchecked.push('WORKERS_FULL');
-    return { ...judgement, unchecked, possibleStall, historyLength: run.historyLength };
+    return { ...judgement, unchecked, historyLength: run.historyLength };
   }
 
   /** Whether Describe shows trouble, which only the history can confirm, or place in a step. */

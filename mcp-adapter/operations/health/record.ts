@@ -23,7 +23,6 @@ export interface RunRecord {
   readonly fault?: Problem;
   readonly warnings: readonly Problem[];
   readonly unchecked: readonly UncheckedReason[];
-  readonly possibleStall?: string;
   readonly approvalSince?: number;
 }
 
@@ -44,7 +43,6 @@ export function recordOf(namespace: string, row: RunInfo, judgement: Judgement):
     fault: fault && problemOf(fault),
     warnings: warnings.map(problemOf),
     unchecked,
-    possibleStall: judgement.possibleStall,
     approvalSince: judgement.approvalSince,
   };
 }
@@ -56,8 +54,6 @@ export interface Judgement {
   readonly fault?: Verdict;
   readonly warnings?: readonly Verdict<WarningCode>[];
   readonly unchecked?: readonly UncheckedReason[];
-  /** With `WORKERS_FULL`: the task queue, and what holds its slots. */
-  readonly possibleStall?: string;
   /** When the oldest approval that it waits for was asked. Known only if its history was read. */
   readonly approvalSince?: number;
   /** Of an open run, for which a list does not give it. */

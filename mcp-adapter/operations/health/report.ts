@@ -58,13 +58,8 @@ export function reportOf(findings: Findings, scope: GroupScope, ignore: readonly
     warnings: groupsOf(warnings, { ...scope, isWarning: true }).sort(largestFirst),
     ignored: ignoredRoots.size + allOfSchedules.length - ofSchedules.length,
     unchecked: sumUnchecked(
-      records.flatMap(({ row, unchecked, possibleStall }) =>
-        unchecked.map((reason) => ({
-          reason,
-          count: 1,
-          workflowNames: [row.name],
-          detail: reason === 'WORKERS_FULL' ? possibleStall : undefined,
-        })),
+      records.flatMap(({ row, unchecked }) =>
+        unchecked.map((reason) => ({ reason, count: 1, workflowNames: [row.name] })),
       ),
     ),
   };

@@ -35,10 +35,6 @@ const REASONS = {
     preventsHealthy: false,
     text: 'run(s) were not replayed, since no worker answered a query. Call again once one does.',
   },
-  WORKERS_FULL: {
-    preventsHealthy: false,
-    text: 'run(s) wait for full workers that finish nothing.',
-  },
   ENCRYPTED: {
     preventsHealthy: false,
     text: 'run(s) have payloads that this process cannot decode, which can hide a retry or a wait. Set STEPTRAIL_ENCRYPTION_KEYS or TEMPORAL_CODEC_ENDPOINT.',
@@ -55,16 +51,13 @@ export const uncheckedSchema = z.object({
   reason: z.enum(Object.keys(REASONS) as UncheckedReason[]),
   count: z.int(),
   workflowNames: z.array(z.string()).max(MAX_NAMES).describe(`Up to ${MAX_NAMES}.`),
-  /** What is known of one of them. A reply has it in the summary. */
-  detail: z.string().optional(),
 });
 
 export type Unchecked = z.infer<typeof uncheckedSchema>;
 
 export const preventsHealthy = ({ reason }: Unchecked): boolean => REASONS[reason].preventsHealthy;
 
-export const uncheckedText = ({ reason, count, detail }: Unchecked): string =>
-  `${count} ${REASONS[reason].text}${detail === undefined ? '' : ` ${detail}`}`;
+export const uncheckedText = ({ reason, count }: Unchecked): string => `${count} ${REASONS[reason].text}`;
 
 /** One entry for each reason that has a count, the gravest first. */
 export function sumUnchecked(parts: readonly Unchecked[]): Unchecked[] {
@@ -76,7 +69,6 @@ export function sumUnchecked(parts: readonly Unchecked[]): Unchecked[] {
       reason,
       count: ofReason.reduce((sum, { count }) => sum + count, 0),
       workflowNames: [...names].slice(0, MAX_NAMES).map((name) => truncate(name, MAX_NAME_LENGTH)),
-      detail: ofReason[0]?.detail,
     };
   });
 }

@@ -51,7 +51,7 @@ function holdersText(holders: readonly RunningActivity[], now: number): string {
   return `They are held by ${each.join('; ')}.`;
 }
 
-/** An activity need not heartbeat, so its silence proves nothing until it has run for longer than it should. */
+/** An activity need not heartbeat, so a silent one is taken to be working for as long as it is known to take. */
 function progressOf(holder: RunningActivity, now: number, stallAfterMs: number): 'working' | 'overdue' | 'unknown' {
   const { startedAt, heartbeatAt = 0, expectedMs, expectedRunMs = Infinity, usual } = holder;
   // A run that may last for weeks does not make an activity that usually takes a second any less late.
@@ -61,29 +61,15 @@ function progressOf(holder: RunningActivity, now: number, stallAfterMs: number):
   return hasLimit ? 'overdue' : 'unknown';
 }
 
-/** What to say of full workers that finish nothing, when nothing tells whether they are busy or stuck. */
-export function possibleStallEvidence(facts: Facts): string | undefined {
-  const { now, slotHolders = [] } = facts;
-  const blocked = slotHolders.length > 0 ? blockedQueueOf(facts) : undefined;
-  if (!blocked) return undefined;
-  const progress = slotHolders.map((holder) => progressOf(holder, now, blocked.stallAfterMs));
-  const holder = slotHolders[progress.indexOf('unknown')];
-  if (!holder || progress.includes('working')) return undefined;
-  return [
-    `Tasks have waited on "${truncate(blocked.taskQueue, 100)}" for up to ${formatDuration(now - blocked.since)}, and its workers' slots may be busy or stuck.`,
-    holdersText(slotHolders, now),
-    `With no recent heartbeat and too few completed calls to compare with, check whether "${truncate(holder.name, 80)}" should take this long in the execution "${truncate(holder.executionId, 255)}".`,
-    'Another worker would take the waiting tasks. To make such a stall a fault, set `expect` in steptrail.yaml.',
-  ].join(' ');
-}
-
 /** Needs only Describe. The activities that hold the slots are looked up once for each queue. */
 export const workersStalled: Rule = (facts) => {
   const { now, slotHolders } = facts;
   const blocked = blockedQueueOf(facts);
   if (!blocked || !slotHolders) return undefined;
   const { step, taskQueue, workers, since, stallAfterMs } = blocked;
-  if (slotHolders.some((holder) => progressOf(holder, now, stallAfterMs) !== 'overdue')) return undefined;
+  const progress = slotHolders.map((holder) => progressOf(holder, now, stallAfterMs));
+  if (progress.includes('working')) return undefined;
+  const unknown = slotHolders[progress.indexOf('unknown')];
   const held =
     slotHolders.length > 0
       ? holdersText(slotHolders, now)
@@ -97,8 +83,10 @@ export const workersStalled: Rule = (facts) => {
     unserved: { taskQueue, type: 'activity' },
     evidence: [
       `Its oldest task has waited since ${timeAndAge(since, now)}, and this run's ${stepTitle(step)} is in that queue.`,
-      slotHolders.length > 0 &&
-        'Each holder has run past its `expect`, or far past its completed calls, with no recent heartbeat.',
+      unknown
+        ? `"${truncate(unknown.name, 80)}" has no recent heartbeat and too few completed calls to compare with, so it may be stuck, or only long. If it is meant to take this long, say so with \`expect\` in steptrail.yaml.`
+        : slotHolders.length > 0 &&
+          'Each holder has run past its `expect`, or far past its completed calls, with no recent heartbeat.',
       `The workers: ${workers.map(({ identity }) => identity).join(', ')}.`,
       'Another worker would take the waiting tasks. Restarting these cuts off the attempts that they hold.',
     ],

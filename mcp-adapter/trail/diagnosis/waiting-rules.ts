@@ -17,7 +17,6 @@ import type { Finding, Rule } from './diagnosis.js';
 import { attemptTimesOutAt, wasHandedOff } from './lost-worker-rules.js';
 import { failedNotifications, hasNotificationNews } from './notifications.js';
 import { answer, waitAgain } from './remedies.js';
-import { possibleStallEvidence } from './stalled-workers-rule.js';
 import { nexusEvidence, openActivities, servingQueue } from './worker-rules.js';
 
 /** Runs in which nothing is wrong: they work, or wait for a worker, a time or an answer. */
@@ -187,7 +186,6 @@ export const queued: Rule = (facts) => {
     evidence: [
       `Since ${timeAndAge(substep?.startedAt ?? task?.since ?? now, now)}.`,
       nexusEvidence(facts, substep) ?? workers.line,
-      possibleStallEvidence(facts),
       stepCountEvidence(waiting.length, 'are queued'),
     ],
     remedies: [waitAgain(execution)],

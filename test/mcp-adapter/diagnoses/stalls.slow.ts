@@ -35,17 +35,16 @@ beforeAll(async () => {
   await useStockServer();
   [sick, well, receiver] = await Promise.all([startForeign(), startForeign(), startReceiver()]);
   receiver.on('/hangs', () => new Promise(() => undefined));
-  const expectations = (limit: string, more = {}) => ({
+  const expectations = (limit: string) => ({
     'steptrail.yaml': {
       expect: {
         waitsTooLong: { waiting: limit },
         runsTooLong: { duration: limit },
         pollsTooLong: { steps: { poll: limit } },
-        ...more,
       },
     },
   });
-  writeFiles(sick.dir, expectations('5s', { holds: { steps: { ignore: '5s' } } }));
+  writeFiles(sick.dir, expectations('5s'));
   writeFiles(well.dir, expectations('1h'));
   await Promise.all([sick, well].map((f) => completeSome(f, 5, 'usuallyQuick', [receiver.url])));
 }, 200_000);
@@ -72,7 +71,8 @@ test.concurrent('full workers that finish nothing are WORKERS_STALLED, with what
   const id = await sick.start('usesQueue', ['narrow']);
   const group = await found(sick, 'groups', 'WORKERS_STALLED', id);
   expect(group.summary).toMatch(/"narrow".*held by 1 of "ignore"/);
-  const { nextActions } = await sick.diagnosed(id, 'WORKERS_STALLED');
+  const { nextActions, evidence } = await sick.diagnosed(id, 'WORKERS_STALLED');
+  expect(evidence).toMatch(/"ignore" has no recent heartbeat.*may be stuck, or only long/);
   expect(nextActions[0]).toMatchObject({ tool: 'workflow_diagnose', arguments: { executionId: holder } });
 
   // A holder is also found if it began after the oldest task that waits.
@@ -83,20 +83,6 @@ test.concurrent('full workers that finish nothing are WORKERS_STALLED, with what
   expect(await findSlotHolders(clients, blocked as never, 'theirs', () => undefined)).toMatchObject([
     { executionId: holder },
   ]);
-});
-
-test.concurrent('workers that are full of long activities with no heartbeats are unchecked, and no fault', async () => {
-  const holder = await fillWorker(well, 'narrow');
-  const id = await well.start('usesQueue', ['narrow']);
-  const health = await until(async () => {
-    const reply = await nextHealth(well);
-    return reply.unchecked.some(({ reason }) => reason === 'WORKERS_FULL') && reply;
-  }, PATIENCE_MS);
-  expect(health).toMatchObject({ groups: [], warnings: [] });
-  expect(health.summary).toContain('1 run(s) wait for full workers that may be stuck.');
-  const { summary } = health.unchecked.find(({ reason }) => reason === 'WORKERS_FULL')!;
-  expect(summary).toMatch(new RegExp(`"narrow".*held by 1 of "ignore".*"${holder}"`));
-  expect((await well.diagnosed(id, 'QUEUED')).evidence).toMatch(/busy or stuck.*held by 1 of "ignore"/);
 });
 
 test.concurrent('a schedule that Temporal paused is SCHEDULE_PAUSED, until a person pauses it', async () => {
