@@ -6,7 +6,8 @@ export async function startStockServer(settings: string[] = []) {
   const port = String(await freePort());
   const dynamic = ['limit.maxIDLength=255', ...settings].flatMap((setting) => ['--dynamic-config-value', setting]);
   const flags = ['server', 'start-dev', '--headless', '--ip', '127.0.0.1', '--port', port, ...dynamic];
-  await launch(process.env.STEPTRAIL_TEMPORAL_CLI!, flags).waitFor(/Server:/);
+  // Collecting garbage less often saves CPU, and changes nothing that Temporal does.
+  await launch(process.env.STEPTRAIL_TEMPORAL_CLI!, flags, { env: { GOGC: '300' } }).waitFor(/Server:/);
   return { TEMPORAL_ADDRESS: `127.0.0.1:${port}`, TEMPORAL_NAMESPACE: 'default' };
 }
 
