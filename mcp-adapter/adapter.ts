@@ -73,8 +73,17 @@ export class Adapter {
     const { project, options } = this;
     const endpoint = endpointOf(project, target);
     const temporal = connectTemporal(project, endpoint, options.limits);
-    this.#early = { temporal, env: project.env() };
-    await temporal.gateway.connect();
+    const early = (this.#early = { temporal, env: project.env() });
+    try {
+      await temporal.gateway.connect();
+    } catch (error) {
+      // An open channel would dial again twice a second, for a client that may never make a call.
+      if (this.#early === early) {
+        this.#early = undefined;
+        await temporal.gateway.close();
+      }
+      throw error;
+    }
   }
 
   /** While the client was idle, `dev` may have moved, or `.env` may have got an encryption key. */

@@ -2,8 +2,10 @@ import { jest } from '@jest/globals';
 import { countingProxy } from '../../bench/support/grpc-proxy.js';
 import { Project } from '../../dist/project/project.js';
 import { mapLimited } from '../../dist/core/map-limited.js';
+import { Adapter } from '../../dist/mcp-adapter/adapter.js';
 import { assessHealth } from '../../dist/mcp-adapter/operations/health/index.js';
 import { connectTemporal } from '../../dist/mcp-adapter/temporal/connect.js';
+import { Gateway } from '../../dist/mcp-adapter/temporal/gateway.js';
 import { waitFor } from '../../dist/mcp-adapter/operations/wait.js';
 import { restsUntil } from '../../dist/mcp-adapter/trail/rest.js';
 import { onCleanup } from '../support/cleanup.js';
@@ -175,4 +177,21 @@ test.concurrent('a run is readable the moment it has started, before any list sh
   const { temporal } = reader();
   for (let round = 0; round < 20; round++)
     expect((await temporal.executions.load({ executionId: await f.start('fresh') })).status).toBe('RUNNING');
+});
+
+test('an early connection that fails is closed, and the first call makes its own', async () => {
+  const proxy = await countingProxy(process.env.TEST_ADDRESS);
+  onCleanup(proxy.close);
+  const target = { connection: { address: proxy.address }, namespace: f.namespace, taskQueue: 'unused' };
+  const adapter = new Adapter(new Project(makeProject()), { target });
+  const closes = jest.spyOn(Gateway.prototype, 'close');
+  const PERMISSION_DENIED = 7;
+  proxy.refuse(() => PERMISSION_DENIED);
+  await expect(adapter.preload()).rejects.toThrow('refused');
+  expect(closes.mock.contexts.map(({ endpoint }: any) => endpoint.connection.address)).toContain(proxy.address);
+
+  proxy.refuse(() => undefined);
+  const { gateway } = await adapter.temporal();
+  onCleanup(() => gateway.close());
+  expect((await gateway.describeNamespace()).namespaceInfo?.name).toBe(f.namespace);
 });
