@@ -138,7 +138,9 @@ describe('waits and approvals', () => {
     });
 
     const refusal = (path: string) => stack.mcp.refusal('workflow_approve', { executionId, path, approved: true });
-    expect(await refusal('ours')).toMatch(/^INVALID_INPUT: "ours" is not waiting.*These are waiting: p\/theirs, p\/ours/);
+    expect(await refusal('ours')).toMatch(
+      /^INVALID_INPUT: "ours" is not waiting.*These are waiting: p\/theirs, p\/ours/,
+    );
     expect(await refusal('p/theirs')).toMatch(/^FORBIDDEN: .*Ask one of: finance/);
     const unclear = await stack.cli('approve', executionId);
     expect([unclear.code > 0, unclear.stderr]).toEqual([true, expect.stringContaining('Several steps are waiting')]);
