@@ -30,15 +30,16 @@ const sendsOnce = new AsyncLocalStorage<boolean>();
 /**
  * A paced call that the server finds too many goes back to its pace. Repeated here, it would add to the crowd and use up its deadline.
  * An update that finds its run closing goes back to `Messages`, which knows of the next run.
+ * Closing the connection fails its open calls. Repeated then, they would throw from a timer, outside any handler.
  */
-function retrying(): Interceptor {
+function retrying(isClosed: () => boolean): Interceptor {
   const usual = defaultGrpcRetryOptions({ maxAttempts: 7, maxIntervalMs: () => 600 });
   const unless = (isFinal: (status: unknown) => boolean): Interceptor =>
     makeGrpcRetryInterceptor({
       ...usual,
-      retryableDecider: (attempt, status) => !isFinal(status) && usual.retryableDecider(attempt, status),
+      retryableDecider: (attempt, status) => !isClosed() && !isFinal(status) && usual.retryableDecider(attempt, status),
     });
-  const [ofPaced, ofUpdates, ofOthers] = [unless(isBusy), unless(isClosing), makeGrpcRetryInterceptor(usual)];
+  const [ofPaced, ofUpdates, ofOthers] = [unless(isBusy), unless(isClosing), unless(() => false)];
   // A busy server has not acted.
   const ofSentOnce = unless((status) => !isBusy(status));
   return (options, next) => {
@@ -69,6 +70,7 @@ export class Gateway {
   readonly #clock: ServerClock | undefined;
   #hasAnswered = false;
   #isSupported = false;
+  #isClosed = false;
   /** Settles when the check of the server's version that is under way has ended, however it does. */
   #versionCheck: Promise<unknown> | undefined;
 
@@ -89,7 +91,7 @@ export class Gateway {
       },
       interceptors: [
         keepingTrailers,
-        retrying(),
+        retrying(() => this.#isClosed),
         ...(callsPerSecond === undefined ? [] : [callBudget(callsPerSecond)]),
       ],
     });
@@ -159,6 +161,7 @@ export class Gateway {
   }
 
   close(): Promise<void> {
+    this.#isClosed = true;
     return this.connection.close();
   }
 }
