@@ -6,7 +6,7 @@
 import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { startModelServer } from '../activities/model/model-server.js';
-import { BIN, cli, freePort, ROOT, type Env } from '../support/processes.js';
+import { BIN, cli, freePort, NODE_FLAGS, ROOT, type Env } from '../support/processes.js';
 import { makeProject } from '../support/project.js';
 import { makeNamespace } from '../support/stack.js';
 import { GUIDE, read, readBlocks, type Block } from './pages.js';
@@ -25,7 +25,11 @@ let firstFlow: Promise<void>;
 /** What the skipped `npm link` and `npm install` commands leave behind. */
 function install() {
   for (const folder of ['bin', 'node_modules']) mkdirSync(join(home, folder));
-  writeFileSync(join(home, 'bin/steptrail'), `#!/bin/sh\nexec '${process.execPath}' '${BIN}' "$@"\n`, { mode: 0o755 });
+  writeFileSync(
+    join(home, 'bin/steptrail'),
+    `#!/bin/sh\nexec '${process.execPath}' ${NODE_FLAGS.join(' ')} '${BIN}' "$@"\n`,
+    { mode: 0o755 },
+  );
   symlinkSync(ROOT, join(home, 'node_modules/steptrail'));
   symlinkSync(`${ROOT}node_modules/@temporalio`, join(home, 'node_modules/@temporalio'));
   env = { PATH: join(home, 'bin') + delimiter + process.env.PATH };

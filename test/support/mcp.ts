@@ -2,7 +2,7 @@ import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import { onCleanup } from './cleanup.js';
-import { BIN, type Env } from './processes.js';
+import { BIN, NODE_FLAGS, type Env } from './processes.js';
 
 async function connect(transport) {
   const client = new Client({ name: 'test', version: '0' });
@@ -64,7 +64,7 @@ export function connectStdio(dir: string, env: Env = {}, flags: string[] = []) {
   return connect(
     new StdioClientTransport({
       command: process.execPath,
-      args: [BIN, 'mcp', '--dir', dir, ...flags],
+      args: [...NODE_FLAGS, BIN, 'mcp', '--dir', dir, ...flags],
       env: defined as never,
       stderr: 'pipe',
     }),

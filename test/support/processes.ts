@@ -8,11 +8,20 @@ import { until } from './until.js';
 export const ROOT = fileURLToPath(new URL('../../', import.meta.url));
 export const BIN = `${ROOT}dist/cli/main.js`;
 
+/**
+ * Most programs that a test starts end before V8's optimizing compiler has paid for itself, and it takes a fifth of
+ * their CPU. The slow tests' runner turns it back on for files that need the cores to themselves.
+ */
+export const NODE_FLAGS = process.env.TEST_OPTIMIZE ? [] : ['--no-opt'];
+
 export type Env = Record<string, string | undefined>;
 
 /** Starts a program, which is killed when the test file ends. */
 export function launch(command: string, args: string[], { env = {}, cwd }: { env?: Env; cwd?: string } = {}) {
-  const child = spawn(command, args, { env: { ...process.env, ...env }, cwd });
+  const child = spawn(command, command === process.execPath ? [...NODE_FLAGS, ...args] : args, {
+    env: { ...process.env, ...env },
+    cwd,
+  });
   const running = {
     child,
     stdout: '',

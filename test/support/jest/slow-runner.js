@@ -58,6 +58,7 @@ export default class SlowRunner {
 
     // The schedules and open runs that other files left behind would keep Temporal busy.
     if (needsNewServer) await teardown().then(setup);
+    process.env.TEST_OPTIMIZE = 'true';
     await drain(alone);
   }
 }
