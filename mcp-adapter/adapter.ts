@@ -17,7 +17,7 @@ export interface AdapterOptions {
   readonly limits?: ConnectionLimits;
 }
 
-/** A call that is still retrying would throw outside any handler if its channel closed under it. */
+/** Lets the calls that are under way finish. */
 function closeLater({ gateway }: Temporal): void {
   setTimeout(() => void gateway.close(), MAX_CALL_MS).unref();
 }

@@ -32,7 +32,7 @@ function madeAtStart(make: () => Call): Call {
 }
 
 /**
- * Holds all calls of a connection to a budget. As the last interceptor, it counts each retry too.
+ * Holds all calls of a connection to a budget. Placed after the retries' interceptor, it counts each retry too.
  *
  * Calls that leave evenly can still arrive in a bunch. So the budget is a ring of places, and a call takes the next
  * one a second after the last call in that place was answered, by when that call had certainly arrived.

@@ -13,6 +13,7 @@ import { ServerClock } from '../../project/temporal/server-clock.js';
 import { assertSupportedServer } from '../../project/temporal/server-version.js';
 import type { Endpoint } from '../../project/temporal/target.js';
 import { callBudget } from './call-budget.js';
+import { cancelledOnceClosed } from './closed-connection.js';
 import { isBusy, isClosing, namespaceLost, translate, unknownOutcome } from './errors.js';
 import { keepingTrailers } from './query-failure.js';
 
@@ -30,16 +31,15 @@ const sendsOnce = new AsyncLocalStorage<boolean>();
 /**
  * A paced call that the server finds too many goes back to its pace. Repeated here, it would add to the crowd and use up its deadline.
  * An update that finds its run closing goes back to `Messages`, which knows of the next run.
- * Closing the connection fails its open calls. Repeated then, they would throw from a timer, outside any handler.
  */
-function retrying(isClosed: () => boolean): Interceptor {
+function retrying(): Interceptor {
   const usual = defaultGrpcRetryOptions({ maxAttempts: 7, maxIntervalMs: () => 600 });
   const unless = (isFinal: (status: unknown) => boolean): Interceptor =>
     makeGrpcRetryInterceptor({
       ...usual,
-      retryableDecider: (attempt, status) => !isClosed() && !isFinal(status) && usual.retryableDecider(attempt, status),
+      retryableDecider: (attempt, status) => !isFinal(status) && usual.retryableDecider(attempt, status),
     });
-  const [ofPaced, ofUpdates, ofOthers] = [unless(isBusy), unless(isClosing), unless(() => false)];
+  const [ofPaced, ofUpdates, ofOthers] = [unless(isBusy), unless(isClosing), makeGrpcRetryInterceptor(usual)];
   // A busy server has not acted.
   const ofSentOnce = unless((status) => !isBusy(status));
   return (options, next) => {
@@ -91,8 +91,9 @@ export class Gateway {
       },
       interceptors: [
         keepingTrailers,
-        retrying(() => this.#isClosed),
+        retrying(),
         ...(callsPerSecond === undefined ? [] : [callBudget(callsPerSecond)]),
+        cancelledOnceClosed(() => this.#isClosed),
       ],
     });
     this.#clock = endpoint.isEmbedded ? undefined : new ServerClock(this.connection, this.namespace);

@@ -195,3 +195,20 @@ test('an early connection that fails is closed, and the first call makes its own
   onCleanup(() => gateway.close());
   expect((await gateway.describeNamespace()).namespaceInfo?.name).toBe(f.namespace);
 });
+
+test.each([undefined, 20])(
+  'a call whose connection closes between its attempts fails, at a budget of %s',
+  async (budget) => {
+    const proxy = await countingProxy(process.env.TEST_ADDRESS);
+    onCleanup(proxy.close);
+    const gateway = new Gateway({ connection: { address: proxy.address }, namespace: f.namespace }, budget);
+    await gateway.connect();
+    const UNAVAILABLE = 14;
+    proxy.refuse(() => {
+      setImmediate(() => gateway.close());
+      return UNAVAILABLE;
+    });
+    const call = gateway.connection.workflowService.describeNamespace({ namespace: f.namespace });
+    await expect(call).rejects.toThrow('The connection is closed.');
+  },
+);

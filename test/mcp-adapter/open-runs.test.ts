@@ -189,8 +189,9 @@ test.concurrent('a run that was told to cancel is CANCEL_PENDING, and can still 
 });
 
 test.concurrent('a local activity in backoff is STEP_RETRYING, not a timer', async () => {
-  const found = await f.diagnosed(await f.start('backsOffLocally'), 'STEP_RETRYING');
-  expect(found).toMatchObject({ status: 'RETRYING_AFTER_ERROR', pending: true, step: { stepName: 'flaky' } });
+  // Describe is read before the history, and may still show the task that wrote the backoff.
+  const found = await f.diagnosed(await f.start('backsOffLocally'), 'STEP_RETRYING', ({ pending }) => pending);
+  expect(found).toMatchObject({ status: 'RETRYING_AFTER_ERROR', step: { stepName: 'flaky' } });
   expect(found.summary).toContain('"the cache is cold"');
 });
 

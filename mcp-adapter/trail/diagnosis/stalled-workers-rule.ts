@@ -70,6 +70,8 @@ export const workersStalled: Rule = (facts) => {
   const progress = slotHolders.map((holder) => progressOf(holder, now, stallAfterMs));
   if (progress.includes('working')) return undefined;
   const unknown = slotHolders[progress.indexOf('unknown')];
+  // The settings that did not load may well allow it this long.
+  if (unknown && facts.settingsError !== undefined) return undefined;
   const held =
     slotHolders.length > 0
       ? holdersText(slotHolders, now)
@@ -87,6 +89,9 @@ export const workersStalled: Rule = (facts) => {
         ? `"${truncate(unknown.name, 80)}" has no recent heartbeat and too few completed calls to compare with, so it may be stuck, or only long. If it is meant to take this long, say so with \`expect\` in steptrail.yaml.`
         : slotHolders.length > 0 &&
           'Each holder has run past its `expect`, or far past its completed calls, with no recent heartbeat.',
+      slotHolders.length > 0 &&
+        slotHolders.length < usedSlots(workers) &&
+        `Only ${slotHolders.length} of the holders were found. The others may be working.`,
       `The workers: ${workers.map(({ identity }) => identity).join(', ')}.`,
       'Another worker would take the waiting tasks. Restarting these cuts off the attempts that they hold.',
     ],

@@ -159,11 +159,14 @@ describe('behind a worker that is full', () => {
     ['QUEUED', 'the holder usually takes this long', [{ ...holder, usual: { maxMs: 2 * HOUR } }], 0],
     ['QUEUED', 'it finishes activities', [late], 3],
     ['QUEUED', 'the holders could not be found', undefined, 0],
-  ])('a run is %s when %s', (code, _what, slotHolders, endedLately) => {
+    ['QUEUED', 'the holder is silent, and the settings do not load', [holder], 0, 'a typo'],
+  ])('a run is %s when %s', (...[code, , slotHolders, endedLately, settingsError]) => {
     const activitySlots = { used: 1, available: 0, endedLately };
     const worker = { identity: 'w1', sdk: '', startedAt: START, at: NOW, hasShutDown: false, activitySlots };
     const queues = new Map([['main', { workflowPollers: [], activityPollers: [], workers: [worker] }]]);
-    expect(examine(factsOf('work?', { queues, slotHolders }, { state: 1, scheduledTime: ago(HOUR) })).code).toBe(code);
+    expect(
+      examine(factsOf('work?', { queues, slotHolders, settingsError }, { state: 1, scheduledTime: ago(HOUR) })).code,
+    ).toBe(code);
   });
 });
 
