@@ -161,14 +161,14 @@ describe('what a command loads', () => {
   test.concurrent("diagnose needs only the bundle, with a codec too, and not the expressions' libraries", async () => {
     const executionId = await stack.mcp.start('ask');
     const env = { ...stack.env, STEPTRAIL_ENCRYPTION_KEYS: `one:${Buffer.alloc(32, 1).toString('base64')}` };
-    const files = await filesLoadedBy(['diagnose', executionId, '--dir', stack.dir], env);
+    const { files } = await filesLoadedBy(['diagnose', executionId, '--dir', stack.dir], env);
     expect(outsideTheBundle(files)).toEqual(['dist/cli/main.js']);
     expect(holds(files, TEMPORAL_CLIENT)).toBe(true);
     expect(holds(files, 'RE2JSSyntaxException')).toBe(false);
   });
 
   test.concurrent("mcp starts from the bundle, without Temporal's client", async () => {
-    const files = await filesLoadedBy(['mcp', '--dir', stack.dir], stack.env);
+    const { files } = await filesLoadedBy(['mcp', '--dir', stack.dir], stack.env);
     expect(outsideTheBundle(files)).toEqual(['dist/cli/main.js']);
     expect(holds(files, TEMPORAL_CLIENT)).toBe(false);
   });

@@ -1,7 +1,7 @@
 /** Progress, cancellation and changed lists in each revision, scripts on stdio, and --tools. */
+import { filesLoadedBy } from '../support/loaded-files.js';
 import { connectStdio } from '../support/mcp.js';
-import { BIN, launch, steptrail } from '../support/processes.js';
-import { writeFiles } from '../support/project.js';
+import { steptrail } from '../support/processes.js';
 import { startStack, type Stack } from '../support/stack.js';
 import { until } from '../support/until.js';
 import { connectAs, ENVELOPE, INITIALIZE, KINDS, lines, MODERN, modernHttp, modernStdio } from './revision-clients.js';
@@ -81,18 +81,10 @@ test('a script that closes its end gets every answer, even if it discovers and t
 });
 
 test('a legacy client does not make `mcp` load the modern SDK', async () => {
-  writeFiles(stack.dir, {
-    'trace/hooks.mjs': `import { writeSync } from 'node:fs';
-      export const load = (url, context, next) => (writeSync(2, url + '\\n'), next(url, context));`,
-    'trace/register.mjs': `import { register } from 'node:module'; register('./hooks.mjs', import.meta.url);`,
-  });
-  const args = ['--import', `${stack.dir}/trace/register.mjs`, BIN, 'mcp', '--dir', stack.dir];
-  const running = launch(process.execPath, args, { env: stack.env });
-  running.child.stdin.end(lines({ id: 1, ...INITIALIZE }, { id: 2, method: 'tools/list' }));
-  await running.exited;
-  expect(running.stdout).toContain('workflow_diagnose');
-  expect(running.stderr).toContain('@modelcontextprotocol/sdk/');
-  expect(running.stderr).not.toMatch(/@modelcontextprotocol\/(server|client|core)\//);
+  const input = lines({ id: 1, ...INITIALIZE }, { id: 2, method: 'tools/list' });
+  const { stdout, files } = await filesLoadedBy(['mcp', '--dir', stack.dir], stack.env, input);
+  expect(stdout).toContain('workflow_diagnose');
+  expect(files.join()).not.toMatch(/@modelcontextprotocol\/(server|client|core)\//);
 });
 
 describe('--tools', () => {

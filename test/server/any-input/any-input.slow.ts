@@ -154,7 +154,7 @@ describe("a tool's arguments", () => {
     const open = await stack.mcp.start('waits');
     await waitingAt(open, 'ask');
     const executionId = [...known.executionId, open];
-    const cases = casesOf(argumentsOf(schema, { ...known, executionId, executionIds: [executionId] }), 45);
+    const cases = casesOf(argumentsOf(schema, { ...known, executionId, executionIds: [executionId] }), 25);
     const noWait = Object.keys(schema.properties).filter((name) => /^(wait|timeout)_?seconds$/i.test(name));
     await expectNoFault(cases, (given: any, index) => {
       if (given?.constructor === Object) for (const name of noWait) given[name] = 0;

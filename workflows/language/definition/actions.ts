@@ -25,8 +25,11 @@ const attachment = z
 
 export const ACTION_INPUTS = {
   http: z.strictObject({
-    connection: z.string().optional().describe('An entry of `connections`, whose address and credentials are used.'),
-    url: z.string().describe('With `connection`, it may be a path.'),
+    connection: z
+      .string()
+      .optional()
+      .describe('An entry of `connections`, whose address and credentials are used. `url` may then be a path.'),
+    url: z.string().describe('The address to call.'),
     method: z
       .string()
       .regex(/^[A-Za-z]+$/, 'must be an HTTP method, such as GET')
