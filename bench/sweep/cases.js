@@ -89,7 +89,12 @@ export const TOOL_CASES = {
   },
   workflow_task_queues: {
     grows: 'stuckRuns',
-    prepare: () => ({ args: {}, words: ['queue'], check: ({ workers }) => assert.equal(workers.length, 1) }),
+    // A worker polls from its start, but is listed under `workers` only after its first heartbeat.
+    prepare: () => ({
+      args: {},
+      words: ['queue'],
+      check: ({ workflowTasks }) => assert.equal(workflowTasks.pollers.length, 1),
+    }),
   },
   workflow_schedule_list: {
     grows: 'schedules',
